@@ -1,0 +1,168 @@
+//! The last look inside a worktree, for every kind of work that git would delete without a word.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::survey::Subject;
+use super::{Doomed, Request};
+use crate::error::{Context, Result, bail};
+use crate::git::{Changes, Checkout, Head, Oid, Submodule};
+use crate::project::Project;
+use crate::store::Stage;
+use crate::worktree::{own_files, proof};
+use crate::{files, text, worker};
+
+/// What the trash has to take care of.
+#[derive(Default)]
+pub(super) struct Contents {
+    /// False when the directory is gone, or is somebody else's now.
+    pub(super) has_files: bool,
+    pub(super) caches: Vec<PathBuf>,
+    pub(super) submodules: Vec<Submodule>,
+    /// Commits that the branch does not reach.
+    pub(super) stray_commits: Vec<Oid>,
+    pub(super) may_have_staged: bool,
+}
+
+/// Claims the worktree and fills in its contents. The error is the reason to keep it.
+pub(super) fn last_look(project: &Project, request: &Request, doomed: &mut Doomed) -> Result<()> {
+    let repo = &project.repo;
+    claim(project, doomed)?;
+    let subject = &doomed.subject;
+    let mut contents = Contents { may_have_staged: true, ..Contents::default() };
+    let is_half_made = subject.record.as_ref().is_some_and(|record| record.stage == Stage::Making);
+    let mut work = Vec::new();
+    match &subject.checkout {
+        Some(checkout) if is_half_made && !checkout.has_index() => contents.has_files = files::exists(&checkout.path),
+        Some(checkout) if checkout.is_attached() => {
+            contents.has_files = true;
+            // What cannot be read is unknown, and so counts as work.
+            work = look_inside(project, subject, checkout, &mut contents)
+                .unwrap_or_else(|error| vec![format!("files that cannot be read ({error:#})")]);
+        }
+        registered => {
+            let path = subject.path.as_deref().context("it has no worktree")?;
+            contents.has_files = files::exists(path) && !crate::git::is_other_checkout(path);
+            if registered.is_some() || (files::exists(path) && !(is_half_made && files::is_missing_or_empty(path))) {
+                let broken = subject.record.as_ref().and_then(|record| proof::of_site(repo, &record.site).err());
+                work.push(broken.map_or(format!("its worktree {} is broken or missing", path.display()), |broken| {
+                    broken.to_string()
+                }));
+            }
+        }
+    }
+    if let Some(checkout) = &subject.checkout {
+        contents.submodules = checkout.submodules()?;
+        let named = Vec::from_iter(repo.commits_named_in(checkout)?);
+        let stray = repo.graph(&named, &Vec::from_iter(subject.tip))?;
+        contents.stray_commits = named.into_iter().filter(|&commit| stray.contains(commit)).collect();
+    }
+    if !work.is_empty() && !request.force {
+        bail!("{}", work.join("; "));
+    }
+    if !work.is_empty() && !doomed.holds_work {
+        doomed.reason = format!("forced, with {}", work.join("; "));
+    }
+    doomed.holds_work |= !work.is_empty();
+    doomed.contents = contents;
+    Ok(())
+}
+
+/// Under the claim no worker can start, so what is read now stays true.
+fn claim(project: &Project, doomed: &mut Doomed) -> Result<()> {
+    let store = &project.store;
+    let Some(surveyed) = doomed.subject.record.as_ref().filter(|_| doomed.claim.is_none()) else { return Ok(()) };
+    doomed.claim =
+        Some(store.claim_lock(surveyed.name()).try_acquire()?.context("another boop command is acting on it")?);
+    let is_same =
+        |record: &crate::store::Record| record.site.mark == surveyed.site.mark && record.stage == surveyed.stage;
+    let record = store.find(surveyed.name())?.filter(is_same).context("another boop command has just changed it")?;
+    let record = worker::observe(&project.repo, store, record)?;
+    if let Some(reason) = worker::busy_reason(&record) {
+        bail!("{reason}");
+    }
+    let lock = store.worker_lock(record.name());
+    if lock.is_held()? && !lock.is_held_by_caller() {
+        let has_hook = project.config.hooks.line(crate::config::Hook::PostWorker).is_some();
+        if has_hook { bail!("its post-worker hook is still running") } else { lock.wait_until_free()? }
+    }
+    doomed.subject.record = Some(record);
+    Ok(())
+}
+
+fn look_inside(
+    project: &Project,
+    subject: &Subject,
+    checkout: &Checkout,
+    contents: &mut Contents,
+) -> Result<Vec<String>> {
+    let repo = &project.repo;
+    let mut work = Vec::from_iter(repo.operation_in(checkout)?.map(|operation| format!("a {operation} in progress")));
+    match repo.head(&checkout.git_dir)? {
+        Head::Branch(branch) if branch == subject.branch => {}
+        Head::Branch(other) => work.push(format!("a HEAD that has left its branch for {other}")),
+        Head::Detached(commit) => work.push(format!("a detached HEAD at {}", commit.short())),
+    }
+    let mut changes = checkout.changes_and_ignored()?;
+    let own = own_files::with_seeded(subject.record.iter().map(|record| &record.site));
+    changes.untracked.retain(|path| !own.iter().any(|own| path.starts_with(own)));
+    contents.may_have_staged = changes.has_staged || !changes.edited.is_empty();
+    contents.caches = caches(project, checkout, &changes);
+
+    let mut note = |what: &str, paths: &[PathBuf]| {
+        work.extend(
+            (!paths.is_empty()).then(|| format!("{what}: {}", text::list(paths.iter().map(|path| path.display())))),
+        )
+    };
+    note("uncommitted changes", &changes.edited);
+    note("untracked files", &changes.untracked);
+    note("edits hidden by skip-worktree or assume-unchanged", &checkout.hidden_edits()?);
+    note("a nested repository", &nested_repositories(checkout, &changes.ignored, &contents.caches));
+    let mut with_commits = Vec::new();
+    for submodule in checkout.submodules()? {
+        if repo.has_sole_commits(checkout, &submodule)? {
+            with_commits.push(submodule.name().to_owned());
+        }
+        if let Some(inner) = checkout.submodule_checkout(&submodule) {
+            let hidden = [inner.changes()?.untracked, inner.hidden_edits()?].concat();
+            note(
+                "uncommitted changes in a submodule",
+                &hidden.iter().map(|path| submodule.path.join(path)).collect::<Vec<_>>(),
+            );
+        }
+    }
+    note("commits that exist only in a submodule", &with_commits);
+    for (name, commit) in checkout.private_refs()? {
+        if !repo.is_reachable(commit)? {
+            work.push(format!("commits that only {name} has"));
+        }
+    }
+    Ok(work)
+}
+
+/// The ignored directories that `cleanup.discard` names.
+fn caches(project: &Project, checkout: &Checkout, changes: &Changes) -> Vec<PathBuf> {
+    let ignored: HashSet<&Path> = changes.ignored.iter().map(PathBuf::as_path).collect();
+    let is_cache = |directory: &Path| {
+        project.config.cleanup.is_cache(directory) && files::is_real_directory(&checkout.path.join(directory))
+    };
+    // A virtual environment ignores itself from within, and git then lists its parts.
+    let is_in_cache = |path: &Path| {
+        path.parent().is_some_and(|parent| ignored.contains(parent.join(".gitignore").as_path()) && is_cache(parent))
+    };
+    changes
+        .ignored
+        .iter()
+        .filter(|path| path.to_str().is_some() && (is_cache(path) || is_in_cache(path)))
+        .cloned()
+        .collect()
+}
+
+fn nested_repositories(checkout: &Checkout, ignored: &[PathBuf], caches: &[PathBuf]) -> Vec<PathBuf> {
+    let walks = ignored
+        .iter()
+        .filter(|path| !caches.contains(path))
+        .map(|path| walkdir::WalkDir::new(checkout.path.join(path)).follow_root_links(false));
+    let found = walks.filter_map(|walk| walk.into_iter().flatten().find(|entry| entry.file_name() == ".git"));
+    found.filter_map(|entry| Some(entry.path().parent()?.strip_prefix(&checkout.path).ok()?.to_owned())).collect()
+}

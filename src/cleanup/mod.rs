@@ -1,0 +1,172 @@
+//! `cleanup` and `worktree remove`: removing what has landed, into a trash that `undo` brings it back from.
+
+mod inspect;
+mod plan;
+pub(crate) mod restore;
+mod survey;
+pub(crate) mod sweep;
+mod trash;
+pub(crate) mod undo;
+
+use plan::Decision;
+use rayon::prelude::*;
+use serde::Serialize;
+use survey::Subject;
+
+use crate::config::{Hook, Use};
+use crate::error::Result;
+use crate::git::{Branch, Oid};
+use crate::project::Project;
+use crate::store::Lock;
+use crate::store::ledger::EntryId;
+use crate::worktree::environment::Environment;
+use crate::worktree::hooks;
+use crate::{notice, worker};
+
+/// Worktrees go in groups of this size, so that little time passes between the last look and the removal.
+const WORKTREES_AT_ONCE: usize = 16;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Request {
+    /// Worktrees or branches. With none, all are considered.
+    pub(crate) names: Vec<String>,
+    pub(crate) into: Option<Branch>,
+    pub(crate) all_branches: bool,
+    pub(crate) force: bool,
+    /// `worktree remove` also takes a worktree in which nothing has happened yet.
+    pub(crate) takes_unused: bool,
+    pub(crate) dry_run: bool,
+    pub(crate) entry: EntryId,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Item {
+    pub(crate) name: String,
+    pub(crate) branch: Option<Branch>,
+    pub(crate) tip: Option<Oid>,
+    pub(crate) reason: String,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Report {
+    pub(crate) removed: Vec<Item>,
+    pub(crate) kept: Vec<Item>,
+    pub(crate) undo: Option<EntryId>,
+}
+
+/// A subject that is to go, with what the last look found.
+struct Doomed {
+    subject: Subject,
+    reason: String,
+    deletes_branch: bool,
+    holds_work: bool,
+    contents: inspect::Contents,
+    claim: Option<Lock>,
+}
+
+pub(crate) fn clean(project: &Project, request: &Request) -> Result<Report> {
+    let mut report = Report::default();
+    let (mut worktrees, mut branches) = (Vec::new(), Vec::new());
+    for (subject, facts) in survey::survey(project, request)? {
+        match plan::decide(&facts, request) {
+            Decision::Keep(reason) => report.kept.push(subject.item(reason)),
+            Decision::Remove { reason, deletes_branch, holds_work } => {
+                let group =
+                    if subject.record.is_some() || subject.path.is_some() { &mut worktrees } else { &mut branches };
+                group.push(Doomed {
+                    subject,
+                    reason,
+                    deletes_branch,
+                    holds_work,
+                    contents: Default::default(),
+                    claim: None,
+                });
+            }
+        }
+    }
+    if !worktrees.is_empty() && !request.dry_run {
+        project.config.require_trust(Use::Remove)?;
+    }
+    while !worktrees.is_empty() {
+        let group = worktrees.drain(..worktrees.len().min(WORKTREES_AT_ONCE)).collect();
+        let cleared = clear(project, request, group, &mut report);
+        remove(project, request, cleared, &mut report)?;
+    }
+    remove(project, request, branches, &mut report)?;
+    if !request.dry_run {
+        report.undo = Some(request.entry.clone()).filter(|_| !report.removed.is_empty());
+        notice::warn_on_error(sweep::expire(project));
+        notice::warn_on_error(sweep::start_if_needed(project));
+    }
+    Ok(report)
+}
+
+/// Those of `group` that pass a last look, with their hook run and their processes ended.
+fn clear(project: &Project, request: &Request, group: Vec<Doomed>, report: &mut Report) -> Vec<Doomed> {
+    let mut sift = |looked: Vec<(Doomed, Result<()>)>| -> Vec<Doomed> {
+        let passed = looked.into_iter().filter_map(|(doomed, objection)| match objection {
+            Ok(()) => Some(doomed),
+            Err(reason) => {
+                report.kept.push(doomed.subject.item(format!("{reason:#}")));
+                None
+            }
+        });
+        passed.collect()
+    };
+    let look_at_all = |group: Vec<Doomed>| {
+        let look = |mut doomed: Doomed| {
+            let objection = inspect::last_look(project, request, &mut doomed);
+            (doomed, objection)
+        };
+        group.into_par_iter().with_max_len(1).map(look).collect()
+    };
+    let mut group = sift(look_at_all(group));
+    if request.dry_run {
+        return group;
+    }
+    let has_hook = project.config.hooks.line(Hook::PreRemove).is_some();
+    let with_hook = |doomed: Doomed| {
+        let ran = run_pre_remove(project, &doomed.subject);
+        if request.force {
+            notice::warn_on_error(ran);
+            return (doomed, Ok(()));
+        }
+        (doomed, ran)
+    };
+    group = sift(group.into_iter().map(with_hook).collect());
+    let ended = worker::stop::end_leftovers(group.iter().filter_map(|doomed| doomed.subject.record.as_ref()));
+    // A hook, or a server on its way out, may have written something.
+    if has_hook || ended > 0 { sift(look_at_all(group)) } else { group }
+}
+
+fn run_pre_remove(project: &Project, subject: &Subject) -> Result<()> {
+    match subject.record.as_ref().zip(subject.checkout.as_ref().filter(|checkout| checkout.is_attached())) {
+        Some((record, checkout)) => hooks::run(
+            project,
+            Hook::PreRemove,
+            &checkout.path,
+            &Environment::of(&project.repo, record).marked(&record.site),
+        ),
+        None => Ok(()),
+    }
+}
+
+fn remove(project: &Project, request: &Request, group: Vec<Doomed>, report: &mut Report) -> Result<()> {
+    let results = if request.dry_run {
+        group.iter().map(|_| Ok(())).collect()
+    } else {
+        trash::take(project, &request.entry, &group)?
+    };
+    for (doomed, result) in group.into_iter().zip(results) {
+        match result {
+            Ok(()) => {
+                if let Some(claim) = doomed.claim.filter(|_| !request.dry_run) {
+                    claim.delete();
+                }
+                report.removed.push(doomed.subject.item(doomed.reason));
+            }
+            Err(error) => report.kept.push(doomed.subject.item(format!("{error:#}"))),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Deciding, from the facts alone, whether a worktree or a branch may go.
+
+use super::Request;
+use crate::text;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum History {
+    /// There is no branch.
+    Missing,
+    NoCommitsYet,
+    Merged(String),
+    Unmerged(String),
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Facts {
+    /// A reason that not even `--force` overrides.
+    pub(super) veto: Option<String>,
+    /// A reason to keep the branch, though its worktree may go.
+    pub(super) branch_veto: Option<String>,
+    pub(super) is_boops: bool,
+    pub(super) owns_branch: bool,
+    pub(super) is_half_made: bool,
+    pub(super) is_current: bool,
+    pub(super) history: History,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Decision {
+    Keep(String),
+    Remove { reason: String, deletes_branch: bool, holds_work: bool },
+}
+
+pub(super) fn decide(facts: &Facts, request: &Request) -> Decision {
+    let keep = |reason: &str| Decision::Keep(reason.to_owned());
+    if let Some(veto) =
+        facts.veto.as_ref().or(facts.branch_veto.as_ref().filter(|_| !facts.is_boops || !request.takes_unused))
+    {
+        return keep(veto);
+    }
+    if !facts.is_boops && !request.all_branches {
+        return keep("boop did not make it; --all-branches includes it");
+    }
+    if facts.is_current && !(request.force && facts.is_boops) {
+        return keep("you are standing in it");
+    }
+    let deletes_branch =
+        facts.history != History::Missing && facts.branch_veto.is_none() && (facts.owns_branch || request.all_branches);
+    let remove = |reason: &str, holds_work| {
+        let stays = if deletes_branch || facts.history == History::Missing { "" } else { "; its branch stays" };
+        Decision::Remove { reason: format!("{reason}{stays}"), deletes_branch, holds_work }
+    };
+    match &facts.history {
+        History::Merged(how) => remove(how, false),
+        History::Missing | History::NoCommitsYet if facts.is_half_made => {
+            remove("half made, by a command that was interrupted", false)
+        }
+        History::NoCommitsYet if request.takes_unused || request.force => remove("no commits yet", false),
+        History::NoCommitsYet => keep("no commits yet"),
+        History::Unmerged(_) if request.takes_unused && !deletes_branch => remove("clean", false),
+        History::Unmerged(what) if request.force => remove(&format!("forced, with {what}"), true),
+        History::Unmerged(what) => keep(what),
+        History::Missing if request.force => remove("forced; its branch was gone", true),
+        History::Missing => keep("its branch is gone"),
+    }
+}
+
+pub(super) fn unmerged(commits: usize, target: &impl std::fmt::Display) -> History {
+    History::Unmerged(format!("{} that {target} lacks", text::count(commits, "unmerged commit")))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::store::ledger::EntryId;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases())]
+
+        #[test]
+        fn unmerged_commits_go_only_by_force_and_never_expire(bits in any::<[bool; 9]>()) {
+            let [veto, branch_veto, is_boops, owns, is_half_made, is_current, all_branches, force, takes_unused] = bits;
+            let reason = |is_set: bool| is_set.then(|| "no".to_owned());
+            let history = unmerged(1, &"main");
+            let facts = Facts { veto: reason(veto), branch_veto: reason(branch_veto), is_boops, owns_branch: owns && is_boops, is_half_made, is_current, history };
+            let request = Request { names: Vec::new(), into: None, all_branches, force, takes_unused, dry_run: false, entry: EntryId::random() };
+            if let Decision::Remove { deletes_branch, holds_work, .. } = decide(&facts, &request) {
+                prop_assert!(!veto);
+                prop_assert!(!deletes_branch || (force && holds_work && !branch_veto && (facts.owns_branch || all_branches)));
+            }
+        }
+    }
+}

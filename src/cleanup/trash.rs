@@ -1,0 +1,242 @@
+//! Moving worktrees and branches into the trash.
+//!
+//! A worktree's files, git directory and record are renamed, not copied, so nothing can be left out.
+//! A ref keeps its commits and staged blobs from gc. The sweeper frees the space afterwards.
+
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use super::{Doomed, restore};
+use crate::error::{AtPath, Context, Result};
+use crate::git::{Oid, RefEdit};
+use crate::project::Project;
+use crate::store::ledger::{Destination, EntryId, Removal, RemovedBranch, RemovedWorktree};
+use crate::store::{LockFile, Store};
+use crate::{crash, files, notice};
+
+/// The folder of one removal.
+pub(super) struct Slot(pub(super) PathBuf);
+
+impl Slot {
+    pub(super) fn of(store: &Store, id: &EntryId, removal: &Removal) -> Slot {
+        Slot(store.entry_directory(id).join(removal.slot.to_string()))
+    }
+
+    pub(super) fn git_dir(&self) -> PathBuf {
+        self.0.join("git-dir")
+    }
+
+    pub(super) fn folder(&self) -> PathBuf {
+        self.0.join("record")
+    }
+
+    /// Lists the files that the sweeper dropped.
+    pub(super) fn dropped(&self) -> PathBuf {
+        self.0.join("dropped.json")
+    }
+}
+
+pub(super) fn keeping_ref(id: &EntryId, removal: &Removal) -> String {
+    format!("refs/boop/trash/{id}/{}", removal.slot)
+}
+
+/// Held by whoever moves files into an entry, out of it, or within it.
+pub(super) fn entry_lock(store: &Store, id: &EntryId) -> LockFile {
+    store.lock(&format!("{id}.trash"))
+}
+
+/// Lists of entries, as directories of empty files, so that a look at them costs nothing.
+#[derive(Clone, Copy)]
+pub(super) enum Pending {
+    /// Something is on its way in or out.
+    Unsettled,
+    Unswept,
+}
+
+impl Pending {
+    fn directory(self, store: &Store) -> PathBuf {
+        store.path(if matches!(self, Pending::Unsettled) { "unsettled" } else { "unswept" })
+    }
+
+    pub(super) fn add(self, store: &Store, id: &EntryId) -> Result<()> {
+        files::append_to(&self.directory(store).join(id.to_string())).map(drop)
+    }
+
+    pub(super) fn remove(self, store: &Store, id: &EntryId) -> Result<()> {
+        files::remove(&self.directory(store).join(id.to_string()))
+    }
+
+    pub(super) fn list(self, store: &Store) -> Result<Vec<EntryId>> {
+        Ok(files::children(&self.directory(store))?.iter().filter_map(|file| EntryId::from_file(file)).collect())
+    }
+}
+
+/// Takes each of `group` whole or not at all.
+pub(super) fn take(project: &Project, id: &EntryId, group: &[Doomed]) -> Result<Vec<Result<()>>> {
+    let (repo, store) = (&project.repo, &project.store);
+    if group.is_empty() {
+        return Ok(Vec::new());
+    }
+    let _lock = entry_lock(store, id).acquire()?;
+    let first_slot = store.entry(id)?.removals.iter().map(|removal| removal.slot + 1).max().unwrap_or(0);
+    // It will hold copies of secrets.
+    let directory = store.entry_directory(id);
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&directory).at("create", &directory)?;
+    let removals = group
+        .iter()
+        .zip(first_slot..)
+        .map(|(doomed, slot)| describe(project, id, doomed, slot))
+        .collect::<Result<Vec<_>>>()?;
+    let mut keeping = Vec::new();
+    for (doomed, removal) in group.iter().zip(&removals) {
+        keeping.extend(keeper(project, doomed)?.map(|commit| RefEdit::Set(keeping_ref(id, removal), commit)));
+    }
+    Pending::Unsettled.add(store, id)?;
+    store.update_entry(id, |entry| entry.removals.extend(removals.iter().cloned()))?;
+    crash::point("trash-recorded");
+    repo.edit_refs(&keeping, "boop: trash")?;
+    crash::point("trash-refs-kept");
+
+    let mut results = {
+        let _registry = store.registry_lock().acquire()?;
+        let mut results: Vec<_> =
+            group.iter().zip(&removals).map(|(doomed, removal)| move_in(project, id, doomed, removal)).collect();
+        crash::point("trash-moved");
+        delete_branches(project, &removals, &mut results)?;
+        results
+    };
+    crash::point("trash-branches-deleted");
+    let taken: std::collections::HashSet<_> =
+        removals.iter().zip(&results).filter(|(_, result)| result.is_ok()).map(|(removal, _)| removal.slot).collect();
+    Pending::Unswept.add(store, id)?;
+    store.update_entry(id, |entry| {
+        entry
+            .removals
+            .iter_mut()
+            .filter(|removal| taken.contains(&removal.slot))
+            .for_each(|removal| removal.restoring = None)
+    })?;
+    for (removal, result) in removals.iter().zip(&mut results) {
+        if result.is_err() {
+            notice::warn_on_error(restore::put_back(project, id, removal));
+        } else if let Some(name) = &removal.recorded_as {
+            store.log_event(name.as_str(), "removed", None);
+            if let Some(lock) = store.worker_lock(name).try_acquire()? {
+                lock.delete();
+            }
+        }
+    }
+    Pending::Unsettled.remove(store, id)?;
+    Ok(results)
+}
+
+fn describe(project: &Project, id: &EntryId, doomed: &Doomed, slot: usize) -> Result<Removal> {
+    let subject = &doomed.subject;
+    let settings = if doomed.deletes_branch { project.repo.branch_settings(&subject.branch)? } else { Vec::new() };
+    let git_dir = subject.checkout.as_ref().map(|checkout| checkout.git_dir.clone());
+    let worktree = subject.path.clone().map(|path| RemovedWorktree {
+        files: doomed.contents.has_files.then(|| place_for_files(&project.store, id, slot, &path)),
+        path,
+        git_dir_name: git_dir
+            .as_ref()
+            .and_then(|git_dir| git_dir.file_name())
+            .map(|name| name.to_string_lossy().into_owned()),
+        submodules: doomed.contents.submodules.clone(),
+    });
+    let recorded_as = subject.record.as_ref().map(|record| record.name().clone());
+    Ok(Removal {
+        slot,
+        name: subject.name.clone(),
+        restoring: Some(Destination {
+            name: recorded_as.clone(),
+            branch: Some(subject.branch.clone()),
+            path: subject.path.clone(),
+            git_dir,
+        }),
+        recorded_as,
+        branch: subject.tip.map(|tip| RemovedBranch {
+            name: subject.branch.clone(),
+            tip,
+            deleted: doomed.deletes_branch,
+            settings,
+        }),
+        worktree,
+        holds_work: doomed.holds_work,
+        caches: doomed.contents.caches.clone(),
+    })
+}
+
+/// A rename cannot cross file systems, so files on another one stay beside where they were.
+fn place_for_files(store: &Store, id: &EntryId, slot: usize, path: &Path) -> PathBuf {
+    let directory = store.entry_directory(id);
+    let device = |path: &Path| path.symlink_metadata().ok().map(|found| found.dev());
+    if device(&directory) == device(path) {
+        directory.join(format!("{slot}/files"))
+    } else {
+        path.with_file_name(format!(".boop-trash-{id}-{slot}"))
+    }
+}
+
+/// One commit that reaches all of the objects which only this worktree or branch needs.
+fn keeper(project: &Project, doomed: &Doomed) -> Result<Option<Oid>> {
+    let (repo, subject, contents) = (&project.repo, &doomed.subject, &doomed.contents);
+    let with_index = subject.checkout.as_ref().filter(|checkout| contents.may_have_staged && checkout.has_index());
+    let parents: Vec<_> = subject.tip.into_iter().chain(contents.stray_commits.iter().copied()).collect();
+    let tree = match (with_index, parents.as_slice()) {
+        (Some(checkout), _) => repo
+            .tree_of_staged(&checkout.git_dir)
+            .with_context(|| format!("cannot read the index of {}", subject.name))?,
+        (None, [] | [_]) => return Ok(parents.first().copied()),
+        (None, [first, ..]) => repo.commit(*first)?.tree,
+    };
+    repo.private_commit(tree, &parents, &format!("Keep {} for `git boop undo`", subject.name)).map(Some)
+}
+
+fn move_in(project: &Project, id: &EntryId, doomed: &Doomed, removal: &Removal) -> Result<()> {
+    let slot = Slot::of(&project.store, id, removal);
+    if let Some(RemovedWorktree { path, files: Some(place), .. }) = &removal.worktree {
+        files::rename(path, place)?;
+        // Git would follow it to the git directory of whichever worktree gets that name next.
+        if files::is_real_directory(place) && place.join(".git").is_file() {
+            files::remove(&place.join(".git"))?;
+        }
+        crash::point("trash-files-moved");
+    }
+    if let Some(checkout) = &doomed.subject.checkout {
+        files::rename(&checkout.git_dir, &slot.git_dir())?;
+    }
+    match &removal.recorded_as {
+        Some(name) => files::rename(&project.store.folder(name).0, &slot.folder()),
+        None => Ok(()),
+    }
+}
+
+/// Deletes each branch only at the commit that was judged, and only if nobody has checked it out since.
+fn delete_branches(project: &Project, removals: &[Removal], results: &mut [Result<()>]) -> Result<()> {
+    let repo = &project.repo;
+    let in_use: std::collections::HashMap<_, _> = repo.branches_in_use()?.into_iter().collect();
+    let mut due = Vec::new();
+    for (removal, result) in removals.iter().zip(results).filter(|(_, result)| result.is_ok()) {
+        match removal.branch.as_ref().filter(|branch| branch.deleted).map(|branch| (branch, in_use.get(&branch.name))) {
+            Some((branch, Some(checkout))) => {
+                *result =
+                    Err(anyhow::anyhow!("{} has just been checked out in {}", branch.name, checkout.path.display()))
+            }
+            Some((branch, None)) => due.push((branch, result)),
+            None => {}
+        }
+    }
+    let deletion = |branch: &RemovedBranch| RefEdit::Delete(branch.name.to_ref(), branch.tip);
+    if repo.edit_refs(&due.iter().map(|(branch, _)| deletion(branch)).collect::<Vec<_>>(), "boop: cleanup").is_err() {
+        for (branch, result) in &mut due {
+            let has_moved = repo.tip(&branch.name)? != Some(branch.tip);
+            **result = if has_moved {
+                Err(anyhow::anyhow!("its branch has just moved"))
+            } else {
+                repo.edit_refs(&[deletion(branch)], "boop: cleanup")
+            };
+        }
+    }
+    let with_settings = due.iter().filter(|(branch, result)| result.is_ok() && !branch.settings.is_empty());
+    with_settings.into_iter().try_for_each(|(branch, _)| repo.remove_branch_settings(&branch.name))
+}

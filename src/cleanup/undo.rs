@@ -1,0 +1,230 @@
+//! `undo`: reversing what one command removed or landed.
+
+use indexmap::IndexMap;
+
+use super::restore;
+use super::trash::{self, Pending};
+use crate::error::{Context, Failure, Kind, Result, bail};
+use crate::git::Branch;
+use crate::land::advance::{self, Advanced, Journal};
+use crate::project::Project;
+use crate::store::Name;
+use crate::store::ledger::{Destination, Entry, Move, Removal};
+use crate::worktree::{make, plan};
+use crate::{files, land, text};
+
+pub(crate) struct Request<'a> {
+    /// An entry's ID, or the name of something in it. Without it, the last entry.
+    pub(crate) which: Option<&'a str>,
+    pub(crate) rename: Option<&'a Name>,
+    pub(crate) dry_run: bool,
+}
+
+/// The part of an entry that was asked for.
+pub(crate) fn choose(project: &Project, which: Option<&str>) -> Result<Entry> {
+    let mut entries = project.store.entries()?;
+    let Some(word) = which else {
+        return Ok(entries.pop().ok_or(
+            Kind::NotFound
+                .because("there is nothing to undo")
+                .hint("`cleanup`, `worktree remove` and `land` can be undone"),
+        )?);
+    };
+    let is_named = |removal: &Removal| {
+        removal.name == word || removal.branch.as_ref().is_some_and(|branch| branch.name.as_str() == word)
+    };
+    for mut entry in entries.into_iter().rev() {
+        if entry.id.to_string() == word {
+            return Ok(entry);
+        }
+        if entry.removals.iter().any(is_named) {
+            entry.removals.retain(is_named);
+            return Ok(Entry { moves: Vec::new(), ..entry });
+        }
+        if entry
+            .moves
+            .iter()
+            .flat_map(|step| &step.landings)
+            .any(|landing| landing.name == word || landing.branch.as_str() == word)
+        {
+            return Ok(entry);
+        }
+    }
+    bail!(
+        Kind::NotFound
+            .because(format!("there is nothing called '{}' to undo", text::printable(word)))
+            .hint("`git boop undo --list` shows what there is")
+    )
+}
+
+/// Checks everything first. Gives what was reversed: each removal with its destination, and one move for each target.
+pub(crate) fn undo(project: &Project, request: &Request) -> Result<Entry> {
+    let store = &project.store;
+    let chosen = choose(project, request.which)?;
+    if request.rename.is_some() && chosen.removals.len() != 1 {
+        bail!(
+            Kind::InvalidInput
+                .because("--as needs exactly one removed worktree or branch")
+                .hint("name it: git boop undo NAME --as NEW")
+        );
+    }
+    let turn = (!chosen.moves.is_empty()).then(|| land::take_turn(project)).transpose()?;
+    let names: Vec<_> =
+        chosen.removals.iter().filter_map(|removal| request.rename.or(removal.recorded_as.as_ref())).collect();
+    let _claims = make::claim(project, names)?;
+    let lock = trash::entry_lock(store, &chosen.id).acquire()?;
+
+    // Another `undo` may have had the lock first.
+    let mut entry = store.entry(&chosen.id)?;
+    entry.removals.retain(|removal| chosen.removals.iter().any(|wanted| wanted.slot == removal.slot));
+    entry.moves = if turn.is_some() { reversals(project, &entry)? } else { Vec::new() };
+    for removal in &mut entry.removals {
+        removal.restoring = Some(destination(project, removal, request.rename)?);
+    }
+    if request.dry_run {
+        return Ok(entry);
+    }
+    for (step, turn) in entry.moves.iter().filter_map(|step| Some((step, turn.as_ref()?))) {
+        match advance::advance(project, turn, &Journal { entry: entry.id.clone(), step: step.clone(), is_undo: true })?
+        {
+            Advanced::Done => step.landings.iter().for_each(|landing| store.log_event(&landing.name, "unlanded", None)),
+            Advanced::Moved => bail!(cannot_reverse(&step.target, "it has just moved")),
+            Advanced::InTheWay(checkout, paths) => {
+                let message = format!(
+                    "it would overwrite your files in {}: {}",
+                    checkout.path.display(),
+                    text::list(paths.iter().map(|path| path.display()))
+                );
+                bail!(cannot_reverse(&step.target, &message).hint("move them out of the way, and try again"))
+            }
+        }
+    }
+    Pending::Unsettled.add(store, &entry.id)?;
+    store.update_entry(&entry.id, |stored| {
+        for removal in &mut stored.removals {
+            removal.restoring = entry
+                .removals
+                .iter()
+                .find(|wanted| wanted.slot == removal.slot)
+                .and_then(|wanted| wanted.restoring.clone());
+        }
+    })?;
+    for removal in &entry.removals {
+        restore::put_back(project, &entry.id, removal).with_context(|| format!("cannot restore {}", removal.name))?;
+    }
+    Pending::Unsettled.remove(store, &entry.id)?;
+    lock.delete();
+    Ok(entry)
+}
+
+fn cannot_reverse(target: &Branch, why: &str) -> Failure {
+    Kind::Refused
+        .because(format!("the landing on {target} cannot be undone: {why}"))
+        .hint("`git revert` takes a change back with a new commit")
+}
+
+/// For each target of the entry, the move that takes it back to where it was before the command.
+fn reversals(project: &Project, entry: &Entry) -> Result<Vec<Move>> {
+    let repo = &project.repo;
+    let mut by_target: IndexMap<&Branch, Vec<&Move>> = IndexMap::new();
+    entry.moves.iter().for_each(|step| by_target.entry(&step.target).or_default().push(step));
+    let remote_refs = repo.refs_under("refs/remotes/")?;
+    let mut reversals = Vec::new();
+    for (target, steps) in by_target {
+        let (first, last) = (steps[0], steps[steps.len() - 1]);
+        let landings: Vec<_> = steps.iter().flat_map(|step| step.landings.iter().cloned()).collect();
+        let mut is_pushed = steps.iter().any(|step| step.pushed);
+        for (_, &tip) in remote_refs.iter().filter(|(name, _)| name.ends_with(&format!("/{target}"))) {
+            is_pushed |= landings.first().map_or(Ok(false), |landing| repo.contains(tip, landing.commit))?;
+        }
+        if is_pushed {
+            bail!(cannot_reverse(target, "it was pushed"));
+        }
+        if repo.tip(target)? != Some(last.after) {
+            bail!(cannot_reverse(target, &format!("{target} has moved since")));
+        }
+        if steps.windows(2).any(|pair| pair[1].before != Some(pair[0].after)) {
+            bail!(cannot_reverse(target, &format!("{target} got other commits between its steps")));
+        }
+        // The target must not be the last ref that reaches the work.
+        for landing in &landings {
+            let is_in_trash = entry
+                .removals
+                .iter()
+                .any(|removal| removal.branch.as_ref().is_some_and(|branch| branch.name == landing.branch));
+            if !is_in_trash && repo.tip(&landing.branch)?.is_none() {
+                let hint = format!(
+                    "bring it back first, with `git boop undo {}` or `git branch {} {}`",
+                    text::quote(&landing.name),
+                    text::quote(&landing.branch),
+                    landing.tip.short()
+                );
+                bail!(
+                    cannot_reverse(
+                        target,
+                        &format!("the branch {} is gone, and its work would be lost", landing.branch)
+                    )
+                    .hint(hint)
+                );
+            }
+        }
+        advance::checkout_of(project, target)?;
+        let before =
+            first.before.or(landings.first().map(|landing| landing.onto)).context("the landing has no start")?;
+        reversals.push(Move {
+            target: target.clone(),
+            before: Some(last.after),
+            after: before,
+            pushed: false,
+            landings,
+        });
+    }
+    Ok(reversals)
+}
+
+fn destination(project: &Project, removal: &Removal, rename: Option<&Name>) -> Result<Destination> {
+    let repo = &project.repo;
+    // An earlier attempt got part of the way.
+    if let Some(begun) = removal.restoring.as_ref().filter(|_| rename.is_none()) {
+        return Ok(begun.clone());
+    }
+    let reused = |what: String| {
+        let hint =
+            format!("restore it under another name with `git boop undo {} --as NAME`", text::quote(&removal.name));
+        Kind::Refused.because(format!("cannot restore {}: {what}", removal.name)).hint(hint)
+    };
+    let name = removal.recorded_as.as_ref().map(|recorded| rename.unwrap_or(recorded).clone());
+    if let Some(name) = name.as_ref().filter(|name| files::exists(&project.store.folder(name).0)) {
+        bail!(reused(format!("the name {name} is in use")));
+    }
+    let path = removal.worktree.as_ref().map(|worktree| match rename {
+        Some(new) if name.is_some() => plan::path_for(project, new),
+        Some(new) => worktree.path.with_file_name(new.as_str()),
+        None => worktree.path.clone(),
+    });
+    let has_files = removal.worktree.as_ref().is_some_and(|worktree| worktree.files.is_some());
+    let is_registered = repo.checkouts()?.iter().any(|checkout| Some(&checkout.path) == path.as_ref());
+    if let Some(path) = path.as_ref().filter(|path| has_files && (is_registered || !files::is_missing_or_empty(path))) {
+        bail!(reused(format!("the path {} is in use", path.display())));
+    }
+    let branch = match (&removal.branch, rename) {
+        (None, _) => None,
+        (Some(_), Some(new)) if name.is_some() => Some(plan::free_branch(project, new)?),
+        (Some(removed), _) => {
+            let branch = rename.map_or(Ok(removed.name.clone()), |new| new.as_str().parse())?;
+            let is_taken = repo
+                .tip(&branch)?
+                .map_or_else(|| plan::clashes_with_a_branch(project, &branch), |tip| Ok(tip != removed.tip))?;
+            if is_taken || (path.is_some() && !repo.checkouts_of(&branch)?.is_empty()) {
+                bail!(reused(format!("the branch name {branch} is in use")));
+            }
+            Some(branch)
+        }
+    };
+    let git_dir = removal
+        .worktree
+        .as_ref()
+        .and_then(|worktree| worktree.git_dir_name.as_deref())
+        .map(|name| repo.free_git_dir(name));
+    Ok(Destination { name, branch, path, git_dir })
+}

@@ -1,0 +1,98 @@
+use serde_json::json;
+
+use super::common::{Common, DryRun};
+use super::output::{self, Answer, BOLD, DIM, GOOD};
+use super::table::{Table, cell, styled};
+use crate::cleanup::{self, Report, Request, sweep};
+use crate::config::Flags;
+use crate::error::Result;
+use crate::project::Project;
+use crate::store::ledger::EntryId;
+use crate::{land, notice, text};
+
+/// Move the worktrees and branches that have landed to the trash
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Worktrees or branches; by default all of boop's own
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Judge against this branch, not against each worktree's own target
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// Branches that boop did not make, too, with their worktrees
+    #[arg(long)]
+    all_branches: bool,
+    /// Remove the named ones even with unmerged or uncommitted work; `undo` brings it back
+    #[arg(short, long, requires = "names")]
+    force: bool,
+    /// Empty the trash for good, and drop the worktree for checks
+    #[arg(long, conflicts_with_all = ["names", "into", "all_branches"])]
+    purge: bool,
+    #[command(flatten)]
+    dry_run: DryRun,
+}
+
+pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
+    let project = common.open(Flags::default())?;
+    let dry_run = args.dry_run.dry_run;
+    if args.purge {
+        return Ok(purge(&project, dry_run)?.unless_quiet(common));
+    }
+    let into = args.into.as_deref().map(str::parse).transpose()?;
+    let request = Request {
+        names: args.names,
+        into,
+        all_branches: args.all_branches,
+        force: args.force,
+        takes_unused: false,
+        dry_run,
+        entry: EntryId::random(),
+    };
+    let report = cleanup::clean(&project, &request)?;
+    if report.removed.is_empty() && report.kept.is_empty() {
+        notice::progress("there is nothing to clean up");
+    }
+    Ok(answer(&project, &report, dry_run)?.unless_quiet(common))
+}
+
+pub(super) fn answer(project: &Project, report: &Report, dry_run: bool) -> Result<Answer> {
+    let mut table = Table::default();
+    let removed =
+        report.removed.iter().map(|item| (item, styled(GOOD, if dry_run { "would remove" } else { "removed" })));
+    for (item, outcome) in removed.chain(report.kept.iter().map(|item| (item, styled(DIM, "kept")))) {
+        let (first_line, more) = item.reason.split_once('\n').unwrap_or((&item.reason, ""));
+        table.row_with_details([styled(BOLD, &item.name), outcome, cell(first_line)], output::indented(more, "    "));
+    }
+    let (bytes, unswept) = sweep::space(&project.store)?;
+    let mut text = table.render();
+    if let Some(id) = &report.undo {
+        let slimming = format!("{} being slimmed down", text::count(unswept, "worktree"));
+        let held = match (bytes, unswept) {
+            (_, 0) => output::bytes(bytes),
+            (0, _) => slimming,
+            _ => format!("{}, and {slimming}", output::bytes(bytes)),
+        };
+        text += &format!("`git boop undo {id}` reverses this; the trash holds {held}\n");
+    }
+    Ok(Answer::new(
+        json!({ "removed": report.removed, "kept": report.kept, "undo": report.undo, "trash_bytes": bytes }),
+        text,
+    ))
+}
+
+fn purge(project: &Project, dry_run: bool) -> Result<Answer> {
+    let (names, bytes) = sweep::purge(project, dry_run)?;
+    if !dry_run {
+        land::discard_check_worktree(project)?;
+    }
+    let text = match names.len() {
+        0 => "the trash is empty\n".to_owned(),
+        _ => format!(
+            "{} {} for good, freeing {}\n",
+            if dry_run { "would delete" } else { "deleted" },
+            text::list(&names),
+            output::bytes(bytes)
+        ),
+    };
+    Ok(Answer::new(json!({ "removed": [], "kept": [], "undo": null, "purged": names, "freed_bytes": bytes }), text))
+}

@@ -1,0 +1,27 @@
+use serde_json::json;
+
+use super::common::{Common, DryRun};
+use super::output::Answer;
+use crate::config::{Flags, PROJECT_FILE};
+use crate::error::Result;
+use crate::setup::init;
+use crate::{files, notice};
+
+/// Write a .boop.toml from what is found here, and trust it
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    dry_run: DryRun,
+}
+
+pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
+    let project = common.open(Flags::default())?;
+    let (path, content) = (project.repo.main_or_root().join(PROJECT_FILE), init::draft(&project)?);
+    if !args.dry_run.dry_run {
+        files::replace(&path, content.as_bytes(), files::WORLD_READABLE)?;
+        let project = common.open(Flags::default())?;
+        project.config.sensitive.save(&project.store)?;
+        notice::progress(format!("wrote and trusted {}:\n", path.display()));
+    }
+    Ok(Answer::new(json!({ "path": path, "content": content }), content).unless_quiet(common))
+}

@@ -1,0 +1,55 @@
+use serde_json::json;
+
+use super::common::{Common, DryRun};
+use super::output::{Answer, BAD, DIM, GOOD, UNSURE};
+use super::table::{Table, cell, styled};
+use crate::config::{Approval, Flags, PROJECT_FILE};
+use crate::error::Result;
+
+/// Approve the commands and variables in .boop.toml
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Take the approval back
+    #[arg(long)]
+    revoke: bool,
+    #[command(flatten)]
+    dry_run: DryRun,
+}
+
+pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
+    let project = common.open(Flags::default())?;
+    let (config, dry_run) = (&project.config, args.dry_run.dry_run);
+    let approval = if args.revoke { Approval::default() } else { config.sensitive.clone() };
+    if !dry_run {
+        approval.save(&project.store)?;
+    }
+    let changes = if args.revoke { &[] } else { config.unapproved.as_slice() };
+    let mut table = Table::default();
+    for (key, value) in &approval.settings {
+        let change = match changes.iter().find(|change| change.key == *key) {
+            None => styled(DIM, "same"),
+            Some(change) if change.approved.is_none() => styled(GOOD, "new"),
+            Some(_) => styled(UNSURE, "changed"),
+        };
+        table.row([change, cell(format!("{key} = {value}"))]);
+    }
+    for (key, value) in changes
+        .iter()
+        .filter(|change| change.now.is_none())
+        .filter_map(|change| Some((&change.key, change.approved.as_ref()?)))
+    {
+        table.row([styled(BAD, "removed"), cell(format!("{key} = {value}"))]);
+    }
+    let heading = match (args.revoke, dry_run) {
+        (true, true) => format!("would stop trusting {PROJECT_FILE}"),
+        (true, false) => format!("{PROJECT_FILE} is no longer trusted"),
+        _ if approval.settings.is_empty() && changes.is_empty() => format!("nothing in {PROJECT_FILE} needs trust"),
+        (false, true) => format!("would trust these settings of {PROJECT_FILE}:"),
+        (false, false) => format!("trusted these settings of {PROJECT_FILE}:"),
+    };
+    Ok(Answer::new(
+        json!({ "trusted": approval.settings, "changes": changes }),
+        format!("{heading}\n{}", table.render()),
+    )
+    .unless_quiet(common))
+}

@@ -1,0 +1,115 @@
+//! Reading one layer of configuration, and laying it over those before it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use toml::{Table, Value};
+
+use super::Settings;
+use crate::error::{Failure, Kind, Result};
+use crate::{files, text};
+
+const MAX_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Default,
+    File(PathBuf),
+    Variable(&'static str),
+    Flag,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Origin::Default => f.write_str("default"),
+            Origin::File(path) => path.display().fmt(f),
+            Origin::Variable(name) => write!(f, "${name}"),
+            Origin::Flag => f.write_str("flag"),
+        }
+    }
+}
+
+/// Values by their dotted keys. `ports` is one value, since a layer replaces it whole.
+pub(crate) type Leaves = IndexMap<String, Value>;
+
+pub(super) fn read(path: &Path) -> Result<Table> {
+    let Some(bytes) = files::read_limited(path, MAX_BYTES, Kind::Config)? else { return Ok(Table::new()) };
+    let source = String::from_utf8(text::unix_text(&bytes)).map_err(|error| {
+        let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
+        Kind::Config
+            .because(format!("{}, line {line}: the text is not UTF-8", path.display()))
+            .hint("save the file as UTF-8")
+    })?;
+    let explain = |error| explain(&error, &source, path);
+    toml::from_str::<Settings>(&source).map_err(explain)?;
+    Ok(source.parse().map_err(explain)?)
+}
+
+fn line_at(source: &[u8], offset: usize) -> usize {
+    1 + source.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}
+
+fn explain(error: &toml::de::Error, source: &str, path: &Path) -> Failure {
+    let line = line_at(source.as_bytes(), error.span().map_or(0, |span| span.start));
+    let place = format!("{}, line {line}", path.display());
+    // serde puts the unknown word, and then the known ones, in backticks.
+    let mut quoted = error.message().split('`').skip(1).step_by(2);
+    let unknown = quoted.next().filter(|_| error.message().starts_with("unknown field"));
+    match unknown.and_then(|key| Some((key, text::nearest(key, quoted)?))) {
+        Some((key, nearest)) => Kind::Config
+            .because(format!("{place}: unknown key `{key}`"))
+            .hint(format!("the nearest known key is `{nearest}`")),
+        None => {
+            let shown: String = source.lines().nth(line - 1).unwrap_or_default().trim().chars().take(120).collect();
+            Kind::Config
+                .because(format!("{place}: {}", error.message().trim()))
+                .hint(format!("mend this line: {shown}"))
+        }
+    }
+}
+
+pub(super) fn leaves(table: &Table) -> Leaves {
+    let mut found = Leaves::new();
+    for (key, value) in table {
+        collect(key.clone(), value, &mut found);
+    }
+    found
+}
+
+fn collect(path: String, value: &Value, found: &mut Leaves) {
+    match value {
+        Value::Table(table) if path != "ports" => {
+            for (key, value) in table {
+                let is_bare = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+                collect(if is_bare { format!("{path}.{key}") } else { format!("{path}.{key:?}") }, value, found);
+            }
+        }
+        _ => drop(found.insert(path, value.clone())),
+    }
+}
+
+pub(super) fn overlay(below: &mut Table, mut above: Table) {
+    if let Some(ports) = above.remove("ports") {
+        below.insert("ports".to_owned(), ports);
+    }
+    merge(below, above);
+}
+
+fn merge(below: &mut Table, above: Table) {
+    for (key, value) in above {
+        match (below.get_mut(&key), value) {
+            (Some(Value::Table(below)), Value::Table(above)) => merge(below, above),
+            (_, value) => drop(below.insert(key, value)),
+        }
+    }
+}
+
+/// A layer that sets one dotted key.
+pub(super) fn single(key: &str, value: Value) -> Table {
+    match key.split_once('.') {
+        Some((section, rest)) => Table::from_iter([(section.to_owned(), Value::Table(single(rest, value)))]),
+        None => Table::from_iter([(key.to_owned(), value)]),
+    }
+}

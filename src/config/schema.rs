@@ -1,0 +1,148 @@
+//! The keys of the configuration. Their default values are in `defaults.toml`.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::agent::{Agent, AgentSettings, PlanSettings, Sandbox};
+use super::values::{BranchTemplate, DirTemplate, InsidePath, Pattern, VariableName};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Settings {
+    pub(crate) remote: Option<String>,
+    #[serde(with = "humantime_serde")]
+    pub(crate) remote_timeout: Duration,
+    pub(crate) base: Option<String>,
+    pub(crate) run: RunSettings,
+    pub(crate) worktree: WorktreeSettings,
+    pub(crate) ports: IndexMap<VariableName, PortRule>,
+    pub(crate) env: IndexMap<VariableName, String>,
+    pub(crate) cleanup: CleanupSettings,
+    pub(crate) land: LandSettings,
+    pub(crate) hooks: Hooks,
+    pub(crate) agent: AgentSettings,
+    pub(crate) plan: PlanSettings,
+    pub(crate) agents: IndexMap<String, Agent>,
+    pub(crate) sandboxes: IndexMap<String, Sandbox>,
+}
+
+impl Settings {
+    /// A fetch or push moves data, so it gets longer than a first answer does.
+    pub(crate) fn transfer_timeout(&self) -> Duration {
+        self.remote_timeout.saturating_mul(30)
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct RunSettings {
+    pub(crate) jobs: Option<NonZeroUsize>,
+    #[serde(with = "humantime_serde")]
+    pub(crate) timeout: Duration,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct WorktreeSettings {
+    pub(crate) dir: DirTemplate,
+    pub(crate) branch: BranchTemplate,
+    pub(crate) copy: Vec<String>,
+    pub(crate) link: Vec<InsidePath>,
+    pub(crate) secrets: bool,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PortRule {
+    pub(crate) base: std::num::NonZeroU16,
+    #[serde(default = "one")]
+    pub(crate) step: std::num::NonZeroU16,
+}
+
+fn one() -> std::num::NonZeroU16 {
+    std::num::NonZeroU16::MIN
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct CleanupSettings {
+    pub(crate) protect: Vec<Pattern>,
+    pub(crate) discard: Vec<Pattern>,
+    #[serde(with = "humantime_serde")]
+    pub(crate) keep: Duration,
+}
+
+impl CleanupSettings {
+    /// Whether a directory, given from the top of a worktree, is named in `discard`.
+    pub(crate) fn is_cache(&self, directory: &std::path::Path) -> bool {
+        self.discard.iter().any(|pattern| {
+            pattern.matches(directory) || directory.file_name().is_some_and(|name| pattern.matches(name))
+        })
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct LandSettings {
+    pub(crate) strategy: Strategy,
+    verify: String,
+    #[serde(with = "humantime_serde")]
+    pub(crate) timeout: Duration,
+    pub(crate) batch: Option<NonZeroUsize>,
+}
+
+impl LandSettings {
+    pub(crate) fn check(&self) -> Option<&str> {
+        Some(self.verify.as_str()).filter(|line| !line.trim().is_empty())
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Strategy {
+    /// A merge commit, or a fast-forward where that is possible
+    #[default]
+    Merge,
+    /// One commit for the whole branch
+    Squash,
+    /// The branch's commits, replayed on the target
+    Rebase,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Hook {
+    PreSpawn,
+    Setup,
+    PostWorker,
+    PostLand,
+    PreRemove,
+}
+
+crate::text::display_as_serialized!(Strategy, Hook);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Hooks {
+    pre_spawn: String,
+    setup: String,
+    post_worker: String,
+    post_land: String,
+    pre_remove: String,
+}
+
+impl Hooks {
+    pub(crate) fn line(&self, hook: Hook) -> Option<&str> {
+        let line = match hook {
+            Hook::PreSpawn => &self.pre_spawn,
+            Hook::Setup => &self.setup,
+            Hook::PostWorker => &self.post_worker,
+            Hook::PostLand => &self.post_land,
+            Hook::PreRemove => &self.pre_remove,
+        };
+        Some(line.as_str()).filter(|line| !line.trim().is_empty())
+    }
+}

@@ -1,0 +1,154 @@
+//! What a checkout holds that no commit does.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::command::{fields, path};
+use super::{Checkout, Oid, Repo};
+use crate::error::Result;
+use crate::files;
+
+#[derive(Debug, Default, Clone)]
+pub(crate) struct Changes {
+    /// Staged or not.
+    pub(crate) edited: Vec<PathBuf>,
+    pub(crate) untracked: Vec<PathBuf>,
+    /// Only from [`Checkout::changes_and_ignored`]. A directory that is ignored whole is one entry.
+    pub(crate) ignored: Vec<PathBuf>,
+    pub(crate) has_staged: bool,
+}
+
+impl Changes {
+    pub(crate) fn uncommitted(&self) -> impl Iterator<Item = &PathBuf> {
+        self.edited.iter().chain(&self.untracked)
+    }
+
+    pub(crate) fn is_clean(&self) -> bool {
+        self.uncommitted().next().is_none()
+    }
+}
+
+impl Checkout {
+    /// What `git status` would show if no setting hid anything from it.
+    pub(crate) fn changes(&self) -> Result<Changes> {
+        self.status("--ignored=no")
+    }
+
+    pub(crate) fn changes_and_ignored(&self) -> Result<Changes> {
+        self.status("--ignored=matching")
+    }
+
+    fn status(&self, ignored: &str) -> Result<Changes> {
+        let everything = ["--untracked-files=all", "--ignore-submodules=none", "--no-renames", ignored];
+        let listed = self.git().args(["status", "--porcelain", "-z"]).args(everything).run()?;
+        let mut changes = Changes::default();
+        for (code, name) in fields(&listed).filter_map(|entry| entry.split_at_checked(3)) {
+            let name = path(name.strip_suffix(b"/").unwrap_or(name));
+            match code[0] {
+                b'?' => changes.untracked.push(name),
+                b'!' => changes.ignored.push(name),
+                index => {
+                    changes.has_staged |= index != b' ';
+                    changes.edited.push(name);
+                }
+            }
+        }
+        Ok(changes)
+    }
+
+    /// Edits that `--skip-worktree` or `--assume-unchanged` hide from `git status`.
+    pub(crate) fn hidden_edits(&self) -> Result<Vec<PathBuf>> {
+        let listed = self.git().args(["ls-files", "-v", "--stage", "-z"]).run()?;
+        let mut flagged = Vec::new();
+        for entry in fields(&listed).filter(|entry| entry[0] == b'S' || entry[0].is_ascii_lowercase()) {
+            let name = entry.splitn(2, |&byte| byte == b'\t').last().unwrap_or_default();
+            // A file that a sparse checkout leaves out is no edit.
+            if files::exists(&self.path.join(path(name))) {
+                flagged.extend([&entry[2..], b"\0"].concat());
+            }
+        }
+        if flagged.is_empty() {
+            return Ok(Vec::new());
+        }
+        let scratch = tempfile::tempdir()?;
+        let unflagged = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index")).args(WHOLE_INDEX);
+        unflagged().args(["update-index", "-z", "--index-info"]).input(flagged).run()?;
+        unflagged().args(["update-index", "-q", "--refresh"]).attempt()?;
+        unflagged().args(["diff-files", "--name-only", "-z"]).paths()
+    }
+
+    /// All that git does not track, ignored or not. A directory with nothing tracked in it is one entry.
+    pub(crate) fn untracked_tops(&self) -> Result<Vec<PathBuf>> {
+        let listed = self.git().args(["ls-files", "--others", "--directory", "-z"]).paths()?;
+        Ok(listed.iter().map(|path| path.components().collect()).collect())
+    }
+
+    /// Those of `paths` that an ignore rule covers.
+    pub(crate) fn ignored_among(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+        if paths.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let listed = self.git().args(["check-ignore", "--no-index", "--stdin", "-z"]).input_paths(paths).answer()?;
+        Ok(fields(&listed.unwrap_or_default()).map(path).collect())
+    }
+
+    /// The files at or under `paths` that `git status` shows as untracked.
+    pub(crate) fn visible_untracked(&self, paths: &[&Path]) -> Result<Vec<PathBuf>> {
+        self.git()
+            .args(["--literal-pathspecs", "ls-files", "--others", "--exclude-standard", "-z", "--"])
+            .args(paths)
+            .paths()
+    }
+
+    /// Commits everything but `left_out`, running the user's hooks. A merge keeps its own message.
+    pub(crate) fn commit_all(&self, message: &str, left_out: &[PathBuf]) -> Result<()> {
+        self.git().args(["add", "--all"]).run()?;
+        if !left_out.is_empty() {
+            let unstage = ["--literal-pathspecs", "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
+            self.git().args(unstage).input_paths(left_out).run()?;
+        }
+        if self.git_dir.join("MERGE_HEAD").exists() {
+            self.git().args(["commit", "--quiet", "--no-edit", "--cleanup=strip"]).run()?;
+        } else if self.git().args(["diff", "--cached", "--quiet"]).answer()?.is_none() {
+            self.git().args(["commit", "--quiet", "--message", message]).run()?;
+        }
+        Ok(())
+    }
+
+    /// The commits under refs that belong to this worktree alone.
+    pub(crate) fn private_refs(&self) -> Result<Vec<(String, Oid)>> {
+        if !["refs/worktree", "reftable"].iter().any(|store| self.git_dir.join(store).exists()) {
+            return Ok(Vec::new());
+        }
+        let git =
+            super::Git::at(&self.git_dir).args(["--git-dir=.", "for-each-ref", "--format=%(objectname) %(refname)"]);
+        let listed = git.args(["refs/worktree/", "refs/bisect/", "refs/rewritten/"]).text()?;
+        listed
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(id, name)| Ok((name.to_owned(), id.parse()?)))
+            .collect()
+    }
+}
+
+/// Settings for a temporary index that stands alone and lists every file.
+pub(super) const WHOLE_INDEX: [&str; 10] = [
+    "-c",
+    "core.sparseCheckout=false",
+    "-c",
+    "index.sparse=false",
+    "-c",
+    "core.splitIndex=false",
+    "-c",
+    "core.ignoreStat=false",
+    "-c",
+    "core.fsmonitor=false",
+];
+
+impl Repo {
+    /// Those of `paths` that `commit` has.
+    pub(crate) fn tracked_among(&self, commit: Oid, paths: &[&str]) -> Result<Vec<PathBuf>> {
+        let git = self.git().args(["--literal-pathspecs", "ls-tree", "--full-tree", "--name-only", "-z"]);
+        git.arg(commit.to_string()).arg("--").args(paths).paths()
+    }
+}

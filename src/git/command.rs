@@ -1,0 +1,182 @@
+//! The one builder of git commands.
+
+use std::ffi::OsStr;
+use std::io::{IsTerminal, Read, Seek};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::Duration;
+
+use super::url::hide_passwords;
+use crate::error::{Failure, Kind, Result};
+use crate::{notice, process, text};
+
+pub(super) struct Git {
+    command: Command,
+    input: Option<Vec<u8>>,
+}
+
+pub(super) struct Finished {
+    pub(super) code: i32,
+    pub(super) stdout: Vec<u8>,
+    pub(super) stderr: String,
+}
+
+impl Git {
+    pub(super) fn at(directory: &Path) -> Git {
+        let mut command = process::command("git", directory);
+        // Looking must never take the index lock that an agent's commit needs.
+        command.env("GIT_OPTIONAL_LOCKS", "0").env("LANGUAGE", "en");
+        Git { command, input: None }
+    }
+
+    pub(super) fn arg(mut self, argument: impl AsRef<OsStr>) -> Git {
+        self.command.arg(argument);
+        self
+    }
+
+    pub(super) fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Git {
+        self.command.args(arguments);
+        self
+    }
+
+    pub(super) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Git {
+        self.command.env(name, value);
+        self
+    }
+
+    pub(super) fn input(mut self, input: impl Into<Vec<u8>>) -> Git {
+        self.input = Some(input.into());
+        self
+    }
+
+    pub(super) fn input_paths(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Git {
+        let ended = paths.into_iter().flat_map(|path| [path.as_ref().as_os_str().as_bytes(), b"\0"].concat());
+        self.input(ended.collect::<Vec<_>>())
+    }
+
+    /// Lets the command finish even if boop is interrupted or killed. It keeps `lock` held till then.
+    pub(super) fn outliving(mut self, lock: std::fs::File) -> Git {
+        process::leave_terminal(&mut self.command).stdin(lock);
+        self
+    }
+
+    /// Runs the command, leaving the exit code to the caller.
+    pub(super) fn attempt(&mut self) -> Result<Finished> {
+        self.trace();
+        let output = process::capture(&mut self.command, self.input.as_deref())?;
+        Ok(Finished::new(output.status, output.stdout, &output.stderr))
+    }
+
+    pub(super) fn run(mut self) -> Result<Vec<u8>> {
+        let mut pause = Duration::from_millis(10);
+        loop {
+            let finished = self.attempt()?;
+            if finished.code == 0 {
+                return Ok(finished.stdout);
+            }
+            if !finished.lost_a_race() || pause > Duration::from_secs(1) {
+                return Err(self.failure(&finished).into());
+            }
+            thread::sleep(pause);
+            pause *= 2;
+        }
+    }
+
+    pub(super) fn text(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run()?).trim_end_matches('\n').to_owned())
+    }
+
+    /// The output of a command that was given `-z`.
+    pub(super) fn paths(self) -> Result<Vec<PathBuf>> {
+        Ok(fields(&self.run()?).map(path).collect())
+    }
+
+    /// For a question that git answers "no" with exit code 1.
+    pub(super) fn answer(mut self) -> Result<Option<Vec<u8>>> {
+        let finished = self.attempt()?;
+        match finished.code {
+            0 => Ok(Some(finished.stdout)),
+            1 => Ok(None),
+            _ => Err(self.failure(&finished).into()),
+        }
+    }
+
+    /// Runs a command that talks to a remote, and fails it when `limit` has passed.
+    pub(super) fn over_network(mut self, limit: Duration) -> Result<Vec<u8>> {
+        if !std::io::stdin().is_terminal() {
+            process::leave_terminal(&mut self.command).env("GIT_TERMINAL_PROMPT", "0");
+        }
+        self.trace();
+        // Files, not pipes: a shared ssh connection keeps them open after git has ended.
+        let mut files = [tempfile::tempfile()?, tempfile::tempfile()?];
+        self.command.stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
+        let Some(status) = process::run_within(&mut self.command, limit)? else {
+            return Err(Kind::Git.because(format!("no answer within {}", humantime::format_duration(limit))).into());
+        };
+        let [mut stdout, mut stderr] = [Vec::new(), Vec::new()];
+        for (file, bytes) in files.iter_mut().zip([&mut stdout, &mut stderr]) {
+            file.rewind()?;
+            file.read_to_end(bytes)?;
+        }
+        let finished = Finished::new(status, stdout, &stderr);
+        if finished.code == 0 { Ok(finished.stdout) } else { Err(self.failure(&finished).into()) }
+    }
+
+    /// Starts a command to talk with. It ends by itself when boop does, at the end of its input.
+    pub(super) fn converse(mut self) -> Result<Child> {
+        self.trace();
+        process::leave_terminal(&mut self.command);
+        process::start(self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
+    }
+
+    pub(super) fn failure(&self, finished: &Finished) -> Failure {
+        let mut words = self.command.get_args().map(OsStr::to_string_lossy);
+        let verb = words.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default();
+        let said = match finished.stderr.as_str() {
+            "" => format!("exit code {}", finished.code),
+            said => said.to_owned(),
+        };
+        Kind::Git.because(format!("git {verb} failed: {said}"))
+    }
+
+    fn trace(&self) {
+        if notice::shown(notice::Level::Trace) {
+            let directory = self.command.get_current_dir().unwrap_or(Path::new("."));
+            let words: Vec<_> = self.command.get_args().map(|word| text::quote(word.display())).collect();
+            notice::trace(hide_passwords(&format!("git -C {} {}", text::quote(directory.display()), words.join(" "))));
+        }
+    }
+}
+
+impl Finished {
+    fn new(status: std::process::ExitStatus, stdout: Vec<u8>, stderr: &[u8]) -> Finished {
+        Finished {
+            code: process::exit_code(status),
+            stdout,
+            stderr: hide_passwords(String::from_utf8_lossy(stderr).trim()),
+        }
+    }
+
+    /// Other programs do not take boop's locks, so git may meet their half-written files.
+    fn lost_a_race(&self) -> bool {
+        const SIGNS: &[&str] = &[
+            "/commondir",
+            "/locked' for writing",
+            "bad object worktrees/",
+            "could not lock config",
+            "packed-refs.lock",
+            "cannot lock references",
+        ];
+        SIGNS.iter().any(|sign| self.stderr.contains(sign))
+    }
+}
+
+pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+pub(super) fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

@@ -1,0 +1,121 @@
+//! The only code that names gix or starts git.
+//!
+//! gix reads commits and refs. git makes the changes, so that hooks, filters, credentials and
+//! signing behave as the user set them, and reads trees and blobs, which a partial clone may lack.
+
+mod changes;
+mod checkouts;
+mod command;
+mod diff;
+mod discover;
+mod history;
+mod merge;
+mod names;
+mod populate;
+mod preserve;
+mod refs;
+mod remote;
+mod resolve;
+mod switch;
+mod trial;
+mod url;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+pub(crate) use changes::Changes;
+pub(crate) use checkouts::{Checkout, Head, is_other_checkout};
+use command::Git;
+pub(crate) use diff::{Change, PatchId};
+pub(crate) use history::{Commit, Graph};
+pub(crate) use merge::{Merged, Merger};
+pub(crate) use names::{Branch, Oid, Remote};
+pub(crate) use preserve::{Dropped, Submodule};
+pub(crate) use refs::RefEdit;
+pub(crate) use remote::{RemoteHeads, clone, origin_of};
+pub(crate) use switch::Switched;
+pub(crate) use trial::{Lines, Trial};
+pub(crate) use url::{hide_passwords, repository_identity};
+
+use crate::error::Result;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Version(pub(crate) u32, pub(crate) u32);
+
+pub(crate) struct Repo {
+    common_dir: PathBuf,
+    /// Of the worktree that boop was started in.
+    git_dir: PathBuf,
+    root: PathBuf,
+    main: Option<PathBuf>,
+    has_main_worktree: bool,
+    main_is_recorded: bool,
+    /// gix cannot read this ref format, so git is asked.
+    reftable: bool,
+    objects: Mutex<gix::Repository>,
+    settings: OnceLock<Vec<(String, String)>>,
+    version: OnceLock<Version>,
+}
+
+impl Repo {
+    pub(crate) fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    /// What `worktree.dir` is relative to: the main worktree, or a bare repository's container.
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The checkout that has the user's `.boop.toml` and `.env`.
+    pub(crate) fn main_checkout(&self) -> Option<&Path> {
+        self.main.as_deref()
+    }
+
+    pub(crate) fn main_or_root(&self) -> &Path {
+        self.main_checkout().unwrap_or(&self.root)
+    }
+
+    pub(crate) fn name(&self) -> String {
+        let name = self.root.file_name().unwrap_or_default().to_string_lossy();
+        name.strip_suffix(".git").unwrap_or(&name).to_owned()
+    }
+
+    pub(crate) fn version(&self) -> Result<Version> {
+        if let Some(version) = self.version.get() {
+            return Ok(*version);
+        }
+        let said = self.git().arg("version").text()?;
+        let mut numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+        Ok(*self.version.get_or_init(|| Version(numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))))
+    }
+
+    /// Git's whole configuration, in the order that it is read.
+    fn settings(&self) -> Result<&[(String, String)]> {
+        if let Some(settings) = self.settings.get() {
+            return Ok(settings);
+        }
+        let listed = self.git().args(["config", "--list", "-z"]).text()?;
+        let pairs = listed.split_terminator('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
+        Ok(self.settings.get_or_init(|| pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()))
+    }
+
+    /// `key` is spelled as git lists it: section and variable in lower case.
+    pub(crate) fn setting(&self, key: &str) -> Result<Option<&str>> {
+        Ok(self.settings()?.iter().rfind(|(name, _)| name == key).map(|(_, value)| value.as_str()))
+    }
+
+    fn is_set(&self, key: &str) -> Result<bool> {
+        let is_off = |value: &str| matches!(value.to_lowercase().as_str(), "" | "false" | "no" | "off" | "0");
+        Ok(self.setting(key)?.is_some_and(|value| !is_off(value)))
+    }
+
+    /// A command for the repository as a whole.
+    fn git(&self) -> Git {
+        if self.has_main_worktree { Git::at(&self.root) } else { Git::at(&self.common_dir).arg("--git-dir=.") }
+    }
+
+    fn objects(&self) -> MutexGuard<'_, gix::Repository> {
+        self.objects.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

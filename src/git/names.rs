@@ -1,0 +1,123 @@
+//! Object ids and branch names.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Kind, Result, bail};
+use crate::text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct Oid(pub(super) gix::ObjectId);
+
+impl Oid {
+    pub(super) fn from_hex(hex: &[u8]) -> Result<Oid> {
+        match gix::ObjectId::from_hex(hex.trim_ascii()) {
+            Ok(id) => Ok(Oid(id)),
+            Err(_) => {
+                bail!(Kind::InvalidInput.because(format!("'{}' is not an object id", String::from_utf8_lossy(hex))))
+            }
+        }
+    }
+
+    /// Git's way to say "no object".
+    pub(crate) fn is_zero(self) -> bool {
+        self.0.is_null()
+    }
+
+    pub(crate) fn short(self) -> String {
+        self.0.to_hex_with_len(9).to_string()
+    }
+}
+
+impl fmt::Display for Oid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for Oid {
+    type Err = Error;
+
+    fn from_str(hex: &str) -> Result<Oid> {
+        Oid::from_hex(hex.as_bytes())
+    }
+}
+
+impl TryFrom<String> for Oid {
+    type Error = Error;
+
+    fn try_from(hex: String) -> Result<Oid> {
+        hex.parse()
+    }
+}
+
+impl From<Oid> for String {
+    fn from(id: Oid) -> String {
+        id.to_string()
+    }
+}
+
+/// A valid branch name, without `refs/heads/`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Branch(String);
+
+impl Branch {
+    pub(crate) fn from_ref(full: &str) -> Option<Branch> {
+        full.strip_prefix("refs/heads/").map(|name| Branch(name.to_owned()))
+    }
+
+    /// The full name, which no tag can shadow.
+    pub(crate) fn to_ref(&self) -> String {
+        format!("refs/heads/{}", self.0)
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for Branch {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Branch> {
+        let well_formed = gix::refs::FullName::try_from(format!("refs/heads/{name}")).is_ok();
+        if !well_formed || name.starts_with('-') || name == "HEAD" || name == "@" {
+            bail!(Kind::InvalidInput.because(format!("'{}' is not a valid branch name", text::printable(name))));
+        }
+        Ok(Branch(name.to_owned()))
+    }
+}
+
+impl TryFrom<String> for Branch {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Branch> {
+        name.parse()
+    }
+}
+
+impl fmt::Display for Branch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// The name of a configured remote.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Remote(pub(super) String);
+
+impl Remote {
+    pub(crate) fn tracking_ref(&self, branch: &Branch) -> String {
+        format!("refs/remotes/{}/{branch}", self.0)
+    }
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

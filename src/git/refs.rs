@@ -1,0 +1,140 @@
+//! Reading and changing refs, and the settings that belong to a branch.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use super::{Branch, Oid, Repo};
+use crate::error::{AtPath, Result};
+use crate::files;
+
+/// One step of a transaction. Each names the value that it expects, where it has one.
+pub(crate) enum RefEdit {
+    Create(String, Oid),
+    Set(String, Oid),
+    Delete(String, Oid),
+    Forget(String),
+}
+
+impl Repo {
+    /// The object that the full ref name points to.
+    pub(crate) fn read_ref(&self, name: &str) -> Result<Option<Oid>> {
+        if self.reftable {
+            return Ok(self.refs_from_git(name)?.remove(name));
+        }
+        let objects = self.objects();
+        let Some(mut found) = objects.try_find_reference(name)?.filter(|found| found.name().as_bstr() == name) else {
+            return Ok(None);
+        };
+        while let Some(next) = found.follow() {
+            // A symbolic ref may dangle.
+            let Ok(next) = next else { return Ok(None) };
+            found = next;
+        }
+        Ok(found.try_id().map(|id| Oid(id.detach())))
+    }
+
+    pub(crate) fn tip(&self, branch: &Branch) -> Result<Option<Oid>> {
+        self.read_ref(&branch.to_ref())
+    }
+
+    /// The refs whose full names start with `prefix`, which ends in a slash. Symbolic ones are left out.
+    pub(crate) fn refs_under(&self, prefix: &str) -> Result<BTreeMap<String, Oid>> {
+        if self.reftable {
+            return self.refs_from_git(prefix);
+        }
+        let objects = self.objects();
+        let mut refs = BTreeMap::new();
+        // Git passes over a broken ref too.
+        for found in objects.references()?.prefixed(prefix)?.flatten() {
+            if let Some(id) = found.try_id() {
+                refs.insert(found.name().as_bstr().to_string(), Oid(id.detach()));
+            }
+        }
+        Ok(refs)
+    }
+
+    fn refs_from_git(&self, pattern: &str) -> Result<BTreeMap<String, Oid>> {
+        let listed =
+            self.git().args(["for-each-ref", "--format=%(symref) %(objectname) %(refname)", pattern]).text()?;
+        let direct = listed.lines().filter_map(|line| line.strip_prefix(' ')?.split_once(' '));
+        direct.map(|(id, name)| Ok((name.to_owned(), id.parse()?))).collect()
+    }
+
+    pub(crate) fn branches(&self) -> Result<BTreeMap<Branch, Oid>> {
+        let refs = self.refs_under("refs/heads/")?;
+        Ok(refs.into_iter().filter_map(|(name, tip)| Some((Branch::from_ref(&name)?, tip))).collect())
+    }
+
+    /// The full name that a symbolic ref points to.
+    pub(crate) fn follow_ref(&self, name: &str) -> Result<Option<String>> {
+        if self.reftable {
+            let found = self.git().args(["symbolic-ref", "--quiet", name]).answer()?;
+            return Ok(found.map(|target| String::from_utf8_lossy(target.trim_ascii()).into_owned()));
+        }
+        let objects = self.objects();
+        let found = objects.try_find_reference(name)?;
+        Ok(found.and_then(|found| found.target().try_name().map(|target| target.as_bstr().to_string())))
+    }
+
+    /// The commit that a user's expression, such as `v1.2` or `HEAD~3`, names where boop was started.
+    pub(crate) fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        let git =
+            self.git().env("GIT_DIR", &self.git_dir).args(["rev-parse", "--verify", "--quiet", "--end-of-options"]);
+        git.arg(format!("{revision}^{{commit}}")).answer()?.map(|id| Oid::from_hex(&id)).transpose()
+    }
+
+    /// Makes all of the edits, or none.
+    pub(crate) fn edit_refs(&self, edits: &[RefEdit], reason: &str) -> Result<()> {
+        if edits.is_empty() {
+            return Ok(());
+        }
+        let lines = edits.iter().map(|edit| match edit {
+            RefEdit::Create(name, new) => format!("create {name} {new}\n"),
+            RefEdit::Set(name, new) => format!("update {name} {new}\n"),
+            RefEdit::Delete(name, old) => format!("delete {name} {old}\n"),
+            RefEdit::Forget(name) => format!("delete {name}\n"),
+        });
+        // Without the closing word, input that a kill cut short would be carried out.
+        let script = format!("start\n{}commit\n", lines.collect::<String>());
+        self.git().args(["update-ref", "--no-deref", "-m", reason, "--stdin"]).input(script).run().map(drop)
+    }
+
+    /// The messages in a branch's reflog, oldest first.
+    pub(crate) fn reflog_messages(&self, branch: &Branch) -> Result<Vec<String>> {
+        if self.reftable {
+            let listed = self
+                .git()
+                .args(["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", &branch.to_ref(), "--"])
+                .text()?;
+            return Ok(listed.lines().rev().map(str::to_owned).collect());
+        }
+        let path = self.common_dir.join("logs").join(branch.to_ref());
+        let log = files::if_present(fs::read(&path)).at("read", &path)?.unwrap_or_default();
+        let message = |line: &str| line.split_once('\t').map_or("", |(_, message)| message).to_owned();
+        Ok(String::from_utf8_lossy(&log).lines().map(message).collect())
+    }
+
+    /// The variables of `[branch "NAME"]`, such as its upstream.
+    pub(crate) fn branch_settings(&self, branch: &Branch) -> Result<Vec<(String, String)>> {
+        let section = format!("branch.{branch}.");
+        let own = |(key, value): &(String, String)| {
+            key.strip_prefix(&section)
+                .filter(|variable| !variable.contains('.'))
+                .map(|variable| (variable.to_owned(), value.clone()))
+        };
+        Ok(self.settings()?.iter().filter_map(own).collect())
+    }
+
+    pub(crate) fn remove_branch_settings(&self, branch: &Branch) -> Result<()> {
+        // It fails when the section is gone already, or is in another file.
+        self.git().args(["config", "--local", "--remove-section", &format!("branch.{branch}")]).attempt().map(drop)
+    }
+
+    pub(crate) fn add_branch_settings(&self, branch: &Branch, settings: &[(String, String)]) -> Result<()> {
+        for (variable, value) in settings {
+            let key = format!("branch.{branch}.{variable}");
+            self.git().args(["config", "--local", "--replace-all", "--fixed-value", "--", &key, value, value]).run()?;
+        }
+        Ok(())
+    }
+}

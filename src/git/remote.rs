@@ -1,0 +1,111 @@
+//! Talking to remotes.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use super::command::Git;
+use super::{Branch, Head, Oid, Remote, Repo};
+use crate::error::{Kind, Result, bail};
+use crate::text;
+
+/// A remote's branches at one moment.
+#[derive(Debug, Default)]
+pub(crate) struct RemoteHeads {
+    pub(crate) default: Option<Branch>,
+    pub(crate) branches: BTreeMap<Branch, Oid>,
+}
+
+impl Repo {
+    /// The `configured` remote; else `origin`, the main branch's remote, or the only one.
+    pub(crate) fn remote(&self, configured: Option<&str>) -> Result<Option<Remote>> {
+        let mut names: Vec<_> =
+            self.settings()?.iter().filter_map(|(key, _)| key.strip_prefix("remote.")?.strip_suffix(".url")).collect();
+        names.dedup();
+        let known = |name: &str| names.contains(&name).then(|| Remote(name.to_owned()));
+        if let Some(name) = configured.filter(|&name| name != "origin" && known(name).is_none()) {
+            let hint = format!("set `remote` to one of this repository's remotes ({})", text::list(&names));
+            bail!(Kind::Config.because(format!("there is no remote called '{}'", text::printable(name))).hint(hint));
+        }
+        if let Some(remote) = known(configured.unwrap_or("origin")) {
+            return Ok(Some(remote));
+        }
+        let followed = match self.main_head()? {
+            Head::Branch(branch) => self.setting(&format!("branch.{branch}.remote"))?.and_then(known),
+            Head::Detached(_) => None,
+        };
+        Ok(followed.or_else(|| names.first().filter(|_| names.len() == 1).and_then(|name| known(name))))
+    }
+
+    /// Asks the remote, in one connection.
+    pub(crate) fn ask_heads(&self, remote: &Remote, limit: Duration) -> Result<RemoteHeads> {
+        let listed =
+            self.git().args(["ls-remote", "--symref", "--", &remote.0, "HEAD", "refs/heads/*"]).over_network(limit)?;
+        let mut heads = RemoteHeads::default();
+        for (value, name) in String::from_utf8_lossy(&listed).lines().filter_map(|line| line.split_once('\t')) {
+            match (value.strip_prefix("ref: "), Branch::from_ref(name)) {
+                (Some(target), _) if name == "HEAD" => heads.default = Branch::from_ref(target),
+                (None, Some(branch)) => drop(heads.branches.insert(branch, value.parse()?)),
+                _ => {}
+            }
+        }
+        Ok(heads.without_dangling_default())
+    }
+
+    /// What the last fetch saw.
+    pub(crate) fn remembered_heads(&self, remote: &Remote) -> Result<RemoteHeads> {
+        let prefix = format!("refs/remotes/{remote}/");
+        let branch = |name: &str| name.strip_prefix(&prefix)?.parse().ok();
+        let branches = self.refs_under(&prefix)?.iter().filter_map(|(name, &tip)| Some((branch(name)?, tip))).collect();
+        let default = self.follow_ref(&format!("{prefix}HEAD"))?.as_deref().and_then(branch);
+        Ok(RemoteHeads { default, branches }.without_dangling_default())
+    }
+
+    /// Brings one remote-tracking branch up to date, and nothing else.
+    pub(crate) fn fetch(&self, remote: &Remote, branch: &Branch, limit: Duration) -> Result<()> {
+        let refspec = format!("+{}:{}", branch.to_ref(), remote.tracking_ref(branch));
+        let only_that = ["--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--refmap="];
+        self.git()
+            .args(["fetch", "--quiet"])
+            .args(only_that)
+            .args(["--", &remote.0, &refspec])
+            .over_network(limit)
+            .map(drop)
+    }
+
+    /// Pushes without force. A refusal's error holds the remote's own words.
+    pub(crate) fn push(&self, remote: &Remote, commit: Oid, branch: &Branch, limit: Duration) -> Result<()> {
+        let git = self.git().args([
+            "-c",
+            "advice.pushUpdateRejected=false",
+            "push",
+            "--quiet",
+            "--no-follow-tags",
+            "--",
+            &remote.0,
+        ]);
+        git.arg(format!("{commit}:{}", branch.to_ref())).over_network(limit).map(drop)
+    }
+}
+
+impl RemoteHeads {
+    fn without_dangling_default(mut self) -> RemoteHeads {
+        self.default = self.default.filter(|branch| self.branches.contains_key(branch));
+        self
+    }
+}
+
+pub(crate) fn clone(url: &str, into: &Path, from: &Path) -> Result<()> {
+    const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
+    Git::at(from).args(["clone", "--quiet", "--origin=origin", "--", url]).arg(into).over_network(A_DAY).map(drop)
+}
+
+/// The URL of `origin`, if `directory` is itself the top of a checkout that has one.
+pub(crate) fn origin_of(directory: &Path) -> Result<Option<String>> {
+    let Some(git_dir) = super::checkouts::git_dir_of(directory) else { return Ok(None) };
+    let url = Git::at(directory)
+        .env("GIT_DIR", git_dir)
+        .args(["config", "--local", "--get", "remote.origin.url"])
+        .attempt()?;
+    Ok((url.code == 0).then(|| String::from_utf8_lossy(url.stdout.trim_ascii()).into_owned()))
+}

@@ -1,0 +1,175 @@
+//! Moving the target and its checkout, with a journal for the moment in which only one of them has moved.
+
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Kind, Result, bail};
+use crate::git::{Branch, Checkout, Head, Oid, RefEdit, Switched};
+use crate::project::Project;
+use crate::store::ledger::{EntryId, Move};
+use crate::store::{Lock, document};
+use crate::{files, notice, text};
+
+/// Keeps merged commits from `git gc` until the target has them.
+pub(super) const TEMPORARY_REF: &str = "refs/boop/landing";
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// A move of a target, written down before it is made.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Journal {
+    pub(crate) entry: EntryId,
+    pub(crate) step: Move,
+    /// The step takes back the entry's moves of this target.
+    pub(crate) is_undo: bool,
+}
+
+pub(crate) enum Advanced {
+    Done,
+    /// Someone else moved the target first.
+    Moved,
+    InTheWay(Checkout, Vec<PathBuf>),
+}
+
+fn journal_file(project: &Project) -> PathBuf {
+    project.store.path("landing.json")
+}
+
+/// The checkout that has to follow the target. Refuses while the user is in the middle of something there.
+pub(crate) fn checkout_of(project: &Project, target: &Branch) -> Result<Option<Checkout>> {
+    let mut checkouts = project.repo.checkouts_of(target)?;
+    for checkout in &checkouts {
+        let place = checkout.path.display();
+        if let Some(operation) = project.repo.operation_in(checkout)? {
+            bail!(
+                Kind::Refused
+                    .because(format!("a {operation} of {target} is in progress in {place}"))
+                    .hint(format!("finish or abort the {operation} first"))
+            );
+        }
+        if files::exists(&checkout.path) && !checkout.is_attached() {
+            let hint = format!("mend it with `git worktree repair {}`", text::quote(&place));
+            bail!(Kind::Refused.because(format!("{target} is checked out in {place}, which is broken")).hint(hint));
+        }
+    }
+    checkouts.retain(Checkout::is_attached);
+    if let [one, other, ..] = checkouts.as_slice() {
+        let message = format!("{target} is checked out in both {} and {}", one.path.display(), other.path.display());
+        bail!(Kind::Refused.because(message).hint("switch one of them to another branch"));
+    }
+    Ok(checkouts.pop())
+}
+
+/// Moves the target by compare-and-swap. The caller has its `turn` in the queue.
+pub(crate) fn advance(project: &Project, turn: &Lock, journal: &Journal) -> Result<Advanced> {
+    let Move { target, before, after, landings, .. } = &journal.step;
+    let names = text::list(landings.iter().map(|landing| &landing.name));
+    let reason = if journal.is_undo { format!("boop: undo {}", journal.entry) } else { format!("boop: land {names}") };
+    let began = Instant::now();
+    loop {
+        let checkout = checkout_of(project, target)?;
+        document::write(&journal_file(project), journal)?;
+        crate::crash::point("land-journal-written");
+        let switched =
+            project.repo.switch(target, (*before, *after), checkout.as_ref(), reason.trim_end(), turn.share()?);
+        if switched.is_err() {
+            notice::warn_on_error(settle(project, journal));
+        }
+        let switched = switched?;
+        if matches!(switched, Switched::Done) {
+            crate::crash::point("land-target-moved");
+            record(project, journal)?;
+        }
+        files::remove(&journal_file(project))?;
+        match (switched, checkout) {
+            (Switched::Done, _) => return Ok(Advanced::Done),
+            (Switched::InTheWay(paths), Some(checkout)) => return Ok(Advanced::InTheWay(checkout, paths)),
+            (Switched::Busy(said), _) if began.elapsed() > PATIENCE => {
+                let message = format!(
+                    "{target} stays locked by another git command: {}",
+                    said.lines().next().unwrap_or_default()
+                );
+                bail!(Kind::Refused.because(message).hint("let it finish; if none is running, remove that lock file"));
+            }
+            (Switched::Busy(_), _) => thread::sleep(Duration::from_millis(20)),
+            _ => return Ok(Advanced::Moved),
+        }
+    }
+}
+
+fn record(project: &Project, journal: &Journal) -> Result<()> {
+    if journal.is_undo {
+        project
+            .store
+            .update_entry(&journal.entry, |entry| entry.moves.retain(|step| step.target != journal.step.target))
+    } else if journal.step.landings.is_empty() {
+        Ok(())
+    } else {
+        project.store.record_move(&journal.entry, &journal.step)
+    }
+}
+
+/// Finishes the records of a move that happened, or takes one that did not out of the checkout.
+fn settle(project: &Project, journal: &Journal) -> Result<bool> {
+    let (repo, step) = (&project.repo, &journal.step);
+    let has = |commit: Option<Oid>| {
+        repo.tip(&step.target)?.zip(commit).map_or(Ok(false), |(tip, commit)| repo.contains(tip, commit))
+    };
+    let happened = has(Some(step.after))? && !(journal.is_undo && has(step.before)?);
+    if happened {
+        record(project, journal)?;
+    } else if let Some((checkout, before)) = plain_checkout(project, &step.target)?.zip(step.before)
+        && repo.has_commit(step.after)
+    {
+        repo.roll_back(&checkout, before, step.after)?;
+    }
+    files::remove(&journal_file(project))?;
+    Ok(happened)
+}
+
+fn plain_checkout(project: &Project, target: &Branch) -> Result<Option<Checkout>> {
+    let is_on_target = |checkout: &Checkout| {
+        project.repo.head(&checkout.git_dir).is_ok_and(|head| head == Head::Branch(target.clone()))
+    };
+    let is_idle = |checkout: &Checkout| project.repo.operation_in(checkout).is_ok_and(|operation| operation.is_none());
+    Ok(project
+        .repo
+        .checkouts_of(target)?
+        .into_iter()
+        .find(|checkout| checkout.is_attached() && is_on_target(checkout) && is_idle(checkout)))
+}
+
+/// Settles what a killed command left. The caller has the queue's lock.
+pub(super) fn recover(project: &Project) -> Result<()> {
+    let file = journal_file(project);
+    if let Some(journal) = document::read::<Journal>(&file)? {
+        let target = &journal.step.target;
+        project.repo.clear_stale_locks(
+            target,
+            plain_checkout(project, target)?.as_ref(),
+            file.metadata()?.modified()?,
+        )?;
+        let what = if settle(project, &journal)? { "finished" } else { "rolled back" };
+        notice::warn(format!("{what} an interrupted move of {target}"));
+    }
+    drop_temporary_ref(project)
+}
+
+pub(super) fn drop_temporary_ref(project: &Project) -> Result<()> {
+    if project.repo.read_ref(TEMPORARY_REF)?.is_some() {
+        project.repo.edit_refs(&[RefEdit::Forget(TEMPORARY_REF.to_owned())], "boop: land")?;
+    }
+    Ok(())
+}
+
+/// For the start of any command. It costs one look at a file when all is well.
+pub(crate) fn recover_if_interrupted(project: &Project) -> Result<()> {
+    if journal_file(project).exists()
+        && let Some(_turn) = super::queue_lock(project).try_acquire()?
+    {
+        recover(project)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! Running the check on a commit, in a worktree of boop's own.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::Depth;
+use crate::config::Hook;
+use crate::error::{Context, Result};
+use crate::git::{Branch, Oid};
+use crate::process::family::Family;
+use crate::project::Project;
+use crate::store::{LockFile, Name, Site, document};
+use crate::worktree::environment::Environment;
+use crate::worktree::own;
+use crate::{files, notice, process, text};
+
+const TAIL_LINES: usize = 20;
+const KEPT_LOGS: usize = 100;
+const GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct FailedCheck {
+    /// Completes "the check ...".
+    pub(crate) how: String,
+    pub(crate) log: PathBuf,
+    pub(crate) tail: String,
+}
+
+pub(super) struct Checker<'a> {
+    project: &'a Project,
+    line: Option<&'a str>,
+    /// Whether a pass of the same tree in an earlier command counts.
+    trusts_earlier_passes: bool,
+    results: HashMap<Oid, Option<FailedCheck>>,
+    pub(super) runs: usize,
+}
+
+fn name() -> Name {
+    Name::reserved("check")
+}
+
+fn lock(project: &Project) -> LockFile {
+    project.store.claim_lock(&name())
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn new(project: &'a Project, depth: Depth) -> Checker<'a> {
+        let line = project.config.land.check().filter(|_| depth != Depth::MergeOnly);
+        // In the hook of a `land --push`, the check has only just run.
+        let trusts_earlier_passes = super::queue_lock(project).is_held_by_caller();
+        Checker { project, line, trusts_earlier_passes, results: HashMap::new(), runs: 0 }
+    }
+
+    pub(super) fn trusting_earlier_passes(self) -> Checker<'a> {
+        Checker { trusts_earlier_passes: true, ..self }
+    }
+
+    pub(super) fn is_active(&self) -> bool {
+        self.line.is_some()
+    }
+
+    /// How `commit` fails the check, if it does. `label` says what is being checked.
+    pub(super) fn failure(&mut self, commit: Oid, target: &Branch, label: &str) -> Result<Option<FailedCheck>> {
+        let Some(line) = self.line else { return Ok(None) };
+        if let Some(known) = self.results.get(&commit) {
+            return Ok(known.clone());
+        }
+        let key = text::digest(format!("{} {line}", self.project.repo.commit(commit)?.tree));
+        let pass = self.project.store.path("passed").join(format!("v{}-{key}", document::VERSION));
+        if self.trusts_earlier_passes && pass.exists() {
+            return Ok(None);
+        }
+        notice::progress(format!("checking {label}: {line}"));
+        let failure = self.run(line, commit, target)?;
+        self.runs += 1;
+        if failure.is_none() { files::replace(&pass, b"", files::OWNER_ONLY) } else { files::remove(&pass) }?;
+        self.results.insert(commit, failure.clone());
+        Ok(failure)
+    }
+
+    fn run(&self, line: &str, commit: Oid, target: &Branch) -> Result<Option<FailedCheck>> {
+        let (project, limit) = (self.project, self.project.config.land.timeout);
+        let _lock = lock(project).acquire_saying("waiting for another check to finish")?;
+        // A killed `land` may have left its check running.
+        if let Some(site) = current_site(project)? {
+            end_processes(&site);
+        }
+        let site = own::prepare(project, &name(), commit).context("cannot prepare the worktree for the check")?;
+        let environment = Environment::of_site(&project.repo, &site).marked(&site);
+        let environment = environment
+            .with("BOOP_TARGET", target.as_str())
+            .with("BOOP_BRANCH", target.as_str())
+            .with("BOOP_COMMIT", commit.to_string());
+        let (path, log) = self.new_log(commit)?;
+
+        let began = Instant::now();
+        let setup = project.config.hooks.line(Hook::Setup).map(|line| ("could not run: the setup hook ", line));
+        let mut how = None;
+        for (subject, line) in setup.into_iter().chain([("", line)]) {
+            let mut command = process::shell(line, &site.path);
+            environment.apply(&mut command).stdout(log.try_clone()?).stderr(log.try_clone()?);
+            how = match process::run_within(&mut command, limit.saturating_sub(began.elapsed()))? {
+                Some(status) if status.success() => continue,
+                Some(status) => Some(format!("{subject}failed with exit code {}", process::exit_code(status))),
+                None => Some(format!("{subject}timed out after {}", humantime::format_duration(limit))),
+            };
+            break;
+        }
+        end_processes(&site);
+        how.map(|how| Ok(FailedCheck { how, log: path, tail: files::tail(&log, TAIL_LINES)? })).transpose()
+    }
+
+    fn new_log(&self, commit: Oid) -> Result<(PathBuf, File)> {
+        let directory = self.project.store.path("checks");
+        files::children(&directory)?.iter().rev().skip(KEPT_LOGS).try_for_each(|old| files::remove(old))?;
+        let path =
+            directory.join(format!("{}-{}.log", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"), commit.short()));
+        let log = files::append_to(&path)?;
+        Ok((path, log))
+    }
+}
+
+fn current_site(project: &Project) -> Result<Option<Site>> {
+    document::read_or_report(&project.store.own_site_file(&name()))
+}
+
+/// A server that outlived the check would hold its ports.
+fn end_processes(site: &Site) {
+    Family::default().marked(&site.mark).end(GRACE);
+}
+
+/// Deletes the worktree for checks, with its caches, unless a check is running.
+pub(crate) fn discard_worktree(project: &Project) -> Result<()> {
+    if let Some(site) = current_site(project)?
+        && let Some(_lock) = lock(project).try_acquire()?
+    {
+        end_processes(&site);
+        own::discard(project, &site)?;
+    }
+    Ok(())
+}

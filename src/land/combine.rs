@@ -1,0 +1,147 @@
+//! Putting one branch on top of a commit, by one of the strategies. No ref or checkout changes.
+
+use std::path::PathBuf;
+
+use indexmap::IndexSet;
+
+use super::candidate::Candidate;
+use crate::config::Strategy;
+use crate::error::{Context, Result};
+use crate::git::{Commit, Merged, Merger, Oid};
+use crate::notice;
+use crate::project::Project;
+
+pub(super) enum Combined {
+    Commit(Oid),
+    UpToDate,
+    Conflict(Vec<PathBuf>),
+}
+
+pub(super) struct Combiner<'a> {
+    project: &'a Project,
+    merger: Merger<'a>,
+    /// Commits that will never land need no signature.
+    is_trial: bool,
+}
+
+impl<'a> Combiner<'a> {
+    pub(super) fn new(project: &'a Project, is_trial: bool) -> Combiner<'a> {
+        Combiner { project, merger: Merger::new(&project.repo), is_trial }
+    }
+
+    pub(super) fn combine(&mut self, onto: Oid, candidate: &Candidate) -> Result<Combined> {
+        let (repo, subject, tip) = (&self.project.repo, &candidate.subject, candidate.tip);
+        let base = repo.merge_base(onto, tip)?;
+        let landed_as = self.project.store.landing_of(tip)?.map(|landing| landing.commit);
+        if base == Some(tip) || landed_as.map_or(Ok(false), |commit| repo.contains(onto, commit))? {
+            return Ok(Combined::UpToDate);
+        }
+        match self.project.config.land.strategy {
+            Strategy::Merge if base == Some(onto) => Ok(Combined::Commit(tip)),
+            Strategy::Merge => {
+                self.merge(onto, tip, &format!("Merge branch '{}' into {}\n", subject.branch, subject.target))
+            }
+            Strategy::Squash => self.squash(onto, candidate, &self.own_commits(onto, tip)?),
+            Strategy::Rebase => self.rebase(onto, candidate, &self.own_commits(onto, tip)?),
+        }
+    }
+
+    pub(super) fn merge(&mut self, ours: Oid, theirs: Oid, message: &str) -> Result<Combined> {
+        Ok(match self.merger.merge(ours, theirs)? {
+            Merged::Clean(tree) => Combined::Commit(self.write(tree, &[ours, theirs], message.as_bytes(), None)?),
+            Merged::Conflict(files) => Combined::Conflict(files),
+        })
+    }
+
+    fn own_commits(&self, onto: Oid, tip: Oid) -> Result<Vec<Commit>> {
+        self.project.repo.commits_between(onto, tip)?.into_iter().map(|id| self.project.repo.commit(id)).collect()
+    }
+
+    fn squash(&mut self, onto: Oid, candidate: &Candidate, commits: &[Commit]) -> Result<Combined> {
+        let tree = match self.merger.merge(onto, candidate.tip)? {
+            Merged::Clean(tree) if tree == self.project.repo.commit(onto)?.tree => return Ok(Combined::UpToDate),
+            Merged::Clean(tree) => tree,
+            Merged::Conflict(files) => return Ok(Combined::Conflict(files)),
+        };
+        let plain: Vec<_> = commits.iter().filter(|commit| commit.parents.len() < 2).collect();
+        let first = plain.first().copied().or(commits.first()).context("the branch has no commit of its own")?;
+        Ok(Combined::Commit(self.write(tree, &[onto], &squash_message(first, &plain), Some(first))?))
+    }
+
+    fn rebase(&mut self, onto: Oid, candidate: &Candidate, commits: &[Commit]) -> Result<Combined> {
+        let replayed = self.replay(onto, commits)?;
+        if commits.iter().all(|commit| commit.parents.len() < 2) {
+            return Ok(replayed);
+        }
+        // A replay leaves merge commits out, and with them whatever was resolved in them.
+        let merged = self.merger.merge(onto, candidate.tip)?;
+        match (&replayed, &merged) {
+            (Combined::Commit(tip), Merged::Clean(tree)) if self.project.repo.commit(*tip)?.tree == *tree => {
+                return Ok(replayed);
+            }
+            (_, Merged::Clean(_)) => notice::warn(format!(
+                "{}: replaying it would lose what its merge commits changed, so it is squashed",
+                candidate.subject.name
+            )),
+            _ => {}
+        }
+        self.squash(onto, candidate, commits)
+    }
+
+    fn replay(&mut self, onto: Oid, commits: &[Commit]) -> Result<Combined> {
+        let repo = &self.project.repo;
+        let mut head = onto;
+        for commit in commits {
+            let &[parent] = commit.parents.as_slice() else { continue };
+            if parent == head {
+                head = commit.id;
+                continue;
+            }
+            let tree = match self.merger.pick(head, commit)? {
+                Merged::Clean(tree) => tree,
+                Merged::Conflict(_) if self.is_applied(onto, commit)? => continue,
+                Merged::Conflict(files) => return Ok(Combined::Conflict(files)),
+            };
+            // As in `git rebase`, a commit that has become empty goes, and one that always was stays.
+            if tree != repo.commit(head)?.tree || commit.tree == repo.commit(parent)?.tree {
+                head = self.write(tree, &[head], &commit.message, Some(commit))?;
+            }
+        }
+        Ok(if head == onto { Combined::UpToDate } else { Combined::Commit(head) })
+    }
+
+    /// Whether the target has the same patch already, and has moved on from it.
+    fn is_applied(&self, onto: Oid, commit: &Commit) -> Result<bool> {
+        let repo = &self.project.repo;
+        let theirs = repo.graph(&[onto], &[commit.id])?;
+        let mut pairs: Vec<_> = theirs
+            .commits()
+            .filter(|&id| theirs.parents(id).len() == 1)
+            .map(|id| (theirs.parents(id)[0], id))
+            .collect();
+        pairs.push((commit.parents[0], commit.id));
+        Ok(repo.patch_ids(&pairs)?.split_last().is_some_and(|(own, others)| others.contains(own)))
+    }
+
+    fn write(&self, tree: Oid, parents: &[Oid], message: &[u8], like: Option<&Commit>) -> Result<Oid> {
+        let repo = &self.project.repo;
+        if self.is_trial {
+            repo.private_commit(tree, parents, &String::from_utf8_lossy(message))
+        } else {
+            repo.create_commit(tree, parents, message, like)
+        }
+    }
+}
+
+/// The messages in order, then a trailer for each further author.
+fn squash_message(first: &Commit, commits: &[&Commit]) -> Vec<u8> {
+    let mut message = first.message.trim_ascii_end().to_vec();
+    for commit in commits.iter().filter(|commit| commit.id != first.id) {
+        message.extend([b"\n\n* ", commit.message.trim_ascii_end()].concat());
+    }
+    let others: IndexSet<_> =
+        commits.iter().map(|commit| commit.author()).filter(|author| *author != first.author()).collect();
+    message.extend(if others.is_empty() { "\n" } else { "\n\n" }.bytes());
+    message.extend(others.iter().flat_map(|author| format!("Co-authored-by: {author}\n").into_bytes()));
+    message
+}

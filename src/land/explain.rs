@@ -1,0 +1,159 @@
+//! Saying why a branch did not land, what it collided with, and which commands resolve that.
+
+use std::path::PathBuf;
+
+use super::candidate::Candidate;
+use super::check::FailedCheck;
+use super::{Depth, Outcome, Request, Verdict};
+use crate::config::{Origin, Strategy};
+use crate::error::Result;
+use crate::git::{Checkout, Oid};
+use crate::project::Project;
+use crate::store::ledger::Landing;
+use crate::text::{self, quote};
+
+pub(super) struct Explainer<'a> {
+    project: &'a Project,
+    request: &'a Request,
+    /// What a trial has pretended to land, and so is not in the ledger.
+    pretended: Vec<Landing>,
+}
+
+impl<'a> Explainer<'a> {
+    pub(super) fn new(project: &'a Project, request: &'a Request) -> Explainer<'a> {
+        Explainer { project, request, pretended: Vec::new() }
+    }
+
+    pub(super) fn note(&mut self, landing: &Landing) {
+        self.pretended.extend((self.request.depth != Depth::Land).then(|| landing.clone()));
+    }
+
+    pub(super) fn conflict(&self, candidate: &Candidate, onto: Oid, files: Vec<PathBuf>) -> Result<Verdict> {
+        let repo = &self.project.repo;
+        let landings = self.landings_since(candidate, onto)?;
+        let changed =
+            repo.changed_paths(&landings.iter().map(|landing| (landing.onto, landing.commit)).collect::<Vec<_>>())?;
+        let colliding =
+            landings.into_iter().zip(changed).filter(|(_, paths)| paths.iter().any(|path| files.contains(path)));
+        let collided_with: Vec<_> = colliding.map(|(landing, _)| landing.name).collect();
+        let other = match repo.last_change(candidate.tip, onto, &files)? {
+            _ if !collided_with.is_empty() => text::list(&collided_with),
+            Some(commit) => {
+                format!("{} ({} {})", candidate.subject.target, commit.short(), repo.commit(commit)?.subject())
+            }
+            None => candidate.subject.target.to_string(),
+        };
+        let reason = format!("conflicts with {other} in {}", text::list(files.iter().map(|file| file.display())));
+        let next_steps = self.mending_steps(candidate, onto, "# resolve the conflicts, then", true)?;
+        Ok(Verdict {
+            files,
+            collided_with,
+            next_steps,
+            onto: Some(onto),
+            ..candidate.subject.verdict(Outcome::Conflict).because(reason)
+        })
+    }
+
+    pub(super) fn failed_check(&self, candidate: &Candidate, onto: Oid, check: FailedCheck) -> Result<Verdict> {
+        let collided_with: Vec<_> =
+            self.landings_since(candidate, onto)?.into_iter().map(|landing| landing.name).collect();
+        let since = if collided_with.is_empty() {
+            String::new()
+        } else {
+            format!(", which now has {}", text::list(&collided_with))
+        };
+        let reason = format!("the check {} once it was merged into {}{since}", check.how, candidate.subject.target);
+        let advice = format!("# make `{}` pass there, then", self.project.config.land.check().unwrap_or_default());
+        let next_steps = self.mending_steps(candidate, onto, &advice, false)?;
+        Ok(Verdict {
+            collided_with,
+            next_steps,
+            check: Some(check),
+            onto: Some(onto),
+            ..candidate.subject.verdict(Outcome::VerifyFailed).because(reason)
+        })
+    }
+
+    /// No branch is to blame, so this is a refusal.
+    pub(super) fn broken_target(&self, candidate: &Candidate, check: &FailedCheck) -> Verdict {
+        let target = &candidate.subject.target;
+        let verdict = candidate
+            .subject
+            .verdict(Outcome::Refused)
+            .because(format!("the target {target} already fails the check by itself (it {})", check.how));
+        Verdict { check: Some(check.clone()), ..verdict }
+            .then(format!("# mend {target}, or land a branch that does, then"))
+            .then(self.land_again(candidate))
+    }
+
+    pub(super) fn in_the_way(&self, candidate: &Candidate, checkout: &Checkout, files: Vec<PathBuf>) -> Verdict {
+        let reason = format!(
+            "it would overwrite your files in {}: {}",
+            checkout.path.display(),
+            text::list(files.iter().map(|file| file.display()))
+        );
+        let verdict = Verdict { files, ..candidate.subject.verdict(Outcome::Refused).because(reason) };
+        verdict.then("# commit them, or move them out of the way, then").then(self.land_again(candidate))
+    }
+
+    /// The landings that `onto` has and the branch has not.
+    fn landings_since(&self, candidate: &Candidate, onto: Oid) -> Result<Vec<Landing>> {
+        let since = self.project.repo.graph(&[onto], &[candidate.tip])?;
+        let recorded =
+            self.project.store.entries()?.into_iter().flat_map(|entry| entry.moves).flat_map(|step| step.landings);
+        Ok(recorded.chain(self.pretended.iter().cloned()).filter(|landing| since.contains(landing.commit)).collect())
+    }
+
+    fn mending_steps(&self, candidate: &Candidate, onto: Oid, advice: &str, is_conflict: bool) -> Result<Vec<String>> {
+        let (repo, subject) = (&self.project.repo, &candidate.subject);
+        if !self.pretended.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_on_target = repo.tip(&subject.target)?.map_or(Ok(false), |tip| repo.contains(tip, onto))?;
+        let is_shadowed = repo.read_ref(&format!("refs/tags/{}", subject.target))?.is_some();
+        let revision = if !is_on_target {
+            onto.short()
+        } else {
+            quote(if is_shadowed { subject.target.to_ref() } else { subject.target.to_string() })
+        };
+        let mut steps = Vec::new();
+        let there = match &candidate.checkout {
+            Some(checkout) => format!("git -C {}", quote(checkout.path.display())),
+            None => {
+                steps.push(format!("git switch {}", quote(&subject.branch)));
+                "git".to_owned()
+            }
+        };
+        let rebases = self.project.config.land.strategy == Strategy::Rebase;
+        if is_conflict || !repo.contains(candidate.tip, onto)? {
+            steps.push(format!("{there} {} {revision}", if rebases { "rebase" } else { "merge --no-edit" }));
+        }
+        let finish = match (is_conflict, rebases) {
+            (true, true) => "-c core.editor=true rebase --continue",
+            (true, false) => "commit --no-edit",
+            (false, _) => "commit -m 'Make the check pass'",
+        };
+        steps.extend([
+            advice.to_owned(),
+            format!("{there} add -A"),
+            format!("{there} {finish}"),
+            self.land_again(candidate),
+        ]);
+        Ok(steps)
+    }
+
+    fn land_again(&self, candidate: &Candidate) -> String {
+        let config = &self.project.config;
+        let was_flag = |key| *config.origin(key) == Origin::Flag;
+        let mut words = vec!["git boop land".to_owned(), quote(&candidate.subject.name)];
+        words.extend(self.request.into.as_ref().map(|into| format!("--into {}", quote(into))));
+        words.extend(was_flag("land.strategy").then(|| format!("--strategy {}", config.land.strategy)));
+        words.extend(
+            was_flag("land.verify").then(|| {
+                config.land.check().map_or("--no-verify".to_owned(), |line| format!("--verify {}", quote(line)))
+            }),
+        );
+        words.extend(self.request.push.then(|| "--push".to_owned()));
+        words.join(" ")
+    }
+}

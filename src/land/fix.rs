@@ -1,0 +1,154 @@
+//! `--fix`: handing a conflict or a failed check back to the agent whose work it is.
+
+use std::path::PathBuf;
+
+use super::{Outcome, Verdict};
+use crate::error::{Context, Result, bail};
+use crate::git::{Checkout, Oid};
+use crate::project::Project;
+use crate::store::{Lock, Phase, Record, State};
+use crate::worker::job::Job;
+use crate::worker::wait::{self, Until};
+use crate::worker::{launch, resume};
+use crate::worktree::{make, own_files, proof};
+use crate::{notice, text};
+
+/// A fix under way.
+struct Attempt {
+    record: Record,
+    checkout: Checkout,
+    /// The branch before the fix.
+    tip: Oid,
+    conflicts: Vec<PathBuf>,
+    _claim: Vec<Lock>,
+}
+
+/// Runs the agents side by side, outside the queue. Gives the names that are worth landing again.
+pub(super) fn hand_back(project: &Project, verdicts: &mut [Verdict]) -> Result<Vec<String>> {
+    let mut fixable: Vec<_> = verdicts
+        .iter_mut()
+        .filter(|verdict| matches!(verdict.outcome, Outcome::Conflict | Outcome::VerifyFailed))
+        .collect();
+    // Claims are taken in the order of their names everywhere.
+    fixable.sort_by(|one, other| one.name.cmp(&other.name));
+    let attempts: Vec<_> = fixable.iter().map(|verdict| begin(project, verdict)).collect();
+    wait::wait(project, attempts.iter().flatten().map(|attempt| attempt.record.clone()).collect(), Until::All, None)?;
+    let mut fixed = Vec::new();
+    for (verdict, attempt) in fixable.into_iter().zip(attempts) {
+        match attempt.and_then(|attempt| conclude(project, &attempt)) {
+            Ok(()) => fixed.push(verdict.name.clone()),
+            Err(error) => {
+                let earlier = verdict.reason.take().unwrap_or_default();
+                verdict.reason =
+                    Some(format!("{}; not fixed: {error:#}", earlier.split("; not fixed").next().unwrap_or_default()));
+            }
+        }
+    }
+    Ok(fixed)
+}
+
+fn begin(project: &Project, verdict: &Verdict) -> Result<Attempt> {
+    let repo = &project.repo;
+    let name = verdict
+        .record
+        .as_ref()
+        .filter(|record| record.task.is_some())
+        .map(Record::name)
+        .context("no agent has worked on it")?;
+    let claim = make::claim(project, [name])?;
+    let (record, job) = resume::prepare(project, name, Phase::Fix, false)?;
+    if matches!(record.worker.state, State::Blocked | State::Limited) {
+        bail!("its worker is {}, and only `git boop resume` continues that", record.worker.state);
+    }
+    let checkout = proof::of(repo, &record)?;
+    let tip = repo.tip(&record.branch)?.context("its branch is gone")?;
+    if !checkout.changes()?.edited.is_empty() {
+        bail!("it has uncommitted changes");
+    }
+    // Later landings of the same command are part of what it has to go together with.
+    let onto = verdict.onto.context("it was never merged")?;
+    let latest =
+        repo.tip(&verdict.target)?.filter(|&latest| repo.contains(latest, onto).unwrap_or(false)).unwrap_or(onto);
+    let conflicts = checkout.merge_in(latest, &format!("Merge branch '{}' into {}", verdict.target, record.branch))?;
+    notice::progress(format!(
+        "{name}: asking {} to fix it ({})",
+        job.agent_name,
+        verdict.reason.as_deref().unwrap_or_default()
+    ));
+    let job = Job { message: Some(message(project, verdict, &conflicts)), ..job };
+    let attempt = Attempt { record, checkout, tip, conflicts, _claim: claim };
+    if let Err(error) = launch::launch(project, &attempt.record, &job) {
+        return Err(error.context(take_back(project, &attempt)?));
+    }
+    Ok(attempt)
+}
+
+fn message(project: &Project, verdict: &Verdict, conflicts: &[PathBuf]) -> String {
+    let mut message = format!(
+        "Your work could not land: it {}.\n\nThe branch {} has been merged into this worktree.",
+        summary(verdict),
+        verdict.target
+    );
+    if !conflicts.is_empty() {
+        message += " That merge stopped at conflicts in these files:\n\n";
+        message.extend(conflicts.iter().map(|file| format!("- {}\n", file.display())));
+        message += "\nResolve them so that the intent of both sides survives, and leave no conflict marker. Do not abort the merge.";
+    }
+    if let Some(check) = &verdict.check {
+        let line = project.config.land.check().unwrap_or_default();
+        message += &format!(
+            "\n\nThe check `{line}` {}. Its output ended with:\n\n```\n{}\n```\n\nMend the cause, without weakening the check.",
+            check.how, check.tail
+        );
+    }
+    message + "\n\nThen commit."
+}
+
+fn summary(verdict: &Verdict) -> &'static str {
+    if verdict.outcome == Outcome::Conflict {
+        "conflicts with work that landed first"
+    } else {
+        "fails the check once it is merged"
+    }
+}
+
+/// Commits what the agent left, or takes the whole fix back.
+fn conclude(project: &Project, attempt: &Attempt) -> Result<()> {
+    commit_fix(project, attempt).or_else(|error| bail!("{error:#}; {}", take_back(project, attempt)?))
+}
+
+fn commit_fix(project: &Project, attempt: &Attempt) -> Result<()> {
+    let (repo, checkout) = (&project.repo, &attempt.checkout);
+    let record = project.store.get(attempt.record.name())?;
+    let worker = &record.worker;
+    if worker.state != State::Done {
+        bail!(
+            "the agent ended as {}{}",
+            worker.state,
+            worker.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
+        );
+    }
+    proof::of(repo, &record)?;
+    let unresolved = checkout.untouched_conflicts()?;
+    let marked = checkout.files_with_new_markers(attempt.tip, &attempt.conflicts)?;
+    if !marked.is_empty() || !unresolved.is_empty() {
+        let files: std::collections::BTreeSet<_> =
+            marked.iter().chain(&unresolved).map(|file| file.display().to_string()).collect();
+        bail!("conflict markers or unresolved conflicts remain in {}", text::list(files));
+    }
+    let untracked = checkout.changes()?.untracked;
+    let own: Vec<_> = own_files::with_seeded([&record.site])
+        .into_iter()
+        .filter(|own| untracked.iter().any(|path| path.starts_with(own)))
+        .collect();
+    checkout.commit_all(&format!("Make {} fit {}", record.name(), record.target), &own)
+}
+
+/// Keeps the failed attempt under a ref, and puts the worktree back as it was. Says where the attempt is.
+fn take_back(project: &Project, attempt: &Attempt) -> Result<String> {
+    let record = project.store.get(attempt.record.name())?;
+    proof::of_site(&project.repo, &record.site)?;
+    let kept = format!("refs/boop/fixes/{}/{}", record.name(), text::random_hex(6));
+    project.repo.shelve_and_reset(&attempt.checkout, &kept, &record.branch, attempt.tip)?;
+    Ok(format!("the branch is as it was, and the attempt is in {kept}"))
+}

@@ -1,0 +1,145 @@
+//! `land`: the merge queue.
+
+pub(crate) mod advance;
+mod candidate;
+mod check;
+mod combine;
+mod explain;
+mod fix;
+pub(crate) mod pre_push;
+mod publish;
+mod queue;
+mod report;
+
+pub(crate) use check::discard_worktree as discard_check_worktree;
+use indexmap::IndexMap;
+pub(crate) use report::{Outcome, Report, Verdict};
+
+use crate::config::{Hook, Use};
+use crate::error::Result;
+use crate::git::Branch;
+use crate::notice;
+use crate::project::Project;
+use crate::store::ledger::EntryId;
+use crate::store::{Lock, LockFile};
+use crate::worktree::environment::Environment;
+use crate::worktree::hooks;
+
+#[derive(Debug, Clone)]
+pub(crate) enum Selection {
+    /// Worktrees or branches, in the order in which they land.
+    Named(Vec<String>),
+    /// Every worktree whose worker is done.
+    All,
+    Current,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    MergeOnly,
+    MergeAndCheck,
+    Land,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Request {
+    pub(crate) selection: Selection,
+    pub(crate) into: Option<Branch>,
+    pub(crate) depth: Depth,
+    pub(crate) commit: bool,
+    pub(crate) push: bool,
+    /// How often a conflict or a failed check is handed back to the agent.
+    pub(crate) fix_rounds: usize,
+    pub(crate) entry: EntryId,
+}
+
+pub(crate) fn queue_lock(project: &Project) -> LockFile {
+    project.store.lock("queue")
+}
+
+/// Waits for this command's turn, and settles what a killed one left.
+pub(crate) fn take_turn(project: &Project) -> Result<Lock> {
+    let lock = queue_lock(project).acquire_saying("waiting for another `git boop land` to finish its turn")?;
+    advance::recover(project)?;
+    Ok(lock)
+}
+
+pub(crate) fn land(project: &Project, request: &Request) -> Result<Report> {
+    project.config.require_trust(Use::Land)?;
+    if project.config.land.check().is_some() && request.depth != Depth::MergeOnly {
+        project.config.require_trust(Use::Worktree)?;
+    }
+    if request.fix_rounds > 0 {
+        project.config.require_trust(Use::Worker)?;
+    }
+    let mut report = one_turn(project, request)?;
+    for _ in 0..request.fix_rounds {
+        let fixed = fix::hand_back(project, &mut report.verdicts)?;
+        if fixed.is_empty() {
+            break;
+        }
+        report.replace_with(one_turn(project, &Request { selection: Selection::Named(fixed), ..request.clone() })?);
+    }
+    Ok(report)
+}
+
+fn one_turn(project: &Project, request: &Request) -> Result<Report> {
+    // What moves nothing needs no turn, and so can run in the hook of a command that has it.
+    let turn = (request.depth == Depth::Land).then(|| take_turn(project)).transpose()?;
+    let selected = candidate::select(project, request)?;
+    let mut report = Report { passed_over: selected.passed_over, ..Report::default() };
+    let mut verdicts = Vec::new();
+    let mut by_target: IndexMap<Branch, Vec<_>> = IndexMap::new();
+    for (position, inspected) in candidate::inspect_all(project, request, selected.subjects)?.into_iter().enumerate() {
+        match inspected {
+            Ok(candidate) => by_target.entry(candidate.subject.target.clone()).or_default().push((position, candidate)),
+            Err(refusal) => verdicts.push((position, *refusal)),
+        }
+    }
+    if request.push && by_target.is_empty() && verdicts.is_empty() {
+        by_target.insert(
+            request.into.clone().map_or_else(|| crate::worktree::base::default_target(project), Ok)?,
+            Vec::new(),
+        );
+    }
+    let mut checker = check::Checker::new(project, request.depth);
+    for (target, group) in by_target {
+        let (positions, candidates): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+        let (decided, failure) =
+            queue::Queue::new(project, request, turn.as_ref(), &mut checker, &target, &candidates).run();
+        verdicts.extend(positions.into_iter().zip(decided));
+        report.failure = report.failure.or(failure);
+    }
+    drop(turn);
+    verdicts.sort_by_key(|(position, _)| *position);
+    report.verdicts = verdicts.into_iter().map(|(_, verdict)| verdict).collect();
+    report.verify_runs = checker.runs;
+    for verdict in report.verdicts.iter().filter(|verdict| verdict.outcome == Outcome::Landed) {
+        project.store.log_event(&verdict.name, verdict.outcome, None);
+        notice::warn_on_error(run_post_land(project, verdict));
+    }
+    Ok(report)
+}
+
+/// Runs where the target is checked out, or else in the main worktree.
+fn run_post_land(project: &Project, verdict: &Verdict) -> Result<()> {
+    if project.config.hooks.line(Hook::PostLand).is_none() {
+        return Ok(());
+    }
+    let repo = &project.repo;
+    let environment = match &verdict.record {
+        Some(record) => Environment::of(repo, record),
+        None => Environment::of_repository(repo)
+            .with("BOOP_NAME", &verdict.name)
+            .with("BOOP_BRANCH", verdict.branch.as_str()),
+    };
+    let commit = verdict.commit.map(|commit| commit.to_string()).unwrap_or_default();
+    let checkout = repo.checkouts_of(&verdict.target)?.into_iter().find(|checkout| checkout.is_attached());
+    let directory = checkout.as_ref().map_or(repo.main_or_root(), |checkout| &checkout.path);
+    hooks::run(
+        project,
+        Hook::PostLand,
+        directory,
+        &environment.with("BOOP_TARGET", verdict.target.as_str()).with("BOOP_COMMIT", commit),
+    )
+}

@@ -1,0 +1,94 @@
+//! `land --pre-push`: judging what `git push` is about to send.
+
+use std::collections::HashSet;
+
+use super::candidate::{seeded_additions, seeded_reason};
+use super::check::Checker;
+use super::{Depth, Outcome, Report, Verdict};
+use crate::config::Use;
+use crate::error::{Kind, Result, bail};
+use crate::git::{Branch, Merged, Merger, Oid};
+use crate::project::Project;
+use crate::worktree::base;
+use crate::{notice, text};
+
+/// A branch of the remote, and the commit that it is about to get.
+struct Update {
+    branch: Branch,
+    new: Oid,
+    old: Oid,
+}
+
+/// Deletions, tags and other refs give no update.
+fn parse(lines: &str) -> Result<Vec<Update>> {
+    let mut updates = Vec::new();
+    for line in lines.lines().filter(|line| !line.trim().is_empty()) {
+        // The first field is whatever the user typed, and may hold spaces.
+        let &[.., new, name, old] = line.split_whitespace().collect::<Vec<_>>().as_slice() else {
+            bail!(
+                Kind::InvalidInput
+                    .because(format!("'{}' is not one of git's pre-push lines", text::printable(line)))
+                    .hint("--pre-push belongs in a pre-push hook")
+            );
+        };
+        let (new, old): (Oid, Oid) = (new.parse()?, old.parse()?);
+        updates.extend(Branch::from_ref(name).filter(|_| !new.is_zero()).map(|branch| Update { branch, new, old }));
+    }
+    Ok(updates)
+}
+
+pub(crate) fn judge(project: &Project, lines: &str, into: Option<&Branch>) -> Result<Report> {
+    let repo = &project.repo;
+    let updates = parse(lines)?;
+    let mut report = Report::default();
+    if updates.is_empty() {
+        return Ok(report);
+    }
+    let records = project.store.records()?;
+    let default = into.cloned().or_else(|| base::default_target(project).ok());
+    let targets: HashSet<_> = default.iter().chain(records.iter().map(|record| &record.target)).collect();
+    let published: Vec<_> = repo.refs_under("refs/remotes/")?.into_values().collect();
+    let mut checker = Checker::new(project, Depth::MergeAndCheck).trusting_earlier_passes();
+
+    for Update { branch, new, old } in updates {
+        let own_target = records.iter().find(|record| record.branch == branch).map(|record| &record.target);
+        let target = targets.get(&branch).copied().or(own_target).or(default.as_ref()).unwrap_or(&branch);
+        let verdict =
+            |outcome| Verdict { commit: Some(new), ..Verdict::new(branch.as_str(), &branch, target, outcome) };
+        let hidden: Vec<_> = published.iter().copied().chain([old]).filter(|&commit| repo.has_commit(commit)).collect();
+        let commits = repo.graph(&[new], &hidden)?.reached_from(new);
+        let added = seeded_additions(project, &commits)?;
+        if let Some((commit, paths)) = commits.iter().find_map(|commit| added.get_key_value(commit)) {
+            let refusal =
+                Verdict { files: paths.clone(), ..verdict(Outcome::Refused) }.because(seeded_reason(*commit, paths));
+            report
+                .verdicts
+                .push(refusal.then("# take it out of that commit; `git push --no-verify` sends it as it is"));
+        } else if targets.contains(&branch) {
+            project.config.require_trust(Use::Land)?;
+            checker.is_active().then(|| project.config.require_trust(Use::Worktree)).transpose()?;
+            report.verdicts.push(match checker.failure(new, target, &format!("{} for {target}", new.short()))? {
+                Some(check) => Verdict { check: Some(check.clone()), ..verdict(Outcome::VerifyFailed) }
+                    .because(format!("the check {} on {}", check.how, new.short())),
+                None => verdict(Outcome::WouldLand),
+            });
+        } else {
+            notice::warn_on_error(warn_of_conflict(project, &branch, new, target));
+        }
+    }
+    report.verify_runs = checker.runs;
+    Ok(report)
+}
+
+fn warn_of_conflict(project: &Project, branch: &Branch, commit: Oid, target: &Branch) -> Result<()> {
+    if let Some(tip) = base::target_tip(project, target)?
+        && project.repo.merge_base(tip, commit)?.is_some_and(|base| base != tip && base != commit)
+        && let Merged::Conflict(files) = Merger::new(&project.repo).merge(tip, commit)?
+    {
+        notice::warn(format!(
+            "{branch} conflicts with {target} in {}",
+            text::list(files.iter().map(|file| file.display()))
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! `--push`: the remote decides which machine's landing comes next.
+
+use std::collections::HashSet;
+
+use super::combine::{Combined, Combiner};
+use crate::error::{Context, Kind, Result, bail};
+use crate::git::{Branch, Oid, Remote};
+use crate::project::Project;
+use crate::text::{self, quote};
+use crate::worktree::base;
+
+pub(super) struct Publisher<'a> {
+    project: &'a Project,
+    remote: Remote,
+    target: &'a Branch,
+}
+
+impl<'a> Publisher<'a> {
+    pub(super) fn new(project: &'a Project, target: &'a Branch) -> Result<Publisher<'a>> {
+        let none = Kind::Refused
+            .because("there is no remote to push to")
+            .hint("add one, set `remote` in the configuration, or leave out --push");
+        Ok(Publisher { project, remote: project.remote()?.ok_or(none)?, target })
+    }
+
+    /// Where the remote's branch is now, with its commits fetched.
+    pub(super) fn look(&self) -> Result<Option<Oid>> {
+        let (repo, remote) = (&self.project.repo, &self.remote);
+        let heads = repo
+            .ask_heads(remote, self.project.config.remote_timeout)
+            .with_context(|| format!("cannot reach {remote}"))?;
+        let Some(&tip) = heads.branches.get(self.target) else { return Ok(None) };
+        base::fetch(self.project, remote, self.target, tip).with_context(|| format!("cannot fetch from {remote}"))?;
+        repo.read_ref(&remote.tracking_ref(self.target))
+    }
+
+    /// A commit with all that the remote has, and boop's earlier landings on the local target.
+    pub(super) fn join(&self, local: Option<Oid>, theirs: Option<Oid>, combiner: &mut Combiner) -> Result<Option<Oid>> {
+        let (repo, remote, target) = (&self.project.repo, &self.remote, self.target);
+        let Some(ours) = local else { return Ok(theirs) };
+        // A new branch on the remote may start from any commit that the remote has.
+        let published = match theirs {
+            Some(tip) => vec![tip],
+            None => repo.remembered_heads(remote)?.branches.into_values().collect(),
+        };
+        let unpushed = repo.graph(&[ours], &published)?;
+        let mut landed = HashSet::new();
+        if unpushed.contains(ours) {
+            let landings =
+                self.project.store.entries()?.into_iter().flat_map(|entry| entry.moves).flat_map(|step| step.landings);
+            for landing in landings.filter(|landing| unpushed.contains(landing.commit)) {
+                landed.extend(repo.commits_between(landing.onto, landing.commit)?);
+            }
+        }
+        let foreign: Vec<_> =
+            unpushed.reached_from(ours).into_iter().filter(|commit| !landed.contains(commit)).collect();
+        let by_hand =
+            format!("`git pull --no-rebase {} {}` on {target}, then `git push`", quote(remote), quote(target));
+        if !foreign.is_empty() {
+            let described = foreign.iter().map(|&id| {
+                format!("{} {}", id.short(), repo.commit(id).map(|commit| commit.subject()).unwrap_or_default())
+            });
+            let message = format!("{target} has unpushed commits that boop did not land: {}", text::list(described));
+            bail!(
+                Kind::Refused
+                    .because(message)
+                    .hint(format!("push them yourself first ({by_hand}), or land without --push"))
+            );
+        }
+        match theirs {
+            Some(theirs) if !unpushed.contains(ours) => Ok(Some(theirs)),
+            Some(theirs) if !repo.contains(ours, theirs)? => {
+                match combiner.merge(theirs, ours, &format!("Merge earlier landings into {target}\n"))? {
+                    Combined::Conflict(files) => {
+                        let message = format!(
+                            "earlier landings on {target} conflict with {remote}/{target} in {}",
+                            text::list(files.iter().map(|file| file.display()))
+                        );
+                        bail!(Kind::Refused.because(message).hint(format!("resolve that first: {by_hand}")))
+                    }
+                    Combined::Commit(joined) => Ok(Some(joined)),
+                    Combined::UpToDate => Ok(Some(theirs)),
+                }
+            }
+            _ => Ok(Some(ours)),
+        }
+    }
+
+    /// Pushes without force. False when another machine got there first.
+    pub(super) fn push(&self, commit: Oid, expected: Option<Oid>) -> Result<bool> {
+        let (config, repo) = (&self.project.config, &self.project.repo);
+        // A pre-push hook may run a whole check of its own.
+        let limit = config.transfer_timeout().saturating_add(config.land.timeout);
+        let Err(refusal) = repo.push(&self.remote, commit, self.target, limit) else { return Ok(true) };
+        match self.look() {
+            // The connection broke after the remote had accepted it.
+            Ok(Some(now)) if repo.contains(now, commit)? => Ok(true),
+            Ok(now) if now != expected => Ok(false),
+            // Another push is under way at this very moment.
+            Ok(_) if refusal.to_string().contains("cannot lock ref") => Ok(false),
+            _ => bail!(
+                Kind::Refused
+                    .because(format!("{} declined the push: {refusal}", self.remote))
+                    .hint("nothing has landed; mend what it reports, or land without --push")
+            ),
+        }
+    }
+}

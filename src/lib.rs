@@ -1,0 +1,50 @@
+//! Git subcommands for running many coding agents on one repository.
+//!
+//! The interface is the commands and their JSON; this library exists for the five binaries.
+//! Imports go down this list:
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `cli` | Arguments in, text or JSON out. The only printer |
+//! | `setup` | `init`, `doctor`, `install`, `ensure-checkout` |
+//! | `spawn`, `status`, `cleanup`, `land` | The verbs of the main job |
+//! | `worker` | Supervised runs of an agent |
+//! | `worktree` | Branches, ports, seeding, and proof that a worktree is boop's |
+//! | `project`, `config`, `store`, `git` | Settings, boop's records, and the repository |
+//! | `process` | The only place where a child starts |
+//! | `error`, `notice`, `files`, `text`, `crash` | Used by all |
+
+mod cleanup;
+mod cli;
+mod config;
+mod crash;
+mod error;
+mod files;
+mod git;
+mod land;
+mod notice;
+mod process;
+mod project;
+mod setup;
+mod spawn;
+mod status;
+mod store;
+mod text;
+mod worker;
+mod worktree;
+
+use std::process::ExitCode;
+
+/// Runs `git boop` with this process's arguments.
+///
+/// With a `verb`, it runs as the program `git-boop-VERB`, whose arguments are that verb's.
+pub fn main(verb: Option<&'static str>) -> ExitCode {
+    cli::main(verb)
+}
+
+/// The same cases in every run.
+#[cfg(test)]
+fn seeded_cases() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), cases: 1024, failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,164 @@
+//! Finding and ending all the processes that descend from one piece of work.
+
+use std::collections::{HashMap, HashSet};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde::{Deserialize, Serialize};
+use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+/// Inherited through `setsid` and double forks, which hide a process from its parent.
+pub(crate) const MARK: &str = "BOOP_PROCESS_MARK";
+
+/// A pid with its start time, which tells it from a stranger that reused the pid.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub(crate) pid: u32,
+    started: u64,
+}
+
+impl Identity {
+    pub(crate) fn of(pid: u32) -> Option<Identity> {
+        let pid = sysinfo::Pid::from_u32(pid);
+        let system = look(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing())?;
+        system.process(pid).filter(|process| is_running(process)).map(identity)
+    }
+
+    pub(crate) fn is_alive(self) -> bool {
+        Identity::of(self.pid) == Some(self)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Family {
+    marks: HashSet<String>,
+    known: HashSet<Identity>,
+}
+
+impl Family {
+    /// A process and its descendants.
+    pub(crate) fn below(pid: u32) -> Family {
+        Family::default().with(Identity::of(pid))
+    }
+
+    pub(crate) fn marked(mut self, mark: &str) -> Family {
+        self.marks.insert(mark.to_owned());
+        self
+    }
+
+    pub(crate) fn with(mut self, known: impl IntoIterator<Item = Identity>) -> Family {
+        self.known.extend(known);
+        self
+    }
+
+    /// The living members, leaving out this process and those that wait for it.
+    pub(crate) fn members(&self) -> Vec<Identity> {
+        if self.marks.is_empty() && self.known.is_empty() {
+            return Vec::new();
+        }
+        let Some(system) = look(ProcessesToUpdate::All, ProcessRefreshKind::nothing().with_environ(UpdateKind::Always))
+        else {
+            return Vec::new();
+        };
+        // Another mark means another worker, which a nested boop started and which lives its own life.
+        let is_foreign = |process| {
+            let has_other_mark =
+                !self.marks.is_empty() && mark_of(process).is_some_and(|mark| !self.marks.contains(mark));
+            has_other_mark && !self.known.contains(&identity(process))
+        };
+        let mut children: HashMap<_, Vec<_>> = HashMap::new();
+        let mut unvisited = Vec::new();
+        for process in system.processes().values().filter(|process| is_running(process) && !is_foreign(process)) {
+            if self.known.contains(&identity(process)) || mark_of(process).is_some_and(|mark| self.marks.contains(mark))
+            {
+                unvisited.push(process);
+            } else {
+                children.entry(process.parent()).or_default().push(process);
+            }
+        }
+        let mut members = Vec::new();
+        while let Some(process) = unvisited.pop() {
+            unvisited.extend(children.remove(&Some(process.pid())).unwrap_or_default());
+            members.push(identity(process));
+        }
+        let callers = callers(&system);
+        members.retain(|member| !callers.contains(&sysinfo::Pid::from_u32(member.pid)));
+        members
+    }
+
+    /// Asks each member to end, waits up to `grace`, then kills. Returns how many there were.
+    pub(crate) fn end(mut self, grace: Duration) -> usize {
+        let began = Instant::now();
+        let mut asked = HashSet::new();
+        loop {
+            let members = self.members();
+            // A process in uninterruptible sleep can outlast even SIGKILL.
+            if members.is_empty() || began.elapsed() > grace + Duration::from_secs(5) {
+                return asked.len();
+            }
+            for member in &members {
+                if asked.insert(*member) {
+                    signal(member.pid, Signal::TERM);
+                    signal(member.pid, Signal::CONT);
+                } else if began.elapsed() > grace {
+                    signal(member.pid, Signal::KILL);
+                }
+            }
+            // Orphans lose the parent by which they were found.
+            self.known.extend(members);
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+pub(crate) fn signal(pid: u32, signal: Signal) {
+    if let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) {
+        // It may have ended by itself.
+        let _ = kill_process(pid, signal);
+    }
+}
+
+/// Makes orphaned descendants children of this process, where the system can.
+pub(crate) fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+}
+
+/// Whether a git process works in `directory`, and so may own a lock file of that checkout.
+pub(crate) fn git_runs_in(directory: &std::path::Path) -> bool {
+    let Some(system) = look(ProcessesToUpdate::All, ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always)) else {
+        return true;
+    };
+    // `git boop` itself is a git process that waits for this one.
+    let callers = callers(&system);
+    system.processes().values().any(|process| {
+        is_running(process)
+            && process.name() == "git"
+            && process.cwd() == Some(directory)
+            && !callers.contains(&process.pid())
+    })
+}
+
+/// This process, its parent, and so on.
+fn callers(system: &System) -> Vec<sysinfo::Pid> {
+    std::iter::successors(sysinfo::get_current_pid().ok(), |pid| system.process(*pid)?.parent()).collect()
+}
+
+fn look(which: ProcessesToUpdate, details: ProcessRefreshKind) -> Option<System> {
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(which, true, details.without_tasks());
+    Some(system)
+}
+
+fn is_running(process: &Process) -> bool {
+    !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
+}
+
+fn identity(process: &Process) -> Identity {
+    Identity { pid: process.pid().as_u32(), started: process.start_time() }
+}
+
+fn mark_of(process: &Process) -> Option<&str> {
+    process.environ().iter().find_map(|pair| pair.to_str()?.strip_prefix(MARK)?.strip_prefix('='))
+}

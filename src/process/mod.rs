@@ -1,0 +1,158 @@
+//! The only place where a child starts: its environment, its session and how long it may take.
+
+pub(crate) mod family;
+
+use std::env;
+use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use crate::error::{Context, Result};
+
+/// What git exports to hooks and aliases to pin one repository. The user's `git -c` settings stay.
+const REPOSITORY_VARIABLES: &[&str] = &[
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// These stand for flags of one `spawn`; a nested boop must not take them for its own.
+const ORCHESTRATOR_VARIABLES: &[&str] = &["TARGET_REPO", "PLAN_FIRST", "SPAWN_MODEL", "HEADLESSCODE_BASE_BRANCH"];
+
+/// The boop processes that are waiting for this one, so that it never waits for their locks.
+const CALLERS: &str = "BOOP_CALLERS";
+
+/// The first argument that turns any of the binaries into a background helper.
+pub(crate) const HELPER_FLAG: &str = "--boop-helper";
+
+/// A command that runs in `directory`, knows it, and is tied to no repository.
+pub(crate) fn command(program: impl AsRef<OsStr>, directory: &Path) -> Command {
+    let mut command = Command::new(program);
+    for name in REPOSITORY_VARIABLES.iter().chain(ORCHESTRATOR_VARIABLES) {
+        command.env_remove(name);
+    }
+    let callers = format!("{} {}", env::var(CALLERS).unwrap_or_default(), std::process::id());
+    command.current_dir(directory).env("PWD", directory).env(CALLERS, callers.trim()).stdin(Stdio::null());
+    command
+}
+
+pub(crate) fn shell(line: &str, directory: &Path) -> Command {
+    let mut command = command("/bin/sh", directory);
+    command.arg("-c").arg(line);
+    command
+}
+
+pub(crate) fn is_caller(pid: &str) -> bool {
+    env::var(CALLERS).is_ok_and(|callers| callers.split(' ').any(|caller| caller == pid))
+}
+
+pub(crate) fn start(command: &mut Command) -> Result<Child> {
+    command.spawn().with_context(|| match command.get_current_dir() {
+        Some(directory) if !directory.is_dir() => format!("cannot enter {}", directory.display()),
+        _ => format!("cannot start {}", command.get_program().display()),
+    })
+}
+
+/// Runs to the end, feeding `input` and collecting the output.
+pub(crate) fn capture(command: &mut Command, input: Option<&[u8]>) -> Result<Output> {
+    if input.is_some() {
+        command.stdin(Stdio::piped());
+    }
+    let mut child = start(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    thread::scope(|scope| {
+        if let (Some(mut stdin), Some(input)) = (child.stdin.take(), input) {
+            // A child that stops reading says why in its exit code.
+            scope.spawn(move || stdin.write_all(input));
+        }
+        Ok(child.wait_with_output()?)
+    })
+}
+
+/// Runs to the end. Past `limit` the child and its descendants are ended, and the result is `None`.
+pub(crate) fn run_within(command: &mut Command, limit: Duration) -> Result<Option<ExitStatus>> {
+    let mut child = start(command)?;
+    let pid = child.id();
+    let (sender, exit) = mpsc::channel();
+    thread::spawn(move || sender.send(child.wait()));
+    match exit.recv_timeout(limit) {
+        Ok(status) => Ok(Some(status?)),
+        Err(_) => {
+            family::Family::below(pid).end(Duration::from_secs(2));
+            Ok(None)
+        }
+    }
+}
+
+pub(crate) fn run(command: &mut Command) -> Result<ExitStatus> {
+    Ok(start(command)?.wait()?)
+}
+
+/// Replaces this process. Returns only when that failed.
+pub(crate) fn become_program(command: &mut Command) -> crate::error::Error {
+    let error = command.stdin(Stdio::inherit()).exec();
+    crate::error::Error::new(error).context(format!("cannot start {}", command.get_program().display()))
+}
+
+/// The code that a shell would report.
+pub(crate) fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
+}
+
+/// Takes the child out of reach of the terminal: no Ctrl-C, no hang-up and no prompt.
+pub(crate) fn leave_terminal(command: &mut Command) -> &mut Command {
+    // SAFETY: setsid is async-signal-safe, and the closure allocates nothing.
+    unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) }
+}
+
+/// This program again, as a helper that outlives its caller and its terminal.
+pub(crate) fn helper(role: &str, directory: &Path) -> Result<Command> {
+    // Unlike the path that it was started by, this one survives an upgrade of the binary.
+    let running = Path::new("/proc/self/exe");
+    let path = env::current_exe().context("cannot find the running program")?;
+    let mut command = command(if path.exists() { &path } else { running }, directory);
+    command
+        .args([HELPER_FLAG, role])
+        .env_remove(CALLERS)
+        .env(family::MARK, "helper")
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    leave_terminal(&mut command);
+    Ok(command)
+}
+
+/// Leaves no zombie behind a caller that lives longer than `child`.
+pub(crate) fn reap_later(mut child: Child) {
+    thread::spawn(move || child.wait());
+}
+
+/// Closes what a helper's caller leaked to it. An open pipe would keep the caller's reader waiting.
+///
+/// Call it before anything is opened.
+pub(crate) fn close_inherited_files() {
+    let listed = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let numbers: Vec<i32> = listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for number in numbers.into_iter().filter(|&number| number > 2) {
+        // The listing's own descriptor is among the numbers, and is closed by now.
+        if Path::new(&format!("/dev/fd/{number}")).exists() {
+            // SAFETY: it is open, and nothing in this process owns it.
+            unsafe { rustix::io::close(number) };
+        }
+    }
+}

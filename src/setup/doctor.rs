@@ -1,0 +1,197 @@
+//! `doctor`: what is wrong with git, the configuration, the agent, ports and worktrees, and how to mend it.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::repair::{self, Repair};
+use crate::config::{Flags, Use};
+use crate::error::{Error, Result, hint_of};
+use crate::git::{Repo, Version};
+use crate::process::family::Family;
+use crate::project::Project;
+use crate::store::Stage;
+use crate::text::{self, quote};
+use crate::worker::choose::{self, Wishes};
+use crate::worktree::{make, ports, proof};
+use crate::{files, worker};
+
+const OLDEST_GIT: Version = Version(2, 39);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Health {
+    Ok,
+    Warning,
+    Problem,
+    Fixed,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Topic {
+    Git,
+    Config,
+    Trust,
+    Agent,
+    Ports,
+    Worktrees,
+}
+
+text::display_as_serialized!(Health, Topic);
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Finding {
+    pub(crate) topic: Topic,
+    pub(crate) status: Health,
+    pub(crate) message: String,
+    pub(crate) hint: Option<String>,
+}
+
+impl Finding {
+    fn new(topic: Topic, status: Health, message: impl Into<String>) -> Finding {
+        Finding { topic, status, message: message.into(), hint: None }
+    }
+
+    fn hint(self, hint: impl Into<String>) -> Finding {
+        Finding { hint: Some(hint.into()), ..self }
+    }
+
+    fn of_error(topic: Topic, error: &Error) -> Finding {
+        Finding {
+            hint: hint_of(error).map(str::to_owned),
+            ..Finding::new(topic, Health::Problem, format!("{error:#}"))
+        }
+    }
+}
+
+pub(crate) fn examine(repo: Repo, directory: PathBuf, fix: bool) -> Result<Vec<Finding>> {
+    let version @ Version(major, minor) = repo.version()?;
+    let mut findings = vec![match version >= OLDEST_GIT {
+        true => Finding::new(Topic::Git, Health::Ok, format!("version {major}.{minor}")),
+        false => Finding::new(Topic::Git, Health::Problem, format!("version {major}.{minor} is too old"))
+            .hint("install git 2.39 or newer"),
+    }];
+    let project = match Project::open(repo, directory, Flags::default()) {
+        Ok(project) => project,
+        Err(error) => return Ok(findings.into_iter().chain([Finding::of_error(Topic::Config, &error)]).collect()),
+    };
+    findings.push(project.remote().map_or_else(
+        |error| Finding::of_error(Topic::Config, &error),
+        |_| Finding::new(Topic::Config, Health::Ok, "valid"),
+    ));
+    let trusted = [Use::Worktree, Use::Worker, Use::Land, Use::Remove]
+        .into_iter()
+        .try_for_each(|used| project.config.require_trust(used));
+    findings.push(trusted.map_or_else(
+        |error| Finding::of_error(Topic::Trust, &error),
+        |()| Finding::new(Topic::Trust, Health::Ok, "nothing awaits approval"),
+    ));
+    findings.push(agent(&project));
+    let worktrees = worktrees(&project, fix)?;
+    findings.extend(listeners(&project)?.into_iter().chain(worktrees));
+    Ok(findings)
+}
+
+fn agent(project: &Project) -> Finding {
+    match choose::job(project, Wishes::default()) {
+        Ok(Some(job)) => Finding::new(Topic::Agent, Health::Ok, format!("{} is installed", job.agent_name)),
+        Ok(None) => {
+            let found = Some(choose::installed_agents(project).join(", ")).filter(|found| !found.is_empty());
+            let hint =
+                format!("set agent.use, or pass --agent (on PATH: {})", found.as_deref().unwrap_or("only shell"));
+            Finding::new(Topic::Agent, Health::Warning, "none is configured, so `spawn` starts no worker").hint(hint)
+        }
+        Err(error) if crate::error::Kind::of(&error) == crate::error::Kind::Untrusted => {
+            Finding::new(Topic::Agent, Health::Warning, "not checked until it is trusted")
+        }
+        Err(error) => Finding::of_error(Topic::Agent, &error),
+    }
+}
+
+fn listeners(project: &Project) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for record in project.store.records()? {
+        let busy: Vec<_> = record
+            .site
+            .ports
+            .iter()
+            .filter(|(_, port)| ports::is_listening(**port))
+            .map(|(key, port)| format!("{port} ({key})"))
+            .collect();
+        // A worktree's own server is no stranger.
+        if !busy.is_empty() && Family::default().marked(&record.site.mark).members().is_empty() {
+            let message = format!(
+                "something that boop did not start listens on {}, a port of {}",
+                text::list(busy),
+                record.name()
+            );
+            findings.push(
+                Finding::new(Topic::Ports, Health::Warning, message)
+                    .hint("unless it is yours for that worktree, end it, or change [ports]"),
+            );
+        }
+    }
+    findings.extend(
+        findings.is_empty().then(|| Finding::new(Topic::Ports, Health::Ok, "no stranger listens on a worktree's port")),
+    );
+    Ok(findings)
+}
+
+fn worktrees(project: &Project, fix: bool) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    let mut attempt = |(message, repair): (String, Repair)| {
+        let problem = Finding::new(Topic::Worktrees, Health::Problem, &message);
+        findings.push(match fix.then(|| repair.apply(project)) {
+            None => problem.hint(format!("`git boop doctor --fix` will {}", repair.describe())),
+            Some(Ok(())) => Finding::new(Topic::Worktrees, Health::Fixed, message)
+                .hint(format!("the remedy was to {}", repair.describe())),
+            Some(Err(error)) => problem.hint(format!("could not {}: {error:#}", repair.describe())),
+        });
+    };
+    // A record must be readable before its worktree can be looked at.
+    repair::of_store(project)?.into_iter().for_each(&mut attempt);
+    let mut beyond_repair = Vec::new();
+    let records = project.store.records()?;
+    for record in &records {
+        let record = worker::observe(&project.repo, &project.store, record.clone())?;
+        let Err(error) = proof::of(&project.repo, &record) else { continue };
+        if record.stage == Stage::Making && project.store.claim_lock(record.name()).try_acquire()?.is_none() {
+            continue;
+        }
+        match repair::of_record(project, &record)? {
+            Some(repair) => attempt((error.to_string(), repair)),
+            None => beyond_repair.push(Finding::of_error(Topic::Worktrees, &error)),
+        }
+    }
+    findings.extend(beyond_repair.into_iter().chain(foreign_paths(project)?));
+    findings.extend(findings.is_empty().then(|| {
+        Finding::new(Topic::Worktrees, Health::Ok, format!("{}, none broken", text::count(records.len(), "worktree")))
+    }));
+    Ok(findings)
+}
+
+fn foreign_paths(project: &Project) -> Result<Vec<Finding>> {
+    let (records, names) = (project.store.records()?, project.store.names()?);
+    let is_known = |path: &PathBuf| {
+        records.iter().any(|record| record.site.path == *path) || names.iter().any(|name| path.ends_with(name.as_str()))
+    };
+    let is_hidden = |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let foreign = files::children(&project.repo.root().join(make::HOME))?
+        .into_iter()
+        .filter(|path| path.is_dir() && !is_hidden(path) && !is_known(path));
+    let describe = |path: PathBuf| {
+        let way_out = if project.repo.checkout_at(&path).is_some() {
+            format!("`git worktree move {} ELSEWHERE`", quote(path.display()))
+        } else {
+            "move it away".to_owned()
+        };
+        Finding::new(
+            Topic::Worktrees,
+            Health::Warning,
+            format!("{} is foreign: boop did not make it, and leaves it alone", path.display()),
+        )
+        .hint(format!("to free its name: {way_out}"))
+    };
+    Ok(foreign.map(describe).collect())
+}

@@ -1,0 +1,41 @@
+//! `ensure-checkout`: a clone where there is none, and a refusal where something else is.
+
+use std::path::Path;
+
+use crate::error::{AtPath, Context, Kind, Result, bail};
+use crate::git::{self, hide_passwords, repository_identity};
+use crate::{files, notice};
+
+/// Gives whether a clone was needed. `from` is what a relative URL starts from.
+pub(crate) fn ensure(url: &str, directory: &Path, from: &Path, dry_run: bool) -> Result<bool> {
+    let shown = hide_passwords(url);
+    if !files::is_missing_or_empty(directory) {
+        let what = match directory.is_dir().then(|| git::origin_of(directory)).transpose()?.flatten() {
+            Some(origin) if repository_identity(&origin, directory) == repository_identity(url, from) => {
+                return Ok(false);
+            }
+            Some(origin) => format!("is a checkout of {}, not of {shown}", hide_passwords(&origin)),
+            None if git::is_other_checkout(directory) => "is a repository with no remote called origin".to_owned(),
+            None => "is not empty, and is not a git checkout".to_owned(),
+        };
+        bail!(
+            Kind::Refused
+                .because(format!("{} {what}", directory.display()))
+                .hint("name another directory, or move this one away")
+        );
+    }
+    if dry_run {
+        return Ok(true);
+    }
+    notice::progress(format!("cloning {shown}"));
+    let failed = || format!("cannot clone {shown}");
+    if directory.is_dir() {
+        // It may be a mount point, or where a shell stands, so it cannot be replaced.
+        return git::clone(url, directory, from).with_context(failed).map(|()| true);
+    }
+    // A clone that was killed must not pass for a finished one.
+    let unfinished = tempfile::Builder::new().prefix(".boop-clone-").tempdir_in(files::make_parent(directory)?)?;
+    let clone = unfinished.path().join("clone");
+    git::clone(url, &clone, from).with_context(failed)?;
+    std::fs::rename(&clone, directory).at("create", directory).map(|()| true)
+}

@@ -1,0 +1,7 @@
+//! The verbs that prepare a machine or a repository.
+
+pub(crate) mod doctor;
+pub(crate) mod ensure_checkout;
+pub(crate) mod init;
+pub(crate) mod pre_push_hook;
+mod repair;

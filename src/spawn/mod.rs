@@ -1,0 +1,201 @@
+//! `spawn`: a worktree and a detached worker for each spec.
+
+pub(crate) mod spec;
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use spec::Spec;
+
+use crate::config::Use;
+use crate::error::{Context, Error, Kind, Result, bail};
+use crate::project::Project;
+use crate::store::{Mode, Name, Record, Stage, State};
+use crate::worker::choose::{self, Wishes};
+use crate::worker::job::{Job, Queue};
+use crate::worker::{self, launch, views};
+use crate::worktree::base::{self, Network};
+use crate::worktree::plan::{self, Materials, Order};
+use crate::worktree::ports::OffsetWish;
+use crate::worktree::seed::Seeds;
+use crate::worktree::{add, make, proof};
+use crate::{files, notice, text};
+
+pub(crate) struct Request<'a> {
+    pub(crate) specs: &'a [String],
+    pub(crate) inline_task: Option<&'a str>,
+    pub(crate) network: Network,
+    pub(crate) plan_first: bool,
+    pub(crate) jobs: Option<NonZeroUsize>,
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Report {
+    pub(crate) records: Vec<Record>,
+    /// One for each spec that was rolled back or could not be started.
+    pub(crate) failures: Vec<Error>,
+}
+
+enum Step {
+    Make,
+    Finish(Record),
+    Skip(Record),
+}
+
+pub(crate) fn spawn(project: &Project, request: &Request) -> Result<Report> {
+    let specs = spec::read_all(project, request.specs, request.inline_task)?;
+    project.config.require_trust(Use::Worktree)?;
+    let has_tasks = specs.iter().any(|spec| spec.task.is_some());
+    let job = has_tasks
+        .then(|| choose::job(project, Wishes { plan_first: request.plan_first, ..Wishes::default() }))
+        .transpose()?
+        .flatten();
+    let jobs = specs
+        .iter()
+        .map(|spec| job.as_ref().map(|job| job_for(project, job, spec)).transpose())
+        .collect::<Result<Vec<_>>>()?;
+
+    let _claims = make::claim(project, specs.iter().map(|spec| &spec.name))?;
+    let steps = specs.iter().map(|spec| step_for(project, spec)).collect::<Result<Vec<_>>>()?;
+    let new = specs.iter().zip(&steps).filter(|(_, step)| matches!(step, Step::Make));
+    let order = |spec: &Spec| Order {
+        name: spec.name.clone(),
+        offset: spec.offset.map_or(OffsetWish::Lowest, OffsetWish::Given),
+        mode: Mode::Spawn,
+        branch: None,
+    };
+    let mut made = make_all(project, request, &new.map(|(spec, _)| order(spec)).collect::<Vec<_>>(), job.as_ref())?;
+
+    let mut report = Report::default();
+    let mut ahead: Vec<Name> = Vec::new();
+    for ((spec, step), job) in specs.iter().zip(steps).zip(jobs) {
+        let queue =
+            request.jobs.filter(|jobs| ahead.len() >= jobs.get()).map(|jobs| Queue { jobs, ahead: ahead.clone() });
+        let job = job.map(|job| Job { queue, ..job });
+        let started = match step {
+            Step::Skip(record) => Ok(record),
+            Step::Finish(record) if request.dry_run => Ok(record),
+            Step::Finish(record) => {
+                let completed = Seeds::find(project).and_then(|seeds| make::complete(project, &seeds, &record));
+                completed.and_then(|record| start(project, &record, spec, job.as_ref()))
+            }
+            Step::Make => made.remove(&spec.name).context("no worktree was planned")?.and_then(|record| {
+                if request.dry_run { Ok(record) } else { start_new(project, &record, spec, job.as_ref()) }
+            }),
+        };
+        match started {
+            Ok(record) => {
+                ahead.extend(record.worker.state.is_live().then(|| spec.name.clone()));
+                report.records.push(record);
+            }
+            Err(error) => report.failures.push(error),
+        }
+    }
+    if has_tasks && job.is_none() && report.records.iter().any(|record| record.worker.state == State::Ready) {
+        hint_at_agents(project);
+    }
+    Ok(report)
+}
+
+/// What to do about a spec, given what exists under its name.
+fn step_for(project: &Project, spec: &Spec) -> Result<Step> {
+    let Some(record) = project.store.find(&spec.name)? else { return Ok(Step::Make) };
+    let record = worker::observe(&project.repo, &project.store, record)?;
+    let (name, state) = (&spec.name, record.worker.state);
+    let removal = format!("move it to the trash with `git boop worktree remove --force {name}`");
+    if record.task.as_ref().is_some_and(|old| spec.task.as_ref().is_none_or(|(new, _)| new.digest != old.digest)) {
+        let stop = if state.is_live() { format!("end it with `git boop stop {name}` and ") } else { String::new() };
+        bail!(
+            Kind::Refused
+                .because(format!("{name} exists already, with another task"))
+                .hint(format!("choose another name, or {stop}{removal}"))
+        );
+    }
+    if record.stage == Stage::Made {
+        proof::of_site(&project.repo, &record.site)?;
+    }
+    if spec.offset.is_some_and(|offset| offset != record.site.offset) {
+        notice::warn(format!("{name} exists already, and keeps its offset {}", record.site.offset));
+    }
+    match state {
+        State::Ready => Ok(Step::Finish(record)),
+        _ if state == State::Done || state.is_live() => {
+            notice::progress(format!("skipped {name}: it is already {state} with this task"));
+            Ok(Step::Skip(record))
+        }
+        _ => bail!(
+            Kind::Refused
+                .because(format!("{name} exists already, and its worker is {state}"))
+                .hint(format!("continue it with `git boop resume {name}`, or {removal}"))
+        ),
+    }
+}
+
+fn make_all(
+    project: &Project,
+    request: &Request,
+    orders: &[Order],
+    job: Option<&Job>,
+) -> Result<HashMap<Name, Result<Record>>> {
+    if orders.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let materials = Materials::gather(project, base::resolve(project, request.network)?)?;
+    let planned = plan::rehearse(project, &materials, orders)?;
+    job.map(|job| launch::require_own_policy_file(project, job, materials.base.start)).transpose()?;
+    let made = if request.dry_run {
+        planned.into_iter().map(Ok).collect()
+    } else {
+        add::run_pre_spawn(project, &materials)?;
+        make::make(project, &materials, orders)?
+    };
+    Ok(orders.iter().map(|order| order.name.clone()).zip(made).collect())
+}
+
+/// The batch's job, with the planner's prompt that the user wrote for this name.
+fn job_for(project: &Project, job: &Job, spec: &Spec) -> Result<Job> {
+    let mut job = job.clone();
+    if let Some(planning) = &mut job.plan
+        && let Some(path) =
+            spec::find(project, &Path::new("plans/parallel-tasks").join(format!("{}-plan.md", spec.name)))
+    {
+        let own = files::read_limited(&path, spec::MAX_TASK_BYTES, Kind::InvalidInput)?;
+        planning.prompt = own.map(|own| String::from_utf8_lossy(&text::unix_text(&own)).into_owned());
+    }
+    Ok(job)
+}
+
+fn start_new(project: &Project, record: &Record, spec: &Spec, job: Option<&Job>) -> Result<Record> {
+    let started = start(project, record, spec, job);
+    // Once an agent has run, the worktree may hold work.
+    let never_ran = || project.store.get(record.name()).is_ok_and(|record| record.worker.supervisor.is_none());
+    if started.is_err() && never_ran() && project.store.worker_lock(record.name()).is_held().is_ok_and(|held| !held) {
+        notice::warn_on_error(make::roll_back(project, record));
+    }
+    started.with_context(|| format!("{} was not started", spec.name))
+}
+
+fn start(project: &Project, record: &Record, spec: &Spec, job: Option<&Job>) -> Result<Record> {
+    let mut record = project.store.update(record.name(), |record| record.mode = Mode::Spawn)?;
+    let group = if record.task.is_none() { views::Group::Fresh } else { views::Group::Kept };
+    if let Some((task, content)) = &spec.task {
+        record = launch::assign(project, &record, task.clone(), content)?;
+    }
+    views::update_group(&project.repo, &project.store, &record, group);
+    match job.filter(|_| spec.task.is_some()) {
+        Some(job) => launch::launch(project, &record, job),
+        None => Ok(record),
+    }
+}
+
+fn hint_at_agents(project: &Project) {
+    let found = match choose::installed_agents(project) {
+        found if found.is_empty() => {
+            "no known agent is on PATH, but `--agent shell` runs the task as a script".to_owned()
+        }
+        found => format!("found on PATH: {}", found.join(", ")),
+    };
+    notice::hint(format!("no agent is configured, so no worker was started; repeat this with --agent NAME ({found})"));
+}

@@ -1,0 +1,108 @@
+//! Which worktrees would conflict, with their target or with each other. Only a real trial merge says so.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{Row, Work};
+use crate::error::Result;
+use crate::git::{Change, Merged, Repo, Trial};
+
+/// A row's index, the name of the other side, and the files.
+type Conflict = (usize, String, Vec<PathBuf>);
+
+pub(super) fn conflicts(repo: &Repo, trial: &Trial, rows: &[Row]) -> Result<Vec<Conflict>> {
+    let mut by_target: IndexMap<_, Vec<(usize, &Work)>> = IndexMap::new();
+    for (index, row) in rows.iter().enumerate() {
+        let is_open = |work: &&Work| work.latest != work.base && !(work.merged && work.latest == work.tip);
+        by_target
+            .entry(&row.record.target)
+            .or_default()
+            .extend(row.work.as_ref().filter(is_open).map(|work| (index, work)));
+    }
+    let mut found = Vec::new();
+    for (target, group) in by_target {
+        let Some(&(_, first)) = group.first() else { continue };
+        let gains: IndexSet<_> = group.iter().map(|(_, work)| (work.base, work.target)).collect();
+        let spans: Vec<_> =
+            group.iter().map(|(_, work)| (work.base, work.latest)).chain(gains.iter().copied()).collect();
+        let changes = trial.changes(&spans)?;
+        let meeting = overlapping(&changes, group.len());
+
+        // Each side is a row, or else the target.
+        let mut merges = Vec::new();
+        for (one, other) in meeting {
+            let (index, work) = group[one];
+            match group.get(other) {
+                Some(&(other, theirs)) if repo.merge_base(work.tip, theirs.tip)?.is_some() => {
+                    merges.push((index, Some(other), (theirs.latest, work.latest)))
+                }
+                None if spans[other] == (work.base, work.target) => {
+                    merges.push((index, None, (work.target, work.latest)))
+                }
+                _ => {}
+            }
+        }
+        let results = trial.merge(first.target, &merges.iter().map(|&(.., pair)| pair).collect::<Vec<_>>())?;
+        for ((index, other, _), result) in merges.into_iter().zip(results) {
+            let Merged::Conflict(files) = result else { continue };
+            let name = |index: usize| rows[index].record.name().to_string();
+            found.extend(other.map(|other| (other, name(index), files.clone())));
+            found.push((index, other.map_or(target.to_string(), name), files));
+        }
+    }
+    Ok(found)
+}
+
+/// The pairs of change lists, the first of them among the first `worktrees`, that could possibly conflict.
+fn overlapping(lists: &[Vec<Change>], worktrees: usize) -> BTreeSet<(usize, usize)> {
+    let mut touching: HashMap<&Path, Vec<usize>> = HashMap::new();
+    // A directory that loses files may have been renamed, and then a file that is added to it conflicts.
+    let mut emptying: HashMap<&Path, HashSet<usize>> = HashMap::new();
+    for (list, change) in
+        lists.iter().enumerate().flat_map(|(list, changes)| changes.iter().map(move |change| (list, change)))
+    {
+        touching.entry(&change.path).or_default().push(list);
+        for directory in
+            change.path.ancestors().skip(1).filter(|directory| change.is_deleted && !directory.as_os_str().is_empty())
+        {
+            emptying.entry(directory).or_default().insert(list);
+        }
+    }
+    let mut pairs = BTreeSet::new();
+    for (list, change) in
+        lists.iter().enumerate().flat_map(|(list, changes)| changes.iter().map(move |change| (list, change)))
+    {
+        let same_or_above = change.path.ancestors().filter_map(|path| touching.get(path)).flatten();
+        let moved_away = change
+            .path
+            .parent()
+            .filter(|_| change.is_added)
+            .and_then(|directory| emptying.get(directory))
+            .into_iter()
+            .flatten();
+        let others = same_or_above.chain(moved_away).filter(|&&other| other != list && other.min(list) < worktrees);
+        pairs.extend(others.map(|&other| (list.min(other), list.max(other))));
+    }
+    pairs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_lists_whose_paths_can_meet_are_paired() {
+        let change = |path: &str, is_added, is_deleted| vec![Change { path: path.into(), is_added, is_deleted }];
+        let lists = [
+            change("a/x", false, true),
+            change("a/y", true, false),
+            change("b", true, false),
+            change("b/z", true, false),
+            change("a/w", false, false),
+        ];
+        assert_eq!(overlapping(&lists, 5), BTreeSet::from([(0, 1), (2, 3)]));
+        assert_eq!(overlapping(&lists, 2), BTreeSet::from([(0, 1)]));
+    }
+}

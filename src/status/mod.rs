@@ -1,0 +1,122 @@
+//! `status`: workers, changes and coming conflicts. Looking takes no lock of git's, and writes no object.
+
+mod forecast;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use crate::error::{Context, Result};
+use crate::git::{Branch, Lines, Oid, Trial};
+use crate::project::Project;
+use crate::store::{Name, Record, Stage};
+use crate::worker::{self, transcript};
+use crate::worktree::{base, merged, proof};
+
+pub(crate) struct Row {
+    pub(crate) record: Record,
+    /// What is wrong with the worktree itself.
+    pub(crate) problem: Option<String>,
+    pub(crate) work: Option<Work>,
+    /// Files, by the name of the worktree or target that they would conflict with.
+    pub(crate) conflicts: IndexMap<String, Vec<PathBuf>>,
+    pub(crate) last_activity: Option<String>,
+}
+
+pub(crate) struct Work {
+    pub(crate) ahead: usize,
+    pub(crate) behind: usize,
+    /// Unknown in a broken worktree.
+    pub(crate) uncommitted: Option<usize>,
+    pub(crate) merged: bool,
+    /// Committed or not.
+    pub(crate) lines: Lines,
+    target: Oid,
+    base: Oid,
+    tip: Oid,
+    /// The tip, or a trial commit on it that has the uncommitted work.
+    latest: Oid,
+}
+
+/// The rows for `names`, or for all. Conflicts with the other worktrees are found either way.
+pub(crate) fn survey(project: &Project, names: &[Name]) -> Result<Vec<Row>> {
+    let (repo, store) = (&project.repo, &project.store);
+    store.select(names)?;
+    let records = worker::observe_all(project, &[])?;
+    if records.is_empty() {
+        return Ok(Vec::new());
+    }
+    let trial = Trial::new(repo)?;
+    let mut rows: Vec<_> = records.into_par_iter().with_max_len(1).map(|record| row(project, &trial, record)).collect();
+    mark_merged(project, &mut rows)?;
+
+    let (lines, conflicts) = {
+        let spans: Vec<_> =
+            rows.iter().filter_map(|row| row.work.as_ref()).map(|work| (work.base, work.latest)).collect();
+        rayon::join(|| trial.lines(&spans), || forecast::conflicts(repo, &trial, &rows))
+    };
+    rows.iter_mut().filter_map(|row| row.work.as_mut()).zip(lines?).for_each(|(work, lines)| work.lines = lines);
+    for (index, other, files) in
+        crate::notice::warn_on_error(conflicts.context("cannot forecast conflicts")).unwrap_or_default()
+    {
+        rows[index].conflicts.insert(other, files);
+    }
+    rows.retain(|row| names.is_empty() || names.contains(row.record.name()));
+    Ok(rows)
+}
+
+fn row(project: &Project, trial: &Trial, mut record: Record) -> Row {
+    let folder = project.store.folder(record.name());
+    let mut problem = proof::of(&project.repo, &record).err().map(|error| error.to_string());
+    let work = (record.stage == Stage::Made).then(|| work(project, trial, &record)).transpose();
+    let work = work.map_err(|error| problem = problem.take().or(Some(format!("{error:#}")))).unwrap_or_default();
+    if let Some(cost) = transcript::unread_cost(&folder, &record.worker) {
+        record.worker.cost = Some(cost + record.worker.cost.unwrap_or(0.0));
+    }
+    Row { problem, work, conflicts: IndexMap::new(), last_activity: transcript::last_activity(&folder), record }
+}
+
+fn work(project: &Project, trial: &Trial, record: &Record) -> Result<Work> {
+    let repo = &project.repo;
+    let checkout = proof::of_site(repo, &record.site).ok();
+    let head = checkout.as_ref().map(|checkout| repo.head_commit(checkout)).transpose()?.flatten();
+    let tip = head.or(repo.tip(&record.branch)?).context("its branch is gone")?;
+    let mut target =
+        base::target_tip(project, &record.target)?.with_context(|| format!("its target {} is gone", record.target))?;
+    // The target will catch up with the start, so what lies between is not this worktree's work.
+    if record.owns_branch && repo.has_commit(record.start) && repo.contains(record.start, target)? {
+        target = record.start;
+    }
+    let base =
+        repo.merge_base(target, tip)?.with_context(|| format!("its history is unrelated to {}", record.target))?;
+    let changes = checkout.as_ref().map(|checkout| checkout.changes()).transpose()?;
+    // An agent may delete a file at any moment; then only its commits count this time.
+    let snapshot = checkout
+        .zip(changes.as_ref().filter(|changes| !changes.is_clean()))
+        .and_then(|(checkout, changes)| trial.snapshot(&checkout, tip, changes).ok());
+    Ok(Work {
+        ahead: repo.commits_between(target, tip)?.len(),
+        behind: repo.commits_between(tip, target)?.len(),
+        uncommitted: changes.map(|changes| changes.uncommitted().count()),
+        merged: false,
+        lines: Lines::default(),
+        target,
+        base,
+        tip,
+        latest: snapshot.unwrap_or(tip),
+    })
+}
+
+fn mark_merged(project: &Project, rows: &mut [Row]) -> Result<()> {
+    let mut by_target: HashMap<&Branch, Vec<&mut Work>> = HashMap::new();
+    for Row { record, work, .. } in rows {
+        by_target.entry(&record.target).or_default().extend(work.as_mut().filter(|work| work.tip != record.start));
+    }
+    for (target, works) in by_target {
+        let reasons = merged::find(project, target, &works.iter().map(|work| work.tip).collect::<Vec<_>>())?;
+        works.into_iter().for_each(|work| work.merged = reasons.contains_key(&work.tip));
+    }
+    Ok(())
+}

@@ -1,0 +1,167 @@
+//! What each `land` and each removal did, for `undo` and `cleanup`.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Name, Store, document};
+use crate::error::Result;
+use crate::git::{Branch, Oid, Submodule};
+use crate::{files, text};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct EntryId(String);
+
+impl EntryId {
+    pub(crate) fn random() -> EntryId {
+        EntryId(text::random_hex(8))
+    }
+
+    /// The ID that a file is named after.
+    pub(crate) fn from_file(file: &std::path::Path) -> Option<EntryId> {
+        file.file_name()?.to_str().map(|name| EntryId(name.to_owned()))
+    }
+}
+
+impl fmt::Display for EntryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// All that one command did.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub(crate) id: EntryId,
+    pub(crate) time: Timestamp,
+    pub(crate) moves: Vec<Move>,
+    pub(crate) removals: Vec<Removal>,
+}
+
+/// One step of a target.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Move {
+    pub(crate) target: Branch,
+    /// `None` when the landing created the local branch.
+    pub(crate) before: Option<Oid>,
+    pub(crate) after: Oid,
+    pub(crate) pushed: bool,
+    pub(crate) landings: Vec<Landing>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Landing {
+    pub(crate) name: String,
+    pub(crate) branch: Branch,
+    pub(crate) tip: Oid,
+    /// The target's commits just before this work, and with it.
+    pub(crate) onto: Oid,
+    pub(crate) commit: Oid,
+}
+
+/// A branch, a worktree or both, in the trash.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Removal {
+    /// Names its folder in the entry, and its ref.
+    pub(crate) slot: usize,
+    pub(crate) name: String,
+    /// Set when boop had a record of it.
+    pub(crate) recorded_as: Option<Name>,
+    pub(crate) branch: Option<RemovedBranch>,
+    pub(crate) worktree: Option<RemovedWorktree>,
+    /// Unmerged commits or uncommitted files, which never expire.
+    pub(crate) holds_work: bool,
+    /// The ignored directories that need not be kept, from the worktree's top.
+    pub(crate) caches: Vec<PathBuf>,
+    /// Where it goes if the command is killed: set while it is on its way into the trash or out of it.
+    pub(crate) restoring: Option<Destination>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct RemovedBranch {
+    pub(crate) name: Branch,
+    pub(crate) tip: Oid,
+    /// False when only its worktree went.
+    pub(crate) deleted: bool,
+    pub(crate) settings: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct RemovedWorktree {
+    pub(crate) path: PathBuf,
+    /// Where its files are now; `None` when the directory was gone already.
+    pub(crate) files: Option<PathBuf>,
+    /// The name of its git directory; `None` when git had forgotten it.
+    pub(crate) git_dir_name: Option<String>,
+    pub(crate) submodules: Vec<Submodule>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Destination {
+    pub(crate) name: Option<Name>,
+    pub(crate) branch: Option<Branch>,
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) git_dir: Option<PathBuf>,
+}
+
+impl Entry {
+    pub(crate) fn new(id: EntryId) -> Entry {
+        Entry { id, time: Timestamp::now(), moves: Vec::new(), removals: Vec::new() }
+    }
+}
+
+impl Store {
+    pub(crate) fn entry_directory(&self, id: &EntryId) -> PathBuf {
+        self.path("trash").join(&id.0)
+    }
+
+    /// The entry, or an empty one if the command has written nothing yet.
+    pub(crate) fn entry(&self, id: &EntryId) -> Result<Entry> {
+        Ok(document::read(&self.entry_directory(id).join("entry.json"))?.unwrap_or_else(|| Entry::new(id.clone())))
+    }
+
+    /// Oldest first.
+    pub(crate) fn entries(&self) -> Result<Vec<Entry>> {
+        let directories = files::children(&self.path("trash"))?;
+        let read = directories
+            .iter()
+            .filter_map(|directory| document::read_or_report(&directory.join("entry.json")).transpose());
+        let mut entries: Vec<Entry> = read.collect::<Result<_>>()?;
+        entries.sort_by_key(|entry| entry.time);
+        Ok(entries)
+    }
+
+    /// Changes an entry under a lock. One that ends up empty is deleted with its directory.
+    pub(crate) fn update_entry(&self, id: &EntryId, change: impl FnOnce(&mut Entry)) -> Result<()> {
+        let _lock = self.lock("ledger").acquire()?;
+        let mut entry = self.entry(id)?;
+        change(&mut entry);
+        if entry.moves.is_empty() && entry.removals.is_empty() {
+            return files::remove(&self.entry_directory(id));
+        }
+        document::write(&self.entry_directory(id).join("entry.json"), &entry)
+    }
+
+    /// Doing it twice, as recovery may, records the move once.
+    pub(crate) fn record_move(&self, id: &EntryId, step: &Move) -> Result<()> {
+        for landing in step.landings.iter().filter(|landing| landing.commit != landing.tip) {
+            document::write(&self.landing_file(landing.tip), landing)?;
+        }
+        self.update_entry(id, |entry| {
+            if !entry.moves.contains(step) {
+                entry.moves.push(step.clone());
+            }
+        })
+    }
+
+    /// The latest landing of exactly this commit, unless it was a fast-forward. It may have been undone since.
+    pub(crate) fn landing_of(&self, tip: Oid) -> Result<Option<Landing>> {
+        document::read_or_report(&self.landing_file(tip))
+    }
+
+    pub(crate) fn landing_file(&self, tip: Oid) -> PathBuf {
+        self.path("landed").join(format!("{tip}.json"))
+    }
+}

@@ -1,0 +1,146 @@
+//! The truth about boop's worktrees, under `boop/` in the common git directory.
+
+pub(crate) mod document;
+mod events;
+pub(crate) mod ledger;
+mod lock;
+mod name;
+mod record;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use lock::{Lock, LockFile};
+pub(crate) use name::{Name, Offset};
+pub(crate) use record::{Mode, Phase, PlanStatus, Ports, Record, Site, Stage, State, Task, Variables, Worker};
+
+use crate::error::{Kind, Result, bail};
+use crate::{files, notice, text};
+
+#[derive(Clone)]
+pub(crate) struct Store {
+    directory: PathBuf,
+}
+
+/// The files that boop keeps for one worktree.
+pub(crate) struct Folder(pub(crate) PathBuf);
+
+impl Folder {
+    pub(crate) fn record(&self) -> PathBuf {
+        self.0.join("record.json")
+    }
+
+    pub(crate) fn task(&self) -> PathBuf {
+        self.0.join("task.md")
+    }
+
+    pub(crate) fn log(&self) -> PathBuf {
+        self.0.join("worker.log")
+    }
+
+    pub(crate) fn job(&self) -> PathBuf {
+        self.0.join("job.json")
+    }
+}
+
+impl Store {
+    /// Makes nothing on disk.
+    pub(crate) fn at(common_dir: &Path) -> Store {
+        Store { directory: common_dir.join("boop") }
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.directory.join(name)
+    }
+
+    pub(crate) fn folder(&self, name: &Name) -> Folder {
+        Folder(self.path("worktrees").join(name.as_str()))
+    }
+
+    pub(crate) fn find(&self, name: &Name) -> Result<Option<Record>> {
+        document::read(&self.folder(name).record())
+    }
+
+    pub(crate) fn get(&self, name: &Name) -> Result<Record> {
+        if let Some(record) = self.find(name)? {
+            return Ok(record);
+        }
+        let known = self.names()?;
+        let hint = match text::nearest(name.as_str(), known.iter().map(Name::as_str)) {
+            Some(nearest) => format!("the nearest name is {nearest}; `git boop worktree list` shows them all"),
+            None => "boop has no worktree here; `git boop spawn` makes one".to_owned(),
+        };
+        bail!(Kind::NotFound.because(format!("there is no worktree called {name}")).hint(hint))
+    }
+
+    pub(crate) fn names(&self) -> Result<Vec<Name>> {
+        let folders = files::children(&self.path("worktrees"))?;
+        Ok(folders.iter().filter_map(|folder| folder.file_name()?.to_str()?.parse().ok()).collect())
+    }
+
+    /// All readable records, oldest first. A damaged one is reported and passed over.
+    pub(crate) fn records(&self) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        for name in self.names()? {
+            match self.find(&name) {
+                Ok(record) => records.extend(record),
+                Err(error) if Kind::of(&error) == Kind::Damaged => {
+                    notice::warn(format!("{name} is set aside until `git boop doctor --fix`: {error}"));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        records.sort_by_key(|record| record.created);
+        Ok(records)
+    }
+
+    /// The named records, or all of them when no name is given.
+    pub(crate) fn select(&self, names: &[Name]) -> Result<Vec<Record>> {
+        let distinct: indexmap::IndexSet<_> = names.iter().collect();
+        if names.is_empty() { self.records() } else { distinct.into_iter().map(|name| self.get(name)).collect() }
+    }
+
+    pub(crate) fn create(&self, record: &Record) -> Result<()> {
+        document::write(&self.folder(&record.site.name).record(), record)
+    }
+
+    /// Changes a record under a lock, and logs a change of state.
+    pub(crate) fn update(&self, name: &Name, change: impl FnOnce(&mut Record)) -> Result<Record> {
+        let _lock = self.lock("records").acquire()?;
+        let mut record = self.get(name)?;
+        let before = (record.stage, record.worker.state);
+        change(&mut record);
+        self.create(&record)?;
+        if record.stage == Stage::Made && before != (record.stage, record.worker.state) {
+            self.log_event(name.as_str(), record.worker.state, record.worker.reason.as_deref());
+        }
+        Ok(record)
+    }
+
+    /// The worktrees that boop keeps for itself, such as the one for checks.
+    pub(crate) fn own_sites(&self) -> Result<Vec<Site>> {
+        document::read_all(&self.path("own"))
+    }
+
+    pub(crate) fn own_site_file(&self, name: &Name) -> PathBuf {
+        self.path("own").join(format!("{name}.json"))
+    }
+
+    pub(crate) fn lock(&self, name: &str) -> LockFile {
+        LockFile::at(self.path("locks").join(name))
+    }
+
+    /// Held while names, branches and ports are handed out, and while git's list of worktrees changes.
+    pub(crate) fn registry_lock(&self) -> LockFile {
+        self.lock("registry")
+    }
+
+    /// Held by the command that makes, starts or removes this worktree.
+    pub(crate) fn claim_lock(&self, name: &Name) -> LockFile {
+        self.lock(&format!("{name}.claim"))
+    }
+
+    /// Held by a supervisor for as long as it lives.
+    pub(crate) fn worker_lock(&self, name: &Name) -> LockFile {
+        self.lock(&format!("{name}.worker"))
+    }
+}

@@ -1,0 +1,155 @@
+//! What boop knows about one worktree.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Name, Offset};
+use crate::git::{Branch, Oid};
+use crate::process::family::Identity;
+
+pub(crate) type Ports = IndexMap<String, u16>;
+pub(crate) type Variables = IndexMap<String, String>;
+
+/// A directory with ports and variables of its own.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Site {
+    pub(crate) name: Name,
+    /// Random. It stands in the worktree's git directory, and in the environment of its processes.
+    pub(crate) mark: String,
+    pub(crate) path: PathBuf,
+    pub(crate) offset: Offset,
+    pub(crate) ports: Ports,
+    pub(crate) env: Variables,
+    /// What boop copied or linked into it, from its top.
+    pub(crate) seeded: Vec<PathBuf>,
+}
+
+impl Site {
+    /// The keys that go into `.env` and into every child's environment.
+    pub(crate) fn variables(&self) -> Variables {
+        self.ports.iter().map(|(key, port)| (key.clone(), port.to_string())).chain(self.env.clone()).collect()
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Record {
+    #[serde(flatten)]
+    pub(crate) site: Site,
+    pub(crate) stage: Stage,
+    pub(crate) mode: Mode,
+    pub(crate) created: Timestamp,
+    pub(crate) branch: Branch,
+    /// False when the worktree was attached to a branch that was there before.
+    pub(crate) owns_branch: bool,
+    pub(crate) target: Branch,
+    pub(crate) start: Oid,
+    /// Whether the `setup` hook has ever succeeded here.
+    pub(crate) set_up: bool,
+    pub(crate) task: Option<Task>,
+    pub(crate) worker: Worker,
+}
+
+impl Record {
+    pub(crate) fn name(&self) -> &Name {
+        &self.site.name
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Stage {
+    /// Written before anything is made, so that a killed command can be finished.
+    Making,
+    Made,
+}
+
+/// The verb that made a worktree.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Mode {
+    Spawn,
+    Worktree,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Task {
+    /// As the user named it. An inline task has none.
+    pub(crate) file: Option<PathBuf>,
+    pub(crate) digest: String,
+}
+
+impl Task {
+    /// Two files that differ only in how an editor saved them are the same task.
+    pub(crate) fn new(file: Option<PathBuf>, content: &[u8]) -> Task {
+        Task { file, digest: crate::text::digest(crate::text::unix_text(content).trim_ascii_end()) }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum State {
+    #[default]
+    Ready,
+    Queued,
+    Planning,
+    Running,
+    Done,
+    Failed,
+    Blocked,
+    Limited,
+    Stopped,
+    Lost,
+}
+
+impl State {
+    pub(crate) fn is_live(self) -> bool {
+        matches!(self, State::Queued | State::Planning | State::Running)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Phase {
+    Plan,
+    #[default]
+    Work,
+    Fix,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum PlanStatus {
+    Pending,
+    Done,
+    Empty,
+    Failed,
+}
+
+crate::text::display_as_serialized!(State, Phase, PlanStatus);
+
+/// The latest worker of a worktree, with the totals of those before it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Worker {
+    pub(crate) state: State,
+    pub(crate) agent: Option<String>,
+    pub(crate) model: Option<String>,
+    /// In US dollars, for the task as a whole.
+    pub(crate) budget: Option<f64>,
+    pub(crate) cost: Option<f64>,
+    pub(crate) session: Option<String>,
+    pub(crate) plan: Option<PlanStatus>,
+    pub(crate) supervisor: Option<Identity>,
+    /// The agent's.
+    pub(crate) pid: Option<u32>,
+    /// The agent, while it runs; afterwards, what it left running.
+    pub(crate) processes: Vec<Identity>,
+    pub(crate) exit_code: Option<i32>,
+    pub(crate) reason: Option<String>,
+    pub(crate) started: Option<Timestamp>,
+    pub(crate) ended: Option<Timestamp>,
+    /// Where the agent's output starts in the log, until its cost and session have been read.
+    pub(crate) unread_from: Option<u64>,
+}

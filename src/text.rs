@@ -1,0 +1,150 @@
+//! Small, pure helpers for text.
+
+use std::fmt::Display;
+
+use sha2::{Digest, Sha256};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// One line that cannot steer a terminal: control characters are spelled out.
+pub(crate) fn printable(text: impl Display) -> String {
+    spell_out_controls(&text.to_string(), &[])
+}
+
+/// Like [`printable`], keeping line breaks and tabs.
+pub(crate) fn printable_lines(text: &str) -> String {
+    spell_out_controls(&text.replace("\r\n", "\n"), &['\n', '\t'])
+}
+
+fn spell_out_controls(text: &str, kept: &[char]) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if (c.is_control() || reorders_text) && !kept.contains(&c) {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// One shell word, for commands that people will paste.
+pub(crate) fn quote(word: impl Display) -> String {
+    let word = word.to_string();
+    let plain = |c: char| c.is_alphanumeric() || "-_./:=@%+,".contains(c);
+    if !word.is_empty() && word.chars().all(plain) { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// At most `columns` wide on a terminal, ending in an ellipsis if it was cut.
+pub(crate) fn shortened(text: &str, columns: usize) -> String {
+    if text.width() <= columns {
+        return text.to_owned();
+    }
+    let mut used = 0;
+    let fits = |c: &char| {
+        used += c.width().unwrap_or(1);
+        used < columns
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    match (number, noun.ends_with("ch")) {
+        (1, _) => format!("1 {noun}"),
+        (_, true) => format!("{number} {noun}es"),
+        (_, false) => format!("{number} {noun}s"),
+    }
+}
+
+/// The first few items, and how many more there are.
+pub(crate) fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 8;
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(SHOWN).map(printable).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+pub(crate) fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    known.into_iter().min_by_key(|candidate| strsim::damerau_levenshtein(word, candidate))
+}
+
+/// Fills each `{key}` that `value` knows. Filled text is not looked at again, and other braces stay.
+pub(crate) fn fill(template: &str, value: impl Fn(&str) -> Option<String>) -> String {
+    let mut filled = String::new();
+    let mut rest = template;
+    while let Some((before, after)) = rest.split_once('{') {
+        filled.push_str(before);
+        let known = after.split_once('}').and_then(|(key, tail)| Some((value(key)?, tail)));
+        match known {
+            Some((text, tail)) if !before.ends_with('$') => {
+                filled.push_str(&text);
+                rest = tail;
+            }
+            _ => {
+                filled.push('{');
+                rest = after;
+            }
+        }
+    }
+    filled + rest
+}
+
+/// The file as a Unix editor would have saved it: no byte order mark, and LF line ends.
+pub(crate) fn unix_text(bytes: &[u8]) -> Vec<u8> {
+    let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
+    let ends_line = |at: usize| bytes[at] == b'\r' && bytes.get(at + 1) == Some(&b'\n');
+    (0..bytes.len()).filter(|&at| !ends_line(at)).map(|at| bytes[at]).collect()
+}
+
+pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Random hexadecimal digits, twelve at most.
+pub(crate) fn random_hex(digits: usize) -> String {
+    uuid::Uuid::new_v4().simple().to_string()[..digits].to_owned()
+}
+
+/// Implements `Display` for an enum by its serde spelling, so that text and JSON agree.
+macro_rules! display_as_serialized {
+    ($($type:ty),+) => {$(
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )+};
+}
+pub(crate) use display_as_serialized;
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn filling_is_one_pass_and_leaves_other_braces() {
+        let value = |key: &str| (key == "a").then(|| "{a}!".to_owned());
+        assert_eq!(fill(r#"{a} ${a} {b} {"k":{a}} {"#, value), r#"{a}! ${a} {b} {"k":{a}!} {"#);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases())]
+
+        #[test]
+        fn a_quoted_word_splits_back_to_itself(word in "[^\0]{0,12}") {
+            prop_assert_eq!(shlex::split(&quote(&word)), Some(vec![word]));
+        }
+
+        #[test]
+        fn printable_text_has_no_control_character(text in "[\\x00-\\xa0]{0,20}") {
+            prop_assert!(!printable(text).contains(char::is_control));
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Building the command of one run of an agent.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+
+use super::choose::MODEL_AGENT;
+use super::job::{Job, Limits, Rights};
+use super::prompt;
+use crate::config::agent::{Agent, Switch};
+use crate::error::{AtPath, Context, Result};
+use crate::git::{Checkout, Repo};
+use crate::store::{Folder, Phase, PlanStatus, Record};
+use crate::worktree::environment::Environment;
+use crate::worktree::own_files;
+use crate::{files, process, text};
+
+/// What the placeholders in an agent's description stand for. `{key:json}` escapes for a JSON or TOML string.
+#[derive(Clone, Default)]
+struct Values(HashMap<&'static str, String>);
+
+impl Values {
+    fn with(mut self, key: &'static str, value: impl ToString) -> Values {
+        self.0.insert(key, value.to_string());
+        self
+    }
+
+    fn with_path(self, key: &'static str, path: impl AsRef<Path>) -> Values {
+        self.with(key, path.as_ref().display())
+    }
+
+    fn fill(&self, template: &str) -> String {
+        text::fill(template, |key| match key.strip_suffix(":json") {
+            Some(key) => {
+                serde_json::to_string(self.0.get(key)?).ok().map(|quoted| quoted[1..quoted.len() - 1].to_owned())
+            }
+            None => self.0.get(key).cloned(),
+        })
+    }
+
+    /// Whether the template needs a model, budget or session that this run does not have.
+    fn lacks(&self, template: &str) -> bool {
+        ["model", "budget", "session"]
+            .iter()
+            .any(|key| self.0[key].is_empty() && template.contains(&format!("{{{key}}}")))
+    }
+
+    /// Fills an argument list, in which the word `slot` stands for all of `spliced`.
+    fn fill_all(&self, words: &[String], slot: &str, spliced: &[String]) -> Vec<String> {
+        words.iter().flat_map(|word| if word == slot { spliced.to_vec() } else { vec![self.fill(word)] }).collect()
+    }
+
+    /// The values for each time that `switch` applies.
+    fn uses(&self, switch: Switch, rights: &Rights) -> Vec<Values> {
+        let each = |commands: &[String]| commands.iter().map(|command| self.clone().with("command", command)).collect();
+        let applies = match switch {
+            Switch::Allow => return each(&rights.allow),
+            Switch::Deny => return each(&rights.deny),
+            Switch::Model => !self.lacks("{model}"),
+            Switch::Budget => !self.lacks("{budget}"),
+            Switch::Edit => rights.edit,
+            Switch::ReadOnly => !rights.edit,
+            Switch::Commit => rights.commit,
+            Switch::Network => rights.network,
+            Switch::Offline => !rights.network,
+        };
+        Vec::from_iter(applies.then(|| self.clone()))
+    }
+
+    fn policy(&self, agent: &Agent, rights: &Rights) -> String {
+        text::fill(&agent.policy.text, |key| {
+            let (switch, part) = agent.policy.parts.iter().find(|(switch, _)| switch.to_string() == key)?;
+            Some(self.uses(*switch, rights).iter().map(|values| values.fill(part)).collect())
+        })
+    }
+
+    fn flags(&self, agent: &Agent, rights: &Rights) -> Vec<String> {
+        let uses = agent
+            .flags
+            .iter()
+            .flat_map(|(switch, words)| self.uses(*switch, rights).into_iter().map(move |values| (values, words)));
+        uses.flat_map(|(values, words)| words.iter().map(move |word| values.fill(word))).collect()
+    }
+}
+
+pub(super) struct Invocation<'a> {
+    pub(super) repo: &'a Repo,
+    pub(super) record: &'a Record,
+    pub(super) checkout: &'a Checkout,
+    pub(super) folder: &'a Folder,
+    pub(super) job: &'a Job,
+    pub(super) phase: Phase,
+    /// With what is left of the budget.
+    pub(super) limits: Limits,
+}
+
+impl Invocation<'_> {
+    /// Writes the run's prompt and policy, and gives its command, with the prompt on standard input.
+    pub(super) fn prepare(&self) -> Result<Command> {
+        let (job, agent, top) = (self.job, &self.job.agent, &self.checkout.path);
+        let (prompt_file, script_file, policy_file) =
+            (self.folder.0.join("prompt.md"), self.folder.0.join("script.sh"), self.folder.0.join("policy.toml"));
+        // A planner must write its plan, and has no business committing.
+        let rights = if self.phase == Phase::Plan {
+            Rights { edit: true, commit: false, ..job.rights.clone() }
+        } else {
+            job.rights.clone()
+        };
+        let is_first_run = self.phase == Phase::Work && job.message.is_none();
+        let values = Values::default()
+            .with("name", self.record.name())
+            .with("branch", &self.record.branch)
+            .with("target", &self.record.target)
+            .with("phase", self.phase)
+            .with("model", self.limits.model.as_deref().unwrap_or_default())
+            .with("budget", self.limits.budget.map(|budget| budget.to_string()).unwrap_or_default())
+            .with("session", job.session.as_deref().unwrap_or_default())
+            .with_path("worktree", top)
+            .with_path("main", self.repo.main_or_root())
+            .with_path("git-dir", &self.checkout.git_dir)
+            .with_path("common-dir", self.repo.common_dir())
+            .with_path("plan-file", top.join(own_files::PLAN))
+            .with_path("blocked-file", top.join(own_files::BLOCKED))
+            .with_path("task", if is_first_run { top.join(own_files::TASK) } else { prompt_file.clone() })
+            .with_path("prompt-file", &prompt_file)
+            .with_path("script", &script_file)
+            .with_path("policy-file", &policy_file);
+
+        let task_file = top.join(own_files::TASK);
+        let task = text::unix_text(&fs::read(&task_file).at("read", &task_file)?);
+        let prompt = prompt::compose(job, self.phase, &task, |template| values.fill(template));
+        let policy = values.policy(agent, &rights);
+        files::replace(&prompt_file, &prompt, files::OWNER_ONLY)?;
+        files::replace(&script_file, self.without_plan(&task), files::OWNER_ONLY)?;
+        if !policy.is_empty() {
+            files::replace(
+                &agent.policy.file().map_or(policy_file, |file| top.join(file)),
+                policy.as_bytes(),
+                files::OWNER_ONLY,
+            )?;
+        }
+        let values = values.with("prompt", String::from_utf8_lossy(&prompt)).with("policy", policy);
+
+        let template = if job.session.is_some() { &agent.resume } else { &agent.command };
+        let words =
+            [self.sandbox_words(&values), values.fill_all(template, "{flags}", &values.flags(agent, &rights))].concat();
+        let (program, arguments) = words.split_first().context("the agent's command is empty")?;
+        // A wrapper script that is not committed exists only in the main worktree.
+        let found = [top.as_path(), self.repo.main_or_root()]
+            .map(|root| root.join(program))
+            .into_iter()
+            .find(|path| program.contains('/') && path.exists());
+        let mut command = process::command(found.unwrap_or(program.into()), top);
+        command.args(arguments).stdin(File::open(&prompt_file).at("read", &prompt_file)?);
+        self.set_environment(&mut command, &values);
+        Ok(command)
+    }
+
+    /// A plan is prose, which a script must not run.
+    fn without_plan<'t>(&self, task: &'t [u8]) -> &'t [u8] {
+        let heading = prompt::PLAN_HEADING.as_bytes();
+        let start = task.windows(heading.len()).position(|window| window == heading);
+        &task[..start.filter(|_| self.record.worker.plan == Some(PlanStatus::Done)).unwrap_or(task.len())]
+    }
+
+    fn sandbox_words(&self, values: &Values) -> Vec<String> {
+        let Some(sandbox) = &self.job.sandbox else { return Vec::new() };
+        let home = std::env::home_dir().unwrap_or_default();
+        let each_path = self.job.agent.state.iter().map(|path| values.clone().with_path("path", home.join(path)));
+        let writable: Vec<_> =
+            each_path.flat_map(|values| sandbox.writable.iter().map(move |word| values.fill(word))).collect();
+        values.fill_all(&sandbox.command, "{writable}", &writable)
+    }
+
+    fn set_environment(&self, command: &mut Command, values: &Values) {
+        let top = &self.checkout.path;
+        let mut environment = Environment::of(self.repo, self.record)
+            .marked(&self.record.site)
+            .with("BOOP_PHASE", self.phase.to_string())
+            .with("BOOP_BLOCKED_FILE", top.join(own_files::BLOCKED));
+        if self.record.worker.plan.is_some() {
+            environment = environment.with("BOOP_PLAN_FILE", top.join(own_files::PLAN));
+        }
+        if let Some(model) = &self.limits.model {
+            environment = environment.with("BOOP_MODEL", model).with(MODEL_AGENT, &self.job.agent_name);
+        }
+        for name in self.job.agent.unset.iter().map(|name| name.0.as_str()).chain(["BOOP_MODEL", MODEL_AGENT]) {
+            command.env_remove(name);
+        }
+        let own = self.job.agent.env.iter().filter(|(_, template)| !values.lacks(template));
+        environment.apply(command).envs(own.map(|(name, template)| (&name.0, values.fill(template))));
+    }
+}

@@ -1,0 +1,62 @@
+//! All that a supervisor needs, settled when its worker starts.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Hooks;
+use crate::config::agent::{Agent, Sandbox};
+use crate::store::{Name, Phase};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Job {
+    pub(crate) agent_name: String,
+    pub(crate) agent: Agent,
+    pub(crate) sandbox: Option<Sandbox>,
+    pub(crate) rights: Rights,
+    pub(crate) hooks: Hooks,
+    /// Empty for an agent that takes none.
+    pub(crate) preamble: String,
+    /// Shared by the tasks of one `run`.
+    pub(crate) brief: Option<String>,
+    pub(crate) limits: Limits,
+    pub(crate) phase: Phase,
+    pub(crate) plan: Option<Planning>,
+    pub(crate) queue: Option<Queue>,
+    /// The session to continue.
+    pub(crate) session: Option<String>,
+    /// Follows the task, or in a continued session replaces it.
+    pub(crate) message: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Limits {
+    pub(crate) model: Option<String>,
+    /// In US dollars, counting what the task has cost so far.
+    pub(crate) budget: Option<f64>,
+    pub(crate) timeout: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Rights {
+    pub(crate) edit: bool,
+    pub(crate) commit: bool,
+    pub(crate) network: bool,
+    pub(crate) allow: Vec<String>,
+    pub(crate) deny: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Planning {
+    pub(crate) limits: Limits,
+    /// The user's own prompt for the planner.
+    pub(crate) prompt: Option<String>,
+}
+
+/// The worker starts once fewer than `jobs` of those `ahead` are alive.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Queue {
+    pub(crate) jobs: NonZeroUsize,
+    pub(crate) ahead: Vec<Name>,
+}

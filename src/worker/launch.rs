@@ -1,0 +1,79 @@
+//! Starting a supervisor that outlives this command.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use jiff::Timestamp;
+
+use super::job::Job;
+use super::{supervisor, transition, views};
+use crate::error::{AtPath, Kind, Result, bail};
+use crate::git::Oid;
+use crate::project::Project;
+use crate::store::{PlanStatus, Record, State, Task, Worker, document};
+use crate::worktree::{exclude, own_files};
+use crate::{files, process};
+
+/// Gives a made worktree its task.
+pub(crate) fn assign(project: &Project, record: &Record, task: Task, content: &[u8]) -> Result<Record> {
+    files::replace(&project.store.folder(record.name()).task(), content, files::OWNER_ONLY)?;
+    files::replace(&record.site.path.join(own_files::TASK), content, files::WORLD_READABLE)?;
+    project.store.update(record.name(), |record| record.task = Some(task))
+}
+
+/// Starts a worker in a proven worktree whose name the caller has claimed. Returns once it is under way.
+pub(crate) fn launch(project: &Project, record: &Record, job: &Job) -> Result<Record> {
+    let (repo, store, name) = (&project.repo, &project.store, record.name());
+    let folder = store.folder(name);
+    // The supervisor inherits this lock, so there is no moment in which the worker looks lost.
+    let lock = store.worker_lock(name).acquire()?;
+    document::write(&folder.job(), job)?;
+    let task_file = record.site.path.join(own_files::TASK);
+    if !task_file.is_file() {
+        files::replace(&task_file, &std::fs::read(folder.task()).at("read", &folder.task())?, files::WORLD_READABLE)?;
+    }
+    if let Some(policy) =
+        job.agent.policy.file().map(PathBuf::from).filter(|policy| !record.site.seeded.contains(policy))
+    {
+        exclude::register(repo, store, std::slice::from_ref(&policy))?;
+        store.update(name, |record| record.site.seeded.push(policy))?;
+    }
+    let log = files::append_to(&folder.log())?;
+    views::reset_markers(&record.site, &folder.log())?;
+
+    let record = transition(repo, store, name, |worker| {
+        *worker = Worker {
+            state: if job.queue.is_some() { State::Queued } else { supervisor::first_state(job) },
+            agent: Some(job.agent_name.clone()),
+            model: job.limits.model.clone(),
+            budget: job.limits.budget,
+            cost: worker.cost,
+            session: job.session.clone(),
+            plan: job.plan.as_ref().map(|_| PlanStatus::Pending).or(worker.plan),
+            started: Some(Timestamp::now()),
+            ..Worker::default()
+        };
+    })?;
+    own_files::describe(&record)?;
+
+    let mut command = process::helper(supervisor::ROLE, repo.common_dir())?;
+    let mut child = process::start(command.arg(name.as_str()).stdin(lock.share()?).stdout(Stdio::piped()).stderr(log))?;
+    drop((lock, command));
+    // It closes the pipe when it has started the agent, or has begun to wait.
+    child.stdout.take().map(|mut pipe| pipe.read_to_end(&mut Vec::new())).transpose()?;
+    process::reap_later(child);
+    super::observe(repo, store, store.get(name)?)
+}
+
+/// Refuses an agent whose permissions would have to overwrite a tracked file.
+pub(crate) fn require_own_policy_file(project: &Project, job: &Job, start: Oid) -> Result<()> {
+    if let Some(file) = job.agent.policy.file().and_then(|file| file.to_str())
+        && !project.repo.tracked_among(start, &[file])?.is_empty()
+    {
+        let message = format!("{file} is tracked, so boop cannot write the grants of {} to it", job.agent_name);
+        let hint = format!("to rely on that file instead, set agents.{}.policy.text = \"\"", job.agent_name);
+        bail!(Kind::Refused.because(message).hint(hint));
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! Supervised runs of an agent in a worktree.
+
+pub(crate) mod choose;
+mod invocation;
+pub(crate) mod job;
+pub(crate) mod launch;
+mod prompt;
+pub(crate) mod resume;
+pub(crate) mod stop;
+pub(crate) mod supervisor;
+pub(crate) mod transcript;
+pub(crate) mod views;
+pub(crate) mod wait;
+mod watch;
+
+use crate::error::Result;
+use crate::git::Repo;
+use crate::project::Project;
+use crate::store::{Name, Record, State, Store, Worker};
+
+/// The record with its true state: a worker is alive only while its supervisor holds its lock.
+pub(crate) fn observe(repo: &Repo, store: &Store, record: Record) -> Result<Record> {
+    let lock = store.worker_lock(record.name());
+    if !record.worker.state.is_live() || lock.is_held()? {
+        return Ok(record);
+    }
+    // It may have ended well, or been started again, since the record was read.
+    transition(repo, store, record.name(), |worker| {
+        if worker.state.is_live() && lock.is_held().is_ok_and(|held| !held) {
+            worker.state = State::Lost;
+            worker.reason = Some("its supervisor died".to_owned());
+        }
+    })
+}
+
+/// The named records, or all of them, with their true states.
+pub(crate) fn observe_all(project: &Project, names: &[Name]) -> Result<Vec<Record>> {
+    project.store.select(names)?.into_iter().map(|record| observe(&project.repo, &project.store, record)).collect()
+}
+
+/// Changes a worker's record, and the views of it.
+fn transition(repo: &Repo, store: &Store, name: &Name, change: impl FnOnce(&mut Worker)) -> Result<Record> {
+    let record = store.update(name, |record| change(&mut record.worker))?;
+    views::update_group(repo, store, &record, views::Group::Kept);
+    Ok(record)
+}
+
+/// Why nothing else may act in the worktree now, given an observed record.
+pub(crate) fn busy_reason(record: &Record) -> Option<String> {
+    let worker = &record.worker;
+    if worker.state.is_live() {
+        return Some(format!("its worker is {}", worker.state));
+    }
+    let has_orphan = worker.state == State::Lost && worker.processes.iter().any(|process| process.is_alive());
+    has_orphan.then(|| "its agent is still running, though the supervisor is lost".to_owned())
+}

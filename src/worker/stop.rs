@@ -1,0 +1,76 @@
+//! Ending a worker, and all that it started.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use rustix::process::Signal;
+
+use super::supervisor::STOPPED_CODE;
+use super::transcript::{self, Digest};
+use super::watch::GRACE;
+use super::{observe, transition, views};
+use crate::error::Result;
+use crate::process::family::{self, Family};
+use crate::project::Project;
+use crate::store::{Record, State};
+
+/// Stops observed workers together. Gives their records, and how many left-over processes were ended as well.
+pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<Record>, usize)> {
+    let (repo, store) = (&project.repo, &project.store);
+    let has_orphan: Vec<_> = records.iter().map(|record| super::busy_reason(record).is_some()).collect();
+    let began = Instant::now();
+    let mut asked = std::collections::HashSet::new();
+    while records.iter().any(|record| record.worker.state.is_live()) {
+        // Queued ones go first, or they would start in the slots that the others free.
+        let any_queued = records.iter().any(|record| record.worker.state == State::Queued);
+        let due = records
+            .iter()
+            .filter(|record| record.worker.state.is_live() && (record.worker.state == State::Queued || !any_queued));
+        for supervisor in due.filter_map(|record| record.worker.supervisor).filter(|supervisor| supervisor.is_alive()) {
+            if began.elapsed() > GRACE * 3 {
+                family::signal(supervisor.pid, Signal::KILL);
+            } else if asked.insert(supervisor) {
+                family::signal(supervisor.pid, Signal::TERM);
+                family::signal(supervisor.pid, Signal::CONT);
+            }
+        }
+        if began.elapsed() > GRACE * 4 {
+            crate::error::bail!("a supervisor does not answer; it may run in another container or as another user");
+        }
+        thread::sleep(Duration::from_millis(10));
+        records =
+            records.iter().map(|record| observe(repo, store, store.get(record.name())?)).collect::<Result<_>>()?;
+    }
+    for lock in records.iter().map(|record| store.worker_lock(record.name())).filter(|lock| !lock.is_held_by_caller()) {
+        lock.wait_until_free()?;
+    }
+    let ended = end_leftovers(&records);
+    for (record, _) in
+        records.iter_mut().zip(has_orphan).filter(|(record, was_busy)| *was_busy && record.worker.state == State::Lost)
+    {
+        read_lost_output(project, record)?;
+        let _ = views::write_exit(repo, &record.site, STOPPED_CODE);
+        *record = transition(repo, store, record.name(), |worker| {
+            (worker.state, worker.exit_code, worker.reason, worker.ended) =
+                (State::Stopped, Some(STOPPED_CODE), None, Some(Timestamp::now()));
+        })?;
+    }
+    Ok((records, ended))
+}
+
+/// Ends what agents and hooks left running in the worktrees, such as servers.
+pub(crate) fn end_leftovers<'a>(records: impl IntoIterator<Item = &'a Record>) -> usize {
+    let join = |family: Family, record: &Record| {
+        family.marked(&record.site.mark).with(record.worker.processes.iter().copied())
+    };
+    records.into_iter().fold(Family::default(), join).end(GRACE)
+}
+
+/// Takes the session and the cost from a run whose supervisor did not live to read them.
+pub(super) fn read_lost_output(project: &Project, record: &Record) -> Result<Record> {
+    let Some(from) = record.worker.unread_from else { return Ok(record.clone()) };
+    let folder = project.store.folder(record.name());
+    let digest = Digest::read(&folder.log(), from, &transcript::rules_in(&folder)?)?;
+    project.store.update(record.name(), |record| digest.add_to(&mut record.worker))
+}

@@ -1,0 +1,279 @@
+//! The process that runs one worker: its turn, `setup`, the plan, the agent, and the record of how it ended.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::invocation::Invocation;
+use super::job::{Job, Limits, Planning};
+use super::transcript::Digest;
+use super::watch::{self, Ending, Watch};
+use super::{prompt, transition, views};
+use crate::config::Hook;
+use crate::error::{Context, Result};
+use crate::git::Repo;
+use crate::process::family::Identity;
+use crate::store::{Folder, Name, Phase, PlanStatus, Record, State, Store, Worker, document};
+use crate::worktree::environment::Environment;
+use crate::worktree::{own_files, proof};
+use crate::{files, notice, process, text};
+
+pub(crate) const ROLE: &str = "supervise";
+
+const POST_WORKER_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+/// As shells and timeout(1) report them.
+pub(super) const STOPPED_CODE: i32 = 143;
+const TIMED_OUT_CODE: i32 = 124;
+const MAX_NOTE_BYTES: u64 = 256 * 1024;
+
+/// How a worker ended.
+struct End {
+    state: State,
+    code: i32,
+    reason: Option<String>,
+}
+
+impl End {
+    fn new(state: State, code: i32, reason: impl Into<String>) -> End {
+        End { state, code, reason: Some(reason.into()) }
+    }
+
+    fn stopped() -> End {
+        End { state: State::Stopped, code: STOPPED_CODE, reason: None }
+    }
+}
+
+struct Supervisor<'a> {
+    repo: &'a Repo,
+    store: Store,
+    name: &'a Name,
+    folder: Folder,
+    job: Job,
+    watch: Watch,
+    log: File,
+}
+
+pub(super) fn first_state(job: &Job) -> State {
+    if job.plan.is_some() { State::Planning } else { State::Running }
+}
+
+/// Standard input is the worker's lock, standard output a pipe to the launcher, and standard error the log.
+pub(crate) fn supervise(repo: &Repo, name: &Name) -> Result<()> {
+    let store = Store::at(repo.common_dir());
+    let _lock = store.worker_lock(name).inherit(io::stdin().as_fd().try_clone_to_owned()?.into())?;
+    let folder = store.folder(name);
+    let job = document::read(&folder.job())?.context("the worker has no job")?;
+    let watch = Watch::begin(&store.get(name)?.site.mark)?;
+    let supervisor = Supervisor { repo, log: files::append_to(&folder.log())?, store, name, folder, job, watch };
+
+    let end = supervisor.work().unwrap_or_else(|error| {
+        supervisor.watch.family().end(watch::GRACE);
+        End::new(State::Failed, 1, format!("{error:#}"))
+    });
+    supervisor.finish(end)
+}
+
+impl Supervisor<'_> {
+    fn update(&self, change: impl FnOnce(&mut Worker)) -> Result<Record> {
+        transition(self.repo, &self.store, self.name, change)
+    }
+
+    fn work(&self) -> Result<End> {
+        let record = self.update(|worker| worker.supervisor = Identity::of(std::process::id()))?;
+        views::write_pid(&record.site)?;
+        if let Some(queue) = &self.job.queue {
+            let turn = watch::turn_lock(&self.store, self.name).acquire()?;
+            release_launcher()?;
+            if !self.watch.wait_for_turn(&self.store, queue)? {
+                return Ok(End::stopped());
+            }
+            self.update(|worker| (worker.state, worker.started) = (first_state(&self.job), Some(Timestamp::now())))?;
+            turn.delete();
+        }
+        let deadline = deadline_after(self.job.limits.timeout);
+        if !record.set_up && self.job.hooks.line(Hook::Setup).is_some() {
+            let from = self.log.metadata()?.len();
+            match self.run_hook(Hook::Setup, &Environment::of(self.repo, &record), deadline)? {
+                Ending::Exited(0) => drop(self.store.update(self.name, |record| record.set_up = true)?),
+                Ending::Exited(code) => {
+                    return Ok(End::new(
+                        State::Failed,
+                        code,
+                        self.with_last_line(format!("the setup hook failed with exit code {code}"), from),
+                    ));
+                }
+                cut_short => return Ok(self.cut_short(cut_short)),
+            }
+        }
+        if let Some(planning) = &self.job.plan
+            && self.plan(planning, deadline)? == Ending::Stopped
+        {
+            return Ok(End::stopped());
+        }
+        self.run_task(deadline)
+    }
+
+    /// A plan that fails or is empty is noted, and the work goes on without it.
+    fn plan(&self, planning: &Planning, deadline: Option<Instant>) -> Result<Ending> {
+        let deadline = deadline.into_iter().chain(deadline_after(planning.limits.timeout)).min();
+        let (ending, _) = self.run_agent(Phase::Plan, planning.limits.clone(), deadline)?;
+        let record = self.store.get(self.name)?;
+        let plan = read_note(&record, own_files::PLAN).unwrap_or_default();
+        let status = match ending {
+            Ending::Stopped => return Ok(ending),
+            Ending::Exited(0) if plan.is_empty() => PlanStatus::Empty,
+            Ending::Exited(0) => PlanStatus::Done,
+            _ => PlanStatus::Failed,
+        };
+        if status == PlanStatus::Done {
+            let mut task = fs::read(self.folder.task())?;
+            task.extend(if task.ends_with(b"\n") { "" } else { "\n" }.bytes());
+            task.extend(format!("{}{plan}\n", prompt::PLAN_HEADING).bytes());
+            files::replace(&self.folder.task(), &task, files::OWNER_ONLY)?;
+            files::replace(&record.site.path.join(own_files::TASK), &task, files::WORLD_READABLE)?;
+        } else {
+            self.say(&format!("warning: the planning run gave no plan ({status}); going on without one"));
+        }
+        self.update(|worker| (worker.plan, worker.state, worker.session) = (Some(status), State::Running, None))?;
+        Ok(ending)
+    }
+
+    fn run_task(&self, deadline: Option<Instant>) -> Result<End> {
+        let spent = self.store.get(self.name)?.worker.cost.unwrap_or(0.0);
+        let left = self.job.limits.budget.map(|budget| ((budget - spent) * 1e4).round() / 1e4);
+        if left.is_some_and(|left| left <= 0.0) {
+            return Ok(End::new(State::Failed, 1, format!("the budget is spent (${spent:.2})")));
+        }
+        let (ending, digest) =
+            self.run_agent(self.job.phase, Limits { budget: left, ..self.job.limits.clone() }, deadline)?;
+        let Ending::Exited(code) = ending else { return Ok(self.cut_short(ending)) };
+        Ok(if let Some(reason) = read_note(&self.store.get(self.name)?, own_files::BLOCKED) {
+            End::new(
+                State::Blocked,
+                code,
+                if reason.is_empty() { "it gave no reason".to_owned() } else { reason.chars().take(2000).collect() },
+            )
+        } else if let Some(message) = digest.limit(&self.job.agent.output, code) {
+            End::new(State::Limited, code, message)
+        } else if let Some(message) = digest.failure {
+            End::new(State::Failed, code, message)
+        } else if code != 0 {
+            End::new(State::Failed, code, self.with_last_line(format!("exit code {code}"), digest.from))
+        } else {
+            End { state: State::Done, code, reason: None }
+        })
+    }
+
+    fn run_agent(&self, phase: Phase, limits: Limits, deadline: Option<Instant>) -> Result<(Ending, Digest)> {
+        let record = self.store.get(self.name)?;
+        let checkout = proof::of(self.repo, &record)?;
+        files::remove(&checkout.path.join(own_files::BLOCKED))?;
+        let invocation = Invocation {
+            repo: self.repo,
+            record: &record,
+            checkout: &checkout,
+            folder: &self.folder,
+            job: &self.job,
+            phase,
+            limits,
+        };
+        let mut command = invocation.prepare()?;
+        let from = self.log.metadata()?.len();
+        let ending = self.run(&mut command, deadline, |pid| {
+            self.update(|worker| {
+                (worker.pid, worker.processes, worker.unread_from) =
+                    (Some(pid), Vec::from_iter(Identity::of(pid)), Some(from))
+            })
+            .map(drop)
+        })?;
+        let digest = Digest::read(&self.folder.log(), from, &self.job.agent.output)?;
+        self.update(|worker| digest.add_to(worker))?;
+        Ok((ending, digest))
+    }
+
+    fn run_hook(&self, hook: Hook, environment: &Environment, deadline: Option<Instant>) -> Result<Ending> {
+        let Some(line) = self.job.hooks.line(hook) else { return Ok(Ending::Exited(0)) };
+        let site = self.store.get(self.name)?.site;
+        let mut command = process::shell(line, &proof::of_site(self.repo, &site)?.path);
+        self.run(environment.clone().marked(&site).apply(&mut command), deadline, |_| Ok(()))
+    }
+
+    /// Output goes straight to the log, so its size costs no memory, and no pipe can hold the worker open.
+    fn run(
+        &self,
+        command: &mut Command,
+        deadline: Option<Instant>,
+        started: impl FnOnce(u32) -> Result<()>,
+    ) -> Result<Ending> {
+        command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?);
+        self.watch.run(command, deadline, |pid| started(pid).and_then(|()| release_launcher()))
+    }
+
+    fn cut_short(&self, ending: Ending) -> End {
+        match self.job.limits.timeout.filter(|_| ending == Ending::TimedOut) {
+            Some(limit) => End::new(
+                State::Failed,
+                TIMED_OUT_CODE,
+                format!("timed out after {}", humantime::format_duration(limit)),
+            ),
+            None => End::stopped(),
+        }
+    }
+
+    fn with_last_line(&self, cause: String, from: u64) -> String {
+        let said_something = self.log.metadata().is_ok_and(|log| log.len() > from);
+        match files::tail(&self.log, 1).ok().filter(|line| said_something && !line.is_empty()) {
+            Some(line) => format!("{cause}: {}", text::shortened(line.trim(), 300)),
+            None => cause,
+        }
+    }
+
+    fn say(&self, note: &str) {
+        let _ = writeln!(&self.log, "boop: {note}");
+    }
+
+    fn finish(&self, end: End) -> Result<()> {
+        if let Some(reason) = &end.reason {
+            self.say(&format!("{}: {reason}", end.state));
+        }
+        notice::warn_on_error(views::write_exit(self.repo, &self.store.get(self.name)?.site, end.code));
+        let leftovers = if has_children() { self.watch.family().members() } else { Vec::new() };
+        let record = self.update(|worker| {
+            (worker.state, worker.exit_code, worker.reason) = (end.state, Some(end.code), end.reason);
+            (worker.ended, worker.processes) = (Some(Timestamp::now()), leftovers);
+        })?;
+        let environment = Environment::of(self.repo, &record).with("BOOP_STATE", end.state.to_string());
+        if self.run_hook(Hook::PostWorker, &environment, deadline_after(Some(POST_WORKER_TIMEOUT)))?
+            != Ending::Exited(0)
+        {
+            self.say("warning: the post-worker hook failed");
+        }
+        Ok(())
+    }
+}
+
+fn deadline_after(limit: Option<Duration>) -> Option<Instant> {
+    Instant::now().checked_add(limit?)
+}
+
+/// Orphans are adopted, so with no child there is no need to search all processes.
+fn has_children() -> bool {
+    rustix::process::wait(rustix::process::WaitOptions::NOHANG).is_ok()
+}
+
+fn release_launcher() -> Result<()> {
+    Ok(rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?)
+}
+
+/// A plain file that the agent wrote for boop. A link could lead out of its sandbox.
+fn read_note(record: &Record, name: &str) -> Option<String> {
+    let path = record.site.path.join(name);
+    let mut bytes = Vec::new();
+    path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+    File::open(path).ok()?.take(MAX_NOTE_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&text::unix_text(&bytes)).trim().to_owned())
+}

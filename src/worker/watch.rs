@@ -1,0 +1,122 @@
+//! How a supervisor waits: for a child, for its turn, or to be told to stop. It never polls.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{WaitOptions, wait};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::job::Queue;
+use crate::error::Result;
+use crate::process;
+use crate::process::family::Family;
+use crate::store::{LockFile, Name, Store};
+
+/// How long processes get to end by themselves before they are killed.
+pub(super) const GRACE: Duration = Duration::from_secs(5);
+
+enum Event {
+    Stop,
+    ChildEnded,
+    LockFreed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    Exited(i32),
+    Stopped,
+    TimedOut,
+}
+
+pub(super) struct Watch {
+    events: Receiver<Event>,
+    sender: Sender<Event>,
+    mark: String,
+}
+
+impl Watch {
+    pub(super) fn begin(mark: &str) -> Result<Watch> {
+        let (sender, events) = mpsc::channel();
+        let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGCHLD])?;
+        let forward = sender.clone();
+        thread::spawn(move || {
+            // A hang-up is caught only so that it does nothing.
+            let mut caught = signals.forever().filter(|&signal| signal != SIGHUP);
+            caught.try_for_each(|signal| forward.send(if signal == SIGCHLD { Event::ChildEnded } else { Event::Stop }))
+        });
+        process::family::adopt_orphans();
+        Ok(Watch { events, sender, mark: mark.to_owned() })
+    }
+
+    /// Everything that this worker has started.
+    pub(super) fn family(&self) -> Family {
+        Family::below(std::process::id()).marked(&self.mark)
+    }
+
+    /// Runs a command until it exits, whatever becomes of its own children.
+    pub(super) fn run(
+        &self,
+        command: &mut Command,
+        deadline: Option<Instant>,
+        started: impl FnOnce(u32) -> Result<()>,
+    ) -> Result<Ending> {
+        // In a group of its own, the agent's `kill 0` cannot reach the supervisor.
+        let pid = process::start(command.process_group(0))?.id();
+        started(pid)?;
+        let ending = loop {
+            let left = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+            match self.events.recv_timeout(left) {
+                Ok(Event::Stop) => break Ending::Stopped,
+                Ok(Event::ChildEnded | Event::LockFreed) => {}
+                Err(_) => break Ending::TimedOut,
+            }
+            // Adopted orphans are reaped here too.
+            while let Ok(Some((ended, status))) = wait(WaitOptions::NOHANG) {
+                if ended.as_raw_nonzero().get().unsigned_abs() == pid {
+                    return Ok(Ending::Exited(
+                        status.exit_status().unwrap_or_else(|| 128 + status.terminating_signal().unwrap_or(0)),
+                    ));
+                }
+            }
+        };
+        self.family().end(GRACE);
+        Ok(ending)
+    }
+
+    /// Waits for a free slot. False if the worker was stopped first.
+    pub(super) fn wait_for_turn(&self, store: &Store, queue: &Queue) -> Result<bool> {
+        // Only the head of the queue watches the running workers; each other watches the one before it.
+        if !self.until_fewer_held(Vec::from_iter(queue.ahead.last().map(|name| turn_lock(store, name))), 1)? {
+            return Ok(false);
+        }
+        self.until_fewer_held(queue.ahead.iter().map(|name| store.worker_lock(name)).collect(), queue.jobs.get())
+    }
+
+    fn until_fewer_held(&self, locks: Vec<LockFile>, limit: usize) -> Result<bool> {
+        let mut held = 0;
+        for lock in locks {
+            if lock.is_held()? {
+                held += 1;
+                let sender = self.sender.clone();
+                thread::spawn(move || (lock.wait_until_free(), sender.send(Event::LockFreed)));
+            }
+        }
+        while held >= limit {
+            match self.events.recv()? {
+                Event::Stop => return Ok(false),
+                Event::LockFreed => held -= 1,
+                Event::ChildEnded => {}
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Held by a worker while it is queued.
+pub(super) fn turn_lock(store: &Store, name: &Name) -> LockFile {
+    store.lock(&format!("{name}.turn"))
+}

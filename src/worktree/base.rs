@@ -1,0 +1,154 @@
+//! Which branch work will land on, and which commit it starts from.
+
+use std::collections::BTreeSet;
+
+use crate::error::{Kind, Result, bail};
+use crate::git::{Branch, Head, Oid, Remote, RemoteHeads};
+use crate::project::Project;
+use crate::{notice, text};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Base {
+    pub(crate) target: Branch,
+    pub(crate) start: Oid,
+    /// Names that a new branch must keep clear of.
+    pub(crate) remote_branches: BTreeSet<Branch>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Network {
+    Fetch,
+    /// Asks the remote, but stores nothing: for a dry run.
+    Look,
+    Offline,
+}
+
+/// What `base` asks for.
+struct Wish {
+    remote: Option<Remote>,
+    branch: Option<Branch>,
+    insists_on_remote: bool,
+}
+
+impl Wish {
+    fn read(project: &Project) -> Result<Wish> {
+        let remote = project.remote()?;
+        let Some(base) = project.config.base.as_deref() else {
+            return Ok(Wish { remote, branch: None, insists_on_remote: false });
+        };
+        if let Some((prefix, branch)) = base.strip_prefix("refs/remotes/").unwrap_or(base).split_once('/')
+            && let Some(named) =
+                project.repo.remote(Some(prefix)).ok().flatten().filter(|named| named.to_string() == prefix)
+        {
+            return Ok(Wish { remote: Some(named), branch: Some(branch.parse()?), insists_on_remote: true });
+        }
+        Ok(Wish {
+            remote,
+            branch: Some(base.strip_prefix("refs/heads/").unwrap_or(base).parse()?),
+            insists_on_remote: false,
+        })
+    }
+
+    fn remembered_heads(&self, project: &Project) -> Result<RemoteHeads> {
+        Ok(self.remote.as_ref().map(|remote| project.repo.remembered_heads(remote)).transpose()?.unwrap_or_default())
+    }
+
+    fn target(&self, project: &Project, remote_default: Option<Branch>) -> Result<Branch> {
+        match (self.branch.clone().or(remote_default), project.repo.main_head()?) {
+            (Some(branch), _) | (None, Head::Branch(branch)) => Ok(branch),
+            (None, Head::Detached(_)) => bail!(
+                Kind::NotFound
+                    .because(
+                        "there is no target branch: the main worktree's HEAD is detached, and no remote names a default"
+                    )
+                    .hint("name one with --base or --into, or set `base` in the configuration")
+            ),
+        }
+    }
+}
+
+/// The target of work that names none. Uses no network.
+pub(crate) fn default_target(project: &Project) -> Result<Branch> {
+    let wish = Wish::read(project)?;
+    wish.target(project, wish.remembered_heads(project)?.default)
+}
+
+/// The local target, or the remote's until there is a local one.
+pub(crate) fn target_tip(project: &Project, target: &Branch) -> Result<Option<Oid>> {
+    match project.repo.tip(target)? {
+        Some(tip) => Ok(Some(tip)),
+        None => Ok(project
+            .remote()?
+            .map(|remote| project.repo.read_ref(&remote.tracking_ref(target)))
+            .transpose()?
+            .flatten()),
+    }
+}
+
+pub(crate) fn resolve(project: &Project, network: Network) -> Result<Base> {
+    let repo = &project.repo;
+    let wish = Wish::read(project)?;
+    let remembered = wish.remembered_heads(project)?;
+    let asked = wish.remote.as_ref().filter(|_| network != Network::Offline).and_then(|remote| {
+        let heads = repo.ask_heads(remote, project.config.remote_timeout);
+        heads.map_err(|error| warn_offline(remote, &error)).ok()
+    });
+    let target = wish.target(project, asked.as_ref().unwrap_or(&remembered).default.clone())?;
+
+    let mut theirs = asked.as_ref().unwrap_or(&remembered).branches.get(&target).copied();
+    if let (Some(remote), Some(tip)) = (&wish.remote, theirs) {
+        if network == Network::Fetch && asked.is_some() {
+            let _ = fetch(project, remote, &target, tip).map_err(|error| warn_offline(remote, &error));
+        }
+        if !repo.has_commit(tip) {
+            theirs = repo.read_ref(&remote.tracking_ref(&target))?;
+        }
+    }
+    let ours = repo.tip(&target)?.filter(|_| !wish.insists_on_remote);
+    let start = match (ours, theirs) {
+        (Some(ours), Some(theirs)) if repo.contains(theirs, ours)? => theirs,
+        (Some(ours), Some(theirs)) if !repo.contains(ours, theirs)? => {
+            let remote = wish.remote.as_ref().map(Remote::to_string).unwrap_or_default();
+            notice::warn(format!(
+                "{target} and {remote}/{target} have diverged; starting from the local one (--base {remote}/{target} takes the other)"
+            ));
+            ours
+        }
+        (Some(tip), _) | (None, Some(tip)) => tip,
+        (None, None) => return Err(missing(project, &target)),
+    };
+    let remote_branches =
+        remembered.branches.into_keys().chain(asked.unwrap_or_default().branches.into_keys()).collect();
+    Ok(Base { target, start, remote_branches })
+}
+
+/// Makes the remote-tracking branch catch up with `tip`. Of many commands that start together, one fetches.
+pub(crate) fn fetch(project: &Project, remote: &Remote, branch: &Branch, tip: Oid) -> Result<()> {
+    let is_stale = || project.repo.read_ref(&remote.tracking_ref(branch)).map(|known| known != Some(tip));
+    if is_stale()? {
+        let _lock = project.store.lock("fetch").acquire()?;
+        if is_stale()? {
+            project.repo.fetch(remote, branch, project.config.transfer_timeout())?;
+        }
+    }
+    Ok(())
+}
+
+fn warn_offline(remote: &Remote, error: &crate::error::Error) {
+    let cause = error.to_string();
+    notice::warn(format!("cannot reach {remote}, so using what is here: {}", cause.lines().next().unwrap_or_default()));
+}
+
+fn missing(project: &Project, target: &Branch) -> crate::error::Error {
+    let branches = project.repo.branches().unwrap_or_default();
+    match text::nearest(target.as_str(), branches.keys().map(Branch::as_str)) {
+        None => Kind::NotFound.because("this repository has no commit yet").hint("make a first commit, then try again"),
+        Some(nearest) => Kind::NotFound
+            .because(format!(
+                "there is no branch {} to start from",
+                project.config.base.as_deref().unwrap_or(target.as_str())
+            ))
+            .hint(format!("--base takes a local or remote branch, such as {nearest}")),
+    }
+    .into()
+}

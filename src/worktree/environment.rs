@@ -1,0 +1,69 @@
+//! The variables that agents, hooks and checks get.
+
+use std::ffi::OsString;
+use std::process::Command;
+
+use super::own_files;
+use crate::git::Repo;
+use crate::store::{Record, Site};
+
+/// A boop that an agent or a hook started must not hand its own worktree's values on.
+const PER_WORKTREE: &[&str] = &[
+    "BOOP_NAME",
+    "BOOP_WORKTREE",
+    "BOOP_BRANCH",
+    "BOOP_TARGET",
+    "BOOP_OFFSET",
+    "BOOP_TASK_FILE",
+    "BOOP_PHASE",
+    "BOOP_PLAN_FILE",
+    "BOOP_BLOCKED_FILE",
+    "BOOP_STATE",
+    "BOOP_COMMIT",
+];
+
+#[derive(Debug, Clone)]
+pub(crate) struct Environment(Vec<(String, OsString)>);
+
+impl Environment {
+    pub(crate) fn of_repository(repo: &Repo) -> Environment {
+        Environment(Vec::new()).with("BOOP_MAIN", repo.main_or_root())
+    }
+
+    pub(crate) fn of_site(repo: &Repo, site: &Site) -> Environment {
+        let mut environment = Environment::of_repository(repo);
+        environment.0.extend(site.variables().into_iter().map(|(key, value)| (key, value.into())));
+        environment
+            .with("BOOP_NAME", site.name.as_str())
+            .with("BOOP_WORKTREE", &site.path)
+            .with("BOOP_OFFSET", site.offset.to_string())
+    }
+
+    pub(crate) fn of(repo: &Repo, record: &Record) -> Environment {
+        let environment = Environment::of_site(repo, &record.site)
+            .with("BOOP_BRANCH", record.branch.as_str())
+            .with("BOOP_TARGET", record.target.as_str());
+        if record.task.is_some() {
+            environment.with("BOOP_TASK_FILE", record.site.path.join(own_files::TASK))
+        } else {
+            environment
+        }
+    }
+
+    pub(crate) fn with(mut self, key: &str, value: impl Into<OsString>) -> Environment {
+        self.0.push((key.to_owned(), value.into()));
+        self
+    }
+
+    /// Lets `stop` and removal find the command's processes later.
+    pub(crate) fn marked(self, site: &Site) -> Environment {
+        self.with(crate::process::family::MARK, &site.mark)
+    }
+
+    pub(crate) fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        for name in PER_WORKTREE {
+            command.env_remove(name);
+        }
+        command.envs(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}

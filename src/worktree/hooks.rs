@@ -1,0 +1,37 @@
+//! Running a hook while the user waits.
+
+use std::io;
+use std::path::Path;
+
+use super::environment::Environment;
+use crate::config::Hook;
+use crate::error::{Kind, Result, bail};
+use crate::project::Project;
+use crate::{files, notice, process};
+
+/// Runs the hook, if one is configured. Its output goes to stderr, or with `-q` into the error.
+pub(crate) fn run(project: &Project, hook: Hook, directory: &Path, environment: &Environment) -> Result<()> {
+    let Some(line) = project.config.hooks.line(hook) else { return Ok(()) };
+    notice::progress(format!("running the {hook} hook: {line}"));
+    let mut command = process::shell(line, directory);
+    let output = tempfile::tempfile()?;
+    if notice::shown(notice::Level::Progress) {
+        command.stdout(io::stderr());
+    } else {
+        command.stdout(output.try_clone()?).stderr(output.try_clone()?);
+    }
+    let status = process::run(environment.apply(&mut command))?;
+    if !status.success() {
+        let message = format!(
+            "the {hook} hook failed with exit code {}\n{}",
+            process::exit_code(status),
+            files::tail(&output, 10)?
+        );
+        bail!(
+            Kind::Failed
+                .because(message.trim_end())
+                .hint(format!("mend what it reports, or change hooks.{hook}, and run this again"))
+        );
+    }
+    Ok(())
+}

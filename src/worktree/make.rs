@@ -1,0 +1,181 @@
+//! Making planned worktrees: register one at a time, check out in parallel, roll back what fails.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::plan::{self, Materials, Order};
+use super::seed::{ENV_FILE, Seeds};
+use super::{exclude, own_files, proof};
+use crate::error::{Context, Result};
+use crate::git::{Checkout, Head, Oid, RefEdit};
+use crate::project::Project;
+use crate::store::{Lock, Name, Record, Site, Stage};
+use crate::{crash, files, notice};
+
+/// Where the default `worktree.dir` and the orchestrator's state file are, from the root.
+pub(crate) const HOME: &str = ".worktrees";
+
+/// Waits until no other command acts on any of the names.
+pub(crate) fn claim<'a>(project: &Project, names: impl IntoIterator<Item = &'a Name>) -> Result<Vec<Lock>> {
+    // In one order everywhere, so that two commands cannot wait for each other.
+    let sorted: std::collections::BTreeSet<_> = names.into_iter().collect();
+    sorted
+        .into_iter()
+        .map(|name| {
+            project.store.claim_lock(name).acquire_saying(&format!("waiting for another command that acts on {name}"))
+        })
+        .collect()
+}
+
+/// Makes a worktree for each order, whose name the caller has claimed. One that fails leaves nothing.
+pub(crate) fn make(project: &Project, materials: &Materials, orders: &[Order]) -> Result<Vec<Result<Record>>> {
+    if orders.is_empty() {
+        return Ok(Vec::new());
+    }
+    let registered: Vec<_> = {
+        let _lock = project.store.registry_lock().acquire()?;
+        let planned = plan::plan(project, materials, orders)?;
+        hide(project, planned.iter().map(|record| &record.site))?;
+        let register =
+            |record: Record| (project.store.create(&record).and_then(|()| register(project, &record)), record);
+        planned.into_iter().map(register).collect()
+    };
+    let fill = |(checkout, record): (Result<Checkout>, Record)| {
+        let made = checkout.and_then(|checkout| fill(project, &materials.seeds, &record, &checkout));
+        if made.is_err() {
+            notice::warn_on_error(roll_back(project, &record));
+        }
+        made.with_context(|| format!("{} was not made", record.name()))
+    };
+    Ok(registered.into_par_iter().with_max_len(1).map(fill).collect())
+}
+
+/// Finishes a half-made worktree, or puts back the files that a made one lacks.
+pub(crate) fn complete(project: &Project, seeds: &Seeds, record: &Record) -> Result<Record> {
+    let mut record = record.clone();
+    let known: HashSet<_> = record.site.seeded.iter().cloned().collect();
+    let new = seeds.paths(&record.site.variables()).into_iter().filter(|path| !known.contains(path));
+    let new: Vec<_> = new.filter(|path| !files::exists(&record.site.path.join(path))).collect();
+    record.site.seeded.extend(new);
+    hide(project, [&record.site])?;
+    let checkout = if record.stage == Stage::Made {
+        proof::of(&project.repo, &record)?
+    } else {
+        let _lock = project.store.registry_lock().acquire()?;
+        match proof::of_site(&project.repo, &record.site) {
+            Ok(checkout) => checkout,
+            Err(_) => erase_if_ours(project, &record.site).and_then(|()| register(project, &record))?,
+        }
+    };
+    fill(project, seeds, &record, &checkout)
+}
+
+/// Registers all that boop puts in the sites, and the sites themselves, in `info/exclude`.
+pub(crate) fn hide<'a>(project: &Project, sites: impl IntoIterator<Item = &'a Site> + Clone) -> Result<()> {
+    let mut paths = vec![PathBuf::from(HOME)];
+    paths.extend(own_files::with_seeded(sites.clone()));
+    if let Some(main) = project.repo.main_checkout() {
+        let nested = sites.into_iter().filter_map(|site| site.path.strip_prefix(main).ok());
+        paths.extend(nested.filter(|path| !path.starts_with(HOME)).map(Path::to_owned));
+    }
+    exclude::register(&project.repo, &project.store, &paths)
+}
+
+fn register(project: &Project, record: &Record) -> Result<Checkout> {
+    crash::point("make-recorded");
+    if project.repo.tip(&record.branch)?.is_none() {
+        // From an object id, the branch gets no upstream, so no `git push` can reach the target.
+        project.repo.edit_refs(
+            &[RefEdit::Create(record.branch.to_ref(), record.start)],
+            &format!("branch: Created from {}", record.target),
+        )?;
+    }
+    crash::point("make-branch-created");
+    let checkout = project.repo.register(&record.site.path, &Head::Branch(record.branch.clone()))?;
+    crash::point("make-registered");
+    checkout.set_mark(&record.site.mark)?;
+    Ok(checkout)
+}
+
+fn fill(project: &Project, seeds: &Seeds, record: &Record, checkout: &Checkout) -> Result<Record> {
+    let mut site = record.site.clone();
+    if record.stage == Stage::Making {
+        project.repo.check_out(checkout)?;
+        crash::point("make-checked-out");
+        furnish(project, seeds, &mut site, checkout, record.start)?;
+    } else {
+        seeds.plant(&site)?;
+    }
+    own_files::describe(record)?;
+    project.store.update(record.name(), |record| {
+        record.site = site;
+        record.stage = Stage::Made;
+    })
+}
+
+/// All that follows the checkout of `commit`.
+pub(super) fn furnish(
+    project: &Project,
+    seeds: &Seeds,
+    site: &mut Site,
+    checkout: &Checkout,
+    commit: Oid,
+) -> Result<()> {
+    // A tracked file is the project's own, even where a sparse checkout leaves it out.
+    let might_be_tracked = |path: &&PathBuf| files::exists(&site.path.join(path)) || checkout.is_sparse();
+    let suspects: Vec<_> = site.seeded.iter().filter(might_be_tracked).filter_map(|path| path.to_str()).collect();
+    if !suspects.is_empty() {
+        let tracked = project.repo.tracked_among(commit, &suspects)?;
+        if tracked.contains(&ENV_FILE.into()) && !site.variables().is_empty() {
+            notice::progress(format!("{}: .env is tracked, so the ports are only in the environment", site.name));
+        }
+        site.seeded.retain(|path| !tracked.contains(path) || files::is_real_directory(&site.path.join(path)));
+    }
+    project.repo.mirror_submodules(checkout)?;
+    seeds.plant(site)?;
+    project.repo.run_post_checkout(checkout, commit)
+}
+
+/// Erases a proven site, or the directory with only `.git` in it that a killed `git worktree add` left.
+fn erase_if_ours(project: &Project, site: &Site) -> Result<()> {
+    if files::children(&site.path)?.iter().any(|child| !child.ends_with(".git")) {
+        proof::of_site(&project.repo, site)?;
+    }
+    erase(project, site)
+}
+
+/// Deletes a site that holds nobody's work. The caller holds the registry lock.
+pub(super) fn erase(project: &Project, site: &Site) -> Result<()> {
+    files::remove(&site.path)?;
+    let registered = project
+        .repo
+        .checkouts()?
+        .into_iter()
+        .filter(|checkout| checkout.path == site.path)
+        .map(|checkout| checkout.git_dir);
+    let is_named_alike = |git_dir: &PathBuf| {
+        git_dir
+            .file_name()
+            .zip(site.path.file_name())
+            .is_some_and(|(id, name)| id.as_encoded_bytes().starts_with(name.as_encoded_bytes()))
+    };
+    registered
+        .chain(project.repo.unreadable_git_dirs()?.into_iter().filter(is_named_alike))
+        .try_for_each(|git_dir| files::remove(&git_dir))
+}
+
+/// Takes back a worktree that this command made, and in which no worker has run.
+pub(crate) fn roll_back(project: &Project, record: &Record) -> Result<()> {
+    let _lock = project.store.registry_lock().acquire()?;
+    erase_if_ours(project, &record.site)?;
+    if record.owns_branch && project.repo.tip(&record.branch)? == Some(record.start) {
+        project.repo.edit_refs(&[RefEdit::Delete(record.branch.to_ref(), record.start)], "boop: roll back")?;
+    }
+    if let Some(parent) = record.site.path.parent().filter(|parent| parent.ends_with(HOME)) {
+        // This fails unless it is empty.
+        let _ = std::fs::remove_dir(parent);
+    }
+    files::remove(&project.store.folder(record.name()).0)
+}

@@ -1,0 +1,157 @@
+//! Knowing that a branch's work is on its target, however it got there.
+//!
+//! All branches are judged together, so the number of git processes does not grow with them.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::git::{Branch, Graph, Merged, Oid, PatchId, Repo};
+use crate::project::Project;
+
+/// How far back in the target's history a rebase or a squash is looked for.
+const MAX_TARGET_COMMITS: usize = 10_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum How {
+    Ancestor,
+    Landed(Oid),
+    Rebased,
+    Squashed(Oid),
+    AddsNothing,
+}
+
+impl How {
+    fn describe(self, target: &str) -> String {
+        match self {
+            How::Ancestor => format!("merged: an ancestor of {target}"),
+            How::Landed(commit) => format!("merged: landed on {target} as {}", commit.short()),
+            How::Rebased => format!("merged: rebased, the same patches are on {target}"),
+            How::Squashed(commit) => format!("merged: squashed into {target} as {}", commit.short()),
+            How::AddsNothing => format!("merged: merging it would add nothing to {target}"),
+        }
+    }
+}
+
+/// For each of `tips` whose work is on `target` or on its remote branch, the reason to say so.
+pub(crate) fn find(project: &Project, target: &Branch, tips: &[Oid]) -> Result<HashMap<Oid, String>> {
+    let repo = &project.repo;
+    let mut heads = Vec::from_iter(repo.tip(target)?.map(|tip| (target.to_string(), tip)));
+    let mut reasons = HashMap::new();
+    if tips.is_empty() {
+        return Ok(reasons);
+    }
+    if let Some(remote) = project.remote()?
+        && let Some(tip) = repo.read_ref(&remote.tracking_ref(target))?
+        && !heads.first().map_or(Ok(false), |(_, local)| repo.contains(*local, tip))?
+    {
+        heads.push((format!("{remote}/{target}"), tip));
+    }
+    for (name, head) in heads {
+        let open: Vec<_> = tips.iter().copied().filter(|tip| !reasons.contains_key(tip)).collect();
+        reasons.extend(judge(project, head, &open)?.into_iter().map(|(tip, how)| (tip, how.describe(&name))));
+    }
+    Ok(reasons)
+}
+
+/// A branch that is not an ancestor of the target.
+struct Fork {
+    tip: Oid,
+    base: Oid,
+    /// Each commit with its parent; `None` if one is a merge, which may hold changes of its own.
+    steps: Option<Vec<(Oid, Oid)>>,
+}
+
+fn judge(project: &Project, target: Oid, tips: &[Oid]) -> Result<HashMap<Oid, How>> {
+    let repo = &project.repo;
+    let unmerged = repo.graph(tips, &[target])?;
+    let mut found = HashMap::new();
+    let mut forks = Vec::new();
+    for &tip in tips {
+        if !unmerged.contains(tip) {
+            found.insert(tip, How::Ancestor);
+        } else if let Some(landing) = project.store.landing_of(tip)?
+            && repo.contains(target, landing.commit)?
+        {
+            found.insert(tip, How::Landed(landing.commit));
+        } else {
+            forks.extend(fork(repo, &unmerged, target, tip)?);
+        }
+    }
+    let (level, behind): (Vec<_>, Vec<_>) = forks.into_iter().partition(|fork| fork.base == target);
+    for fork in level {
+        if repo.commit(fork.tip)?.tree == repo.commit(target)?.tree {
+            found.insert(fork.tip, How::AddsNothing);
+        }
+    }
+    found.extend(by_content(repo, target, &behind)?);
+    Ok(found)
+}
+
+fn fork(repo: &Repo, unmerged: &Graph, target: Oid, tip: Oid) -> Result<Option<Fork>> {
+    let step = |commit| match unmerged.parents(commit) {
+        &[parent] => Some((parent, commit)),
+        _ => None,
+    };
+    let steps: Option<Vec<_>> = unmerged.reached_from(tip).into_iter().map(step).collect();
+    let base = match steps.as_ref().and_then(|steps| steps.first()) {
+        Some(&(parent, _)) => Some(parent),
+        None => repo.merge_base(tip, target)?,
+    };
+    Ok(base.map(|base| Fork { tip, base, steps }))
+}
+
+fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, How>> {
+    if forks.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let bases: HashSet<_> = forks.iter().map(|fork| fork.base).collect();
+    let history = repo.graph(&[target], &Vec::from_iter(repo.common_ancestor(&Vec::from_iter(bases))?))?;
+    let landed = history.reached_from(target).into_iter().rev().take(MAX_TARGET_COMMITS);
+    let landed: Vec<_> = landed.filter_map(|commit| Some((*history.parents(commit).first()?, commit))).collect();
+
+    let own: HashSet<_> =
+        forks.iter().flat_map(|fork| fork.steps.iter().flatten().copied().chain([(fork.base, fork.tip)])).collect();
+    let pairs: Vec<_> = landed.iter().chain(&own).copied().collect();
+    let paths: HashMap<_, _> = pairs.iter().copied().zip(repo.changed_paths(&pairs)?).collect();
+
+    // Equal patches touch equal paths, so most diffs need never be read.
+    let paths_of = |pairs: &mut dyn Iterator<Item = &(Oid, Oid)>| {
+        pairs.map(|pair| &paths[pair]).collect::<HashSet<&Vec<PathBuf>>>()
+    };
+    let (on_target, on_branches) = (paths_of(&mut landed.iter()), paths_of(&mut own.iter()));
+    let is_shared = |pair: &&(Oid, Oid)| {
+        !paths[*pair].is_empty() && on_target.contains(&paths[*pair]) && on_branches.contains(&paths[*pair])
+    };
+    let compared: Vec<_> = pairs.iter().filter(is_shared).copied().collect();
+    let ids: HashMap<_, _> = compared.iter().copied().zip(repo.patch_ids(&compared)?).collect();
+    let mut commits_with: HashMap<PatchId, Vec<Oid>> = HashMap::new();
+    for (id, commit) in landed.iter().filter_map(|pair| Some((*ids.get(pair)?, pair.1))) {
+        commits_with.entry(id).or_default().push(commit);
+    }
+
+    let touched: HashSet<_> = on_target.iter().copied().flatten().collect();
+    let mut found = HashMap::new();
+    let mut to_merge = Vec::new();
+    for fork in forks {
+        // A twin from before the fork is no proof: the branch may bring back what was reverted.
+        let twin = |pair: &(Oid, Oid), used: &HashSet<Oid>| {
+            let is_later = |commit: &Oid| !used.contains(commit) && !history.reaches(fork.base, *commit);
+            commits_with.get(ids.get(pair)?)?.iter().copied().find(is_later)
+        };
+        let mut used = HashSet::new();
+        let mut steps = fork.steps.iter().flatten().filter(|step| !paths[*step].is_empty());
+        let all_have_twins = steps.all(|step| twin(step, &used).is_some_and(|commit| used.insert(commit)));
+        if all_have_twins && !used.is_empty() {
+            found.insert(fork.tip, How::Rebased);
+        } else if let Some(commit) = twin(&(fork.base, fork.tip), &HashSet::new()) {
+            found.insert(fork.tip, How::Squashed(commit));
+        } else if paths[&(fork.base, fork.tip)].iter().all(|path| touched.contains(path)) {
+            to_merge.push((target, fork.tip));
+        }
+    }
+    let unchanged = Merged::Clean(repo.commit(target)?.tree);
+    let merged = to_merge.iter().zip(repo.merge_plainly(&to_merge)?);
+    found.extend(merged.filter(|(_, result)| *result == unchanged).map(|(&(_, tip), _)| (tip, How::AddsNothing)));
+    Ok(found)
+}

@@ -1,0 +1,62 @@
+//! Proving that a directory is still the worktree that boop made, before anything acts in it.
+
+use crate::error::{Failure, Kind, Result, bail};
+use crate::files;
+use crate::git::{Checkout, Head, Repo};
+use crate::store::{Record, Site, Stage};
+use crate::text::quote;
+
+/// Checks the path and the git directory.
+pub(crate) fn of_site(repo: &Repo, site: &Site) -> Result<Checkout, Failure> {
+    let fault = match repo.checkout_at(&site.path) {
+        Some(checkout) if checkout.mark().as_ref() == Some(&site.mark) => return Ok(checkout),
+        Some(_) => "is a worktree that boop did not make",
+        None if !files::exists(&site.path) => "is missing",
+        None if !files::is_real_directory(&site.path) => "is not a directory",
+        None if files::is_missing_or_empty(&site.path) => "is empty",
+        None if !files::exists(&site.path.join(".git")) => "has lost its .git file",
+        None => "no longer leads to its own git directory",
+    };
+    let hint = format!(
+        "`git boop doctor --fix` mends what it can; `git boop worktree remove --force {}` lets it go",
+        site.name
+    );
+    Err(Kind::Refused.because(format!("worktree {} is broken: {} {fault}", site.name, site.path.display())).hint(hint))
+}
+
+/// Checks the branch as well.
+pub(crate) fn of(repo: &Repo, record: &Record) -> Result<Checkout> {
+    let name = record.name();
+    if record.stage == Stage::Making {
+        bail!(
+            Kind::Refused
+                .because(format!("worktree {name} is half made"))
+                .hint("repeat the command that was making it")
+        );
+    }
+    let checkout = of_site(repo, &record.site)?;
+    let place = match repo.head(&checkout.git_dir)? {
+        Head::Branch(branch) if branch == record.branch => return Ok(checkout),
+        Head::Branch(other) => format!("on branch {other}"),
+        Head::Detached(commit) => format!("on a detached HEAD at {}", commit.short()),
+    };
+    let there = format!("git -C {}", quote(checkout.path.display()));
+    let hint = match repo.operation_in(&checkout)? {
+        Some(operation) => format!("finish or abort the {operation} there; `{there} status` says how"),
+        None => format!("go back with `{there} switch {}`", quote(&record.branch)),
+    };
+    bail!(
+        Kind::Refused
+            .because(format!("worktree {name} has left its branch {} and is {place}", record.branch))
+            .hint(hint)
+    )
+}
+
+/// The site's git directory, wherever its files are now.
+pub(crate) fn registration(repo: &Repo, site: &Site) -> Result<Option<Checkout>> {
+    Ok(repo.checkouts()?.into_iter().find(|checkout| checkout.mark().as_ref() == Some(&site.mark)))
+}
+
+pub(crate) fn is_gone(site: &Site) -> bool {
+    !files::exists(&site.path)
+}
