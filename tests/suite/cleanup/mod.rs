@@ -1,0 +1,1 @@
+//! Removal, the trash and `undo`.
