@@ -56,6 +56,12 @@ impl Cmd {
         self
     }
 
+    /// As a shell starts a job, so that `kill 0` or a signal to `-PID` reaches it and not the tests.
+    pub(crate) fn in_own_group(mut self) -> Cmd {
+        std::os::unix::process::CommandExt::process_group(&mut self.0, 0);
+        self
+    }
+
     /// Starts it in the background; [`Ran::of`] collects it.
     pub(crate) fn start(mut self) -> Child {
         self.0.spawn().unwrap()
