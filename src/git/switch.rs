@@ -28,7 +28,8 @@ pub(crate) enum Switched {
 impl Repo {
     /// Moves `branch` from `old` to `new`, and `checkout` with it. `lock` stays held while files change.
     ///
-    /// After an error, the checkout may need [`Repo::roll_back`].
+    /// `before_writing` is called once nothing is in the way. After an error that comes later, the
+    /// checkout may need [`Repo::roll_back`].
     pub(crate) fn switch(
         &self,
         branch: &Branch,
@@ -36,6 +37,7 @@ impl Repo {
         checkout: Option<&Checkout>,
         reason: &str,
         lock: File,
+        before_writing: impl FnOnce() -> Result<()>,
     ) -> Result<Switched> {
         let git = checkout.map_or_else(|| self.git(), Checkout::git);
         let mut transaction = Transaction(git.args(["update-ref", "-m", reason, "--stdin"]).converse()?);
@@ -54,10 +56,18 @@ impl Repo {
                 return Ok(Switched::Moved);
             }
             let old = old.with_context(|| format!("{branch} has no commit yet"))?;
+            let in_the_way = self.in_the_way(checkout, old, new)?;
+            if !in_the_way.is_empty() {
+                return Ok(Switched::InTheWay(in_the_way));
+            }
+            before_writing()?;
             match self.update_files(checkout, old, new, lock)? {
                 Switched::Done => crate::crash::point("land-files-updated"),
                 stopped => return Ok(stopped),
             }
+        } else if self.checkouts_of(branch)?.iter().any(Checkout::is_attached) {
+            // The user has only just switched to it.
+            return Ok(Switched::Moved);
         }
         match transaction.ask("commit", "commit: ok")? {
             Ok(()) => Ok(Switched::Done),
@@ -66,10 +76,6 @@ impl Repo {
     }
 
     fn update_files(&self, checkout: &Checkout, old: Oid, new: Oid, lock: File) -> Result<Switched> {
-        let in_the_way = self.in_the_way(checkout, old, new)?;
-        if !in_the_way.is_empty() {
-            return Ok(Switched::InTheWay(in_the_way));
-        }
         let read_tree = || {
             let git = checkout.git().args([
                 "read-tree",

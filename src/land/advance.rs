@@ -37,6 +37,16 @@ fn journal_file(project: &Project) -> PathBuf {
     project.store.path("landing.json")
 }
 
+/// There from the moment when files may change. Until then, a file that looks like the move's is the user's.
+fn writing_sign(project: &Project) -> PathBuf {
+    project.store.path("landing.writing")
+}
+
+fn close_journal(project: &Project) -> Result<()> {
+    files::remove(&writing_sign(project))?;
+    files::remove(&journal_file(project))
+}
+
 /// The checkout that has to follow the target. Refuses while the user is in the middle of something there.
 pub(crate) fn checkout_of(project: &Project, target: &Branch) -> Result<Option<Checkout>> {
     let mut checkouts = project.repo.checkouts_of(target)?;
@@ -72,8 +82,9 @@ pub(crate) fn advance(project: &Project, turn: &Lock, journal: &Journal) -> Resu
         let checkout = checkout_of(project, target)?;
         document::write(&journal_file(project), journal)?;
         crate::crash::point("land-journal-written");
+        let sign = || files::replace(&writing_sign(project), b"", files::OWNER_ONLY);
         let switched =
-            project.repo.switch(target, (*before, *after), checkout.as_ref(), reason.trim_end(), turn.share()?);
+            project.repo.switch(target, (*before, *after), checkout.as_ref(), reason.trim_end(), turn.share()?, sign);
         if switched.is_err() {
             notice::warn_on_error(settle(project, journal));
         }
@@ -82,7 +93,7 @@ pub(crate) fn advance(project: &Project, turn: &Lock, journal: &Journal) -> Resu
             crate::crash::point("land-target-moved");
             record(project, journal)?;
         }
-        files::remove(&journal_file(project))?;
+        close_journal(project)?;
         match (switched, checkout) {
             (Switched::Done, _) => return Ok(Advanced::Done),
             (Switched::InTheWay(paths), Some(checkout)) => return Ok(Advanced::InTheWay(checkout, paths)),
@@ -122,10 +133,11 @@ fn settle(project: &Project, journal: &Journal) -> Result<bool> {
         record(project, journal)?;
     } else if let Some((checkout, before)) = plain_checkout(project, &step.target)?.zip(step.before)
         && repo.has_commit(step.after)
+        && writing_sign(project).exists()
     {
         repo.roll_back(&checkout, before, step.after)?;
     }
-    files::remove(&journal_file(project))?;
+    close_journal(project)?;
     Ok(happened)
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::{Depth, Outcome, Request, Selection, Verdict};
+use super::{Depth, Outcome, Request, Selection, Verdict, seeded, steps};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Checkout, Head, Oid};
 use crate::project::Project;
@@ -30,7 +30,7 @@ impl Subject {
         Verdict { record: self.record.clone(), ..Verdict::new(&self.name, &self.branch, &self.target, outcome) }
     }
 
-    fn refused(&self, reason: impl Into<String>) -> Box<Verdict> {
+    pub(super) fn refused(&self, reason: impl Into<String>) -> Box<Verdict> {
         Box::new(self.verdict(Outcome::Refused).because(reason))
     }
 }
@@ -48,7 +48,7 @@ pub(super) struct Selected {
     pub(super) passed_over: Vec<(Name, State)>,
 }
 
-type Inspected = Result<Candidate, Box<Verdict>>;
+pub(super) type Inspected = Result<Candidate, Box<Verdict>>;
 
 pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
     let repo = &project.repo;
@@ -123,7 +123,7 @@ pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
                 true => bail!(
                     Kind::Refused
                         .because(format!("the current branch, {}, is the target itself", subject.branch))
-                        .hint(NAME_ONE)
+                        .hint(format!("{NAME_ONE}; or name another target with --into"))
                 ),
                 false => vec![subject],
             }
@@ -144,7 +144,7 @@ pub(super) fn inspect_all(project: &Project, request: &Request, subjects: Vec<Su
             .unwrap_or_else(|error| Err(Box::new(subject.verdict(Outcome::Refused).due_to(&error))))
     };
     let mut inspected: Vec<_> = subjects.into_par_iter().map(inspect).collect();
-    refuse_seeded_files(project, &mut inspected)?;
+    seeded::refuse(project, request, &mut inspected)?;
     Ok(inspected)
 }
 
@@ -154,7 +154,11 @@ fn inspect(project: &Project, request: &Request, subject: &Subject, in_use: Opti
         return Ok(Err(subject.refused("it is the target itself")));
     }
     if let Some(reason) = subject.record.as_ref().and_then(worker::busy_reason) {
-        return Ok(Err(subject.refused(reason).then(format!("git boop wait {name}")).into()));
+        return Ok(Err(subject
+            .refused(reason)
+            .then(format!("git boop wait {name}"))
+            .then(steps::land_again(project, request, subject))
+            .into()));
     }
     let checkout = match &subject.record {
         Some(record) => Some(proof::of_site(repo, &record.site)?),
@@ -187,7 +191,7 @@ fn inspect_checkout(
     checkout: &Checkout,
 ) -> Result<Option<Box<Verdict>>> {
     let repo = &project.repo;
-    let there = format!("git -C {}", quote(checkout.path.display()));
+    let there = steps::git_in(&checkout.path);
     if let Some(operation) = repo.operation_in(checkout)? {
         return Ok(Some(
             subject
@@ -198,7 +202,7 @@ fn inspect_checkout(
     }
     let head = repo.head(&checkout.git_dir)?;
     if head != Head::Branch(subject.branch.clone()) {
-        return left_branch(project, subject, checkout, &head).map(Some);
+        return left_branch(project, request, subject, checkout, &head).map(Some);
     }
     let mut changes = checkout.changes()?;
     let seeded = own_files::with_seeded(subject.record.iter().map(|record| &record.site));
@@ -225,12 +229,18 @@ fn inspect_checkout(
             "it has uncommitted changes: {}",
             text::list(changes.uncommitted().map(|path| path.display()))
         ));
-        refusal.then(format!("git boop land --commit {}", quote(&subject.name))).into()
+        refusal.then(format!("{} --commit", steps::land_again(project, request, subject))).into()
     }))
 }
 
 /// The branch is stale, and must not land as if it were the work.
-fn left_branch(project: &Project, subject: &Subject, checkout: &Checkout, head: &Head) -> Result<Box<Verdict>> {
+fn left_branch(
+    project: &Project,
+    request: &Request,
+    subject: &Subject,
+    checkout: &Checkout,
+    head: &Head,
+) -> Result<Box<Verdict>> {
     let (repo, branch) = (&project.repo, &subject.branch);
     let (at, tip) = (repo.head_commit(checkout)?, repo.tip(branch)?);
     let stray = at.zip(tip).map(|(at, tip)| repo.commits_between(tip, at)).transpose()?.unwrap_or_default();
@@ -244,64 +254,12 @@ fn left_branch(project: &Project, subject: &Subject, checkout: &Checkout, head: 
     } else {
         format!(", with commits that the branch lacks: {}", text::list(described))
     };
-    let there = format!("git -C {}", quote(checkout.path.display()));
-    let mut refusal = subject
-        .refused(format!("its HEAD has left {branch} and is {place}{commits}"))
-        .then(format!("{there} switch {}", quote(branch)));
+    let there = steps::git_in(&checkout.path);
+    let mut refusal = subject.refused(format!("its HEAD has left {branch} and is {place}{commits}")).then(format!(
+        "{there} switch {}{}",
+        if tip.is_some() { "" } else { "--create " },
+        quote(branch)
+    ));
     refusal.next_steps.extend(stray.last().map(|at| format!("{there} merge --no-edit {}", at.short())));
-    Ok(refusal.then(format!("git boop land {}", quote(&subject.name))).into())
-}
-
-/// A secret stays in the history even if a later commit removes it, so every commit counts.
-fn refuse_seeded_files(project: &Project, inspected: &mut [Inspected]) -> Result<()> {
-    let repo = &project.repo;
-    let mut owned = Vec::new();
-    for candidate in inspected.iter().flatten() {
-        let start = candidate.subject.record.as_ref().filter(|record| record.owns_branch).map(|record| record.start);
-        let hidden: Vec<_> = target_tip(project, &candidate.subject.target)?
-            .into_iter()
-            .chain(start.filter(|&start| repo.has_commit(start)))
-            .collect();
-        owned.push(repo.graph(&[candidate.tip], &hidden)?.reached_from(candidate.tip));
-    }
-    let added = seeded_additions(project, &owned.concat())?;
-    for (slot, commits) in inspected.iter_mut().filter(|slot| slot.is_ok()).zip(owned) {
-        let (Ok(candidate), Some((commit, paths))) =
-            (&*slot, commits.iter().find_map(|commit| added.get_key_value(commit)))
-        else {
-            continue;
-        };
-        let subject = &candidate.subject;
-        let mut refusal = subject.refused(seeded_reason(*commit, paths));
-        refusal.files = paths.clone();
-        if let Some((checkout, fork)) = candidate.checkout.as_ref().zip(
-            target_tip(project, &subject.target)?
-                .map(|target| repo.merge_base(target, candidate.tip))
-                .transpose()?
-                .flatten(),
-        ) {
-            let there = format!("git -C {}", quote(checkout.path.display()));
-            let words: Vec<_> = paths.iter().map(|path| quote(path.display())).collect();
-            refusal.next_steps = vec![
-                "# make the branch one commit without it".to_owned(),
-                format!("{there} reset --soft {}", fork.short()),
-                format!("{there} rm -r --cached --ignore-unmatch --quiet -- {}", words.join(" ")),
-                format!("{there} commit --allow-empty --reuse-message={}", candidate.tip.short()),
-                format!("git boop land {}", quote(&subject.name)),
-            ];
-        }
-        *slot = Err(refusal);
-    }
-    Ok(())
-}
-
-/// Those of `commits` that add a file which boop put in a worktree, with the files.
-pub(super) fn seeded_additions(project: &Project, commits: &[Oid]) -> Result<HashMap<Oid, Vec<PathBuf>>> {
-    let records = project.store.records()?;
-    let added = project.repo.added_by(commits, &own_files::with_seeded(records.iter().map(|record| &record.site)))?;
-    Ok(commits.iter().copied().zip(added).filter(|(_, paths)| !paths.is_empty()).collect())
-}
-
-pub(super) fn seeded_reason(commit: Oid, paths: &[PathBuf]) -> String {
-    format!("commit {} adds {}, which boop seeded", commit.short(), text::list(paths.iter().map(|path| path.display())))
+    Ok(refusal.then(steps::land_again(project, request, subject)).into())
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::candidate::Candidate;
 use super::check::FailedCheck;
-use super::{Depth, Outcome, Request, Verdict};
-use crate::config::{Origin, Strategy};
+use super::{Depth, Outcome, Request, Verdict, steps};
+use crate::config::Strategy;
 use crate::error::Result;
 use crate::git::{Checkout, Oid};
 use crate::project::Project;
@@ -43,7 +43,11 @@ impl<'a> Explainer<'a> {
             }
             None => candidate.subject.target.to_string(),
         };
-        let reason = format!("conflicts with {other} in {}", text::list(files.iter().map(|file| file.display())));
+        let reason = match files.as_slice() {
+            // Git names no file when, say, a directory was split and the branch adds to it.
+            [] => format!("conflicts with {other} over where its files belong"),
+            files => format!("conflicts with {other} in {}", text::list(files.iter().map(|file| file.display()))),
+        };
         let next_steps = self.mending_steps(candidate, onto, "# resolve the conflicts, then", true)?;
         Ok(Verdict {
             files,
@@ -116,44 +120,25 @@ impl<'a> Explainer<'a> {
         } else {
             quote(if is_shadowed { subject.target.to_ref() } else { subject.target.to_string() })
         };
-        let mut steps = Vec::new();
-        let there = match &candidate.checkout {
-            Some(checkout) => format!("git -C {}", quote(checkout.path.display())),
-            None => {
-                steps.push(format!("git switch {}", quote(&subject.branch)));
-                "git".to_owned()
-            }
-        };
         let rebases = self.project.config.land.strategy == Strategy::Rebase;
-        if is_conflict || !repo.contains(candidate.tip, onto)? {
-            steps.push(format!("{there} {} {revision}", if rebases { "rebase" } else { "merge --no-edit" }));
-        }
-        let finish = match (is_conflict, rebases) {
-            (true, true) => "-c core.editor=true rebase --continue",
-            (true, false) => "commit --no-edit",
-            (false, _) => "commit -m 'Make the check pass'",
-        };
-        steps.extend([
-            advice.to_owned(),
-            format!("{there} add -A"),
-            format!("{there} {finish}"),
-            self.land_again(candidate),
-        ]);
+        let is_behind = is_conflict || !repo.contains(candidate.tip, onto)?;
+        let mut steps = steps::on_branch(self.project, &subject.branch, candidate.checkout.as_ref(), |git| {
+            let catch_up = format!("{git} {} {revision}", if rebases { "rebase" } else { "merge --no-edit" });
+            let finish = match (is_conflict, rebases) {
+                (true, true) => "-c core.editor=true rebase --continue",
+                (true, false) => "commit --no-edit --cleanup=strip",
+                (false, _) => "commit -m 'Make the check pass'",
+            };
+            let mut steps = Vec::from_iter(is_behind.then_some(catch_up));
+            steps.extend([advice.to_owned(), format!("{git} add -A"), format!("{git} {finish}")]);
+            steps.extend((is_conflict && rebases).then(|| "# repeat that each time the rebase stops, then".to_owned()));
+            steps
+        });
+        steps.push(self.land_again(candidate));
         Ok(steps)
     }
 
     fn land_again(&self, candidate: &Candidate) -> String {
-        let config = &self.project.config;
-        let was_flag = |key| *config.origin(key) == Origin::Flag;
-        let mut words = vec!["git boop land".to_owned(), quote(&candidate.subject.name)];
-        words.extend(self.request.into.as_ref().map(|into| format!("--into {}", quote(into))));
-        words.extend(was_flag("land.strategy").then(|| format!("--strategy {}", config.land.strategy)));
-        words.extend(
-            was_flag("land.verify").then(|| {
-                config.land.check().map_or("--no-verify".to_owned(), |line| format!("--verify {}", quote(line)))
-            }),
-        );
-        words.extend(self.request.push.then(|| "--push".to_owned()));
-        words.join(" ")
+        steps::land_again(self.project, self.request, &candidate.subject)
     }
 }

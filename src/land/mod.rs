@@ -1,6 +1,7 @@
 //! `land`: the merge queue.
 
 pub(crate) mod advance;
+mod bisect;
 mod candidate;
 mod check;
 mod combine;
@@ -10,6 +11,9 @@ pub(crate) mod pre_push;
 mod publish;
 mod queue;
 mod report;
+mod seeded;
+mod steps;
+mod target;
 
 pub(crate) use check::discard_worktree as discard_check_worktree;
 use indexmap::IndexMap;
@@ -68,6 +72,9 @@ pub(crate) fn land(project: &Project, request: &Request) -> Result<Report> {
     project.config.require_trust(Use::Land)?;
     if project.config.land.check().is_some() && request.depth != Depth::MergeOnly {
         project.config.require_trust(Use::Worktree)?;
+    }
+    if project.config.land.check().is_none() && request.depth == Depth::MergeAndCheck {
+        notice::warn("there is no check to run: set land.verify, or give one with --verify");
     }
     if request.fix_rounds > 0 {
         project.config.require_trust(Use::Worker)?;

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::candidate::{seeded_additions, seeded_reason};
 use super::check::Checker;
+use super::seeded::Additions;
 use super::{Depth, Outcome, Report, Verdict};
 use crate::config::Use;
 use crate::error::{Kind, Result, bail};
@@ -46,7 +46,11 @@ pub(crate) fn judge(project: &Project, lines: &str, into: Option<&Branch>) -> Re
     }
     let records = project.store.records()?;
     let default = into.cloned().or_else(|| base::default_target(project).ok());
-    let targets: HashSet<_> = default.iter().chain(records.iter().map(|record| &record.target)).collect();
+    // A branch stays a target after its worktrees have been cleaned up.
+    let entries = project.store.entries()?;
+    let landed_on = entries.iter().flat_map(|entry| &entry.moves).map(|step| &step.target);
+    let targets: HashSet<_> =
+        default.iter().chain(records.iter().map(|record| &record.target)).chain(landed_on).collect();
     let published: Vec<_> = repo.refs_under("refs/remotes/")?.into_values().collect();
     let mut checker = Checker::new(project, Depth::MergeAndCheck).trusting_earlier_passes();
 
@@ -57,10 +61,8 @@ pub(crate) fn judge(project: &Project, lines: &str, into: Option<&Branch>) -> Re
             |outcome| Verdict { commit: Some(new), ..Verdict::new(branch.as_str(), &branch, target, outcome) };
         let hidden: Vec<_> = published.iter().copied().chain([old]).filter(|&commit| repo.has_commit(commit)).collect();
         let commits = repo.graph(&[new], &hidden)?.reached_from(new);
-        let added = seeded_additions(project, &commits)?;
-        if let Some((commit, paths)) = commits.iter().find_map(|commit| added.get_key_value(commit)) {
-            let refusal =
-                Verdict { files: paths.clone(), ..verdict(Outcome::Refused) }.because(seeded_reason(*commit, paths));
+        if let Some((reason, files)) = Additions::among(project, &commits)?.objection(&commits) {
+            let refusal = Verdict { files, ..verdict(Outcome::Refused) }.because(reason);
             report
                 .verdicts
                 .push(refusal.then("# take it out of that commit; `git push --no-verify` sends it as it is"));

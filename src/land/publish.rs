@@ -1,6 +1,8 @@
 //! `--push`: the remote decides which machine's landing comes next.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::thread;
+use std::time::Duration;
 
 use super::combine::{Combined, Combiner};
 use crate::error::{Context, Kind, Result, bail};
@@ -9,10 +11,15 @@ use crate::project::Project;
 use crate::text::{self, quote};
 use crate::worktree::base;
 
+/// The longest of the doubling pauses for a branch that is locked on the remote.
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
 pub(super) struct Publisher<'a> {
     project: &'a Project,
     remote: Remote,
     target: &'a Branch,
+    /// Merges of the local and the remote branch. Made again, one would pass for a target that has moved.
+    joined: HashMap<(Oid, Oid), Oid>,
 }
 
 impl<'a> Publisher<'a> {
@@ -20,7 +27,11 @@ impl<'a> Publisher<'a> {
         let none = Kind::Refused
             .because("there is no remote to push to")
             .hint("add one, set `remote` in the configuration, or leave out --push");
-        Ok(Publisher { project, remote: project.remote()?.ok_or(none)?, target })
+        Ok(Publisher { project, remote: project.remote()?.ok_or(none)?, target, joined: HashMap::new() })
+    }
+
+    pub(super) fn remote(&self) -> &Remote {
+        &self.remote
     }
 
     /// Where the remote's branch is now, with its commits fetched.
@@ -35,9 +46,17 @@ impl<'a> Publisher<'a> {
     }
 
     /// A commit with all that the remote has, and boop's earlier landings on the local target.
-    pub(super) fn join(&self, local: Option<Oid>, theirs: Option<Oid>, combiner: &mut Combiner) -> Result<Option<Oid>> {
+    pub(super) fn join(
+        &mut self,
+        local: Option<Oid>,
+        theirs: Option<Oid>,
+        combiner: &mut Combiner,
+    ) -> Result<Option<Oid>> {
         let (repo, remote, target) = (&self.project.repo, &self.remote, self.target);
         let Some(ours) = local else { return Ok(theirs) };
+        if let Some(&joined) = theirs.and_then(|theirs| self.joined.get(&(ours, theirs))) {
+            return Ok(Some(joined));
+        }
         // A new branch on the remote may start from any commit that the remote has.
         let published = match theirs {
             Some(tip) => vec![tip],
@@ -78,7 +97,7 @@ impl<'a> Publisher<'a> {
                         );
                         bail!(Kind::Refused.because(message).hint(format!("resolve that first: {by_hand}")))
                     }
-                    Combined::Commit(joined) => Ok(Some(joined)),
+                    Combined::Commit(joined) => Ok(Some(*self.joined.entry((ours, theirs)).or_insert(joined))),
                     Combined::UpToDate => Ok(Some(theirs)),
                 }
             }
@@ -91,18 +110,24 @@ impl<'a> Publisher<'a> {
         let (config, repo) = (&self.project.config, &self.project.repo);
         // A pre-push hook may run a whole check of its own.
         let limit = config.transfer_timeout().saturating_add(config.land.timeout);
-        let Err(refusal) = repo.push(&self.remote, commit, self.target, limit) else { return Ok(true) };
-        match self.look() {
-            // The connection broke after the remote had accepted it.
-            Ok(Some(now)) if repo.contains(now, commit)? => Ok(true),
-            Ok(now) if now != expected => Ok(false),
-            // Another push is under way at this very moment.
-            Ok(_) if refusal.to_string().contains("cannot lock ref") => Ok(false),
-            _ => bail!(
-                Kind::Refused
-                    .because(format!("{} declined the push: {refusal}", self.remote))
-                    .hint("nothing has landed; mend what it reports, or land without --push")
-            ),
+        let mut pause = Duration::from_millis(250);
+        loop {
+            let Err(refusal) = repo.push(&self.remote, commit, self.target, limit) else { return Ok(true) };
+            match self.look() {
+                // The connection broke after the remote had accepted it.
+                Ok(Some(now)) if repo.contains(now, commit)? => return Ok(true),
+                Ok(now) if now != expected => return Ok(false),
+                // Another push may be under way at this very moment.
+                Ok(_) if refusal.to_string().contains("cannot lock ref") && pause <= LONGEST_PAUSE => {
+                    thread::sleep(pause)
+                }
+                _ => bail!(
+                    Kind::Refused
+                        .because(format!("the push to {} was declined: {refusal}", self.remote))
+                        .hint("mend what it reports, or land without --push")
+                ),
+            }
+            pause *= 2;
         }
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct Installed {
 
 pub(crate) fn install(repo: &Repo, dry_run: bool) -> Result<Installed> {
     let path = repo.hooks_directory()?.join("pre-push");
-    let was_there = std::fs::read(&path).is_ok_and(|hook| String::from_utf8_lossy(&hook).contains("land --pre-push"));
+    let was_there = std::fs::read(&path).is_ok_and(|hook| calls_boop(&String::from_utf8_lossy(&hook)));
     let earlier = Some(path.with_file_name(EARLIER)).filter(|_| !was_there && files::exists(&path));
     if let Some(earlier) = earlier.as_ref().filter(|earlier| files::exists(earlier)) {
         let message = format!("both {} and {} hold other hooks", path.display(), earlier.display());
@@ -48,4 +48,8 @@ pub(crate) fn install(repo: &Repo, dry_run: bool) -> Result<Installed> {
         files::replace(&path, HOOK.as_bytes(), 0o755)?;
     }
     Ok(Installed { path, was_there, earlier })
+}
+
+fn calls_boop(hook: &str) -> bool {
+    hook.lines().any(|line| line.contains("land --pre-push") && !line.trim_start().starts_with('#'))
 }

@@ -1,0 +1,91 @@
+//! Keeping the files that boop put in worktrees out of the history.
+//!
+//! A secret stays there even if a later commit removes it, so every commit counts.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use super::candidate::{Candidate, Inspected};
+use super::{Request, Verdict, steps};
+use crate::error::{Context, Result};
+use crate::git::Oid;
+use crate::project::Project;
+use crate::text::{self, quote};
+use crate::worktree::base::target_tip;
+use crate::worktree::own_files;
+
+/// The commits that add a seeded file, with those files.
+pub(super) struct Additions(HashMap<Oid, Vec<PathBuf>>);
+
+impl Additions {
+    pub(super) fn among(project: &Project, commits: &[Oid]) -> Result<Additions> {
+        let records = project.store.records()?;
+        let seeded = own_files::with_seeded(records.iter().map(|record| &record.site));
+        let added = commits.iter().copied().zip(project.repo.added_by(commits, &seeded)?);
+        Ok(Additions(added.filter(|(_, paths)| !paths.is_empty()).collect()))
+    }
+
+    /// If any of `commits` is one: the reason to refuse them, and all the seeded files that they add.
+    pub(super) fn objection(&self, commits: &[Oid]) -> Option<(String, Vec<PathBuf>)> {
+        let (first, paths) = commits.iter().find_map(|commit| self.0.get_key_value(commit))?;
+        let paths = text::list(paths.iter().map(|path| path.display()));
+        let all: BTreeSet<_> = commits.iter().filter_map(|commit| self.0.get(commit)).flatten().cloned().collect();
+        Some((format!("commit {} adds {paths}, which boop seeded", first.short()), Vec::from_iter(all)))
+    }
+}
+
+pub(super) fn refuse(project: &Project, request: &Request, inspected: &mut [Inspected]) -> Result<()> {
+    let owned = inspected.iter().flatten().map(|candidate| own_commits(project, candidate));
+    let owned = owned.collect::<Result<Vec<_>>>()?;
+    let additions = Additions::among(project, &owned.concat())?;
+    for (slot, commits) in inspected.iter_mut().filter(|slot| slot.is_ok()).zip(owned) {
+        if let Ok(candidate) = slot
+            && let Some((reason, files)) = additions.objection(&commits)
+        {
+            let next_steps = mending_steps(project, request, candidate, &files)?;
+            *slot = Err(Box::new(Verdict { files, next_steps, ..*candidate.subject.refused(reason) }));
+        }
+    }
+    Ok(())
+}
+
+/// The start of a branch that boop made.
+fn start_of(project: &Project, candidate: &Candidate) -> Option<Oid> {
+    let record = candidate.subject.record.as_ref().filter(|record| record.owns_branch)?;
+    Some(record.start).filter(|&start| project.repo.has_commit(start))
+}
+
+fn own_commits(project: &Project, candidate: &Candidate) -> Result<Vec<Oid>> {
+    let target = target_tip(project, &candidate.subject.target)?;
+    let hidden: Vec<_> = target.into_iter().chain(start_of(project, candidate)).collect();
+    Ok(project.repo.graph(&[candidate.tip], &hidden)?.reached_from(candidate.tip))
+}
+
+fn mending_steps(
+    project: &Project,
+    request: &Request,
+    candidate: &Candidate,
+    files: &[PathBuf],
+) -> Result<Vec<String>> {
+    let (repo, subject, tip) = (&project.repo, &candidate.subject, candidate.tip);
+    let target = target_tip(project, &subject.target)?.context("the target is gone")?;
+    let mut fork = repo.merge_base(target, tip)?.context("the histories are unrelated")?;
+    // A start that is ahead of the target is other people's work, and must not be squashed in.
+    if let Some(start) = start_of(project, candidate)
+        && repo.contains(start, fork)?
+        && repo.contains(tip, start)?
+    {
+        fork = start;
+    }
+    let words: Vec<_> = files.iter().map(|path| quote(path.display())).collect();
+    let mut steps = steps::on_branch(project, &subject.branch, candidate.checkout.as_ref(), |git| {
+        vec![
+            "# make the branch one commit without it".to_owned(),
+            format!("{git} reset --soft {}", fork.short()),
+            format!("{git} rm -r --cached --ignore-unmatch --quiet -- {}", words.join(" ")),
+            format!("{git} commit --allow-empty --reuse-message={}", tip.short()),
+        ]
+    });
+    steps.push(steps::land_again(project, request, subject));
+    Ok(steps)
+}
