@@ -1,0 +1,89 @@
+//! A `land` that is killed.
+
+use super::{assert_settled, branch, branches_adding, land_one};
+use crate::support::{GATE, Ran, World, is_alive};
+
+const WORK: &str = "echo new >README; mkdir deep; echo new >deep/added; git rm -q gone";
+
+#[test]
+fn a_kill_at_any_point_leaves_the_old_or_the_new_commit_and_the_next_command_settles_it() {
+    let points = [
+        ("land-merged", false),
+        ("land-journal-written", false),
+        ("land-files-updated", false),
+        ("land-target-moved", true),
+    ];
+    for (point, has_landed) in points {
+        let world = World::new();
+        world.commit("gone", "old\n");
+        world.commit("edited", "old\n");
+        branch(&world, "work", WORK);
+        world.write("edited", "mine\n");
+        let before = world.rev("main");
+        world.boop("land work --strategy squash").crashes_at(point);
+        world.boop("status").ok();
+        assert_eq!(world.rev(if has_landed { "main~1" } else { "main" }), before, "{point}");
+        assert_eq!(world.sh("git status --porcelain"), "M edited", "{point}");
+        assert_eq!(world.exists("deep"), has_landed, "{point}");
+
+        land_one(&world, "work --strategy squash", 0, if has_landed { "up-to-date" } else { "landed" });
+        world.boop("undo").ok();
+        assert_eq!(world.rev("main"), before, "{point}");
+        assert_eq!(world.sh("cat edited; git checkout -q edited"), "mine");
+        assert_settled(&world);
+    }
+}
+
+#[test]
+fn edits_made_after_the_kill_survive_the_rollback() {
+    let world = World::new();
+    world.commit("gone", "old\n");
+    branch(&world, "work", WORK);
+    world.boop("land work").crashes_at("land-files-updated");
+    world.sh("echo mine >README; echo mine >deep/added; echo mine >gone");
+    land_one(&world, "work", 1, "refused");
+    assert_eq!(world.sh("cat README deep/added gone; git diff --cached"), "mine\nmine\nmine");
+}
+
+#[test]
+fn a_kill_before_any_file_changed_takes_nothing_of_the_users_for_its_own() {
+    let world = World::new();
+    world.commit("gone", "old\n");
+    branch(&world, "work", WORK);
+    world.sh("echo new >README; git add README; mkdir deep; : >deep/added; rm gone");
+    let before = world.sh("git status --porcelain");
+    world.boop("land work").crashes_at("land-journal-written");
+    world.boop("status").ok();
+    assert_eq!(world.sh("git status --porcelain"), before);
+}
+
+#[test]
+fn a_kill_after_the_push_lands_nothing_twice() {
+    for strategy in ["merge", "squash", "rebase"] {
+        let world = World::with_origin();
+        branches_adding(&world, "work");
+        world.commit("moved", "on\n");
+        world.sh("git push -q");
+        let arguments = format!("work --push --strategy {strategy}");
+        world.boop(&format!("land {arguments}")).crashes_at("land-pushed");
+        let pushed = world.sh("git -C ../origin.git rev-parse main");
+        land_one(&world, &arguments, 0, "up-to-date");
+        assert_eq!([world.rev("main"), world.sh("git -C ../origin.git rev-parse main")], [pushed.as_str(); 2]);
+        assert_eq!(world.read("work"), "work\n");
+        assert_settled(&world);
+    }
+}
+
+#[test]
+fn the_check_of_a_killed_command_is_ended_by_the_next() {
+    let world = World::new();
+    branches_adding(&world, "work");
+    let check = format!("echo $$ >\"$TEST_ROOT/pid\"; {GATE}");
+    let mut land = world.command("git-boop").args(["land", "work", "--verify", &check]).start();
+    let pid = world.await_line("../pid");
+    land.kill().unwrap();
+    Ran::of(land);
+    land_one(&world, "work --verify true", 0, "landed");
+    assert!(!is_alive(pid));
+    assert_settled(&world);
+}
