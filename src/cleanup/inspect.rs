@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::survey::Subject;
+use super::survey::{self, Subject};
 use super::{Doomed, Request};
 use crate::error::{Context, Result, bail};
 use crate::git::{Changes, Checkout, Head, Oid, Submodule};
@@ -29,6 +29,9 @@ pub(super) fn last_look(project: &Project, request: &Request, doomed: &mut Doome
     let repo = &project.repo;
     claim(project, doomed)?;
     let subject = &doomed.subject;
+    if let Some(reason) = survey::lock_veto(subject) {
+        bail!("{reason}");
+    }
     let mut contents = Contents { may_have_staged: true, ..Contents::default() };
     let is_half_made = subject.record.as_ref().is_some_and(|record| record.stage == Stage::Making);
     let mut work = Vec::new();
@@ -90,6 +93,7 @@ fn claim(project: &Project, doomed: &mut Doomed) -> Result<()> {
     Ok(())
 }
 
+/// Each kind of work that the worktree holds, in words.
 fn look_inside(
     project: &Project,
     subject: &Subject,
@@ -103,41 +107,71 @@ fn look_inside(
         Head::Branch(other) => work.push(format!("a HEAD that has left its branch for {other}")),
         Head::Detached(commit) => work.push(format!("a detached HEAD at {}", commit.short())),
     }
-    let mut changes = checkout.changes_and_ignored()?;
     let own = own_files::with_seeded(subject.record.iter().map(|record| &record.site));
-    changes.untracked.retain(|path| !own.iter().any(|own| path.starts_with(own)));
+    let mut found = Findings::default();
+    let changes = found.add(project, checkout, Path::new(""), &own)?;
     contents.may_have_staged = changes.has_staged || !changes.edited.is_empty();
-    contents.caches = caches(project, checkout, &changes);
-
-    let mut note = |what: &str, paths: &[PathBuf]| {
-        work.extend(
-            (!paths.is_empty()).then(|| format!("{what}: {}", text::list(paths.iter().map(|path| path.display())))),
-        )
-    };
-    note("uncommitted changes", &changes.edited);
-    note("untracked files", &changes.untracked);
-    note("edits hidden by skip-worktree or assume-unchanged", &checkout.hidden_edits()?);
-    note("a nested repository", &nested_repositories(checkout, &changes.ignored, &contents.caches));
-    let mut with_commits = Vec::new();
     for submodule in checkout.submodules()? {
         if repo.has_sole_commits(checkout, &submodule)? {
-            with_commits.push(submodule.name().to_owned());
+            found.submodules_with_commits.push(submodule.name().to_owned());
         }
         if let Some(inner) = checkout.submodule_checkout(&submodule) {
-            let hidden = [inner.changes()?.untracked, inner.hidden_edits()?].concat();
-            note(
-                "uncommitted changes in a submodule",
-                &hidden.iter().map(|path| submodule.path.join(path)).collect::<Vec<_>>(),
-            );
+            found.add(project, &inner, &submodule.path, &[])?;
         }
     }
-    note("commits that exist only in a submodule", &with_commits);
+    work.extend(found.in_words());
+    contents.caches = found.caches;
     for (name, commit) in checkout.private_refs()? {
         if !repo.is_reachable(commit)? {
             work.push(format!("commits that only {name} has"));
         }
     }
     Ok(work)
+}
+
+/// Paths from the top of a worktree, gathered from it and its submodules.
+#[derive(Default)]
+struct Findings {
+    edited: Vec<PathBuf>,
+    untracked: Vec<PathBuf>,
+    hidden_edits: Vec<PathBuf>,
+    repositories: Vec<PathBuf>,
+    filled_submodules: Vec<PathBuf>,
+    submodules_with_commits: Vec<PathBuf>,
+    caches: Vec<PathBuf>,
+}
+
+impl Findings {
+    /// Looks at the checkout that lies at `within`. The files that boop put there, `own`, are nobody's work.
+    fn add(&mut self, project: &Project, checkout: &Checkout, within: &Path, own: &[PathBuf]) -> Result<Changes> {
+        let (mut changes, hidden) = (checkout.changes_and_ignored()?, checkout.hidden()?);
+        changes.untracked.retain(|path| !own.iter().any(|own| path.starts_with(own)));
+        let caches = caches(project, checkout, &changes);
+        let nested = nested_repositories(checkout, &changes.ignored, &caches);
+        let add = |all: &mut Vec<PathBuf>, more: &[PathBuf]| all.extend(more.iter().map(|path| within.join(path)));
+        add(&mut self.edited, &changes.edited);
+        add(&mut self.untracked, &changes.untracked);
+        add(&mut self.hidden_edits, &hidden.edits);
+        add(&mut self.repositories, &[hidden.repositories, nested].concat());
+        add(&mut self.filled_submodules, &hidden.filled_submodules);
+        add(&mut self.caches, &caches);
+        Ok(changes)
+    }
+
+    fn in_words(&self) -> Vec<String> {
+        let kinds = [
+            ("uncommitted changes", &self.edited),
+            ("untracked files", &self.untracked),
+            ("edits hidden by skip-worktree or assume-unchanged", &self.hidden_edits),
+            ("a nested repository", &self.repositories),
+            ("files in a submodule that is not checked out", &self.filled_submodules),
+            ("commits that exist only in a submodule", &self.submodules_with_commits),
+        ];
+        let present = kinds.into_iter().filter(|(_, paths)| !paths.is_empty());
+        present
+            .map(|(what, paths)| format!("{what}: {}", text::list(paths.iter().map(|path| path.display()))))
+            .collect()
+    }
 }
 
 /// The ignored directories that `cleanup.discard` names.
@@ -159,10 +193,19 @@ fn caches(project: &Project, checkout: &Checkout, changes: &Changes) -> Vec<Path
 }
 
 fn nested_repositories(checkout: &Checkout, ignored: &[PathBuf], caches: &[PathBuf]) -> Vec<PathBuf> {
-    let walks = ignored
-        .iter()
-        .filter(|path| !caches.contains(path))
-        .map(|path| walkdir::WalkDir::new(checkout.path.join(path)).follow_root_links(false));
-    let found = walks.filter_map(|walk| walk.into_iter().flatten().find(|entry| entry.file_name() == ".git"));
-    found.filter_map(|entry| Some(entry.path().parent()?.strip_prefix(&checkout.path).ok()?.to_owned())).collect()
+    let searched = ignored.iter().filter(|path| !caches.contains(path));
+    let found = searched.filter_map(|path| repository_in(&checkout.path.join(path)));
+    found.filter_map(|top| Some(top.strip_prefix(&checkout.path).ok()?.to_owned())).collect()
+}
+
+/// The top of the first repository at or under `path`, bare or not.
+pub(super) fn repository_in(path: &Path) -> Option<PathBuf> {
+    let is_sign = |entry: &walkdir::DirEntry| {
+        let has_sibling = |name: &str| entry.path().with_file_name(name).is_dir();
+        // Some tools leave an empty `.git` file in a cache, to stop git's search upwards.
+        (entry.file_name() == ".git" && entry.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0))
+            || (entry.file_name() == "HEAD" && has_sibling("objects") && has_sibling("refs"))
+    };
+    let sign = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten().find(is_sign)?;
+    sign.path().parent().map(Path::to_owned)
 }

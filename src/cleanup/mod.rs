@@ -1,8 +1,19 @@
 //! `cleanup` and `worktree remove`: removing what has landed, into a trash that `undo` brings it back from.
+//!
+//! | Step | Module |
+//! |---|---|
+//! | Gather facts about branches and records, and decide | `survey`, `plan` |
+//! | Look inside each worktree that is to go | `inspect` |
+//! | Rename it into the trash | `trash`, `slot` |
+//! | Free its disk space, in the background | `sweep`, `slim` |
+//! | Bring it back, or drop it for good | `undo`, `restore`, `expire` |
 
+pub(crate) mod expire;
 mod inspect;
 mod plan;
 pub(crate) mod restore;
+mod slim;
+pub(crate) mod slot;
 mod survey;
 pub(crate) mod sweep;
 mod trash;
@@ -21,7 +32,7 @@ use crate::store::Lock;
 use crate::store::ledger::EntryId;
 use crate::worktree::environment::Environment;
 use crate::worktree::hooks;
-use crate::{notice, worker};
+use crate::{files, notice, worker};
 
 /// Worktrees go in groups of this size, so that little time passes between the last look and the removal.
 const WORKTREES_AT_ONCE: usize = 16;
@@ -62,8 +73,11 @@ struct Doomed {
     holds_work: bool,
     contents: inspect::Contents,
     claim: Option<Lock>,
+    /// The commit that keeps its objects from gc.
+    keeper: Option<Oid>,
 }
 
+/// Removes what may go, as one entry of the trash. Keeping something is no error: the report has the reason.
 pub(crate) fn clean(project: &Project, request: &Request) -> Result<Report> {
     let mut report = Report::default();
     let (mut worktrees, mut branches) = (Vec::new(), Vec::new());
@@ -80,6 +94,7 @@ pub(crate) fn clean(project: &Project, request: &Request) -> Result<Report> {
                     holds_work,
                     contents: Default::default(),
                     claim: None,
+                    keeper: None,
                 });
             }
         }
@@ -95,7 +110,7 @@ pub(crate) fn clean(project: &Project, request: &Request) -> Result<Report> {
     remove(project, request, branches, &mut report)?;
     if !request.dry_run {
         report.undo = Some(request.entry.clone()).filter(|_| !report.removed.is_empty());
-        notice::warn_on_error(sweep::expire(project));
+        notice::warn_on_error(expire::expire(project, &request.entry));
         notice::warn_on_error(sweep::start_if_needed(project));
     }
     Ok(report)
@@ -134,7 +149,11 @@ fn clear(project: &Project, request: &Request, group: Vec<Doomed>, report: &mut 
         (doomed, ran)
     };
     group = sift(group.into_iter().map(with_hook).collect());
-    let ended = worker::stop::end_leftovers(group.iter().filter_map(|doomed| doomed.subject.record.as_ref()));
+    // In a copy of the repository, a record names the original's worktree and processes.
+    let own = group
+        .iter()
+        .filter(|doomed| doomed.contents.has_files || !doomed.subject.path.as_deref().is_some_and(files::exists));
+    let ended = worker::stop::end_leftovers(own.filter_map(|doomed| doomed.subject.record.as_ref()));
     // A hook, or a server on its way out, may have written something.
     if has_hook || ended > 0 { sift(look_at_all(group)) } else { group }
 }
@@ -151,10 +170,23 @@ fn run_pre_remove(project: &Project, subject: &Subject) -> Result<()> {
     }
 }
 
-fn remove(project: &Project, request: &Request, group: Vec<Doomed>, report: &mut Report) -> Result<()> {
+/// Those of `group` whose commits and staged files can be kept from gc.
+fn with_keepers(project: &Project, group: Vec<Doomed>, report: &mut Report) -> Vec<Doomed> {
+    let with_keeper = |doomed: Doomed| match trash::keeper(project, &doomed) {
+        Ok(keeper) => Some(Doomed { keeper, ..doomed }),
+        Err(error) => {
+            report.kept.push(doomed.subject.item(format!("{error:#}")));
+            None
+        }
+    };
+    group.into_iter().filter_map(with_keeper).collect()
+}
+
+fn remove(project: &Project, request: &Request, mut group: Vec<Doomed>, report: &mut Report) -> Result<()> {
     let results = if request.dry_run {
         group.iter().map(|_| Ok(())).collect()
     } else {
+        group = with_keepers(project, group, report);
         trash::take(project, &request.entry, &group)?
     };
     for (doomed, result) in group.into_iter().zip(results) {

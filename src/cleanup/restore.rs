@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use super::sweep::DroppedFiles;
-use super::trash::{self, Pending, Slot};
+use super::slim;
+use super::slot::Slot;
+use super::trash::{self, Pending};
 use crate::error::{Context, Result, bail};
-use crate::git::{Checkout, Head, RefEdit};
+use crate::git::{Branch, Checkout, Head, RefEdit};
 use crate::project::Project;
-use crate::store::ledger::{Destination, EntryId, Removal, RemovedWorktree};
+use crate::store::ledger::{Destination, EntryId, Removal, RemovedBranch, RemovedWorktree};
 use crate::store::{Folder, Name, Record, Stage, document};
 use crate::worktree::ports::{OffsetWish, Reservations, is_listening};
 use crate::worktree::{make, own_files, seed};
@@ -18,22 +19,13 @@ pub(super) fn put_back(project: &Project, id: &EntryId, removal: &Removal) -> Re
     let (repo, store) = (&project.repo, &project.store);
     let to = removal.restoring.as_ref().context("it has nowhere to go")?;
     let slot = Slot::of(store, id, removal);
-    if let Some(place) =
-        removal.worktree.as_ref().and_then(|worktree| worktree.files.as_ref()).filter(|place| files::exists(place))
-        && let Some(dropped) = document::read::<DroppedFiles>(&slot.dropped())?
-    {
-        repo.reproduce(&Checkout { path: place.clone(), git_dir: slot.git_dir() }, &dropped.files)?;
-        files::remove(&slot.dropped())?;
+    if let Some(place) = slot.own_files().filter(|place| files::exists(place)) {
+        slim::refill(repo, &slot, removal, &place)?;
     }
     {
         let _registry = store.registry_lock().acquire()?;
         if let Some((branch, name)) = removal.branch.as_ref().zip(to.branch.as_ref()) {
-            if repo.tip(name)?.is_none() {
-                repo.edit_refs(&[RefEdit::Create(name.to_ref(), branch.tip)], "boop: undo")?;
-            }
-            if *name == branch.name {
-                repo.add_branch_settings(name, &branch.settings)?;
-            }
+            put_back_branch(project, id, branch, name)?;
         }
         crash::point("undo-branch-restored");
         if let Some(worktree) = &removal.worktree {
@@ -45,10 +37,33 @@ pub(super) fn put_back(project: &Project, id: &EntryId, removal: &Removal) -> Re
         }
     }
     repo.edit_refs(&[RefEdit::Forget(trash::keeping_ref(id, removal))], "boop: undo")?;
-    files::remove(&slot.0)?;
+    files::remove(&slot.directory)?;
+    crash::point("undo-slot-emptied");
     store.update_entry(id, |entry| entry.removals.retain(|other| other.slot != removal.slot))
 }
 
+/// Takes back a removal that failed before its branch was deleted.
+pub(super) fn roll_back(project: &Project, id: &EntryId, removal: &Removal) -> Result<()> {
+    put_back(project, id, &Removal { branch: None, ..removal.clone() })
+}
+
+fn put_back_branch(project: &Project, id: &EntryId, branch: &RemovedBranch, name: &Branch) -> Result<()> {
+    let repo = &project.repo;
+    match repo.tip(name)? {
+        None => repo.edit_refs(&[RefEdit::Create(name.to_ref(), branch.tip)], "boop: undo")?,
+        // The name was taken after a kill, and the trash's ref is about to go.
+        Some(tip) if branch.deleted && !repo.contains(tip, branch.tip)? && !repo.is_reachable(branch.tip)? => {
+            let spare: Branch = format!("{name}-{id}").parse()?;
+            repo.edit_refs(&[RefEdit::Create(spare.to_ref(), branch.tip)], "boop: undo")?;
+            notice::warn(format!("{name} has other commits now; its earlier ones are on {spare}"));
+            return Ok(());
+        }
+        Some(_) => {}
+    }
+    if *name == branch.name { repo.add_branch_settings(name, &branch.settings) } else { Ok(()) }
+}
+
+/// Does nothing if it was never moved, or is back already.
 fn move_back(from: &Path, to: &Path) -> Result<()> {
     if !files::exists(from) {
         return Ok(());
@@ -66,11 +81,17 @@ fn put_back_worktree(
     worktree: &RemovedWorktree,
     to: &Destination,
 ) -> Result<()> {
-    let path = to.path.as_ref().context("it has no path")?;
-    if let Some(place) = &worktree.files {
-        move_back(place, path)?;
+    let repo = &project.repo;
+    let path = &to.path.as_ref().context("it has no path")?.under(repo.root());
+    let git_dir = to.git_dir.as_ref().map(|git_dir| git_dir.under(repo.common_dir()));
+    if let Some(place) = slot.files() {
+        if !files::exists(path) && slot.own_files().is_none_or(|own| !files::exists(&own)) {
+            bail!("its files are not in {}", place.display());
+        }
+        slot.own_files().map(|own| move_back(&own, path)).transpose()?;
+        crash::point("undo-files-moved");
     }
-    let Some(git_dir) = &to.git_dir else { return Ok(()) };
+    let Some(git_dir) = &git_dir else { return Ok(()) };
     move_back(&slot.git_dir(), git_dir)?;
     if worktree.files.is_none() || !files::is_real_directory(path) {
         return Ok(());
@@ -95,7 +116,9 @@ fn put_back_record(project: &Project, slot: &Slot, name: &Name, to: &Destination
     let mut record: Record = document::read(&folder.record())?.context("its record is missing from the trash")?;
     let is_renamed = record.site.name != *name;
     record.site.name = name.clone();
-    record.site.path = to.path.clone().unwrap_or(record.site.path);
+    let path = to.path.as_ref().map_or(record.site.path.clone(), |path| path.under(project.repo.root()));
+    let has_moved = path != record.site.path;
+    record.site.path = path;
     record.owns_branch |= to.branch.as_ref().is_some_and(|branch| *branch != record.branch);
     record.branch = to.branch.clone().unwrap_or(record.branch);
 
@@ -108,11 +131,15 @@ fn put_back_record(project: &Project, slot: &Slot, name: &Name, to: &Destination
             record.site.offset
         ));
     }
+    // Without files of its own, its path may be another's worktree.
+    let has_files = slot.files().is_some() && files::is_real_directory(&record.site.path);
     if has_lost_ports || is_renamed {
         record.site.env = reservations.fill_env(project, &record.site);
-        seed::update_env(&record.site)?;
+        if has_files {
+            seed::update_env(&record.site)?;
+        }
     }
-    if is_renamed && record.stage == Stage::Made && files::is_real_directory(&record.site.path) {
+    if (is_renamed || has_moved) && record.stage == Stage::Made && has_files {
         make::hide(project, [&record.site])?;
         own_files::describe(&record)?;
         worker::views::link_log(&record.site, &home.log())?;

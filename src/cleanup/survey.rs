@@ -44,6 +44,7 @@ struct Surroundings {
     targets: HashSet<Branch>,
 }
 
+/// All that the request asks about, each with the facts that decide its fate.
 pub(super) fn survey(project: &Project, request: &Request) -> Result<Vec<(Subject, Facts)>> {
     let repo = &project.repo;
     let records = worker::observe_all(project, &[])?;
@@ -76,9 +77,7 @@ pub(super) fn survey(project: &Project, request: &Request) -> Result<Vec<(Subjec
     subjects
         .into_iter()
         .zip(histories)
-        .map(|(subject, history)| {
-            Ok((around.facts(project, &subject, history)?, subject)).map(|(facts, subject)| (subject, facts))
-        })
+        .map(|(subject, history)| around.facts(project, &subject, history).map(|facts| (subject, facts)))
         .collect()
 }
 
@@ -168,12 +167,8 @@ impl Surroundings {
             return Ok(Some("it is the main worktree's branch".to_owned()));
         }
         if let Some(checkout) = &subject.checkout {
-            if let Some(reason) = checkout
-                .lock_reason()
-                .filter(|_| subject.record.as_ref().is_none_or(|record| record.stage == Stage::Made))
-            {
-                let reason = if reason.is_empty() { reason } else { format!(" ({reason})") };
-                return Ok(Some(format!("it is locked{reason}; `git worktree unlock` frees it")));
+            if let Some(reason) = lock_veto(subject) {
+                return Ok(Some(reason));
             }
             if subject.record.is_none() && checkout.mark().is_some() {
                 return Ok(Some(format!("it is checked out in boop's worktree {}", checkout.path.display())));
@@ -210,6 +205,15 @@ impl Surroundings {
     }
 }
 
+/// A lock on a half-made worktree is only what a killed `git worktree add` left.
+pub(super) fn lock_veto(subject: &Subject) -> Option<String> {
+    let is_made = subject.record.as_ref().is_none_or(|record| record.stage == Stage::Made);
+    let reason = subject.checkout.as_ref()?.lock_reason().filter(|_| is_made)?;
+    let reason = if reason.is_empty() { reason } else { format!(" ({reason})") };
+    Some(format!("it is locked{reason}; `git worktree unlock` frees it"))
+}
+
+/// How each subject's branch stands to its target.
 fn histories(project: &Project, subjects: &[Subject]) -> Result<Vec<History>> {
     let repo = &project.repo;
     let mut histories = vec![History::Missing; subjects.len()];
@@ -247,12 +251,18 @@ fn histories(project: &Project, subjects: &[Subject]) -> Result<Vec<History>> {
 /// Whether a branch that the target contains was only ever started from it, or brought up to date with it.
 fn is_unused(project: &Project, subject: &Subject, tip: Oid) -> Result<bool> {
     let is_target = |name: &str| name == subject.target.as_str() || name.ends_with(&format!("/{}", subject.target));
+    let is_own = subject.record.as_ref().is_some_and(|record| record.owns_branch);
     let follows_target = |message: &String| match message.split_once(": ") {
         Some(("branch", how)) => {
             how.strip_prefix("Created from ").is_some_and(|from| from == "HEAD" || is_target(from))
         }
+        // Boop's own branches have no upstream, so all that they can pull is their target.
+        Some((verb, "Fast-forward")) if verb.starts_with("pull") => is_own,
         Some((verb, "Fast-forward")) => verb.strip_prefix("merge ").is_some_and(is_target),
-        _ => false,
+        Some(("reset", how)) => how.strip_prefix("moving to ").is_some_and(is_target),
+        // A rebase adds no work, and any that it carried has an entry of its own.
+        Some((verb, _)) => verb.ends_with("(finish)"),
+        None => false,
     };
     let messages = project.repo.reflog_messages(&subject.branch)?;
     if messages.is_empty() {

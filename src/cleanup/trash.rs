@@ -6,35 +6,14 @@
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use super::slot::Slot;
 use super::{Doomed, restore};
 use crate::error::{AtPath, Context, Result};
 use crate::git::{Oid, RefEdit};
 use crate::project::Project;
-use crate::store::ledger::{Destination, EntryId, Removal, RemovedBranch, RemovedWorktree};
+use crate::store::ledger::{Destination, EntryId, FilesPlace, PortablePath, Removal, RemovedBranch, RemovedWorktree};
 use crate::store::{LockFile, Store};
 use crate::{crash, files, notice};
-
-/// The folder of one removal.
-pub(super) struct Slot(pub(super) PathBuf);
-
-impl Slot {
-    pub(super) fn of(store: &Store, id: &EntryId, removal: &Removal) -> Slot {
-        Slot(store.entry_directory(id).join(removal.slot.to_string()))
-    }
-
-    pub(super) fn git_dir(&self) -> PathBuf {
-        self.0.join("git-dir")
-    }
-
-    pub(super) fn folder(&self) -> PathBuf {
-        self.0.join("record")
-    }
-
-    /// Lists the files that the sweeper dropped.
-    pub(super) fn dropped(&self) -> PathBuf {
-        self.0.join("dropped.json")
-    }
-}
 
 pub(super) fn keeping_ref(id: &EntryId, removal: &Removal) -> String {
     format!("refs/boop/trash/{id}/{}", removal.slot)
@@ -87,10 +66,8 @@ pub(super) fn take(project: &Project, id: &EntryId, group: &[Doomed]) -> Result<
         .zip(first_slot..)
         .map(|(doomed, slot)| describe(project, id, doomed, slot))
         .collect::<Result<Vec<_>>>()?;
-    let mut keeping = Vec::new();
-    for (doomed, removal) in group.iter().zip(&removals) {
-        keeping.extend(keeper(project, doomed)?.map(|commit| RefEdit::Set(keeping_ref(id, removal), commit)));
-    }
+    let keep = |(doomed, removal): (&Doomed, &Removal)| Some(RefEdit::Set(keeping_ref(id, removal), doomed.keeper?));
+    let keeping: Vec<_> = group.iter().zip(&removals).filter_map(keep).collect();
     Pending::Unsettled.add(store, id)?;
     store.update_entry(id, |entry| entry.removals.extend(removals.iter().cloned()))?;
     crash::point("trash-recorded");
@@ -118,7 +95,7 @@ pub(super) fn take(project: &Project, id: &EntryId, group: &[Doomed]) -> Result<
     })?;
     for (removal, result) in removals.iter().zip(&mut results) {
         if result.is_err() {
-            notice::warn_on_error(restore::put_back(project, id, removal));
+            notice::warn_on_error(restore::roll_back(project, id, removal));
         } else if let Some(name) = &removal.recorded_as {
             store.log_event(name.as_str(), "removed", None);
             if let Some(lock) = store.worker_lock(name).try_acquire()? {
@@ -130,13 +107,15 @@ pub(super) fn take(project: &Project, id: &EntryId, group: &[Doomed]) -> Result<
     Ok(results)
 }
 
+/// The removal as it is written down beforehand: bound for where it is now, should the command be killed.
 fn describe(project: &Project, id: &EntryId, doomed: &Doomed, slot: usize) -> Result<Removal> {
     let subject = &doomed.subject;
     let settings = if doomed.deletes_branch { project.repo.branch_settings(&subject.branch)? } else { Vec::new() };
     let git_dir = subject.checkout.as_ref().map(|checkout| checkout.git_dir.clone());
+    let portable = |path: &PathBuf| PortablePath::new(project.repo.root(), path);
     let worktree = subject.path.clone().map(|path| RemovedWorktree {
         files: doomed.contents.has_files.then(|| place_for_files(&project.store, id, slot, &path)),
-        path,
+        path: portable(&path),
         git_dir_name: git_dir
             .as_ref()
             .and_then(|git_dir| git_dir.file_name())
@@ -150,13 +129,14 @@ fn describe(project: &Project, id: &EntryId, doomed: &Doomed, slot: usize) -> Re
         restoring: Some(Destination {
             name: recorded_as.clone(),
             branch: Some(subject.branch.clone()),
-            path: subject.path.clone(),
-            git_dir,
+            path: subject.path.as_ref().map(portable),
+            git_dir: git_dir.map(|git_dir| PortablePath::new(project.repo.common_dir(), &git_dir)),
         }),
         recorded_as,
         branch: subject.tip.map(|tip| RemovedBranch {
             name: subject.branch.clone(),
             tip,
+            target: subject.target.clone(),
             deleted: doomed.deletes_branch,
             settings,
         }),
@@ -167,25 +147,24 @@ fn describe(project: &Project, id: &EntryId, doomed: &Doomed, slot: usize) -> Re
 }
 
 /// A rename cannot cross file systems, so files on another one stay beside where they were.
-fn place_for_files(store: &Store, id: &EntryId, slot: usize, path: &Path) -> PathBuf {
+fn place_for_files(store: &Store, id: &EntryId, slot: usize, path: &Path) -> FilesPlace {
     let directory = store.entry_directory(id);
     let device = |path: &Path| path.symlink_metadata().ok().map(|found| found.dev());
     if device(&directory) == device(path) {
-        directory.join(format!("{slot}/files"))
+        FilesPlace::InSlot
     } else {
-        path.with_file_name(format!(".boop-trash-{id}-{slot}"))
+        let path = path.with_file_name(format!(".boop-trash-{id}-{slot}"));
+        FilesPlace::Beside { path, owner: Slot::directory(store, id, slot) }
     }
 }
 
 /// One commit that reaches all of the objects which only this worktree or branch needs.
-fn keeper(project: &Project, doomed: &Doomed) -> Result<Option<Oid>> {
+pub(super) fn keeper(project: &Project, doomed: &Doomed) -> Result<Option<Oid>> {
     let (repo, subject, contents) = (&project.repo, &doomed.subject, &doomed.contents);
     let with_index = subject.checkout.as_ref().filter(|checkout| contents.may_have_staged && checkout.has_index());
     let parents: Vec<_> = subject.tip.into_iter().chain(contents.stray_commits.iter().copied()).collect();
     let tree = match (with_index, parents.as_slice()) {
-        (Some(checkout), _) => repo
-            .tree_of_staged(&checkout.git_dir)
-            .with_context(|| format!("cannot read the index of {}", subject.name))?,
+        (Some(checkout), _) => repo.tree_of_staged(&checkout.git_dir).context("its index cannot be read")?,
         (None, [] | [_]) => return Ok(parents.first().copied()),
         (None, [first, ..]) => repo.commit(*first)?.tree,
     };
@@ -194,16 +173,18 @@ fn keeper(project: &Project, doomed: &Doomed) -> Result<Option<Oid>> {
 
 fn move_in(project: &Project, id: &EntryId, doomed: &Doomed, removal: &Removal) -> Result<()> {
     let slot = Slot::of(&project.store, id, removal);
-    if let Some(RemovedWorktree { path, files: Some(place), .. }) = &removal.worktree {
-        files::rename(path, place)?;
+    // This goes first: `git worktree prune` would delete a git directory that a kill left without its files.
+    if let Some(checkout) = &doomed.subject.checkout {
+        files::rename(&checkout.git_dir, &slot.git_dir())?;
+        crash::point("trash-git-dir-moved");
+    }
+    if let Some((path, place)) = doomed.subject.path.as_ref().zip(slot.files()) {
+        files::rename(path, &place)?;
         // Git would follow it to the git directory of whichever worktree gets that name next.
-        if files::is_real_directory(place) && place.join(".git").is_file() {
+        if files::is_real_directory(&place) && place.join(".git").is_file() {
             files::remove(&place.join(".git"))?;
         }
         crash::point("trash-files-moved");
-    }
-    if let Some(checkout) = &doomed.subject.checkout {
-        files::rename(&checkout.git_dir, &slot.git_dir())?;
     }
     match &removal.recorded_as {
         Some(name) => files::rename(&project.store.folder(name).0, &slot.folder()),

@@ -1,15 +1,19 @@
 //! `undo`: reversing what one command removed or landed.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
+
 use indexmap::IndexMap;
 
 use super::restore;
+use super::slot::Slot;
 use super::trash::{self, Pending};
 use crate::error::{Context, Failure, Kind, Result, bail};
 use crate::git::Branch;
 use crate::land::advance::{self, Advanced, Journal};
 use crate::project::Project;
 use crate::store::Name;
-use crate::store::ledger::{Destination, Entry, Move, Removal};
+use crate::store::ledger::{Destination, Entry, EntryId, Landing, Move, PortablePath, Removal};
 use crate::worktree::{make, plan};
 use crate::{files, land, text};
 
@@ -78,8 +82,12 @@ pub(crate) fn undo(project: &Project, request: &Request) -> Result<Entry> {
     let mut entry = store.entry(&chosen.id)?;
     entry.removals.retain(|removal| chosen.removals.iter().any(|wanted| wanted.slot == removal.slot));
     entry.moves = if turn.is_some() { reversals(project, &entry)? } else { Vec::new() };
+    if entry.moves.is_empty() && entry.removals.is_empty() {
+        bail!(Kind::NotFound.because(format!("another command has just undone or purged {}", entry.id)));
+    }
+    let mut git_dirs = HashSet::new();
     for removal in &mut entry.removals {
-        removal.restoring = Some(destination(project, removal, request.rename)?);
+        removal.restoring = Some(destination(project, &entry.id, removal, request.rename, &mut git_dirs)?);
     }
     if request.dry_run {
         return Ok(entry);
@@ -102,11 +110,9 @@ pub(crate) fn undo(project: &Project, request: &Request) -> Result<Entry> {
     Pending::Unsettled.add(store, &entry.id)?;
     store.update_entry(&entry.id, |stored| {
         for removal in &mut stored.removals {
-            removal.restoring = entry
-                .removals
-                .iter()
-                .find(|wanted| wanted.slot == removal.slot)
-                .and_then(|wanted| wanted.restoring.clone());
+            if let Some(wanted) = entry.removals.iter().find(|wanted| wanted.slot == removal.slot) {
+                removal.restoring = wanted.restoring.clone();
+            }
         }
     })?;
     for removal in &entry.removals {
@@ -146,28 +152,7 @@ fn reversals(project: &Project, entry: &Entry) -> Result<Vec<Move>> {
         if steps.windows(2).any(|pair| pair[1].before != Some(pair[0].after)) {
             bail!(cannot_reverse(target, &format!("{target} got other commits between its steps")));
         }
-        // The target must not be the last ref that reaches the work.
-        for landing in &landings {
-            let is_in_trash = entry
-                .removals
-                .iter()
-                .any(|removal| removal.branch.as_ref().is_some_and(|branch| branch.name == landing.branch));
-            if !is_in_trash && repo.tip(&landing.branch)?.is_none() {
-                let hint = format!(
-                    "bring it back first, with `git boop undo {}` or `git branch {} {}`",
-                    text::quote(&landing.name),
-                    text::quote(&landing.branch),
-                    landing.tip.short()
-                );
-                bail!(
-                    cannot_reverse(
-                        target,
-                        &format!("the branch {} is gone, and its work would be lost", landing.branch)
-                    )
-                    .hint(hint)
-                );
-            }
-        }
+        landings.iter().try_for_each(|landing| require_other_home(project, entry, target, landing))?;
         advance::checkout_of(project, target)?;
         let before =
             first.before.or(landings.first().map(|landing| landing.onto)).context("the landing has no start")?;
@@ -182,12 +167,72 @@ fn reversals(project: &Project, entry: &Entry) -> Result<Vec<Move>> {
     Ok(reversals)
 }
 
-fn destination(project: &Project, removal: &Removal, rename: Option<&Name>) -> Result<Destination> {
+/// The target must not be the last branch that has the work.
+fn require_other_home(project: &Project, entry: &Entry, target: &Branch, landing: &Landing) -> Result<()> {
     let repo = &project.repo;
-    // An earlier attempt got part of the way.
-    if let Some(begun) = removal.restoring.as_ref().filter(|_| rename.is_none()) {
-        return Ok(begun.clone());
+    let returning = entry.removals.iter().filter_map(|removal| Some(removal.branch.as_ref()?.tip));
+    let others = repo.branches()?.into_iter().filter(|(branch, _)| branch != target).map(|(_, tip)| tip);
+    for tip in repo.tip(&landing.branch)?.into_iter().chain(returning).chain(others) {
+        if repo.contains(tip, landing.tip)? {
+            return Ok(());
+        }
     }
+    let (branch, tip) = (&landing.branch, landing.tip.short());
+    let (state, hint) = if repo.tip(branch)?.is_none() {
+        let (name, quoted) = (text::quote(&landing.name), text::quote(branch));
+        ("is gone", format!("bring it back first, with `git boop undo {name}` or `git branch {quoted} {tip}`"))
+    } else {
+        ("was rewritten", format!("give the landed commits a branch first, with `git branch NAME {tip}`"))
+    };
+    bail!(cannot_reverse(target, &format!("the branch {branch} {state}, and its work would be lost")).hint(hint))
+}
+
+/// Refuses a removal whose files are out of reach, as on a disk that is not mounted.
+fn require_files(slot: &Slot, removal: &Removal) -> Result<()> {
+    let Some(place) = slot.files() else { return Ok(()) };
+    let fault = match slot.own_files() {
+        Some(own) if files::exists(&own) => return Ok(()),
+        Some(_) => "are missing from",
+        None => "belong to the repository that this one was copied from, and are in",
+    };
+    let failure =
+        Kind::Refused.because(format!("cannot restore {}: its files {fault} {}", removal.name, place.display()));
+    bail!(match &removal.branch {
+        Some(branch) => failure.hint(format!(
+            "`git branch {} {}` brings back its commits alone",
+            text::quote(&branch.name),
+            branch.tip.short()
+        )),
+        None => failure,
+    })
+}
+
+/// Where a removal can go. `git_dirs` are those that the same command has given out.
+fn destination(
+    project: &Project,
+    id: &EntryId,
+    removal: &Removal,
+    rename: Option<&Name>,
+    git_dirs: &mut HashSet<PathBuf>,
+) -> Result<Destination> {
+    let repo = &project.repo;
+    let slot = Slot::of(&project.store, id, removal);
+    let git_dir = removal.worktree.as_ref().and_then(|worktree| worktree.git_dir_name.as_deref()).map(|wanted| {
+        let mut git_dir = repo.free_git_dir(wanted);
+        while !git_dirs.insert(git_dir.clone()) {
+            git_dir = repo.free_git_dir(&format!("{wanted}-{}", text::random_hex(4)));
+        }
+        PortablePath::new(repo.common_dir(), &git_dir)
+    });
+    // An earlier attempt got part of the way. What it has moved stays where it is.
+    let git_dir = match &removal.restoring {
+        Some(begun) if !files::exists(&slot.git_dir()) => begun.git_dir.clone(),
+        _ => git_dir,
+    };
+    if let Some(begun) = removal.restoring.as_ref().filter(|_| rename.is_none()) {
+        return Ok(Destination { git_dir, ..begun.clone() });
+    }
+    require_files(&slot, removal)?;
     let reused = |what: String| {
         let hint =
             format!("restore it under another name with `git boop undo {} --as NAME`", text::quote(&removal.name));
@@ -199,8 +244,8 @@ fn destination(project: &Project, removal: &Removal, rename: Option<&Name>) -> R
     }
     let path = removal.worktree.as_ref().map(|worktree| match rename {
         Some(new) if name.is_some() => plan::path_for(project, new),
-        Some(new) => worktree.path.with_file_name(new.as_str()),
-        None => worktree.path.clone(),
+        Some(new) => worktree.path.under(repo.root()).with_file_name(new.as_str()),
+        None => worktree.path.under(repo.root()),
     });
     let has_files = removal.worktree.as_ref().is_some_and(|worktree| worktree.files.is_some());
     let is_registered = repo.checkouts()?.iter().any(|checkout| Some(&checkout.path) == path.as_ref());
@@ -221,10 +266,5 @@ fn destination(project: &Project, removal: &Removal, rename: Option<&Name>) -> R
             Some(branch)
         }
     };
-    let git_dir = removal
-        .worktree
-        .as_ref()
-        .and_then(|worktree| worktree.git_dir_name.as_deref())
-        .map(|name| repo.free_git_dir(name));
-    Ok(Destination { name, branch, path, git_dir })
+    Ok(Destination { name, branch, path: path.map(|path| PortablePath::new(repo.root(), &path)), git_dir })
 }

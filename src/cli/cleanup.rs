@@ -3,7 +3,7 @@ use serde_json::json;
 use super::common::{Common, DryRun};
 use super::output::{self, Answer, BOLD, DIM, GOOD};
 use super::table::{Table, cell, styled};
-use crate::cleanup::{self, Report, Request, sweep};
+use crate::cleanup::{self, Report, Request, expire, slot};
 use crate::config::Flags;
 use crate::error::Result;
 use crate::project::Project;
@@ -52,7 +52,11 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     if report.removed.is_empty() && report.kept.is_empty() {
         notice::progress("there is nothing to clean up");
     }
-    Ok(answer(&project, &report, dry_run)?.unless_quiet(common))
+    // Hooks run it this way, and should not pay for measuring the trash.
+    if common.quiet && !common.json {
+        return Ok(Answer::nothing());
+    }
+    answer(&project, &report, dry_run)
 }
 
 pub(super) fn answer(project: &Project, report: &Report, dry_run: bool) -> Result<Answer> {
@@ -63,16 +67,18 @@ pub(super) fn answer(project: &Project, report: &Report, dry_run: bool) -> Resul
         let (first_line, more) = item.reason.split_once('\n').unwrap_or((&item.reason, ""));
         table.row_with_details([styled(BOLD, &item.name), outcome, cell(first_line)], output::indented(more, "    "));
     }
-    let (bytes, unswept) = sweep::space(&project.store)?;
+    let slot::Space { swept_bytes: bytes, has_unswept } = slot::space(&project.store)?;
     let mut text = table.render();
     if let Some(id) = &report.undo {
-        let slimming = format!("{} being slimmed down", text::count(unswept, "worktree"));
-        let held = match (bytes, unswept) {
-            (_, 0) => output::bytes(bytes),
-            (0, _) => slimming,
-            _ => format!("{}, and {slimming}", output::bytes(bytes)),
+        let space = match (has_unswept, bytes) {
+            (true, 0) => "; disk space is being freed in the background".to_owned(),
+            (true, _) => {
+                format!("; disk space is being freed, and the rest of the trash holds {}", output::bytes(bytes))
+            }
+            (false, 0) => String::new(),
+            (false, _) => format!("; the trash holds {}", output::bytes(bytes)),
         };
-        text += &format!("`git boop undo {id}` reverses this; the trash holds {held}\n");
+        text += &format!("`git boop undo {id}` reverses this{space}\n");
     }
     Ok(Answer::new(
         json!({ "removed": report.removed, "kept": report.kept, "undo": report.undo, "trash_bytes": bytes }),
@@ -81,7 +87,7 @@ pub(super) fn answer(project: &Project, report: &Report, dry_run: bool) -> Resul
 }
 
 fn purge(project: &Project, dry_run: bool) -> Result<Answer> {
-    let (names, bytes) = sweep::purge(project, dry_run)?;
+    let expire::Purged { names, bytes } = expire::purge(project, dry_run)?;
     if !dry_run {
         land::discard_check_worktree(project)?;
     }

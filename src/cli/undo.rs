@@ -6,6 +6,7 @@ use super::common::{Common, DryRun};
 use super::output::{self, Answer, BOLD, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
 use super::worktrees;
+use crate::cleanup::slot::{self, Slot};
 use crate::cleanup::sweep;
 use crate::cleanup::undo::{self, Request};
 use crate::config::Flags;
@@ -46,9 +47,10 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     }
     for (removal, to) in entry.removals.iter().filter_map(|removal| Some((removal, removal.restoring.as_ref()?))) {
         let name = rename.as_ref().map_or(removal.name.clone(), ToString::to_string);
-        let path = to.path.as_ref().map(|path| worktrees::near(&project, path)).unwrap_or_default();
-        table.row([styled(BOLD, &name), styled(GOOD, "restored"), cell(path), cell(text::list(&to.branch))]);
-        restored.push(json!({ "name": name, "branch": to.branch, "tip": removal.branch.as_ref().map(|branch| branch.tip), "path": to.path }));
+        let path = to.path.as_ref().map(|path| path.under(project.repo.root()));
+        let shown = path.as_ref().map(|path| worktrees::near(&project, path)).unwrap_or_default();
+        table.row([styled(BOLD, &name), styled(GOOD, "restored"), cell(shown), cell(text::list(&to.branch))]);
+        restored.push(json!({ "name": name, "branch": to.branch, "tip": removal.branch.as_ref().map(|branch| branch.tip), "path": path }));
     }
     let heading =
         format!("{} {}, from {}\n", if dry_run { "would undo" } else { "undid" }, summary(&entry), when(entry.time));
@@ -78,13 +80,16 @@ fn list(project: &Project) -> Result<Answer> {
     notice::warn_on_error(sweep::start_if_needed(project));
     let (mut table, mut entries, mut total) = (Table::default(), Vec::new(), 0);
     for entry in project.store.entries()?.iter().rev() {
-        let bytes = sweep::bytes_held(&project.store, entry);
+        let bytes = slot::bytes_held(&project.store, entry);
         total += bytes;
         let (mut details, mut removed) = (String::new(), Vec::new());
         for removal in &entry.removals {
-            let files = removal.worktree.as_ref().and_then(|worktree| worktree.files.as_ref());
+            let files = Slot::of(&project.store, &entry.id, removal).files();
             if removal.holds_work {
-                let place = files.map(|files| format!("; its files are in {}", files.display())).unwrap_or_default();
+                let place = files
+                    .as_ref()
+                    .map(|files| format!("; its uncommitted files are in {}", worktrees::near(project, files)))
+                    .unwrap_or_default();
                 details += &format!(
                     "  {}\n",
                     output::paint(UNSURE, format!("{} holds work, and stays until --purge{place}", removal.name))

@@ -18,6 +18,17 @@ pub(crate) struct Changes {
     pub(crate) has_staged: bool,
 }
 
+/// What `git status` does not show, whatever it is asked.
+#[derive(Debug, Default)]
+pub(crate) struct Hidden {
+    /// Behind `--skip-worktree` or `--assume-unchanged`.
+    pub(crate) edits: Vec<PathBuf>,
+    /// Repositories that were committed as a link, and whose history lives inside the checkout.
+    pub(crate) repositories: Vec<PathBuf>,
+    /// Submodules that are not checked out, and whose directories hold files all the same.
+    pub(crate) filled_submodules: Vec<PathBuf>,
+}
+
 impl Changes {
     pub(crate) fn uncommitted(&self) -> impl Iterator<Item = &PathBuf> {
         self.edited.iter().chain(&self.untracked)
@@ -58,12 +69,34 @@ impl Checkout {
 
     /// Edits that `--skip-worktree` or `--assume-unchanged` hide from `git status`.
     pub(crate) fn hidden_edits(&self) -> Result<Vec<PathBuf>> {
-        let listed = self.git().args(["ls-files", "-v", "--stage", "-z"]).run()?;
+        self.flagged_edits(&self.index_entries()?)
+    }
+
+    fn index_entries(&self) -> Result<Vec<u8>> {
+        self.git().args(["ls-files", "-v", "--stage", "-z"]).run()
+    }
+
+    /// Costs one listing of the index, unless it has flagged entries.
+    pub(crate) fn hidden(&self) -> Result<Hidden> {
+        let listed = self.index_entries()?;
+        let mut hidden = Hidden { edits: self.flagged_edits(&listed)?, ..Hidden::default() };
+        for name in fields(&listed).filter(|entry| entry[2..].starts_with(b"160000")).map(name_in) {
+            let directory = self.path.join(&name);
+            if files::is_real_directory(&directory.join(".git")) {
+                hidden.repositories.push(name);
+            } else if !super::is_other_checkout(&directory) && !files::is_missing_or_empty(&directory) {
+                hidden.filled_submodules.push(name);
+            }
+        }
+        Ok(hidden)
+    }
+
+    /// The edited ones among the entries of `ls-files -v --stage` that git was told not to look at.
+    fn flagged_edits(&self, listed: &[u8]) -> Result<Vec<PathBuf>> {
         let mut flagged = Vec::new();
-        for entry in fields(&listed).filter(|entry| entry[0] == b'S' || entry[0].is_ascii_lowercase()) {
-            let name = entry.splitn(2, |&byte| byte == b'\t').last().unwrap_or_default();
+        for entry in fields(listed).filter(|entry| entry[0] == b'S' || entry[0].is_ascii_lowercase()) {
             // A file that a sparse checkout leaves out is no edit.
-            if files::exists(&self.path.join(path(name))) {
+            if files::exists(&self.path.join(name_in(entry))) {
                 flagged.extend([&entry[2..], b"\0"].concat());
             }
         }
@@ -129,6 +162,10 @@ impl Checkout {
             .map(|(id, name)| Ok((name.to_owned(), id.parse()?)))
             .collect()
     }
+}
+
+fn name_in(index_entry: &[u8]) -> PathBuf {
+    path(index_entry.splitn(2, |&byte| byte == b'\t').last().unwrap_or_default())
 }
 
 /// Settings for a temporary index that stands alone and lists every file.

@@ -1,8 +1,7 @@
 //! What a removed worktree needs from git in order to come back whole.
 
-use std::collections::{BTreeSet, HashSet};
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -12,22 +11,13 @@ use super::{Checkout, Oid, Repo};
 use crate::error::{AtPath, Result};
 use crate::files;
 
-/// A tracked file that the trash need not keep, because git can write the same bytes again.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Dropped {
-    pub(crate) path: String,
-    mode: u32,
-    /// The blob, if the file is exactly that. Otherwise the file is what a checkout makes of it.
-    blob: Option<Oid>,
-}
-
 /// An initialised submodule of a linked worktree.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Submodule {
     /// From the top of the worktree.
     pub(crate) path: PathBuf,
     /// From the worktree's git directory.
-    git_dir: PathBuf,
+    pub(crate) git_dir: PathBuf,
 }
 
 impl Checkout {
@@ -70,7 +60,7 @@ impl Checkout {
                 )?;
             }
         }
-        for submodule in submodules.iter().filter(|submodule| !submodule.path.as_os_str().is_empty()) {
+        for submodule in submodules.iter().filter(|submodule| submodule.has_directory()) {
             let (top, git_dir) = (self.path.join(&submodule.path), self.git_dir.join(&submodule.git_dir));
             let relative = pathdiff::diff_paths(&top, &git_dir).unwrap_or(top);
             Git::at(&self.path)
@@ -85,6 +75,11 @@ impl Checkout {
 }
 
 impl Submodule {
+    /// False after `git submodule deinit`.
+    pub(crate) fn has_directory(&self) -> bool {
+        !self.path.as_os_str().is_empty()
+    }
+
     pub(crate) fn name(&self) -> &Path {
         self.git_dir.strip_prefix("modules").unwrap_or(&self.git_dir)
     }
@@ -143,6 +138,10 @@ impl Repo {
             text.extend(git().args(["--walk-reflogs", "HEAD", "--"]).attempt()?.stdout);
             text.extend(checkout.private_refs()?.iter().flat_map(|(_, id)| format!("{id}\n").into_bytes()));
         }
+        // On a branch, HEAD spells no id, and it may have no reflog.
+        if let Ok(Some(head)) = self.head_commit(checkout) {
+            text.extend(format!("{head}\n").into_bytes());
+        }
         let ids: BTreeSet<_> = text
             .split(|byte| !byte.is_ascii_hexdigit())
             .filter_map(|word| gix::ObjectId::from_hex(word).ok())
@@ -177,87 +176,4 @@ impl Repo {
             self.git().args(["rev-list", "-1", &commit.to_string(), "--not", "--branches", "--tags", "--remotes"]);
         Ok(git.run()?.is_empty())
     }
-
-    fn git_in_trash(&self, trashed: &Checkout) -> Git {
-        // Its git directory has moved, so its own way back to the common one is broken.
-        Git::at(&trashed.path)
-            .env("GIT_DIR", &self.common_dir)
-            .env("GIT_WORK_TREE", &trashed.path)
-            .env("GIT_INDEX_FILE", trashed.git_dir.join("index"))
-            .args(["-c", "core.fsmonitor=false"])
-    }
-
-    /// The files of a worktree in the trash that git can write again, byte for byte.
-    pub(crate) fn reproducible_files(&self, trashed: &Checkout) -> Result<Vec<Dropped>> {
-        let listed = self.git_in_trash(trashed).args(["ls-files", "--stage", "-z"]).run()?;
-        let (mut dropped, mut filtered) = (Vec::new(), Vec::new());
-        let mut real_directories = HashSet::new();
-        for (stage, path) in fields(&listed).filter_map(|entry| str::from_utf8(entry).ok()?.split_once('\t')) {
-            let &["100644" | "100755", blob, "0"] = stage.split(' ').collect::<Vec<_>>().as_slice() else { continue };
-            let (file, blob) = (trashed.path.join(path), blob.parse::<Oid>()?);
-            let Some(found) = file.symlink_metadata().ok().filter(|found| found.is_file()) else { continue };
-            // A directory that became a link leads to files that are not ours to drop.
-            let parent = file.parent().unwrap_or(&file);
-            if !real_directories.contains(parent) {
-                if parent.canonicalize().ok().as_deref() != Some(parent) {
-                    continue;
-                }
-                real_directories.insert(parent.to_owned());
-            }
-            let same = hash_of(&file, blob)? == blob && self.objects().has_object(blob.0);
-            let entry = Dropped { path: path.to_owned(), mode: found.permissions().mode(), blob: same.then_some(blob) };
-            if same { dropped.push(entry) } else { filtered.push((entry, blob)) }
-        }
-        // Line endings and LFS make a clean file differ from its blob. A trial checkout tells.
-        let trial = tempfile::tempdir_in(&trashed.git_dir)?;
-        let git = self
-            .git_in_trash(trashed)
-            .args(["checkout-index", "--quiet", "--stdin", "-z"])
-            .arg(format!("--prefix={}/", trial.path().display()));
-        if !filtered.is_empty() && git.input_paths(filtered.iter().map(|(entry, _)| &entry.path)).attempt()?.code == 0 {
-            for (entry, blob) in filtered {
-                if hash_of(&trial.path().join(&entry.path), blob).ok()
-                    == Some(hash_of(&trashed.path.join(&entry.path), blob)?)
-                {
-                    dropped.push(entry);
-                }
-            }
-        }
-        Ok(dropped)
-    }
-
-    /// Writes the files that [`Repo::reproducible_files`] listed, where they are missing.
-    pub(crate) fn reproduce(&self, trashed: &Checkout, dropped: &[Dropped]) -> Result<()> {
-        let missing: Vec<_> = dropped.iter().filter(|entry| !files::exists(&trashed.path.join(&entry.path))).collect();
-        for entry in &missing {
-            if let Some(blob) = entry.blob {
-                files::replace(&trashed.path.join(&entry.path), &self.objects().find_blob(blob.0)?.data, entry.mode)?;
-            }
-        }
-        let filtered: Vec<_> = missing.into_iter().filter(|entry| entry.blob.is_none()).collect();
-        if !filtered.is_empty() {
-            let git = self.git_in_trash(trashed).args(["checkout-index", "--stdin", "-z"]);
-            git.input_paths(filtered.iter().map(|entry| &entry.path)).run()?;
-        }
-        for entry in filtered {
-            let file = trashed.path.join(&entry.path);
-            fs::set_permissions(&file, Permissions::from_mode(entry.mode)).at("restore", &file)?;
-        }
-        Ok(())
-    }
-}
-
-/// The id that the file's bytes would have as a blob, in the hash of `like`.
-fn hash_of(file: &Path, like: Oid) -> Result<Oid> {
-    let mut opened = fs::File::open(file).at("read", file)?;
-    let length = opened.metadata()?.len();
-    let never = std::sync::atomic::AtomicBool::new(false);
-    Ok(Oid(gix::objs::compute_stream_hash(
-        like.0.kind(),
-        gix::objs::Kind::Blob,
-        &mut opened,
-        length,
-        &mut gix::progress::Discard,
-        &never,
-    )?))
 }

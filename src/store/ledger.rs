@@ -1,7 +1,8 @@
 //! What each `land` and each removal did, for `undo` and `cleanup`.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -20,7 +21,7 @@ impl EntryId {
     }
 
     /// The ID that a file is named after.
-    pub(crate) fn from_file(file: &std::path::Path) -> Option<EntryId> {
+    pub(crate) fn from_file(file: &Path) -> Option<EntryId> {
         file.file_name()?.to_str().map(|name| EntryId(name.to_owned()))
     }
 }
@@ -83,6 +84,8 @@ pub(crate) struct Removal {
 pub(crate) struct RemovedBranch {
     pub(crate) name: Branch,
     pub(crate) tip: Oid,
+    /// What it was judged against.
+    pub(crate) target: Branch,
     /// False when only its worktree went.
     pub(crate) deleted: bool,
     pub(crate) settings: Vec<(String, String)>,
@@ -90,26 +93,59 @@ pub(crate) struct RemovedBranch {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct RemovedWorktree {
-    pub(crate) path: PathBuf,
+    /// From the repository's root.
+    pub(crate) path: PortablePath,
     /// Where its files are now; `None` when the directory was gone already.
-    pub(crate) files: Option<PathBuf>,
+    pub(crate) files: Option<FilesPlace>,
     /// The name of its git directory; `None` when git had forgotten it.
     pub(crate) git_dir_name: Option<String>,
     pub(crate) submodules: Vec<Submodule>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum FilesPlace {
+    InSlot,
+    /// On another file system. `owner` is the slot that put them there, which a copy of the repository is not.
+    Beside {
+        path: PathBuf,
+        owner: PathBuf,
+    },
+}
+
+/// Relative if it lies inside its base, so that it follows a repository that is moved or copied.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct PortablePath(PathBuf);
+
+impl PortablePath {
+    pub(crate) fn new(base: &Path, path: &Path) -> PortablePath {
+        PortablePath(path.strip_prefix(base).unwrap_or(path).to_owned())
+    }
+
+    pub(crate) fn under(&self, base: &Path) -> PathBuf {
+        base.join(&self.0)
+    }
+}
+
+/// What a removal becomes when it is put back.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Destination {
     pub(crate) name: Option<Name>,
     pub(crate) branch: Option<Branch>,
-    pub(crate) path: Option<PathBuf>,
-    pub(crate) git_dir: Option<PathBuf>,
+    /// From the repository's root.
+    pub(crate) path: Option<PortablePath>,
+    /// From the common git directory.
+    pub(crate) git_dir: Option<PortablePath>,
 }
 
 impl Entry {
     pub(crate) fn new(id: EntryId) -> Entry {
         Entry { id, time: Timestamp::now(), moves: Vec::new(), removals: Vec::new() }
     }
+}
+
+pub(crate) fn is_untouched_for(file: &Path, age: Duration) -> bool {
+    file.metadata().and_then(|found| found.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|since| since > age))
 }
 
 impl Store {
@@ -124,10 +160,17 @@ impl Store {
 
     /// Oldest first.
     pub(crate) fn entries(&self) -> Result<Vec<Entry>> {
-        let directories = files::children(&self.path("trash"))?;
-        let read = directories
-            .iter()
-            .filter_map(|directory| document::read_or_report(&directory.join("entry.json")).transpose());
+        self.entries_where(|_| true)
+    }
+
+    /// Opens none of the others, so a hook pays little for a large trash.
+    pub(crate) fn entries_untouched_for(&self, age: Duration) -> Result<Vec<Entry>> {
+        self.entries_where(|file| is_untouched_for(file, age))
+    }
+
+    fn entries_where(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<Entry>> {
+        let all = files::children(&self.path("trash"))?.into_iter().map(|directory| directory.join("entry.json"));
+        let read = all.filter(|file| is_wanted(file)).filter_map(|file| document::read_or_report(&file).transpose());
         let mut entries: Vec<Entry> = read.collect::<Result<_>>()?;
         entries.sort_by_key(|entry| entry.time);
         Ok(entries)
@@ -142,6 +185,13 @@ impl Store {
             return files::remove(&self.entry_directory(id));
         }
         document::write(&self.entry_directory(id).join("entry.json"), &entry)
+    }
+
+    /// Keeps a removal from ever expiring.
+    pub(crate) fn mark_as_work(&self, id: &EntryId, slot: usize) -> Result<()> {
+        self.update_entry(id, |entry| {
+            entry.removals.iter_mut().filter(|removal| removal.slot == slot).for_each(|found| found.holds_work = true)
+        })
     }
 
     /// Doing it twice, as recovery may, records the move once.

@@ -62,6 +62,7 @@ struct Fork {
     steps: Option<Vec<(Oid, Oid)>>,
 }
 
+/// Tries the cheap proofs first: ancestry, boop's record of a landing, then contents.
 fn judge(project: &Project, target: Oid, tips: &[Oid]) -> Result<HashMap<Oid, How>> {
     let repo = &project.repo;
     let unmerged = repo.graph(tips, &[target])?;
@@ -101,6 +102,7 @@ fn fork(repo: &Repo, unmerged: &Graph, target: Oid, tip: Oid) -> Result<Option<F
     Ok(base.map(|base| Fork { tip, base, steps }))
 }
 
+/// Looks for each fork's patches, or its total change, among the commits that the target has gained since.
 fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, How>> {
     if forks.is_empty() {
         return Ok(HashMap::new());
@@ -131,8 +133,7 @@ fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, H
     }
 
     let touched: HashSet<_> = on_target.iter().copied().flatten().collect();
-    let mut found = HashMap::new();
-    let mut to_merge = Vec::new();
+    let mut likely = Vec::new();
     for fork in forks {
         // A twin from before the fork is no proof: the branch may bring back what was reverted.
         let twin = |pair: &(Oid, Oid), used: &HashSet<Oid>| {
@@ -142,16 +143,47 @@ fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, H
         let mut used = HashSet::new();
         let mut steps = fork.steps.iter().flatten().filter(|step| !paths[*step].is_empty());
         let all_have_twins = steps.all(|step| twin(step, &used).is_some_and(|commit| used.insert(commit)));
-        if all_have_twins && !used.is_empty() {
-            found.insert(fork.tip, How::Rebased);
+        // `landed` has the newest first.
+        let last_twin = || landed.iter().map(|&(_, commit)| commit).find(|commit| used.contains(commit));
+        let guess = if let Some(commit) = all_have_twins.then(last_twin).flatten() {
+            Some((How::Rebased, commit))
         } else if let Some(commit) = twin(&(fork.base, fork.tip), &HashSet::new()) {
-            found.insert(fork.tip, How::Squashed(commit));
-        } else if paths[&(fork.base, fork.tip)].iter().all(|path| touched.contains(path)) {
-            to_merge.push((target, fork.tip));
+            Some((How::Squashed(commit), commit))
+        } else {
+            let is_touched = paths[&(fork.base, fork.tip)].iter().all(|path| touched.contains(path));
+            is_touched.then_some((How::AddsNothing, target))
+        };
+        likely.extend(guess.map(|(how, at)| Guess { tip: fork.tip, how, at }));
+    }
+    confirm(repo, target, likely)
+}
+
+/// A branch whose work the commit `at` seems to have.
+struct Guess {
+    tip: Oid,
+    how: How,
+    at: Oid,
+}
+
+/// Equal patches may apply to different places of a file, so each guess is tried by merging.
+fn confirm(repo: &Repo, target: Oid, guesses: Vec<Guess>) -> Result<HashMap<Oid, How>> {
+    let mut found = HashMap::new();
+    let mut to_merge = Vec::new();
+    for guess in guesses {
+        if repo.commit(guess.at)?.tree == repo.commit(guess.tip)?.tree {
+            found.insert(guess.tip, guess.how);
+        } else if guess.at == target || repo.merge_base(guess.at, guess.tip)?.is_some() {
+            to_merge.push(guess);
         }
     }
-    let unchanged = Merged::Clean(repo.commit(target)?.tree);
-    let merged = to_merge.iter().zip(repo.merge_plainly(&to_merge)?);
-    found.extend(merged.filter(|(_, result)| *result == unchanged).map(|(&(_, tip), _)| (tip, How::AddsNothing)));
+    let pairs: Vec<_> = to_merge.iter().map(|guess| (guess.at, guess.tip)).collect();
+    for (guess, merged) in to_merge.iter().zip(repo.merge_plainly(&pairs)?) {
+        let holds = match merged {
+            Merged::Clean(tree) => tree == repo.commit(guess.at)?.tree,
+            // Both sides changed the same place, which is what equal patches claim.
+            Merged::Conflict(_) => guess.how != How::AddsNothing,
+        };
+        found.extend(holds.then_some((guess.tip, guess.how)));
+    }
     Ok(found)
 }

@@ -1,0 +1,113 @@
+//! Dropping things from the trash for good: on expiry, and on `--purge`.
+
+use std::collections::HashSet;
+
+use super::slot::{self, Slot};
+use super::{sweep, trash};
+use crate::error::Result;
+use crate::git::RefEdit;
+use crate::project::Project;
+use crate::store::ledger::{EntryId, Removal, is_untouched_for};
+use crate::worktree::merged;
+use crate::{crash, files, text};
+
+/// Drops what is older than `cleanup.keep` and holds no work. The running command's entry is `spared`.
+pub(super) fn expire(project: &Project, spared: &EntryId) -> Result<()> {
+    let (store, keep) = (&project.store, project.config.cleanup.keep);
+    for entry in store.entries_untouched_for(keep)?.iter().filter(|entry| entry.id != *spared) {
+        if (entry.removals.iter().any(|removal| !removal.holds_work) || !entry.moves.is_empty())
+            && let Some(lock) = trash::entry_lock(store, &entry.id).try_acquire()?
+        {
+            expire_entry(project, &entry.id)?;
+            lock.delete();
+        }
+    }
+    let passes = files::children(&store.path("passed"))?;
+    passes.iter().filter(|pass| is_untouched_for(pass, keep)).try_for_each(|pass| files::remove(pass))
+}
+
+/// The caller holds the entry's lock.
+fn expire_entry(project: &Project, id: &EntryId) -> Result<()> {
+    let store = &project.store;
+    let entry = store.entry(id)?;
+    let mut due = Vec::new();
+    // Until the sweeper has looked into its caches, a removal may hold work that nobody knows of.
+    let is_settled = |removal: &Removal| removal.restoring.is_none() && Slot::of(store, id, removal).is_swept();
+    for removal in entry.removals.into_iter().filter(|removal| !removal.holds_work && is_settled(removal)) {
+        if is_last_copy(project, &removal)? {
+            store.mark_as_work(id, removal.slot)?;
+        } else {
+            due.push(removal);
+        }
+    }
+    drop_removals(project, id, &due)?;
+    // A landing's own record serves for as long as its branch is there, or in the trash.
+    for landing in entry.moves.iter().flat_map(|step| &step.landings) {
+        let is_in_trash = || -> Result<bool> {
+            Ok(project
+                .repo
+                .refs_under("refs/boop/trash/")?
+                .values()
+                .any(|&kept| project.repo.contains(kept, landing.tip).unwrap_or(true)))
+        };
+        if project.repo.tip(&landing.branch)? != Some(landing.tip) && !is_in_trash()? {
+            files::remove(&store.landing_file(landing.tip))?;
+        }
+    }
+    store.update_entry(id, |entry| entry.moves.clear())
+}
+
+/// Whether a branch that was merged when it went no longer is, as after a reset of its target.
+fn is_last_copy(project: &Project, removal: &Removal) -> Result<bool> {
+    let Some(branch) = removal.branch.as_ref().filter(|branch| branch.deleted) else { return Ok(false) };
+    let repo = &project.repo;
+    Ok(repo.has_commit(branch.tip)
+        && merged::find(project, &branch.target, &[branch.tip])?.is_empty()
+        && !repo.is_reachable(branch.tip)?)
+}
+
+/// What `--purge` dropped.
+#[derive(Default)]
+pub(crate) struct Purged {
+    pub(crate) names: Vec<String>,
+    pub(crate) bytes: u64,
+}
+
+/// Empties the trash, work included.
+pub(crate) fn purge(project: &Project, dry_run: bool) -> Result<Purged> {
+    let store = &project.store;
+    let mut purged = Purged::default();
+    for listed in store.entries()?.iter().filter(|entry| !entry.removals.is_empty()) {
+        let lock = trash::entry_lock(store, &listed.id).acquire()?;
+        let entry = store.entry(&listed.id)?;
+        purged.names.extend(entry.removals.iter().map(|removal| removal.name.clone()));
+        purged.bytes += slot::bytes_held(store, &entry);
+        if !dry_run {
+            drop_removals(project, &entry.id, &entry.removals)?;
+        }
+        lock.delete();
+    }
+    if !dry_run {
+        let fixes = project.repo.refs_under("refs/boop/fixes/")?.into_keys().map(RefEdit::Forget);
+        project.repo.edit_refs(&fixes.collect::<Vec<_>>(), "boop: purge")?;
+        let _lock = store.lock("sweeper").acquire()?;
+        files::remove(&sweep::doomed(store))?;
+    }
+    Ok(purged)
+}
+
+/// The caller holds the entry's lock. The entry changes last, so that a killed run can be repeated.
+fn drop_removals(project: &Project, id: &EntryId, due: &[Removal]) -> Result<()> {
+    let store = &project.store;
+    for slot in due.iter().map(|removal| Slot::of(store, id, removal)) {
+        slot.files_outside().map(|place| files::remove(&place)).transpose()?;
+        if files::exists(&slot.directory) {
+            files::rename(&slot.directory, &sweep::doomed(store).join(text::random_hex(12)))?;
+        }
+    }
+    crash::point("drop-files-doomed");
+    let refs: Vec<_> = due.iter().map(|removal| RefEdit::Forget(trash::keeping_ref(id, removal))).collect();
+    project.repo.edit_refs(&refs, "boop: drop")?;
+    let slots: HashSet<_> = due.iter().map(|removal| removal.slot).collect();
+    store.update_entry(id, |entry| entry.removals.retain(|removal| !slots.contains(&removal.slot)))
+}

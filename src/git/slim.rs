@@ -1,0 +1,176 @@
+//! Finding the files of a trashed worktree that git can write again, and writing them again.
+//!
+//! Files are compared with a commit that the trash keeps, never with an index, whose blobs gc may take.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::Oid;
+use super::changes::WHOLE_INDEX;
+use super::command::{Git, fields};
+use crate::error::{AtPath, Context, Result, bail};
+use crate::files;
+
+/// A directory in the trash, and a commit that it was a checkout of.
+pub(crate) struct Trashed {
+    /// With no link in it.
+    pub(crate) top: PathBuf,
+    /// The repository that has the commit.
+    pub(crate) git_dir: PathBuf,
+    pub(crate) commit: Oid,
+}
+
+/// A tracked file that the trash need not keep.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Dropped {
+    pub(crate) path: String,
+    mode: u32,
+    /// The id of its bytes as a blob.
+    hash: Oid,
+    /// It is what a checkout makes of the commit's blob, through line endings or a filter such as LFS.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_converted: bool,
+}
+
+fn git_for(top: &Path, git_dir: &Path) -> Git {
+    // The links between the two broke when they moved.
+    Git::at(top).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", top).arg("--no-replace-objects").args(WHOLE_INDEX)
+}
+
+impl Trashed {
+    /// A submodule, at its own HEAD.
+    pub(crate) fn at_head(top: PathBuf, git_dir: PathBuf) -> Result<Trashed> {
+        let commit = Oid::from_hex(&git_for(&top, &git_dir).args(["rev-parse", "--verify", "HEAD"]).run()?)?;
+        Ok(Trashed { top, git_dir, commit })
+    }
+
+    fn git(&self) -> Git {
+        git_for(&self.top, &self.git_dir)
+    }
+
+    /// The files that are exactly the commit's blobs and, if `converted_too`, those that a checkout makes of them.
+    pub(crate) fn reproducible_files(&self, converted_too: bool) -> Result<Vec<Dropped>> {
+        let listed = self.git().args(["ls-tree", "-r", "-z", "--full-tree", &self.commit.to_string()]).run()?;
+        let (mut same, mut different) = (Vec::new(), Vec::new());
+        let mut real_directory = PathBuf::new();
+        for (about, path) in fields(&listed).filter_map(|entry| str::from_utf8(entry).ok()?.split_once('\t')) {
+            let &["100644" | "100755", _, blob] = about.split(' ').collect::<Vec<_>>().as_slice() else { continue };
+            let (file, blob) = (self.top.join(path), blob.parse::<Oid>()?);
+            let Some(found) = file.symlink_metadata().ok().filter(|found| found.is_file()) else { continue };
+            // A directory that became a link leads to files that are not ours to drop.
+            let parent = file.parent().unwrap_or(&file);
+            if parent != real_directory {
+                if parent.canonicalize().ok().as_deref() != Some(parent) {
+                    continue;
+                }
+                real_directory = parent.to_owned();
+            }
+            let Ok(hash) = hash_of(&file, blob) else { continue };
+            let (mode, is_converted) = (found.permissions().mode() & 0o7777, hash != blob);
+            let group = if is_converted { &mut different } else { &mut same };
+            group.push(Dropped { path: path.to_owned(), mode, hash, is_converted });
+        }
+        if converted_too
+            && !different.is_empty()
+            && let Ok(trial) = self.check_out_aside(&different.iter().collect::<Vec<_>>())
+        {
+            same.extend(different.into_iter().filter(|file| file.is_at(&trial.path().join("files"))));
+        }
+        Ok(same)
+    }
+
+    /// Writes those of `dropped` that are missing. Gives the converted ones that git no longer makes as they were.
+    pub(crate) fn reproduce<'a>(&self, dropped: &'a [Dropped]) -> Result<Vec<&'a str>> {
+        let missing = dropped.iter().filter(|file| !files::exists(&self.top.join(&file.path)));
+        let (converted, plain): (Vec<_>, Vec<_>) = missing.partition(|file| file.is_converted);
+        self.write_blobs(&plain)?;
+        if converted.is_empty() {
+            return Ok(Vec::new());
+        }
+        // A filter that has broken since must not keep the rest of the worktree in the trash.
+        if let Ok(made) = self.check_out_aside(&converted) {
+            for file in &converted {
+                self.put_in_place(&made.path().join("files").join(&file.path), file)?;
+            }
+        }
+        Ok(converted.into_iter().filter(|file| !file.is_at(&self.top)).map(|file| file.path.as_str()).collect())
+    }
+
+    /// Beside the files, so that a rename reaches them and a kill leaves nothing among them.
+    fn scratch(&self) -> Result<TempDir> {
+        let beside = self.top.parent().unwrap_or(&self.top);
+        tempfile::Builder::new().prefix(".boop-").tempdir_in(beside).at("write in", beside)
+    }
+
+    /// Checks `wanted` out into `files` in a new directory.
+    fn check_out_aside(&self, wanted: &[&Dropped]) -> Result<TempDir> {
+        let scratch = self.scratch()?;
+        let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
+        git().args(["read-tree", &self.commit.to_string()]).run()?;
+        let prefix = format!("--prefix={}/files/", scratch.path().display());
+        git()
+            .args(["checkout-index", "--stdin", "-z", &prefix])
+            .input_paths(wanted.iter().map(|file| &file.path))
+            .run()?;
+        Ok(scratch)
+    }
+
+    /// Blobs are streamed, so their size is free.
+    fn write_blobs(&self, wanted: &[&Dropped]) -> Result<()> {
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let scratch = self.scratch()?;
+        let mut child = self.git().args(["cat-file", "--buffer", "--batch=%(objectsize)"]).converse()?;
+        let (mut input, output) = child.stdin.take().zip(child.stdout.take()).context("git has no pipes")?;
+        let lines: String = wanted.iter().map(|file| format!("{}\n", file.hash)).collect();
+        thread::spawn(move || input.write_all(lines.as_bytes()));
+        let finished = thread::spawn(move || child.wait_with_output());
+        let (mut output, partial) = (BufReader::new(output), scratch.path().join("file"));
+        for file in wanted {
+            let mut header = String::new();
+            output.read_line(&mut header)?;
+            let size = header.trim().parse().ok().with_context(|| format!("git has no content for {}", file.path))?;
+            let mut written = File::create(&partial).at("write", &partial)?;
+            if io::copy(&mut output.by_ref().take(size), &mut written).at("write", &partial)? != size {
+                bail!("git gave only a part of {}", file.path);
+            }
+            output.read_line(&mut header)?;
+            self.put_in_place(&partial, file)?;
+        }
+        finished.join().ok().context("lost track of git")??;
+        Ok(())
+    }
+
+    fn put_in_place(&self, made: &Path, file: &Dropped) -> Result<()> {
+        fs::set_permissions(made, Permissions::from_mode(file.mode)).at("restore", made)?;
+        files::rename(made, &self.top.join(&file.path))
+    }
+}
+
+impl Dropped {
+    fn is_at(&self, top: &Path) -> bool {
+        hash_of(&top.join(&self.path), self.hash).is_ok_and(|hash| hash == self.hash)
+    }
+}
+
+/// The id that the file's bytes would have as a blob, in the hash of `like`.
+fn hash_of(file: &Path, like: Oid) -> Result<Oid> {
+    let mut opened = File::open(file).at("read", file)?;
+    let length = opened.metadata()?.len();
+    let never = std::sync::atomic::AtomicBool::new(false);
+    Ok(Oid(gix::objs::compute_stream_hash(
+        like.0.kind(),
+        gix::objs::Kind::Blob,
+        &mut opened,
+        length,
+        &mut gix::progress::Discard,
+        &never,
+    )?))
+}
