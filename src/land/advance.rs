@@ -49,6 +49,12 @@ fn close_journal(project: &Project) -> Result<()> {
 
 /// The checkout that has to follow the target. Refuses while the user is in the middle of something there.
 pub(crate) fn checkout_of(project: &Project, target: &Branch) -> Result<Option<Checkout>> {
+    // Moving it would move the other branch from under its checkout.
+    if let Some(real) = project.repo.follow_ref(&target.to_ref())? {
+        let real = real.trim_start_matches("refs/heads/");
+        let hint = format!("land with --into {}", text::quote(real));
+        bail!(Kind::Refused.because(format!("{target} is only another name for {real}")).hint(hint));
+    }
     let mut checkouts = project.repo.checkouts_of(target)?;
     for checkout in &checkouts {
         let place = checkout.path.display();

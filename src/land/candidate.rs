@@ -123,7 +123,7 @@ pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
                 true => bail!(
                     Kind::Refused
                         .because(format!("the current branch, {}, is the target itself", subject.branch))
-                        .hint(format!("{NAME_ONE}; or name another target with --into"))
+                        .hint(format!("{NAME_ONE}; --into names another target"))
                 ),
                 false => vec![subject],
             }

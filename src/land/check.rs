@@ -86,7 +86,7 @@ impl<'a> Checker<'a> {
         let (project, limit) = (self.project, self.project.config.land.timeout);
         let _lock = lock(project).acquire_saying("waiting for another check to finish")?;
         // A killed `land` may have left its check running.
-        if let Some(site) = current_site(project)? {
+        if let Some(site) = current_site(project)?.filter(|site| own::is_ours(project, site)) {
             end_processes(&site);
         }
         let site = own::prepare(project, &name(), commit).context("cannot prepare the worktree for the check")?;
@@ -138,7 +138,9 @@ pub(crate) fn discard_worktree(project: &Project) -> Result<()> {
     if let Some(site) = current_site(project)?
         && let Some(_lock) = lock(project).try_acquire()?
     {
-        end_processes(&site);
+        if own::is_ours(project, &site) {
+            end_processes(&site);
+        }
         own::discard(project, &site)?;
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! Putting one branch on top of a commit, by one of the strategies. No ref or checkout changes.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use indexmap::IndexSet;
@@ -17,33 +18,55 @@ pub(super) enum Combined {
     Conflict(Vec<PathBuf>),
 }
 
+/// What a branch has beyond `onto` and beyond its own earlier squashes and rebases.
+struct Remainder {
+    onto: Oid,
+    /// The tree of `onto`, with the tips that landed earlier as parents. Without them, the branch
+    /// would conflict with its own work, and whatever it has taken back since would stay.
+    ours: Oid,
+    tip: Oid,
+    commits: Vec<Commit>,
+}
+
 pub(super) struct Combiner<'a> {
     project: &'a Project,
     merger: Merger<'a>,
     /// Commits that will never land need no signature.
     is_trial: bool,
+    /// What each tip has become in this command, which the ledger hears of only later.
+    made: HashMap<Oid, Oid>,
 }
 
 impl<'a> Combiner<'a> {
     pub(super) fn new(project: &'a Project, is_trial: bool) -> Combiner<'a> {
-        Combiner { project, merger: Merger::new(&project.repo), is_trial }
+        Combiner { project, merger: Merger::new(&project.repo), is_trial, made: HashMap::new() }
     }
 
     pub(super) fn combine(&mut self, onto: Oid, candidate: &Candidate) -> Result<Combined> {
         let (repo, subject, tip) = (&self.project.repo, &candidate.subject, candidate.tip);
         let base = repo.merge_base(onto, tip)?;
-        let landed_as = self.project.store.landing_of(tip)?.map(|landing| landing.commit);
-        if base == Some(tip) || landed_as.map_or(Ok(false), |commit| repo.contains(onto, commit))? {
+        if base == Some(tip) || self.has_landed(tip, onto)? {
             return Ok(Combined::UpToDate);
         }
-        match self.project.config.land.strategy {
-            Strategy::Merge if base == Some(onto) => Ok(Combined::Commit(tip)),
+        let combined = match self.project.config.land.strategy {
+            Strategy::Merge if base == Some(onto) => Combined::Commit(tip),
             Strategy::Merge => {
-                self.merge(onto, tip, &format!("Merge branch '{}' into {}\n", subject.branch, subject.target))
+                self.merge(onto, tip, &format!("Merge branch '{}' into {}\n", subject.branch, subject.target))?
             }
-            Strategy::Squash => self.squash(onto, candidate, &self.own_commits(onto, tip)?),
-            Strategy::Rebase => self.rebase(onto, candidate, &self.own_commits(onto, tip)?),
+            Strategy::Squash => self.squash(&self.remainder(onto, tip)?)?,
+            Strategy::Rebase => self.rebase(&self.remainder(onto, tip)?, &subject.name)?,
+        };
+        if let Combined::Commit(commit) = combined {
+            self.made.insert(tip, commit);
         }
+        Ok(combined)
+    }
+
+    /// Whether `onto` has the work up to `tip` under other commit ids.
+    fn has_landed(&self, tip: Oid, onto: Oid) -> Result<bool> {
+        let recorded = self.project.store.landing_of(tip)?.map(|landing| landing.commit);
+        let mut commits = self.made.get(&tip).copied().into_iter().chain(recorded);
+        commits.try_fold(false, |found, commit| Ok(found || self.project.repo.contains(onto, commit)?))
     }
 
     pub(super) fn merge(&mut self, ours: Oid, theirs: Oid, message: &str) -> Result<Combined> {
@@ -53,12 +76,21 @@ impl<'a> Combiner<'a> {
         })
     }
 
-    fn own_commits(&self, onto: Oid, tip: Oid) -> Result<Vec<Commit>> {
-        self.project.repo.commits_between(onto, tip)?.into_iter().map(|id| self.project.repo.commit(id)).collect()
+    fn remainder(&self, onto: Oid, tip: Oid) -> Result<Remainder> {
+        let repo = &self.project.repo;
+        let (mut ours, mut ids, mut parents) = (onto, repo.commits_between(onto, tip)?, vec![onto]);
+        for &id in &ids {
+            parents.extend(self.has_landed(id, onto)?.then_some(id));
+        }
+        if parents.len() > 1 {
+            ours = repo.private_commit(repo.commit(onto)?.tree, &parents, "earlier landings")?;
+            ids = repo.commits_between(ours, tip)?;
+        }
+        Ok(Remainder { onto, ours, tip, commits: ids.into_iter().map(|id| repo.commit(id)).collect::<Result<_>>()? })
     }
 
-    fn squash(&mut self, onto: Oid, candidate: &Candidate, commits: &[Commit]) -> Result<Combined> {
-        let tree = match self.merger.merge(onto, candidate.tip)? {
+    fn squash(&mut self, &Remainder { onto, ours, tip, ref commits }: &Remainder) -> Result<Combined> {
+        let tree = match self.merger.merge(ours, tip)? {
             Merged::Clean(tree) if tree == self.project.repo.commit(onto)?.tree => return Ok(Combined::UpToDate),
             Merged::Clean(tree) => tree,
             Merged::Conflict(files) => return Ok(Combined::Conflict(files)),
@@ -68,24 +100,23 @@ impl<'a> Combiner<'a> {
         Ok(Combined::Commit(self.write(tree, &[onto], &squash_message(first, &plain), Some(first))?))
     }
 
-    fn rebase(&mut self, onto: Oid, candidate: &Candidate, commits: &[Commit]) -> Result<Combined> {
-        let replayed = self.replay(onto, commits)?;
-        if commits.iter().all(|commit| commit.parents.len() < 2) {
+    fn rebase(&mut self, work: &Remainder, name: &str) -> Result<Combined> {
+        let replayed = self.replay(work.onto, &work.commits)?;
+        if work.commits.iter().all(|commit| commit.parents.len() < 2) {
             return Ok(replayed);
         }
         // A replay leaves merge commits out, and with them whatever was resolved in them.
-        let merged = self.merger.merge(onto, candidate.tip)?;
+        let merged = self.merger.merge(work.ours, work.tip)?;
         match (&replayed, &merged) {
             (Combined::Commit(tip), Merged::Clean(tree)) if self.project.repo.commit(*tip)?.tree == *tree => {
                 return Ok(replayed);
             }
             (_, Merged::Clean(_)) => notice::warn(format!(
-                "{}: replaying it would lose what its merge commits changed, so it is squashed",
-                candidate.subject.name
+                "{name}: replaying it would lose what its merge commits changed, so it is squashed"
             )),
             _ => {}
         }
-        self.squash(onto, candidate, commits)
+        self.squash(work)
     }
 
     fn replay(&mut self, onto: Oid, commits: &[Commit]) -> Result<Combined> {

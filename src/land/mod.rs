@@ -79,6 +79,7 @@ pub(crate) fn land(project: &Project, request: &Request) -> Result<Report> {
     if request.fix_rounds > 0 {
         project.config.require_trust(Use::Worker)?;
     }
+    request.push.then(|| publish::remote(project)).transpose()?;
     let mut report = one_turn(project, request)?;
     for _ in 0..request.fix_rounds {
         let fixed = fix::hand_back(project, &mut report.verdicts)?;

@@ -22,12 +22,16 @@ pub(super) struct Publisher<'a> {
     joined: HashMap<(Oid, Oid), Oid>,
 }
 
+pub(super) fn remote(project: &Project) -> Result<Remote> {
+    let none = Kind::Refused
+        .because("there is no remote to push to")
+        .hint("add one, set `remote` in the configuration, or leave out --push");
+    Ok(project.remote()?.ok_or(none)?)
+}
+
 impl<'a> Publisher<'a> {
     pub(super) fn new(project: &'a Project, target: &'a Branch) -> Result<Publisher<'a>> {
-        let none = Kind::Refused
-            .because("there is no remote to push to")
-            .hint("add one, set `remote` in the configuration, or leave out --push");
-        Ok(Publisher { project, remote: project.remote()?.ok_or(none)?, target, joined: HashMap::new() })
+        Ok(Publisher { project, remote: remote(project)?, target, joined: HashMap::new() })
     }
 
     pub(super) fn remote(&self) -> &Remote {

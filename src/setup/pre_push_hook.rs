@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::error::{Kind, Result, bail};
-use crate::files;
 use crate::git::Repo;
+use crate::{files, notice};
 
 const EARLIER: &str = "pre-push.before-boop";
 
@@ -21,7 +21,7 @@ if [ -x "$earlier" ]; then
 	*) replay | "$earlier" "$@" || exit ;;
 	esac
 fi
-replay | git boop land --pre-push --quiet
+replay | git boop land --pre-push --quiet >&2
 "#;
 
 pub(crate) struct Installed {
@@ -46,6 +46,9 @@ pub(crate) fn install(repo: &Repo, dry_run: bool) -> Result<Installed> {
     if !was_there && !dry_run {
         earlier.as_ref().map(|earlier| files::rename(&path, earlier)).transpose()?;
         files::replace(&path, HOOK.as_bytes(), 0o755)?;
+    }
+    if let Some(relative) = repo.setting("core.hookspath")?.filter(|hooks| !hooks.starts_with(['/', '~', '%'])) {
+        notice::warn(format!("core.hooksPath is relative, so other worktrees need the hook in their own {relative}"));
     }
     Ok(Installed { path, was_there, earlier })
 }

@@ -1,11 +1,13 @@
 //! Worktrees that boop keeps for itself. They have no branch, and nothing in them is anybody's work.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use super::ports::{OffsetWish, Reservations, is_listening};
 use super::seed::Seeds;
 use super::{make, proof};
-use crate::error::Result;
+use crate::error::{AtPath, Result};
 use crate::git::{Checkout, Head, Oid};
 use crate::project::Project;
 use crate::store::{Name, Site, document};
@@ -63,20 +65,26 @@ fn reserve(project: &Project, seeds: &Seeds, name: &Name, commit: Oid) -> Result
         return Ok((site, checkout));
     }
     make::erase(project, &site)?;
-    let parent = files::make_parent(&site.path)?;
-    std::fs::set_permissions(parent, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    // It holds secrets. In a shared temporary directory, this also fails if another user made the top.
+    for directory in files::make_parent(&site.path)?.ancestors().take(2) {
+        fs::set_permissions(directory, Permissions::from_mode(0o700)).at("restrict", directory)?;
+    }
     let checkout = project.repo.register(&site.path, &Head::Detached(commit))?;
     checkout.set_mark(&site.mark)?;
     Ok((site, checkout))
 }
 
+/// A copy of the repository has a copy of the record, which names the original's directory.
+pub(crate) fn is_ours(project: &Project, site: &Site) -> bool {
+    proof::of_site(&project.repo, site).is_ok() || !files::exists(&site.path)
+}
+
 /// Deletes the worktree with its caches, and frees its ports. The caller holds a lock for its name.
 pub(crate) fn discard(project: &Project, site: &Site) -> Result<()> {
     let _lock = project.store.registry_lock().acquire()?;
-    // A copy of the repository has a copy of this record, which names the original's directory.
-    if proof::of_site(&project.repo, site).is_ok() || !files::exists(&site.path) {
+    if is_ours(project, site) {
         make::erase(project, site)?;
-        let _ = site.path.parent().map(std::fs::remove_dir);
+        let _ = site.path.parent().map(fs::remove_dir);
     }
     files::remove(&project.store.own_site_file(&site.name))
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{assert_settled, branch, branches_adding, follow, land_one, numbered, outcomes};
-use crate::support::{World, assert_has, is_alive};
+use crate::support::{GATE, Ran, World, assert_has, is_alive};
 
 #[test]
 fn runs_on_the_very_commit_in_a_seeded_worktree_outside_the_main_one() {
@@ -179,4 +179,16 @@ fn a_check_that_lands_is_refused_rather_than_left_waiting() {
     branches_adding(&world, "a b");
     land_one(&world, "a --verify '! git boop land b --into main 2>\"$TEST_ROOT/said\"'", 0, "landed");
     assert_has(world.read("../said"), "waiting would never end");
+}
+
+#[test]
+fn a_copy_of_the_repository_leaves_the_originals_check_alone() {
+    let world = World::new();
+    branches_adding(&world, "work");
+    let original = world.boop("land work --verify").arg(format!("pwd >\"$TEST_ROOT/place\"; {GATE}")).start();
+    let place = world.await_line("../place");
+    world.sh("cp -R . ../copy");
+    world.boop("land work --verify").arg(format!("test \"$PWD\" != '{place}'")).at("../copy").ok();
+    world.open_gate();
+    assert_eq!(Ran::of(original).code, Some(0));
 }

@@ -159,3 +159,12 @@ fn a_hook_that_vetoes_the_move_is_heard() {
     assert!(!world.exists("work"));
     assert_settled(&world);
 }
+
+#[test]
+fn a_target_that_is_another_name_for_a_branch_is_refused() {
+    let world = World::new();
+    branches_adding(&world, "work");
+    world.sh("git symbolic-ref refs/heads/master refs/heads/main");
+    assert_has(&land_one(&world, "work --into master", 1, "refused")["reason"], "another name for main");
+    assert_settled(&world);
+}

@@ -1,7 +1,7 @@
 //! A `land` that is killed.
 
 use super::{assert_settled, branch, branches_adding, land_one};
-use crate::support::{GATE, Ran, World, is_alive};
+use crate::support::{GATE, Ran, World, eventually, is_alive};
 
 const WORK: &str = "echo new >README; mkdir deep; echo new >deep/added; git rm -q gone";
 
@@ -66,10 +66,13 @@ fn a_kill_after_the_push_lands_nothing_twice() {
         world.sh("git push -q");
         let arguments = format!("work --push --strategy {strategy}");
         world.boop(&format!("land {arguments}")).crashes_at("land-pushed");
+        world.sh(
+            "git clone -q ../origin.git ../other; cd ../other; echo edited >work; git commit -qam Edit; git push -q",
+        );
         let pushed = world.sh("git -C ../origin.git rev-parse main");
         land_one(&world, &arguments, 0, "up-to-date");
         assert_eq!([world.rev("main"), world.sh("git -C ../origin.git rev-parse main")], [pushed.as_str(); 2]);
-        assert_eq!(world.read("work"), "work\n");
+        assert_eq!(world.read("work"), "edited\n");
         assert_settled(&world);
     }
 }
@@ -86,4 +89,29 @@ fn the_check_of_a_killed_command_is_ended_by_the_next() {
     land_one(&world, "work --verify true", 0, "landed");
     assert!(!is_alive(pid));
     assert_settled(&world);
+}
+
+#[test]
+fn a_kill_while_files_are_being_written_is_rolled_back_with_or_without_git_itself() {
+    for kills_git in [false, true] {
+        let world = World::new();
+        world.commit("gone", "old\n");
+        branch(&world, "work", &format!("{WORK}; echo last >z.slow"));
+        world.write_program("../bin/slow", &format!("echo $PPID >\"$TEST_ROOT/git\"; {GATE}cat"));
+        world.sh("echo '*.slow filter=slow' >.git/info/attributes; git config filter.slow.smudge 'exec slow'");
+        let before = world.rev("main");
+        let mut land = world.command("git-boop").args(["land", "work"]).start();
+        let git = world.await_line("../git");
+        land.kill().unwrap();
+        if kills_git {
+            world.sh(&format!("kill -9 {git}"));
+        }
+        world.open_gate();
+        Ran::of(land);
+        eventually("the rollback", || world.boop("status").ok().stderr.contains("rolled back"));
+        assert_eq!(world.rev("main"), before);
+        eventually("git to let go of the branch", || !world.exists(".git/refs/heads/main.lock"));
+        assert_settled(&world);
+        land_one(&world, "work", 0, "landed");
+    }
 }

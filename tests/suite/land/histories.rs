@@ -58,6 +58,8 @@ proptest! {
         history in vec((prop::sample::select(&BRANCHES[..]), change()), 6..14),
         squashes in any::<bool>(),
     ) {
+        // A squash leaves no trace of the commits that two branches share.
+        let history: Vec<_> = history.into_iter().filter(|(_, change)| !(squashes && change.contains("merge"))).collect();
         let world = world_with(&history);
         world.sh("git worktree add -q --detach ../by-git main");
         let (strategy, flag) = if squashes { ("squash", "--squash") } else { ("merge", "") };

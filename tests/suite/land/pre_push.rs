@@ -21,7 +21,7 @@ fn a_commit_for_the_target_must_pass_unless_its_tree_has() {
     let world = guarded();
     branches_adding(&world, "bad");
     let refused = world.script("git push origin bad:main").exits(1);
-    assert_has(refused.stdout + &refused.stderr, "the check failed with exit code 1");
+    assert_has(refused.stderr, "the check failed with exit code 1");
     assert_eq!(world.rev("origin/main"), world.rev("main"));
 
     world.commit("good", "good\n");
@@ -56,7 +56,7 @@ fn no_pushed_commit_may_add_a_seeded_file() {
     let world = guarded();
     world.worked("work", "git add -f .env; git commit -qm Secret; git rm -q --cached .env");
     let refused = world.script("git push origin HEAD").at(world.worktree("work")).exits(1);
-    assert_has(refused.stdout + &refused.stderr, "adds .env, which boop seeded");
+    assert_has(refused.stderr, "adds .env, which boop seeded");
     assert_eq!(world.sh("git ls-remote --heads origin | wc -l"), "1");
 }
 
@@ -116,4 +116,19 @@ fn installing_never_overwrites_a_hook() {
     world.write_program(".git/hooks/pre-push", "echo two");
     world.boop("install --pre-push").fails(1, "hold other hooks");
     assert_eq!(world.sh("cd .git/hooks; ./pre-push.before-boop; ./pre-push"), "one\ntwo");
+}
+
+#[test]
+fn a_landing_that_skipped_the_check_hears_why_the_hook_stopped_it() {
+    let world = guarded();
+    branches_adding(&world, "bad");
+    assert_has(&land_one(&world, "bad --push --no-verify", 1, "refused")["reason"], "the check failed");
+}
+
+#[test]
+fn a_relative_hooks_path_is_from_the_main_worktree_and_gets_a_warning() {
+    let world = World::new();
+    world.sh("git config core.hooksPath .hooks; mkdir deep");
+    assert_has(world.boop("install --pre-push").at("deep").ok().stderr, "other worktrees need the hook");
+    assert!(world.exists(".hooks/pre-push"));
 }

@@ -119,7 +119,7 @@ fn bad_arguments_land_nothing() {
     world.worked("work", "echo a >a");
     world.boop("land work wrok").fails(1, "the nearest worktree is work");
     world.boop("land work --into nowhere").fails(1, "no branch nowhere");
-    world.boop("land work --push").exits(1);
+    world.boop("land work --push").fails(1, "no remote");
     world.boop("land").fails(1, "is the target itself");
     for flags in ["--batch 0", "--strategy octopus", "--all", "--verify true --no-verify", "-n --verify-only"] {
         world.boop(&format!("land work {flags}")).exits(2);

@@ -160,3 +160,29 @@ fn two_bumps_of_a_submodule_merge_to_the_later() {
     land_one(&world, "work", 0, "landed");
     assert_eq!(world.rev("main:lib"), world.sh("git -C lib rev-parse HEAD"));
 }
+
+#[test]
+fn a_branch_that_went_on_after_it_landed_brings_only_what_is_new() {
+    for strategy in STRATEGIES {
+        let world = World::new();
+        branch(&world, "work", "echo draft >text; echo draft >scrap");
+        world.commit("moved", "on\n");
+        land_one(&world, &format!("work --strategy {strategy}"), 0, "landed");
+        extend(&world, "work", "echo final >text; git rm -q scrap");
+        land_one(&world, &format!("work --strategy {strategy}"), 0, "landed");
+        assert_eq!(world.sh("cat text; ls"), "final\nREADME\nmoved\ntext");
+    }
+}
+
+#[test]
+fn a_branch_that_is_stacked_on_another_lands_in_the_same_batch() {
+    for strategy in STRATEGIES {
+        let world = World::new();
+        branch(&world, "lower", "echo draft >text");
+        world.sh("git branch upper lower");
+        extend(&world, "upper", "echo final >text");
+        world.commit("moved", "on\n");
+        assert_eq!(outcomes(&world.boop(&format!("land lower upper --strategy {strategy}")).json()), ["landed"; 2]);
+        assert_eq!(world.sh("cat text; git log --format=%B | grep -c 'Work of lower'"), "final\n1");
+    }
+}
