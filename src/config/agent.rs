@@ -79,7 +79,7 @@ pub(crate) struct Agent {
     pub(crate) unset: Vec<VariableName>,
     /// Where it keeps logins and sessions, from the home directory.
     pub(crate) state: Vec<String>,
-    /// Those that apply stand for `{flags}` in the command.
+    /// Those that apply go at the end of the command, or where it has `{flags}`.
     pub(crate) flags: IndexMap<Switch, Vec<String>>,
     pub(crate) policy: Policy,
     pub(crate) output: Output,
@@ -91,6 +91,10 @@ pub(crate) struct Agent {
 pub(crate) enum Switch {
     Model,
     Budget,
+    /// In a planning run.
+    Plan,
+    /// In every other run.
+    Work,
     Edit,
     ReadOnly,
     Commit,

@@ -24,7 +24,18 @@ use crate::{files, text};
 
 pub(crate) const PROJECT_FILE: &str = ".boop.toml";
 
-const BUILT_IN: &[&str] = &[include_str!("defaults.toml"), include_str!("presets/shell.toml")];
+const BUILT_IN: &[&str] = &[
+    include_str!("defaults.toml"),
+    include_str!("presets/claude.toml"),
+    include_str!("presets/codex.toml"),
+    include_str!("presets/gemini.toml"),
+    include_str!("presets/opencode.toml"),
+    include_str!("presets/cursor-agent.toml"),
+    include_str!("presets/kiro-cli.toml"),
+    include_str!("presets/agy.toml"),
+    include_str!("presets/shell.toml"),
+    include_str!("presets/bubblewrap.toml"),
+];
 
 const VARIABLES: [(&str, &str); 3] =
     [("BOOP_AGENT", "agent.use"), ("BOOP_MODEL", "agent.model"), ("BOOP_BASE", "base")];

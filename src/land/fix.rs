@@ -129,6 +129,9 @@ fn commit_fix(project: &Project, attempt: &Attempt) -> Result<()> {
         );
     }
     proof::of(repo, &record)?;
+    if !repo.tip(&record.branch)?.map_or(Ok(false), |tip| repo.contains(tip, attempt.tip))? {
+        bail!("the agent dropped or rewrote the branch's earlier commits");
+    }
     let unresolved = checkout.untouched_conflicts()?;
     let marked = checkout.files_with_new_markers(attempt.tip, &attempt.conflicts)?;
     if !marked.is_empty() || !unresolved.is_empty() {

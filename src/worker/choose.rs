@@ -36,9 +36,11 @@ pub(crate) fn job(project: &Project, wishes: Wishes) -> Result<Option<Job>> {
     };
     let agent = find_agent(config, name)?;
     let sandbox = find_sandbox(config)?;
-    // Inside a container, the agent need not be installed here.
-    let outermost = sandbox.as_ref().map_or(&agent.command, |sandbox| &sandbox.command);
-    require_installed(project, if sandbox.is_some() { "the sandbox" } else { name }, outermost)?;
+    sandbox.as_ref().map(|sandbox| require_installed(project, "the sandbox", &sandbox.command)).transpose()?;
+    // A sandbox that is not told the agent's path here is a container, with an agent of its own.
+    if sandbox.as_ref().is_none_or(|sandbox| sandbox.command.iter().any(|word| word.contains("{program}"))) {
+        require_installed(project, name, &agent.command)?;
+    }
 
     let require = |switch: Switch, what: &str, way_out: &str| {
         if !agent.understands(switch) {
@@ -60,6 +62,18 @@ pub(crate) fn job(project: &Project, wishes: Wishes) -> Result<Option<Job>> {
     }
     if !rights.edit {
         require(Switch::ReadOnly, "read-only work", "add \"edit\" to agent.grants")?;
+    }
+    if !rights.edit && wishes.plan_first {
+        bail!(
+            Kind::Refused
+                .because("a read-only agent cannot write a plan")
+                .hint("add \"edit\" to agent.grants, or leave out --plan-first")
+        );
+    }
+    // An agent that has no permissions at all runs any command anyway.
+    if agent.understands(Switch::ReadOnly) && config.agent.grants.iter().any(|grant| matches!(grant, Grant::Command(_)))
+    {
+        require(Switch::Allow, "a grant of single commands", "take them out of agent.grants")?;
     }
     if config.is_set("agent.deny") && !rights.deny.is_empty() {
         require(Switch::Deny, "agent.deny", "set agent.deny = []")?;

@@ -16,6 +16,9 @@ use crate::worktree::environment::Environment;
 use crate::worktree::own_files;
 use crate::{files, process, text};
 
+/// Where an agent's flags go in its command, if not at the end.
+const FLAGS: &str = "{flags}";
+
 /// What the placeholders in an agent's description stand for. `{key:json}` escapes for a JSON or TOML string.
 #[derive(Clone, Default)]
 struct Values(HashMap<&'static str, String>);
@@ -59,6 +62,8 @@ impl Values {
             Switch::Deny => return each(&rights.deny),
             Switch::Model => !self.lacks("{model}"),
             Switch::Budget => !self.lacks("{budget}"),
+            Switch::Plan => self.0["phase"] == Phase::Plan.to_string(),
+            Switch::Work => self.0["phase"] != Phase::Plan.to_string(),
             Switch::Edit => rights.edit,
             Switch::ReadOnly => !rights.edit,
             Switch::Commit => rights.commit,
@@ -142,17 +147,20 @@ impl Invocation<'_> {
         }
         let values = values.with("prompt", String::from_utf8_lossy(&prompt)).with("policy", policy);
 
-        let template = if job.session.is_some() { &agent.resume } else { &agent.command };
-        let words =
-            [self.sandbox_words(&values), values.fill_all(template, "{flags}", &values.flags(agent, &rights))].concat();
-        let (program, arguments) = words.split_first().context("the agent's command is empty")?;
+        let mut template = if job.session.is_some() { &agent.resume } else { &agent.command }.clone();
+        if !template.iter().any(|word| word == FLAGS) {
+            template.push(FLAGS.to_owned());
+        }
+        let mut words = values.fill_all(&template, FLAGS, &values.flags(agent, &rights));
+        let program = words.first_mut().context("the agent's command is empty")?;
         // A wrapper script that is not committed exists only in the main worktree.
-        let found = [top.as_path(), self.repo.main_or_root()]
-            .map(|root| root.join(program))
-            .into_iter()
-            .find(|path| program.contains('/') && path.exists());
-        let mut command = process::command(found.unwrap_or(program.into()), top);
-        command.args(arguments).stdin(File::open(&prompt_file).at("read", &prompt_file)?);
+        let mut places = [top.as_path(), self.repo.main_or_root()].into_iter().map(|root| root.join(&program));
+        if let Some(path) = places.find(|path| program.contains('/') && path.exists()) {
+            *program = path.display().to_string();
+        }
+        let words = [self.sandbox_words(&values, program)?, words].concat();
+        let mut command = process::command(&words[0], top);
+        command.args(&words[1..]).stdin(File::open(&prompt_file).at("read", &prompt_file)?);
         self.set_environment(&mut command, &values);
         Ok(command)
     }
@@ -164,13 +172,19 @@ impl Invocation<'_> {
         &task[..start.filter(|_| self.record.worker.plan == Some(PlanStatus::Done)).unwrap_or(task.len())]
     }
 
-    fn sandbox_words(&self, values: &Values) -> Vec<String> {
-        let Some(sandbox) = &self.job.sandbox else { return Vec::new() };
+    fn sandbox_words(&self, values: &Values, program: &str) -> Result<Vec<String>> {
+        let Some(sandbox) = &self.job.sandbox else { return Ok(Vec::new()) };
+        // Only a file that exists can be mounted read-only; the agent must not get to create this one.
+        files::append_to(&self.checkout.git_dir.join("config.worktree"))?;
         let home = std::env::home_dir().unwrap_or_default();
+        let values = values
+            .clone()
+            .with_path("home", &home)
+            .with_path("program", which::which(program).map_or(program.into(), |path| files::resolve(&path)));
         let each_path = self.job.agent.state.iter().map(|path| values.clone().with_path("path", home.join(path)));
         let writable: Vec<_> =
             each_path.flat_map(|values| sandbox.writable.iter().map(move |word| values.fill(word))).collect();
-        values.fill_all(&sandbox.command, "{writable}", &writable)
+        Ok(values.fill_all(&sandbox.command, "{writable}", &writable))
     }
 
     fn set_environment(&self, command: &mut Command, values: &Values) {

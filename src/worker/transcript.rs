@@ -98,6 +98,7 @@ pub(crate) struct Digest {
     pub(crate) cost: Option<f64>,
     pub(super) failure: Option<String>,
     limit_event: Option<String>,
+    has_events: bool,
     /// The plain lines since the last event.
     last_lines: Vec<String>,
 }
@@ -130,6 +131,7 @@ impl Digest {
             }
             return;
         };
+        self.has_events = true;
         // The id goes into a command, where it must not pass for a flag.
         let session =
             texts(&rules.session, &event).find(|id| !id.is_empty() && id.len() <= 200 && !id.starts_with('-'));
@@ -152,7 +154,7 @@ impl Digest {
     pub(super) fn limit(&self, rules: &Output, exit_code: i32) -> Option<String> {
         let has_failed = exit_code != 0 || self.failure.is_some();
         // Where the model speaks in events, a plain line comes from the program around it.
-        let searched_lines = if has_failed { LAST_LINES } else { usize::from(!rules.show.is_empty()) };
+        let searched_lines = if has_failed { LAST_LINES } else { usize::from(self.has_events) };
         let plain = |text: &str| text.to_lowercase().replace('’', "'");
         let tells_of_limit = |text: &&String| rules.limit_text.iter().any(|words| plain(text).contains(&plain(words)));
         let told = self.failure.iter().chain(self.last_lines.iter().rev().take(searched_lines)).find(tells_of_limit);

@@ -2,15 +2,21 @@
 
 mod support;
 
+mod agents;
 mod branches;
 mod cleanup;
 mod command_line;
 mod config;
+mod examples;
+mod fix;
 mod land;
 mod main_job;
 mod orchestrator;
+mod presets;
+mod sandbox;
 mod seeding;
 mod setup;
 mod spawn;
+mod status;
 mod workers;
 mod worktree;

@@ -1,0 +1,86 @@
+//! `land --fix`.
+
+use crate::support::{GATE, Ran, World, assert_has, column};
+
+/// `first` has landed a change to `README`. `w` changed it too, and runs `fix` when it is handed back.
+fn conflicting(fix: &str) -> World {
+    let world = World::new();
+    world.configure("agents.mine.command = ['sh', '-e', '{script}']");
+    world.worked("first", "echo first >README");
+    let task = format!(
+        "cat >$TEST_ROOT/prompt; echo $BOOP_PHASE >>$TEST_ROOT/phases\nif [ $BOOP_PHASE = fix ]; then\n{fix}\nelse echo second >README; git commit -qam Second; fi"
+    );
+    world.boop("spawn --wait --agent mine w -m").arg(task).ok();
+    world.boop("land first").ok();
+    world
+}
+
+#[test]
+fn a_conflict_goes_back_to_its_agent_and_lands() {
+    for fix in ["grep -q '^<<<<<<<' README; echo both >README; git commit -qam Resolve", "echo both >README"] {
+        let world = conflicting(fix);
+        assert_eq!(column(&world.boop("land w --fix").json()["results"], "outcome"), ["landed"]);
+        assert_eq!((world.read("README").as_str(), world.read("../phases").as_str()), ("both\n", "work\nfix\n"));
+        assert_has(world.read("../prompt"), "- README\n");
+    }
+}
+
+#[test]
+fn markers_never_land_and_a_failed_fix_leaves_the_branch_as_it_was() {
+    for (fix, cause) in [
+        ("git commit -qam 'With markers'", "conflict markers"),
+        ("true", "conflict markers"),
+        ("git reset -q --hard HEAD~1; echo half >notes; exit 1", "ended as failed"),
+        ("git reset -q --hard main", "dropped"),
+    ] {
+        let world = conflicting(fix);
+        let (target, tip) = (world.rev("main"), world.rev(&world.branch_of("w")));
+        let result = world.boop("land w --fix=3").json_exiting(3)["results"][0].take();
+        assert_has(&result["reason"], cause);
+        assert_eq!((world.rev("main"), world.sh_in("w", "git rev-parse HEAD; git status --porcelain")), (target, tip));
+        let kept = world.sh("git for-each-ref --format='%(refname)' refs/boop/fixes");
+        assert_has(&result["reason"], kept.lines().last().unwrap());
+    }
+}
+
+#[test]
+fn a_failed_check_goes_back_with_its_output_for_a_bounded_number_of_rounds() {
+    let world = World::new();
+    world.worked("w", "cat >$TEST_ROOT/prompt; echo x >>tries");
+    world.commit("later", "x");
+    let land = |rounds: &str| {
+        world
+            .boop(&format!("land w {rounds} --verify"))
+            .arg("test -e tries || exit 0; echo only $(wc -l <tries) tries; test $(wc -l <tries) -ge 4")
+    };
+    land("--fix").exits(3);
+    assert_has(world.read("../prompt"), "only 1 tries");
+    assert_eq!(world.sh_in("w", "test -f later; wc -l <tries"), "2");
+    assert_eq!(land("--fix=5").json()["results"][0]["outcome"], "landed");
+    assert_eq!(world.read("tries"), "x\nx\nx\nx\n");
+}
+
+#[test]
+fn the_queue_is_free_while_a_fix_runs() {
+    let world = conflicting(&format!("echo >$TEST_ROOT/fixing\n{GATE}echo both >README"));
+    world.worked("other", "touch other");
+    let fixing = world.boop("land w --fix").start();
+    world.await_line("../fixing");
+    world.boop("land other").ok();
+    world.open_gate();
+    assert_eq!(Ran::of(fixing).code, Some(0));
+    assert_eq!(world.sh("cat README other"), "both");
+}
+
+#[test]
+fn a_blocked_worker_is_never_resumed_for_a_fix() {
+    let world = World::new();
+    world
+        .boop("spawn --wait --agent shell w -m 'echo run >>README; git commit -qam Work; echo Why >$BOOP_BLOCKED_FILE'")
+        .exits(3);
+    assert_has(
+        world.boop("land w --fix --verify 'test $(wc -l <README) = 1'").exits(3).stdout,
+        "its worker is blocked",
+    );
+    assert_eq!(world.read(".worktrees/w/README"), "hello\nrun\n");
+}
