@@ -77,6 +77,7 @@ pub(crate) struct Purged {
 pub(crate) fn purge(project: &Project, dry_run: bool) -> Result<Purged> {
     let store = &project.store;
     let mut purged = Purged::default();
+    let right_of_way = sweep::right_of_way(store).acquire()?;
     for listed in store.entries()?.iter().filter(|entry| !entry.removals.is_empty()) {
         let lock = trash::entry_lock(store, &listed.id).acquire()?;
         let entry = store.entry(&listed.id)?;
@@ -87,6 +88,7 @@ pub(crate) fn purge(project: &Project, dry_run: bool) -> Result<Purged> {
         }
         lock.delete();
     }
+    drop(right_of_way);
     if !dry_run {
         let fixes = project.repo.refs_under("refs/boop/fixes/")?.into_keys().map(RefEdit::Forget);
         project.repo.edit_refs(&fixes.collect::<Vec<_>>(), "boop: purge")?;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::slot::Slot;
-use crate::error::{AtPath, Result};
+use crate::error::{AtPath, Result, bail};
 use crate::git::{Dropped, Repo, Trashed};
 use crate::store::document;
 use crate::store::ledger::Removal;
@@ -40,12 +40,19 @@ fn checkouts(repo: &Repo, slot: &Slot, removal: &Removal, place: &Path) -> BTree
     found
 }
 
-pub(super) fn drop_tracked_files(repo: &Repo, slot: &Slot, removal: &Removal, place: &Path) -> Result<()> {
+/// Deletes nothing if `must_stop` cuts the search short.
+pub(super) fn drop_tracked_files(
+    repo: &Repo,
+    slot: &Slot,
+    removal: &Removal,
+    place: &Path,
+    must_stop: &dyn Fn() -> bool,
+) -> Result<()> {
     let mut manifest: Manifest = document::read(&slot.dropped())?.unwrap_or_default();
     let mut due = Vec::new();
     for (within, trashed) in checkouts(repo, slot, removal, place) {
         // A filter's own store, as LFS has, may be pruned of what only unmerged commits need.
-        let found = trashed.reproducible_files(!removal.holds_work)?;
+        let found = trashed.reproducible_files(!removal.holds_work, must_stop)?;
         due.extend(found.iter().map(|file| within.join(&file.path)));
         // After a kill, what is still there is judged anew: it may have been edited meanwhile.
         let listed = manifest.files.entry(within).or_default();
@@ -90,7 +97,7 @@ pub(super) fn refill(repo: &Repo, slot: &Slot, removal: &Removal, place: &Path) 
     let checkouts = checkouts(repo, slot, removal, place);
     for (within, dropped) in &manifest.files {
         let Some(trashed) = checkouts.get(within) else {
-            crate::error::bail!("the repository of its submodule {} cannot be read", within.display());
+            bail!("the repository of its submodule {} cannot be read", within.display());
         };
         let changed = trashed.reproduce(dropped)?;
         if !changed.is_empty() {

@@ -1,5 +1,6 @@
 //! The sweeper: a background process that frees the trash's disk space, so that no command waits for it.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use super::slot::Slot;
@@ -8,8 +9,8 @@ use super::{inspect, slim};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::project::Project;
-use crate::store::Store;
 use crate::store::ledger::{EntryId, Removal};
+use crate::store::{LockFile, Store};
 use crate::{files, process};
 
 pub(crate) const ROLE: &str = "sweep";
@@ -17,6 +18,11 @@ pub(crate) const ROLE: &str = "sweep";
 /// What is renamed into this directory is as good as deleted.
 pub(super) fn doomed(store: &Store) -> PathBuf {
     store.path("doomed")
+}
+
+/// Held by a command that a person waits for. The sweeper, which runs at the lowest priority, steps aside.
+pub(super) fn right_of_way(store: &Store) -> LockFile {
+    store.lock("right-of-way")
 }
 
 fn has_work(store: &Store) -> Result<bool> {
@@ -48,8 +54,9 @@ pub(crate) fn sweep(repo: &Repo) -> Result<()> {
 }
 
 fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId) -> Result<()> {
-    // The lock is taken anew for each worktree, so that `undo` never waits long.
+    let right_of_way = right_of_way(store);
     loop {
+        right_of_way.wait_until_free()?;
         let lock = trash::entry_lock(store, id).acquire()?;
         let is_due = |removal: &Removal| removal.restoring.is_none() && !Slot::of(store, id, removal).is_swept();
         let Some(removal) = store.entry(id)?.removals.into_iter().find(is_due) else {
@@ -60,8 +67,16 @@ fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId) -> Result<()> {
         let slot = Slot::of(store, id, &removal);
         if let Some(place) = slot.own_files().filter(|place| files::is_real_directory(place)) {
             drop_caches(store, id, &removal, &place)?;
+            let has_stopped = Cell::new(false);
+            let must_stop = || {
+                has_stopped.set(right_of_way.is_held().unwrap_or(false));
+                has_stopped.get()
+            };
             // What cannot be slimmed is kept whole.
-            let _ = slim::drop_tracked_files(repo, &slot, &removal, &place);
+            let _ = slim::drop_tracked_files(repo, &slot, &removal, &place, &must_stop);
+            if has_stopped.get() {
+                continue;
+            }
         }
         slot.mark_swept()?;
     }

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
-use super::restore;
 use super::slot::Slot;
 use super::trash::{self, Pending};
+use super::{restore, sweep};
 use crate::error::{Context, Failure, Kind, Result, bail};
 use crate::git::Branch;
 use crate::land::advance::{self, Advanced, Journal};
@@ -76,6 +76,7 @@ pub(crate) fn undo(project: &Project, request: &Request) -> Result<Entry> {
     let names: Vec<_> =
         chosen.removals.iter().filter_map(|removal| request.rename.or(removal.recorded_as.as_ref())).collect();
     let _claims = make::claim(project, names)?;
+    let _right_of_way = sweep::right_of_way(store).acquire()?;
     let lock = trash::entry_lock(store, &chosen.id).acquire()?;
 
     // Another `undo` may have had the lock first.

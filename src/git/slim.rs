@@ -55,7 +55,9 @@ impl Trashed {
     }
 
     /// The files that are exactly the commit's blobs and, if `converted_too`, those that a checkout makes of them.
-    pub(crate) fn reproducible_files(&self, converted_too: bool) -> Result<Vec<Dropped>> {
+    ///
+    /// It reads every file, so it asks `must_stop` before each, and fails when told to.
+    pub(crate) fn reproducible_files(&self, converted_too: bool, must_stop: &dyn Fn() -> bool) -> Result<Vec<Dropped>> {
         let listed = self.git().args(["ls-tree", "-r", "-z", "--full-tree", &self.commit.to_string()]).run()?;
         let (mut same, mut different) = (Vec::new(), Vec::new());
         let mut real_directory = PathBuf::new();
@@ -70,6 +72,9 @@ impl Trashed {
                     continue;
                 }
                 real_directory = parent.to_owned();
+            }
+            if must_stop() {
+                bail!("interrupted");
             }
             let Ok(hash) = hash_of(&file, blob) else { continue };
             let (mode, is_converted) = (found.permissions().mode() & 0o7777, hash != blob);
