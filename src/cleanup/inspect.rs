@@ -22,6 +22,8 @@ pub(super) struct Contents {
     /// Commits that the branch does not reach.
     pub(super) stray_commits: Vec<Oid>,
     pub(super) may_have_staged: bool,
+    /// Each kind of work that only `--force` lets go, in words.
+    pub(super) uncommitted: Vec<String>,
 }
 
 /// Claims the worktree and fills in its contents. The error is the reason to keep it.
@@ -63,10 +65,7 @@ pub(super) fn last_look(project: &Project, request: &Request, doomed: &mut Doome
     if !work.is_empty() && !request.force {
         bail!("{}", work.join("; "));
     }
-    if !work.is_empty() && !doomed.holds_work {
-        doomed.reason = format!("forced, with {}", work.join("; "));
-    }
-    doomed.holds_work |= !work.is_empty();
+    contents.uncommitted = work;
     doomed.contents = contents;
     Ok(())
 }

@@ -70,11 +70,27 @@ struct Doomed {
     subject: Subject,
     reason: String,
     deletes_branch: bool,
-    holds_work: bool,
+    has_unmerged: bool,
     contents: inspect::Contents,
     claim: Option<Lock>,
     /// The commit that keeps its objects from gc.
     keeper: Option<Oid>,
+}
+
+impl Doomed {
+    /// Such a removal never expires.
+    fn holds_work(&self) -> bool {
+        self.has_unmerged || !self.contents.uncommitted.is_empty()
+    }
+
+    fn item(&self) -> Item {
+        let uncommitted = self.contents.uncommitted.join("; ");
+        self.subject.item(match (uncommitted.is_empty(), self.has_unmerged) {
+            (true, _) => self.reason.clone(),
+            (false, true) => format!("{}; {uncommitted}", self.reason),
+            (false, false) => format!("forced, with {uncommitted}"),
+        })
+    }
 }
 
 /// Removes what may go, as one entry of the trash. Keeping something is no error: the report has the reason.
@@ -91,7 +107,7 @@ pub(crate) fn clean(project: &Project, request: &Request) -> Result<Report> {
                     subject,
                     reason,
                     deletes_branch,
-                    holds_work,
+                    has_unmerged: holds_work,
                     contents: Default::default(),
                     claim: None,
                     keeper: None,
@@ -192,10 +208,10 @@ fn remove(project: &Project, request: &Request, mut group: Vec<Doomed>, report: 
     for (doomed, result) in group.into_iter().zip(results) {
         match result {
             Ok(()) => {
+                report.removed.push(doomed.item());
                 if let Some(claim) = doomed.claim.filter(|_| !request.dry_run) {
                     claim.delete();
                 }
-                report.removed.push(doomed.subject.item(doomed.reason));
             }
             Err(error) => report.kept.push(doomed.subject.item(format!("{error:#}"))),
         }

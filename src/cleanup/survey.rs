@@ -226,7 +226,10 @@ fn histories(project: &Project, subjects: &[Subject]) -> Result<Vec<History>> {
             Some(tip) => by_target.entry(&subject.target).or_default().push((index, tip)),
             // All that is left of it is boop's record.
             None if subject.checkout.is_none()
-                && subject.record.as_ref().is_some_and(|record| proof::is_gone(&record.site)) =>
+                && subject
+                    .record
+                    .as_ref()
+                    .is_some_and(|record| record.stage == Stage::Made && proof::is_gone(&record.site)) =>
             {
                 histories[index] = History::Merged("its worktree and branch were removed by hand".to_owned());
             }

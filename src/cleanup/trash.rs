@@ -141,7 +141,7 @@ fn describe(project: &Project, id: &EntryId, doomed: &Doomed, slot: usize) -> Re
             settings,
         }),
         worktree,
-        holds_work: doomed.holds_work,
+        holds_work: doomed.holds_work(),
         caches: doomed.contents.caches.clone(),
     })
 }

@@ -31,6 +31,21 @@ fn a_killed_removal_is_taken_back() {
 }
 
 #[test]
+fn what_a_killed_add_left_is_cleaned_up_and_can_return() {
+    let world = World::new();
+    for point in ["make-recorded", "make-branch-created", "make-registered", "make-checked-out"] {
+        world.boop("worktree add w --branch w").crashes_at(point);
+        assert_has(reason(&world.boop("cleanup").json(), "removed", "w"), "half made");
+        world.assert_nothing_made();
+        await_sweeper(&world);
+        world.boop("undo").ok();
+        add(&world, "w");
+        assert_eq!(world.sh_in("w", "git status --porcelain && cat README"), "hello");
+        world.boop("worktree remove w").ok();
+    }
+}
+
+#[test]
 fn a_killed_undo_is_finished() {
     let (world, before) = with_work();
     for step in ["refilled", "branch-restored", "files-moved", "files-restored", "slot-emptied"] {

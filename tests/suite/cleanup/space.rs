@@ -33,11 +33,30 @@ fn the_trash_keeps_neither_tracked_files_nor_caches() {
 }
 
 #[test]
+fn undo_can_overtake_the_sweeper() {
+    let world = World::new();
+    (0..600).for_each(|number| world.write(format!("many/{number}"), format!("{number}\n").repeat(500)));
+    world.commit("many/last", "last\n");
+    add_merged(&world, "w");
+    add_merged(&world, "other");
+    let before = Snapshot::of(&world, "w");
+    for _ in 0..3 {
+        world.boop("cleanup").ok();
+        world.boop("undo w").ok();
+        before.assert_restored(&world, "w");
+    }
+    await_sweeper(&world);
+    assert!(!trashed_files(&world).join("many").exists());
+}
+
+#[test]
 fn a_directory_named_like_a_cache_keeps_what_git_tracks_or_does_not_ignore() {
     let world = with_merged();
     world.sh_in("w", "mkdir node_modules target && echo one >node_modules/patched && git add -f node_modules");
     world.sh_in("w", "git commit -qm Patched && echo two >node_modules/patched && echo notes >target/notes");
     assert_is_work(&world, "unmerged");
+    let forced = world.boop("cleanup --force w").json();
+    assert_has(reason(&forced, "removed", "w"), "main lacks; uncommitted changes: node_modules/patched");
 }
 
 #[test]

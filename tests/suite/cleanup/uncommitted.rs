@@ -63,6 +63,17 @@ fn commits_under_a_private_ref() {
 }
 
 #[test]
+#[ignore = "needs git 2.45, for reftable"]
+fn private_and_detached_commits_in_a_reftable() {
+    let world = World::initialised_with("--ref-format=reftable");
+    add_merged(&world, "w");
+    world.sh_in("w", "git update-ref refs/worktree/spare $(git commit-tree -m Spare 'HEAD^{tree}')");
+    world.sh_in("w", "git switch -q --detach && git commit -q --allow-empty -m Detached");
+    assert_is_work(&world, "refs/worktree/spare");
+    assert_eq!(world.sh_in("w", "git log --no-walk=unsorted --format=%s refs/worktree/spare HEAD"), "Spare\nDetached");
+}
+
+#[test]
 fn a_paused_rebase_with_its_autostash() {
     let script = "echo stashed >README
         GIT_SEQUENCE_EDITOR='echo break >>' git rebase -q -i --autostash HEAD~1
