@@ -20,6 +20,7 @@ pub(crate) enum Kind {
     Damaged,
     NewerFormat,
     Git,
+    Tracker,
     Failed,
 }
 

@@ -6,7 +6,8 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `cli` | Arguments in, text or JSON out. The only printer |
-//! | `setup` | `init`, `doctor`, `install`, `ensure-checkout` |
+//! | `schedule` | `run` and `loop` |
+//! | `setup` | `init`, `doctor`, `install`, `ensure-checkout`, `service` |
 //! | `spawn`, `status`, `cleanup`, `land` | The verbs of the main job |
 //! | `worker` | Supervised runs of an agent |
 //! | `worktree` | Branches, ports, seeding, and proof that a worktree is boop's |
@@ -25,6 +26,7 @@ mod land;
 mod notice;
 mod process;
 mod project;
+mod schedule;
 mod setup;
 mod spawn;
 mod status;

@@ -6,6 +6,8 @@ use std::sync::OnceLock;
 pub(crate) enum Level {
     Trace,
     Progress,
+    /// One line that replaces the one before it.
+    Live,
     Hint,
     Warning,
 }
@@ -37,6 +39,10 @@ pub(crate) fn trace(text: impl AsRef<str>) {
 
 pub(crate) fn progress(text: impl AsRef<str>) {
     send(Level::Progress, text.as_ref());
+}
+
+pub(crate) fn live(text: impl AsRef<str>) {
+    send(Level::Live, text.as_ref());
 }
 
 pub(crate) fn hint(text: impl AsRef<str>) {

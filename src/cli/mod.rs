@@ -9,12 +9,17 @@ mod init;
 mod install;
 mod land;
 mod logs;
+mod loop_;
 mod output;
 mod resume;
+mod run;
+mod service;
 mod spawn;
 mod status;
 mod stop;
 mod table;
+mod task;
+mod tasks;
 mod trust;
 mod undo;
 mod wait;
@@ -57,12 +62,16 @@ enum Verb {
     Land(land::Args),
     Cleanup(cleanup::Args),
     Undo(undo::Args),
+    Run(run::Args),
+    Task(task::Args),
+    Loop(loop_::Args),
     Init(init::Args),
     Doctor(doctor::Args),
     Config(config::Args),
     Trust(trust::Args),
     Install(install::Args),
     EnsureCheckout(ensure_checkout::Args),
+    Service(service::Args),
     #[command(external_subcommand)]
     External(Vec<OsString>),
 }
@@ -97,6 +106,10 @@ fn run(verb: Verb, common: &Common) -> Result<Answer> {
         Verb::Land(args) => land::run(args, common),
         Verb::Cleanup(args) => cleanup::run(args, common),
         Verb::Undo(args) => undo::run(args, common),
+        Verb::Run(args) => run::run(args, common),
+        Verb::Task(args) => task::run(args, common),
+        Verb::Loop(args) => loop_::run(args, common),
+        Verb::Service(args) => service::run(args, common),
         Verb::Init(args) => init::run(args, common),
         Verb::Doctor(args) => doctor::run(args, common),
         Verb::Config(args) => config::run(args, common),

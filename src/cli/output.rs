@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::common::Common;
 use crate::error::{Error, Kind, Result, hint_of};
 use crate::notice::{self, Level};
-use crate::text::{printable, printable_lines};
+use crate::text::{printable, printable_lines, shortened};
 
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const BOLD: Style = Style::new().bold();
@@ -28,6 +28,7 @@ pub(super) enum Exit {
     Usage = 2,
     NeedsPerson = 3,
     TimedOut = 124,
+    Interrupted = 130,
 }
 
 impl From<Exit> for ExitCode {
@@ -126,6 +127,7 @@ pub(super) fn print_notice(level: Level, text: &str) {
     }
     match level {
         Level::Trace => to_stderr(DIM, "$ ", text),
+        Level::Live => draw_live_line(text),
         Level::Progress => to_stderr(PLAIN, "", text),
         Level::Hint => to_stderr(BUSY, "hint: ", text),
         Level::Warning => to_stderr(UNSURE.bold(), "warning: ", text),
@@ -134,7 +136,24 @@ pub(super) fn print_notice(level: Level, text: &str) {
 
 fn to_stderr(style: Style, label: &str, text: &str) {
     let line = format!("{style}{label}{style:#}{}\n", printable_lines(text).replace('\n', "\n  "));
+    let _in_one_piece = io::stderr().lock();
+    let shown = LIVE_LINE.lock().map(|line| line.clone()).unwrap_or_default();
+    draw_live_line("");
     let _ = anstream::stderr().write_all(line.as_bytes());
+    draw_live_line(&shown);
+}
+
+static LIVE_LINE: Mutex<String> = Mutex::new(String::new());
+
+/// Replaces the last line of a terminal, below what has been said. A log gets none.
+fn draw_live_line(text: &str) {
+    let mut stderr = io::stderr().lock();
+    if let (Ok(size), Ok(mut shown)) = (rustix::termios::tcgetwinsize(&stderr), LIVE_LINE.lock())
+        && *shown != text
+    {
+        let _ = write!(stderr, "\r\x1b[K{}", shortened(&printable(text), usize::from(size.ws_col).max(20) - 1));
+        text.clone_into(&mut shown);
+    }
 }
 
 pub(super) fn to_stdout(text: &str) -> io::Result<()> {

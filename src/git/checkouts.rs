@@ -54,6 +54,10 @@ impl Checkout {
         files::replace(&self.git_dir.join(MARK_FILE), mark.as_bytes(), files::WORLD_READABLE)
     }
 
+    pub(crate) fn clear_mark(&self) -> Result<()> {
+        files::remove(&self.git_dir.join(MARK_FILE))
+    }
+
     /// The reason given to `git worktree lock`, which may be empty.
     pub(crate) fn lock_reason(&self) -> Option<String> {
         self.read("locked")

@@ -8,6 +8,17 @@ use crate::error::{Kind, Result, bail};
 use crate::{files, process};
 
 impl Checkout {
+    /// Switches to `branch`, first making it at `start` if that is given.
+    pub(crate) fn switch_to(&self, branch: &super::Branch, start: Option<Oid>) -> Result<()> {
+        let git = self.git().args(["switch", "--quiet", "--no-overwrite-ignore"]);
+        match start {
+            Some(start) => git.args(["--no-track", "--create", branch.as_str(), &start.to_string()]),
+            None => git.arg(branch.as_str()),
+        }
+        .run()
+        .map(drop)
+    }
+
     /// Writes the files of the index that are not there, staged ones included.
     pub(crate) fn write_missing_files(&self) -> Result<()> {
         let missing = self.git().args(["ls-files", "--deleted", "-z"]).paths()?;

@@ -2,25 +2,60 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Outcome, Verdict};
 use crate::error::{Context, Result, bail};
 use crate::git::{Checkout, Oid};
 use crate::project::Project;
-use crate::store::{Lock, Phase, Record, State};
+use crate::store::{Lock, Name, Phase, Record, State, document};
 use crate::worker::job::Job;
 use crate::worker::wait::{self, Until};
-use crate::worker::{launch, resume};
+use crate::worker::{self, launch, resume};
 use crate::worktree::{make, own_files, proof};
-use crate::{notice, text};
+use crate::{files, notice, text};
 
 /// A fix under way.
 struct Attempt {
     record: Record,
     checkout: Checkout,
-    /// The branch before the fix.
+    before: Before,
+    _claim: Vec<Lock>,
+}
+
+/// Stored while the agent works, so that a fix is judged even if this command is killed.
+#[derive(Serialize, Deserialize)]
+struct Before {
     tip: Oid,
     conflicts: Vec<PathBuf>,
-    _claim: Vec<Lock>,
+}
+
+fn note_file(project: &Project, name: &Name) -> PathBuf {
+    project.store.folder(name).0.join("fix.json")
+}
+
+/// Judges the fixes that a killed command left, for the worktrees that `is_selected` holds for.
+pub(super) fn conclude_interrupted(project: &Project, is_selected: impl Fn(&Record) -> bool) -> Result<()> {
+    for name in project.store.names()? {
+        let Some(before) = document::read_or_report::<Before>(&note_file(project, &name))? else { continue };
+        let Some(claim) = project.store.claim_lock(&name).try_acquire()? else { continue };
+        let record = worker::observe(&project.repo, &project.store, project.store.get(&name)?)?;
+        let Ok(checkout) = proof::of_site(&project.repo, &record.site) else { continue };
+        if !is_selected(&record) || worker::busy_reason(&record).is_some() {
+            continue;
+        }
+        // Unless the agent finished, a person may have taken over; then only committed markers are taken back.
+        let has_markers = !checkout.files_with_new_markers(before.tip, &before.conflicts)?.is_empty();
+        if record.worker.state == State::Done || (has_markers && checkout.changes()?.is_clean()) {
+            let attempt = Attempt { record, checkout, before, _claim: vec![claim] };
+            notice::warn_on_error(
+                conclude(project, &attempt).with_context(|| format!("an interrupted fix of {name} failed")),
+            );
+        } else if !has_markers {
+            files::remove(&note_file(project, &name))?;
+        }
+    }
+    Ok(())
 }
 
 /// Runs the agents side by side, outside the queue. Gives the names that are worth landing again.
@@ -76,7 +111,9 @@ fn begin(project: &Project, verdict: &Verdict) -> Result<Attempt> {
         verdict.reason.as_deref().unwrap_or_default()
     ));
     let job = Job { message: Some(message(project, verdict, &conflicts)), ..job };
-    let attempt = Attempt { record, checkout, tip, conflicts, _claim: claim };
+    let before = Before { tip, conflicts };
+    document::write(&note_file(project, record.name()), &before)?;
+    let attempt = Attempt { record, checkout, before, _claim: claim };
     if let Err(error) = launch::launch(project, &attempt.record, &job) {
         return Err(error.context(take_back(project, &attempt)?));
     }
@@ -114,7 +151,8 @@ fn summary(verdict: &Verdict) -> &'static str {
 
 /// Commits what the agent left, or takes the whole fix back.
 fn conclude(project: &Project, attempt: &Attempt) -> Result<()> {
-    commit_fix(project, attempt).or_else(|error| bail!("{error:#}; {}", take_back(project, attempt)?))
+    commit_fix(project, attempt).or_else(|error| bail!("{error:#}; {}", take_back(project, attempt)?))?;
+    files::remove(&note_file(project, attempt.record.name()))
 }
 
 fn commit_fix(project: &Project, attempt: &Attempt) -> Result<()> {
@@ -129,22 +167,17 @@ fn commit_fix(project: &Project, attempt: &Attempt) -> Result<()> {
         );
     }
     proof::of(repo, &record)?;
-    if !repo.tip(&record.branch)?.map_or(Ok(false), |tip| repo.contains(tip, attempt.tip))? {
+    if !repo.tip(&record.branch)?.map_or(Ok(false), |tip| repo.contains(tip, attempt.before.tip))? {
         bail!("the agent dropped or rewrote the branch's earlier commits");
     }
     let unresolved = checkout.untouched_conflicts()?;
-    let marked = checkout.files_with_new_markers(attempt.tip, &attempt.conflicts)?;
+    let marked = checkout.files_with_new_markers(attempt.before.tip, &attempt.before.conflicts)?;
     if !marked.is_empty() || !unresolved.is_empty() {
         let files: std::collections::BTreeSet<_> =
             marked.iter().chain(&unresolved).map(|file| file.display().to_string()).collect();
         bail!("conflict markers or unresolved conflicts remain in {}", text::list(files));
     }
-    let untracked = checkout.changes()?.untracked;
-    let own: Vec<_> = own_files::with_seeded([&record.site])
-        .into_iter()
-        .filter(|own| untracked.iter().any(|path| path.starts_with(own)))
-        .collect();
-    checkout.commit_all(&format!("Make {} fit {}", record.name(), record.target), &own)
+    own_files::commit_all_but_these(checkout, &record.site, &format!("Make {} fit {}", record.name(), record.target))
 }
 
 /// Keeps the failed attempt under a ref, and puts the worktree back as it was. Says where the attempt is.
@@ -152,6 +185,7 @@ fn take_back(project: &Project, attempt: &Attempt) -> Result<String> {
     let record = project.store.get(attempt.record.name())?;
     proof::of_site(&project.repo, &record.site)?;
     let kept = format!("refs/boop/fixes/{}/{}", record.name(), text::random_hex(6));
-    project.repo.shelve_and_reset(&attempt.checkout, &kept, &record.branch, attempt.tip)?;
+    project.repo.shelve_and_reset(&attempt.checkout, &kept, &record.branch, attempt.before.tip)?;
+    files::remove(&note_file(project, record.name()))?;
     Ok(format!("the branch is as it was, and the attempt is in {kept}"))
 }

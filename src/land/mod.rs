@@ -17,6 +17,7 @@ mod target;
 
 pub(crate) use check::discard_worktree as discard_check_worktree;
 use indexmap::IndexMap;
+pub(crate) use publish::remote;
 pub(crate) use report::{Outcome, Report, Verdict};
 
 use crate::config::{Hook, Use};
@@ -25,7 +26,7 @@ use crate::git::Branch;
 use crate::notice;
 use crate::project::Project;
 use crate::store::ledger::EntryId;
-use crate::store::{Lock, LockFile};
+use crate::store::{Lock, LockFile, State};
 use crate::worktree::environment::Environment;
 use crate::worktree::hooks;
 
@@ -80,6 +81,15 @@ pub(crate) fn land(project: &Project, request: &Request) -> Result<Report> {
         project.config.require_trust(Use::Worker)?;
     }
     request.push.then(|| publish::remote(project)).transpose()?;
+    if request.depth == Depth::Land {
+        fix::conclude_interrupted(project, |record| match &request.selection {
+            Selection::Named(words) => {
+                words.iter().any(|word| word == record.name().as_str() || word == record.branch.as_str())
+            }
+            Selection::All => record.worker.state == State::Done,
+            Selection::Current => project.directory.starts_with(&record.site.path),
+        })?;
+    }
     let mut report = one_turn(project, request)?;
     for _ in 0..request.fix_rounds {
         let fixed = fix::hand_back(project, &mut report.verdicts)?;

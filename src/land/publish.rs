@@ -22,7 +22,7 @@ pub(super) struct Publisher<'a> {
     joined: HashMap<(Oid, Oid), Oid>,
 }
 
-pub(super) fn remote(project: &Project) -> Result<Remote> {
+pub(crate) fn remote(project: &Project) -> Result<Remote> {
     let none = Kind::Refused
         .because("there is no remote to push to")
         .hint("add one, set `remote` in the configuration, or leave out --push");

@@ -5,3 +5,4 @@ pub(crate) mod ensure_checkout;
 pub(crate) mod init;
 pub(crate) mod pre_push_hook;
 mod repair;
+pub(crate) mod service;

@@ -188,6 +188,7 @@ fn rebuild_record(project: &Project, name: &Name) -> Result<()> {
         start,
         set_up: false,
         task,
+        work_and_flow: None,
         worker: Worker::default(),
     })
 }

@@ -1,6 +1,6 @@
 //! `spawn`: a worktree and a detached worker for each spec.
 
-pub(crate) mod spec;
+mod spec;
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
@@ -60,11 +60,8 @@ pub(crate) fn spawn(project: &Project, request: &Request) -> Result<Report> {
     let _claims = make::claim(project, specs.iter().map(|spec| &spec.name))?;
     let steps = specs.iter().map(|spec| step_for(project, spec)).collect::<Result<Vec<_>>>()?;
     let new = specs.iter().zip(&steps).filter(|(_, step)| matches!(step, Step::Make));
-    let order = |spec: &Spec| Order {
-        name: spec.name.clone(),
-        offset: spec.offset.map_or(OffsetWish::Lowest, OffsetWish::Given),
-        mode: Mode::Spawn,
-        branch: None,
+    let order = |spec: &Spec| {
+        Order::new(spec.name.clone(), spec.offset.map_or(OffsetWish::Lowest, OffsetWish::Given), Mode::Spawn)
     };
     let mut made = make_all(project, request, &new.map(|(spec, _)| order(spec)).collect::<Vec<_>>(), job.as_ref())?;
 
@@ -161,7 +158,7 @@ fn job_for(project: &Project, job: &Job, spec: &Spec) -> Result<Job> {
         && let Some(path) =
             spec::find(project, &Path::new("plans/parallel-tasks").join(format!("{}-plan.md", spec.name)))
     {
-        let own = files::read_limited(&path, spec::MAX_TASK_BYTES, Kind::InvalidInput)?;
+        let own = files::read_limited(&path, worker::MAX_TASK_BYTES, Kind::InvalidInput)?;
         planning.prompt = own.map(|own| String::from_utf8_lossy(&text::unix_text(&own)).into_owned());
     }
     Ok(job)

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use crate::error::{Kind, Result, bail};
 use crate::project::Project;
 use crate::store::{Name, Offset, Task};
+use crate::worker::MAX_TASK_BYTES;
 use crate::{files, text};
 
-pub(crate) const MAX_TASK_BYTES: u64 = 1 << 20;
 const MAX_SPECS: usize = 200;
 const EXAMPLES: &str = "a spec is NAME:OFFSET:TASK, as in w1:0:task.md or w1::task.md, or a task file alone; `NAME -m TEXT` gives the task inline";
 

@@ -49,6 +49,8 @@ pub(crate) struct Record {
     /// Whether the `setup` hook has ever succeeded here.
     pub(crate) set_up: bool,
     pub(crate) task: Option<Task>,
+    /// The files of `loop --work` and `--flow`.
+    pub(crate) work_and_flow: Option<(PathBuf, PathBuf)>,
     pub(crate) worker: Worker,
 }
 
@@ -72,6 +74,11 @@ pub(crate) enum Stage {
 pub(crate) enum Mode {
     Spawn,
     Worktree,
+    Run,
+    /// `loop --prefix`
+    Prefix,
+    /// `loop --work`
+    WorkFlow,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -106,12 +106,9 @@ impl Invocation<'_> {
         let (job, agent, top) = (self.job, &self.job.agent, &self.checkout.path);
         let (prompt_file, script_file, policy_file) =
             (self.folder.0.join("prompt.md"), self.folder.0.join("script.sh"), self.folder.0.join("policy.toml"));
-        // A planner must write its plan, and has no business committing.
-        let rights = if self.phase == Phase::Plan {
-            Rights { edit: true, commit: false, ..job.rights.clone() }
-        } else {
-            job.rights.clone()
-        };
+        // A planner has no business committing.
+        let rights =
+            if self.phase == Phase::Plan { Rights { commit: false, ..job.rights.clone() } } else { job.rights.clone() };
         let is_first_run = self.phase == Phase::Work && job.message.is_none();
         let values = Values::default()
             .with("name", self.record.name())

@@ -18,6 +18,8 @@ use crate::git::Repo;
 use crate::project::Project;
 use crate::store::{Name, Record, State, Store, Worker};
 
+pub(crate) const MAX_TASK_BYTES: u64 = 1 << 20;
+
 /// The record with its true state: a worker is alive only while its supervisor holds its lock.
 pub(crate) fn observe(repo: &Repo, store: &Store, record: Record) -> Result<Record> {
     let lock = store.worker_lock(record.name());

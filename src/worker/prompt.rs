@@ -19,14 +19,14 @@ stands, do not work around it: write the reason to {blocked-file} and stop.";
 
 /// The prompt for one run. `fill` expands placeholders, in boop's own words only.
 pub(super) fn compose(job: &Job, phase: Phase, task: &[u8], fill: impl Fn(&str) -> String) -> Vec<u8> {
-    let brief = job.brief.as_ref().filter(|_| job.agent.preamble).map(|brief| brief.clone().into_bytes());
+    let brief = job.brief.as_ref().filter(|_| !job.preamble.is_empty()).map(|brief| brief.clone().into_bytes());
     let mut parts: Vec<Vec<u8>> = Vec::new();
     match (phase, job.plan.as_ref().and_then(|plan| plan.prompt.as_ref())) {
         (Phase::Plan, Some(own)) if job.agent.preamble => {
             parts.extend([own.clone(), fill("Write the plan to {plan-file}.")].map(String::into_bytes))
         }
         (Phase::Plan, Some(own)) => parts.push(own.clone().into_bytes()),
-        (Phase::Plan, None) => {
+        (Phase::Plan, None) if job.plan.is_some() => {
             parts.extend([fill(PLANNING).into_bytes()].into_iter().chain(brief).chain([task.to_vec()]))
         }
         _ if job.session.is_some() => {}

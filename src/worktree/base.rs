@@ -86,8 +86,20 @@ pub(crate) fn target_tip(project: &Project, target: &Branch) -> Result<Option<Oi
 }
 
 pub(crate) fn resolve(project: &Project, network: Network) -> Result<Base> {
+    resolve_wish(project, &Wish::read(project)?, network)
+}
+
+/// The base for work on this very target, whatever the configuration says.
+pub(crate) fn resolve_branch(project: &Project, target: &Branch, network: Network) -> Result<Base> {
+    resolve_wish(
+        project,
+        &Wish { remote: project.remote()?, branch: Some(target.clone()), insists_on_remote: false },
+        network,
+    )
+}
+
+fn resolve_wish(project: &Project, wish: &Wish, network: Network) -> Result<Base> {
     let repo = &project.repo;
-    let wish = Wish::read(project)?;
     let remembered = wish.remembered_heads(project)?;
     let asked = wish.remote.as_ref().filter(|_| network != Network::Offline).and_then(|remote| {
         let heads = repo.ask_heads(remote, project.config.remote_timeout);

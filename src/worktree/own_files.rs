@@ -26,6 +26,13 @@ pub(crate) fn with_seeded<'a>(sites: impl IntoIterator<Item = &'a Site>) -> Vec<
     distinct.into_iter().map(Path::to_owned).collect()
 }
 
+/// Commits the worktree's leftovers. A `!` line in `.gitignore` can bring boop's files into view, and they stay out.
+pub(crate) fn commit_all_but_these(checkout: &crate::git::Checkout, site: &Site, message: &str) -> Result<()> {
+    let untracked = checkout.changes()?.untracked;
+    let visible = with_seeded([site]).into_iter().filter(|own| untracked.iter().any(|path| path.starts_with(own)));
+    checkout.commit_all(message, &visible.collect::<Vec<_>>())
+}
+
 /// Writes `.boop-worktree.json`.
 pub(crate) fn describe(record: &Record) -> Result<()> {
     let mut description = json!({
@@ -39,6 +46,8 @@ pub(crate) fn describe(record: &Record) -> Result<()> {
         "operator": crate::config::variable("USER"),
         "budget": record.worker.budget,
         "model": record.worker.model,
+        "workPath": record.work_and_flow.as_ref().map(|(work, _)| work),
+        "flowPath": record.work_and_flow.as_ref().map(|(_, flow)| flow),
     });
     if let Some(fields) = description.as_object_mut() {
         fields.retain(|_, value| !value.is_null());

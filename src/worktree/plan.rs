@@ -13,7 +13,7 @@ use crate::config::Naming;
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Oid};
 use crate::project::Project;
-use crate::store::{Mode, Name, Offset, Ports, Record, Site, Stage, Worker};
+use crate::store::{Mode, Name, Offset, Ports, Record, Site, Stage, Variables, Worker};
 use crate::{files, notice, text};
 
 /// A worktree that someone wants.
@@ -24,6 +24,16 @@ pub(crate) struct Order {
     pub(crate) mode: Mode,
     /// This very branch, which may exist. Without it, the name comes from `worktree.branch`.
     pub(crate) branch: Option<Branch>,
+    /// Without it, the path comes from `worktree.dir`.
+    pub(crate) path: Option<PathBuf>,
+    /// Besides those of `[env]`.
+    pub(crate) env: Variables,
+}
+
+impl Order {
+    pub(crate) fn new(name: Name, offset: OffsetWish, mode: Mode) -> Order {
+        Order { name, offset, mode, branch: None, path: None, env: Variables::new() }
+    }
 }
 
 /// What a batch is made from, read once.
@@ -87,7 +97,7 @@ pub(crate) fn plan(project: &Project, materials: &Materials, orders: &[Order]) -
 
     let mut planned = Vec::new();
     for (order, (_, (offset, ports))) in orders.iter().zip(reserved) {
-        let path = path_for(project, &order.name);
+        let path = order.path.clone().unwrap_or_else(|| path_for(project, &order.name));
         if files::exists(&path) || checkouts.iter().any(|checkout| checkout.path == path) {
             bail!(foreign_path(&order.name, &path, checkouts.iter().any(|checkout| checkout.path == path)));
         }
@@ -105,6 +115,7 @@ pub(crate) fn plan(project: &Project, materials: &Materials, orders: &[Order]) -
             seeded: Vec::new(),
         };
         site.env = reservations.fill_env(project, &site);
+        site.env.extend(order.env.clone());
         site.seeded = materials.seeds.paths(&site.variables());
         planned.push(Record {
             site,
@@ -117,6 +128,7 @@ pub(crate) fn plan(project: &Project, materials: &Materials, orders: &[Order]) -
             start: existing.unwrap_or(base.start),
             set_up: false,
             task: None,
+            work_and_flow: None,
             worker: Worker::default(),
         });
     }

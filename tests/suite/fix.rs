@@ -84,3 +84,16 @@ fn a_blocked_worker_is_never_resumed_for_a_fix() {
     );
     assert_eq!(world.read(".worktrees/w/README"), "hello\nrun\n");
 }
+
+#[test]
+fn markers_do_not_land_after_the_command_that_asked_for_the_fix_was_killed() {
+    let world = conflicting(&format!("echo >$TEST_ROOT/fixing\n{GATE}git commit -qam 'With markers'"));
+    let fixing = world.boop("land w --fix").in_own_group().start();
+    world.await_line("../fixing");
+    world.sh(&format!("kill -9 -{}", fixing.id()));
+    Ran::of(fixing);
+    world.open_gate();
+    world.boop("wait w").ok();
+    world.boop("land w").fails(3, "conflict markers");
+    assert_eq!(world.read("README"), "first\n");
+}

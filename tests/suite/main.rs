@@ -14,6 +14,7 @@ mod main_job;
 mod orchestrator;
 mod presets;
 mod sandbox;
+mod schedule;
 mod seeding;
 mod setup;
 mod spawn;

@@ -1,0 +1,147 @@
+//! `loop`: the beads tracker as the scheduler's source.
+
+mod client;
+mod source;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use client::Client;
+use source::{Scope, Tracker};
+
+use super::book::Book;
+use super::draft::{self, Draft};
+use super::graph::Graph;
+use super::task::{Progress, Task, TaskId, TaskState};
+use super::{Options, Report, Source, Style, Workplace, drive};
+use crate::error::{Context, Result};
+use crate::project::Project;
+use crate::store::Mode;
+use crate::{notice, text};
+
+pub(crate) enum Subject {
+    Prefix(String),
+    /// A specification to plan a feature from, and a description of how work is to be split and done.
+    WorkAndFlow(PathBuf, PathBuf),
+}
+
+pub(crate) struct Request {
+    pub(crate) subject: Subject,
+    pub(crate) workplace: Workplace,
+    pub(crate) takes_features: bool,
+    pub(crate) resume_limit: u32,
+    pub(crate) poll_interval: Duration,
+}
+
+pub(crate) fn run(project: &Arc<Project>, request: &Request, options: &Options) -> Result<Report> {
+    let client = Client::new(project)?;
+    let is_parallel = options.push || options.jobs.or(project.config.run.jobs).is_some_and(|jobs| jobs.get() > 1);
+    if request.workplace == Workplace::Fresh && is_parallel {
+        client.require_server_mode()?;
+    }
+    let mut style = Style {
+        mode: Mode::Prefix,
+        workplace: request.workplace,
+        env: client.variables(),
+        work_and_flow: None,
+        resume_limit: request.resume_limit,
+    };
+    let (label, scope, brief) = match &request.subject {
+        Subject::Prefix(prefix) => {
+            (TaskId(prefix.trim_end_matches(['-', '.']).to_owned()), Scope::Prefix(prefix.clone()), None)
+        }
+        Subject::WorkAndFlow(work, flow) => {
+            let brief = String::from_utf8_lossy(&draft::read_document(project, flow)?).into_owned();
+            let Some(feature) = feature_for(project, &client, options, work, &brief)? else {
+                return Ok(Report::default());
+            };
+            (style.mode, style.work_and_flow) =
+                (Mode::WorkFlow, Some((project.directory.join(work), project.directory.join(flow))));
+            (feature.clone(), Scope::Feature(feature), Some(brief))
+        }
+    };
+    let book = Book::of(&project.store, &format!("beads {label}"));
+    let (takes_features, is_dry_run, poll_interval) = (request.takes_features, options.dry_run, request.poll_interval);
+    let mut tracker = Tracker {
+        client: &client,
+        book: &book,
+        scope,
+        takes_features,
+        brief,
+        is_dry_run,
+        poll_interval,
+        asked: None,
+        parents: HashMap::new(),
+    };
+    if options.dry_run {
+        let mut tasks = tracker.tasks()?.unwrap_or_default();
+        tasks.sort_by_key(|task| task.priority);
+        tasks.truncate(options.max.unwrap_or(usize::MAX));
+        let progress = tasks
+            .iter()
+            .map(|task| if task.is_reopened { Ok(Progress::new(task.id.clone())) } else { book.read(&task.id) });
+        return Ok(Report {
+            lines: Graph::new(&tasks)?.lines(&tasks, &progress.collect::<Result<Vec<_>>>()?),
+            ..Report::default()
+        });
+    }
+    let mut report = drive::drive(project, options, &style, &mut tracker, &book, &label.slug().parse()?)?;
+    // Those are the issues that another machine claimed first.
+    report.lines.retain(|line| line.state != TaskState::Cancelled);
+    Ok(report)
+}
+
+/// The feature for this specification, planned now unless that was done before. A dry run plans none.
+fn feature_for(
+    project: &Project,
+    client: &Client,
+    options: &Options,
+    work: &Path,
+    flow: &str,
+) -> Result<Option<TaskId>> {
+    let spec = draft::read_document(project, work)?;
+    let book = Book::of(&project.store, &format!("spec {}", text::digest(spec.trim_ascii_end())));
+    let _turn = book.take_turn()?;
+    let planned = book.cover()?.feature;
+    if planned.is_some() || options.dry_run {
+        notice::progress(planned.as_ref().map_or(format!("would plan a feature from {}", work.display()), |feature| {
+            format!("going on with the feature {feature}")
+        }));
+        return Ok(planned);
+    }
+    // A dead tracker is found before an agent has been paid.
+    client.ready()?;
+    let draft = Draft::write(project, options, work, Path::new(".boop-tasks"), Some(flow.to_owned()))?;
+    let description = draft.brief.clone().unwrap_or_else(|| format!("Planned from {}", work.display()));
+    let feature = client.create(&title_of(&spec, &work.to_string_lossy()), &description, &["--type=feature"])?;
+    file_children(client, &feature, &draft.tasks)
+        .with_context(|| format!("the feature {feature} is incomplete, and should be deleted"))?;
+    book.update_cover(|cover| cover.feature = Some(feature.clone()))?;
+    notice::progress(format!("planned the feature {feature}, with {}", text::count(draft.tasks.len(), "issue")));
+    draft.discard(project);
+    Ok(Some(feature))
+}
+
+/// boop files them, since a sandboxed agent cannot reach the tracker.
+fn file_children(client: &Client, feature: &TaskId, tasks: &[Task]) -> Result<()> {
+    let mut ids = HashMap::new();
+    for task in tasks.iter().filter(|task| !task.cancelled) {
+        let flags = [format!("--parent={feature}"), format!("--priority={}", task.priority.clamp(0, 4))];
+        let id = client.create(
+            &title_of(&task.body, &task.id.0),
+            &String::from_utf8_lossy(&task.body),
+            &flags.each_ref().map(String::as_str),
+        )?;
+        ids.insert(&task.id, id);
+    }
+    let mut edges =
+        tasks.iter().flat_map(|task| task.needs.iter().filter_map(|needed| ids.get(&task.id).zip(ids.get(needed))));
+    edges.try_for_each(|(waiting, needed)| client.add_dependency(waiting, needed))
+}
+
+fn title_of(markdown: &[u8], otherwise: &str) -> String {
+    let text = String::from_utf8_lossy(markdown);
+    text::shortened(text.lines().find_map(|line| line.strip_prefix("# ")).unwrap_or(otherwise).trim(), 120)
+}

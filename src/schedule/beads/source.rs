@@ -1,0 +1,193 @@
+//! The tracker as the scheduler's source. It knows what is ready, so its tasks have no needs.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use super::client::{Client, Issue, IssueType, Status};
+use crate::error::Result;
+use crate::notice;
+use crate::schedule::Source;
+use crate::schedule::book::Book;
+use crate::schedule::task::{Progress, Task, TaskId, TaskState};
+
+pub(super) enum Scope {
+    /// Issues whose id, or an ancestor's, starts so.
+    Prefix(String),
+    /// An issue and all below it.
+    Feature(TaskId),
+}
+
+pub(super) struct Tracker<'a> {
+    pub(super) client: &'a Client,
+    pub(super) book: &'a Book,
+    pub(super) scope: Scope,
+    pub(super) takes_features: bool,
+    pub(super) brief: Option<String>,
+    pub(super) is_dry_run: bool,
+    pub(super) poll_interval: Duration,
+    /// `None` when something may have become ready.
+    pub(super) asked: Option<Instant>,
+    pub(super) parents: HashMap<TaskId, Option<TaskId>>,
+}
+
+impl Tracker<'_> {
+    fn is_in_scope(&mut self, issue: &Issue) -> Result<bool> {
+        self.parents.insert(issue.id.clone(), issue.parent.clone());
+        let (mut next, mut seen) = (Some(issue.id.clone()), Vec::new());
+        while let Some(id) = next.filter(|id| !seen.contains(id)) {
+            let is_match = match &self.scope {
+                Scope::Prefix(prefix) => id.0.starts_with(prefix),
+                Scope::Feature(feature) => id == *feature,
+            };
+            if is_match {
+                return Ok(true);
+            }
+            if !self.parents.contains_key(&id) {
+                self.parents.insert(id.clone(), self.client.show(&id)?.parent);
+            }
+            next = self.parents[&id].clone();
+            seen.push(id);
+        }
+        Ok(false)
+    }
+
+    fn is_ours(&self, issue: &Issue) -> bool {
+        issue.status == Status::InProgress && issue.assignee.as_ref() == Some(&self.client.actor)
+    }
+
+    /// The ready issues to work on. Closing a finished feature may make more ready, and then it is `None`.
+    fn workable(&mut self) -> Result<Option<Vec<Issue>>> {
+        let mut workable = Vec::new();
+        for issue in self.client.ready()? {
+            let is_free =
+                issue.assignee.as_ref().is_none_or(|assignee| assignee.is_empty() || *assignee == self.client.actor);
+            if issue.issue_type == IssueType::Epic || !(is_free || self.is_ours(&issue)) || !self.is_in_scope(&issue)? {
+                continue;
+            }
+            if issue.issue_type != IssueType::Feature {
+                workable.push(issue);
+                continue;
+            }
+            let children = self.client.children(&issue.id)?;
+            if children.is_empty() && self.takes_features {
+                workable.push(issue);
+            } else if !children.is_empty()
+                && children.iter().all(|child| child.status == Status::Closed)
+                && !self.is_dry_run
+            {
+                self.client.close(&issue.id, "All of its children are closed")?;
+                notice::progress(format!("{}: closed, as all of its children are", issue.id));
+                return Ok(None);
+            }
+        }
+        Ok(Some(workable))
+    }
+}
+
+fn task_of(issue: &Issue, is_reopened: bool) -> Task {
+    let mut body = format!("# {}: {}\n", issue.id, issue.title);
+    let sections = [
+        ("", &issue.description),
+        ("## Design\n\n", &issue.design),
+        ("## Acceptance criteria\n\n", &issue.acceptance_criteria),
+    ];
+    body.extend(
+        sections.iter().filter_map(|(heading, text)| Some(format!("\n{heading}{}\n", text.as_ref()?.trim_end()))),
+    );
+    let mut task =
+        Task { priority: issue.priority, is_reopened, ..Task::new(issue.id.clone(), None, body.into_bytes()) };
+    // Notes grow as the issue is worked on, so they are no part of its identity. As comments, `shell` passes them by.
+    let notes = issue.notes.iter().flat_map(|notes| notes.lines()).map(|line| format!("# Note: {line}\n"));
+    task.body.extend(notes.collect::<String>().bytes());
+    task
+}
+
+impl Source for Tracker<'_> {
+    fn tasks(&mut self) -> Result<Option<Vec<Task>>> {
+        if self.asked.is_some_and(|asked| asked.elapsed() < self.poll_interval) {
+            return Ok(None);
+        }
+        let is_first = self.parents.is_empty();
+        let issues = loop {
+            if let Some(issues) = self.workable()? {
+                break issues;
+            }
+        };
+        self.asked = Some(Instant::now());
+        let mut tasks: Vec<_> = issues.iter().map(|issue| task_of(issue, true)).collect();
+        // What this clone had in hand when an earlier loop ended is not among the ready issues.
+        for progress in if is_first { self.book.read_all()? } else { Vec::new() } {
+            let is_open = progress.is_unreported
+                || matches!(progress.state, TaskState::Running | TaskState::Conflict | TaskState::VerifyFailed);
+            if is_open && tasks.iter().all(|task| task.id != progress.id) {
+                let issue = self.client.show(&progress.id)?;
+                if self.is_in_scope(&issue)? && (issue.status != Status::Closed || progress.state == TaskState::Running)
+                {
+                    tasks.push(task_of(&issue, false));
+                }
+            }
+        }
+        Ok(Some(tasks))
+    }
+
+    fn brief(&self) -> Option<String> {
+        self.brief.clone()
+    }
+
+    fn claim(&mut self, id: &TaskId) -> Result<bool> {
+        // bd's own claim looks only at the assignee, and would reopen a closed issue.
+        let issue = self.client.show(id)?;
+        let awaits_landing = issue.status == Status::Blocked
+            && issue.assignee.is_none()
+            && self.book.read(id)?.attempt.is_some_and(|attempt| attempt.tip.is_some());
+        if self.is_ours(&issue) || !(issue.status == Status::Open || awaits_landing) {
+            self.asked = self.asked.filter(|_| self.is_ours(&issue));
+            return Ok(self.is_ours(&issue));
+        }
+        if issue.assignee.as_ref() == Some(&self.client.actor) {
+            self.client.give_back(id, "open", None)?;
+        }
+        let Err(error) = self.client.claim(id) else { return Ok(true) };
+        // A loser of the race gets one of several errors, so the issue itself has to tell.
+        let issue = self.client.show(id)?;
+        self.asked = None;
+        if issue.assignee.is_none() && issue.status == Status::Open { Err(error) } else { Ok(self.is_ours(&issue)) }
+    }
+
+    fn state_set_by_agent(&mut self, id: &TaskId) -> Result<Option<(TaskState, String)>> {
+        let issue = self.client.show(id)?;
+        let last_note = issue.notes.as_ref().and_then(|notes| notes.lines().last()).map(str::to_owned);
+        Ok(match issue.status {
+            Status::InProgress => None,
+            Status::Closed => Some((TaskState::Done, "it was closed in the tracker".to_owned())),
+            Status::Blocked => Some((
+                TaskState::Blocked,
+                last_note.unwrap_or_else(|| "it was set to blocked in the tracker".to_owned()),
+            )),
+            Status::Open => Some((TaskState::Stopped, "it was set to open in the tracker".to_owned())),
+            Status::Other(status) => Some((TaskState::Stopped, format!("it was set to {status} in the tracker"))),
+        })
+    }
+
+    fn report(&mut self, progress: &Progress) -> Result<()> {
+        self.asked = None;
+        // A status that the agent or a person has set stands.
+        if !self.is_ours(&self.client.show(&progress.id)?) {
+            return Ok(());
+        }
+        let branch =
+            progress.attempt.as_ref().map(|attempt| format!(" (branch {})", attempt.branch)).unwrap_or_default();
+        let note = format!(
+            "{}{}{branch}",
+            progress.state,
+            progress.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default()
+        );
+        match progress.state {
+            TaskState::Landed | TaskState::Done => self.client.close(&progress.id, &format!("git boop: {note}")),
+            TaskState::Pending | TaskState::Limited | TaskState::Stopped => {
+                self.client.give_back(&progress.id, "open", None)
+            }
+            _ => self.client.give_back(&progress.id, "blocked", Some(&note)),
+        }
+    }
+}

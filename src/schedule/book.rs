@@ -1,0 +1,104 @@
+//! The stored progress of one source's tasks.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::task::{Progress, TaskId};
+use crate::error::Result;
+use crate::git::Branch;
+use crate::store::{Lock, LockFile, Store, document};
+use crate::{files, text};
+
+#[derive(Clone)]
+pub(super) struct Book {
+    store: Store,
+    key: String,
+}
+
+/// What holds for all of a source's tasks.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Cover {
+    /// The folder of a `run`.
+    pub(super) folder: Option<PathBuf>,
+    /// The `--into` that a later run goes on with.
+    pub(super) into: Option<Branch>,
+    /// The issue that was planned from a specification.
+    pub(super) feature: Option<TaskId>,
+}
+
+impl Book {
+    /// `source` is any text that tells this source from the others.
+    pub(super) fn of(store: &Store, source: &str) -> Book {
+        Book { store: store.clone(), key: text::digest(source)[..16].to_owned() }
+    }
+
+    pub(super) fn covers(store: &Store) -> Result<Vec<Cover>> {
+        files::children(&store.path("runs"))?
+            .iter()
+            .filter_map(|book| document::read_or_report(&book.join("run.json")).transpose())
+            .collect()
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.store.path("runs").join(&self.key).join(name)
+    }
+
+    fn page(&self, id: &TaskId) -> PathBuf {
+        self.path("tasks").join(format!("{}-{}.json", id.slug(), &text::digest(&id.0)[..8]))
+    }
+
+    /// Only one scheduler works on a source at a time.
+    pub(super) fn take_turn(&self) -> Result<Lock> {
+        self.turn().acquire_saying("waiting for another run of the same tasks to end")
+    }
+
+    pub(super) fn is_in_use(&self) -> Result<bool> {
+        self.turn().is_held()
+    }
+
+    fn turn(&self) -> LockFile {
+        self.store.lock(&format!("{}.run", self.key))
+    }
+
+    pub(super) fn cover(&self) -> Result<Cover> {
+        Ok(document::read(&self.path("run.json"))?.unwrap_or_default())
+    }
+
+    pub(super) fn update_cover(&self, change: impl FnOnce(&mut Cover)) -> Result<()> {
+        let mut cover = self.cover()?;
+        change(&mut cover);
+        document::write(&self.path("run.json"), &cover)
+    }
+
+    /// A damaged page is an error: read as empty, it would run a landed task again.
+    pub(super) fn read(&self, id: &TaskId) -> Result<Progress> {
+        Ok(document::read(&self.page(id))?.unwrap_or_else(|| Progress::new(id.clone())))
+    }
+
+    pub(super) fn read_all(&self) -> Result<Vec<Progress>> {
+        document::read_all(&self.path("tasks"))
+    }
+
+    /// Changes a task's progress under a lock, unless `change` fails.
+    pub(super) fn update(&self, id: &TaskId, change: impl FnOnce(&mut Progress) -> Result<()>) -> Result<Progress> {
+        let _lock = self.store.lock("tasks").acquire()?;
+        let mut progress = self.read(id)?;
+        let before = progress.state;
+        change(&mut progress)?;
+        document::write(&self.page(id), &progress)?;
+        if progress.state != before {
+            self.store.log_event(&id.0, format!("task-{}", progress.state), progress.reason.as_deref());
+        }
+        Ok(progress)
+    }
+
+    /// Tells a running scheduler that a person has changed something.
+    pub(super) fn ring(&self) -> Result<()> {
+        files::replace(&self.path("bell"), b"", files::OWNER_ONLY)
+    }
+
+    pub(super) fn has_rung(&self) -> bool {
+        std::fs::remove_file(self.path("bell")).is_ok()
+    }
+}

@@ -1,0 +1,148 @@
+//! Having an agent write task files from a specification, in a worktree that is then thrown away.
+
+use std::path::Path;
+
+use super::Options;
+use super::attempt::{Attempts, required_job};
+use super::files::Folder;
+use super::task::{Line, Task};
+use crate::config::Use;
+use crate::error::{AtPath, Context, Kind, Result, bail};
+use crate::project::Project;
+use crate::store::{self, Mode, Name, Phase, Record, State, Variables};
+use crate::worker::choose::Wishes;
+use crate::worker::job::Job;
+use crate::worker::wait::{self, Until};
+use crate::worker::{MAX_TASK_BYTES, launch};
+use crate::worktree::plan::{self, Materials, Order};
+use crate::worktree::ports::OffsetWish;
+use crate::worktree::{add, base, make};
+use crate::{files, notice, text};
+
+const INSTRUCTIONS: &str = "\
+Split the specification below into tasks that separate agents can each finish, and do not carry any of them out. \
+Write one Markdown file for each task in the folder FOLDER. A file's name, without .md, is the task's id. Its first line \
+is a heading, and its text says all that an agent needs to know. A task that builds on others starts with YAML front matter:
+
+---
+needs: [other-id]
+---
+
+Put what all of the tasks share in FOLDER/README.md. Change no other file, and commit nothing.";
+
+/// Valid task files, still in the planner's worktree.
+pub(super) struct Draft {
+    pub(super) tasks: Vec<Task>,
+    pub(super) brief: Option<String>,
+    folder: Folder,
+    record: Record,
+}
+
+pub(super) fn read_document(project: &Project, file: &Path) -> Result<Vec<u8>> {
+    let path = [project.directory.as_path(), project.repo.main_or_root()]
+        .map(|root| root.join(file))
+        .into_iter()
+        .find(|path| path.is_file());
+    let content =
+        path.map(|path| files::read_limited(&path, MAX_TASK_BYTES, Kind::InvalidInput)).transpose()?.flatten();
+    match content.map(|content| text::unix_text(&content)) {
+        Some(content) if !content.trim_ascii().is_empty() => Ok(content),
+        Some(_) => bail!(Kind::InvalidInput.because(format!("{} is empty", file.display()))),
+        None => {
+            bail!(Kind::NotFound.because(format!("{} was not found, here or in the repository's root", file.display())))
+        }
+    }
+}
+
+impl Draft {
+    /// `place` is where in its worktree the agent is to write, and `flow` how the user wants work split.
+    pub(super) fn write(
+        project: &Project,
+        options: &Options,
+        spec: &Path,
+        place: &Path,
+        flow: Option<String>,
+    ) -> Result<Draft> {
+        let content = read_document(project, spec)?;
+        project.config.require_trust(Use::Worktree)?;
+        project.config.require_trust(Use::Remove)?;
+        let job = required_job(project, Wishes { phase: Phase::Plan, ..Wishes::default() })?;
+        let preamble = INSTRUCTIONS.replace("FOLDER", &place.to_string_lossy());
+        let name: Name = format!("plan-{}", text::random_hex(6)).parse()?;
+        let env = Variables::from([("BOOP_TASKS_DIR".to_owned(), place.to_string_lossy().into_owned())]);
+        let orders = [Order {
+            branch: Some(format!("boop/task/{name}").parse()?),
+            env,
+            ..Order::new(name.clone(), OffsetWish::High, Mode::Run)
+        }];
+
+        let claim = make::claim(project, [&name])?;
+        let materials = Materials::gather(project, base::resolve(project, options.network)?)?;
+        plan::rehearse(project, &materials, &orders)?;
+        add::run_pre_spawn(project, &materials)?;
+        let record = make::make(project, &materials, &orders)?.remove(0)?;
+        let folder = Folder { path: record.site.path.join(place), name: place.to_owned() };
+        std::fs::create_dir_all(&folder.path).at("create", &folder.path)?;
+        let record = launch::assign(project, &record, store::Task::new(Some(spec.to_owned()), &content), &content)?;
+        let record = launch::launch(project, &record, &Job { preamble, brief: flow, ..job })?;
+        drop(claim);
+        notice::progress(format!("planning tasks from {}; `git boop logs {name} -f` follows that", spec.display()));
+
+        let record = wait::wait(project, vec![record], Until::All, None)?
+            .records
+            .pop()
+            .context("the planner's worktree was removed")?;
+        let kept = format!("`git boop logs {name}` shows what happened; what it wrote is in {}", folder.path.display());
+        if record.worker.state != State::Done {
+            bail!(
+                Kind::Failed
+                    .because(format!(
+                        "the planner ended as {}: {}",
+                        record.worker.state,
+                        record.worker.reason.unwrap_or_default()
+                    ))
+                    .hint(kept)
+            );
+        }
+        match folder.read() {
+            Ok((tasks, brief)) if !tasks.is_empty() => Ok(Draft { tasks, brief, folder, record }),
+            Ok(_) => bail!(Kind::Failed.because("the planner wrote no task file").hint(kept)),
+            Err(error) => {
+                bail!(Kind::InvalidInput.because(format!("the planner's tasks are not valid: {error:#}")).hint(kept))
+            }
+        }
+    }
+
+    pub(super) fn discard(self, project: &Project) {
+        notice::warn_on_error(Attempts::remove(project, vec![self.record.name().to_string()], true));
+    }
+}
+
+/// `run --from-spec`: fills the folder, and runs nothing.
+pub(crate) fn from_spec(project: &Project, options: &Options, spec: &Path, folder: &Folder) -> Result<Vec<Line>> {
+    if folder.path.is_dir() && !folder.read()?.0.is_empty() {
+        bail!(
+            Kind::Refused
+                .because(format!("{} has tasks already", folder.path.display()))
+                .hint("name a new folder, or leave out --from-spec to run them")
+        );
+    }
+    if options.dry_run {
+        return read_document(project, spec).map(|_| Vec::new());
+    }
+    let draft = Draft::write(
+        project,
+        options,
+        spec,
+        if folder.name.is_relative() { &folder.name } else { Path::new("tasks") },
+        None,
+    )?;
+    for file in draft.folder.files()?.iter().filter(|file| !file.is_symlink()) {
+        let copy = folder.path.join(file.file_name().unwrap_or_default());
+        if !files::exists(&copy) {
+            files::replace(&copy, &std::fs::read(file).at("read", file)?, files::WORLD_READABLE)?;
+        }
+    }
+    draft.discard(project);
+    folder.list(project)
+}

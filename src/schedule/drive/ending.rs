@@ -1,0 +1,175 @@
+//! What follows the end of a worker: resuming, landing, or the task's coming to rest.
+
+use std::sync::Arc;
+use std::thread;
+
+use super::{Driver, Event};
+use crate::error::Result;
+use crate::schedule::attempt::Attempts;
+use crate::schedule::task::{TaskId, TaskState};
+use crate::schedule::{Workplace, landing};
+use crate::store::{Record, State};
+use crate::worktree::{own_files, proof};
+use crate::{crash, notice};
+
+impl Driver<'_> {
+    pub(super) fn worker_ended(&mut self, id: &TaskId) -> Result<()> {
+        self.working.remove(id);
+        let index = self.position(id)?;
+        match self.attempts.record_of(&self.progress[index])? {
+            Some(record) if record.worker.state.is_live() => self.watch(id.clone(), &record),
+            Some(record) => self.act_on_ending(index, &record)?,
+            None => self.ended_elsewhere(index)?,
+        }
+        Ok(())
+    }
+
+    /// Someone has removed the task's worktree, perhaps after landing it.
+    fn ended_elsewhere(&mut self, index: usize) -> Result<()> {
+        if self.attempts.is_merged(&self.progress[index], None)? {
+            return self.settle(index, TaskState::Landed, None);
+        }
+        self.settle(index, TaskState::Stopped, Some("its worktree was removed".to_owned()))
+    }
+
+    pub(super) fn act_on_ending(&mut self, index: usize, record: &Record) -> Result<()> {
+        let (id, worker) = (self.tasks[index].id.clone(), &record.worker);
+        self.note_totals(index, record)?;
+        let set_by_agent = self.source.state_set_by_agent(&id)?;
+        let may_be_empty = self.tasks[index].allow_empty
+            || set_by_agent.is_some()
+            || self.attempts.style.workplace != Workplace::Fresh;
+        let (state, reason) = match (set_by_agent, worker.state) {
+            (Some((state, reason)), _) if !state.is_success() => (state, Some(reason)),
+            (Some(_), _) | (None, State::Done) => {
+                match self.attempts.has_changed_something(&self.progress[index], record) {
+                    Ok(has_changed) if has_changed || may_be_empty => return self.finish(index, record),
+                    Ok(_) => (TaskState::Failed, Some("its worker changed nothing".to_owned())),
+                    Err(error) => (TaskState::Failed, Some(format!("{error:#}"))),
+                }
+            }
+            (None, State::Blocked) => (TaskState::Blocked, worker.reason.clone()),
+            (None, State::Limited) => (TaskState::Limited, worker.reason.clone()),
+            (None, State::Stopped | State::Lost) => (TaskState::Stopped, worker.reason.clone()),
+            (None, _) => (TaskState::Failed, worker.reason.clone()),
+        };
+        if state == TaskState::Limited {
+            self.report.halted.get_or_insert_with(|| format!("{id} hit a usage limit"));
+        }
+        let resumes = self.resumes.entry(id.clone()).or_default();
+        if (state == TaskState::Failed || (state == TaskState::Stopped && worker.state == State::Lost))
+            && *resumes < self.attempts.style.resume_limit
+        {
+            *resumes += 1;
+            notice::progress(format!("{id}: unfinished ({})", reason.as_deref().unwrap_or_default()));
+            return self.started(index, self.attempts.resume(record.name()), "resumed");
+        }
+        self.settle(index, state, reason)
+    }
+
+    fn note_totals(&mut self, index: usize, record: &Record) -> Result<()> {
+        let (worker, tip) = (&record.worker, self.project.repo.tip(&record.branch)?);
+        self.update(index, |progress| {
+            progress.cost = worker.cost;
+            progress.seconds =
+                worker.started.zip(worker.ended).map(|(started, ended)| ended.duration_since(started).as_secs());
+            progress.attempt.iter_mut().for_each(|attempt| attempt.tip = tip);
+        })
+    }
+
+    fn finish(&mut self, index: usize, record: &Record) -> Result<()> {
+        let id = self.tasks[index].id.clone();
+        if self.attempts.style.workplace == Workplace::Fresh {
+            self.to_land.push(id);
+            return Ok(());
+        }
+        let message = format!("Commit the uncommitted work of {id}");
+        match proof::of(&self.project.repo, record)
+            .and_then(|checkout| own_files::commit_all_but_these(&checkout, &record.site, &message))
+        {
+            Ok(()) => self.settle(index, TaskState::Done, None),
+            Err(error) => self.settle(index, TaskState::Failed, Some(format!("{error:#}"))),
+        }
+    }
+
+    /// Hands all finished tasks to the queue as one batch, unless one is under way.
+    pub(super) fn send_to_queue(&mut self) -> Result<()> {
+        if self.is_landing || self.to_land.is_empty() {
+            return Ok(());
+        }
+        let (mut ids, mut names) = (Vec::new(), Vec::new());
+        for id in std::mem::take(&mut self.to_land) {
+            let index = self.position(&id)?;
+            match self.attempts.record_of(&self.progress[index])? {
+                Some(record) => {
+                    ids.push(id);
+                    names.push(record.site.name);
+                }
+                None => self.ended_elsewhere(index)?,
+            }
+        }
+        self.is_landing = !ids.is_empty();
+        if self.is_landing {
+            let (project, options, sender) = (Arc::clone(self.project), self.options.clone(), self.sender.clone());
+            thread::spawn(move || sender.send(Event::Landed(ids, landing::land(&project, &options, &names))).is_ok());
+        }
+        Ok(())
+    }
+
+    pub(super) fn landed(&mut self, ids: &[TaskId], outcomes: Result<Vec<(TaskState, Option<String>)>>) -> Result<()> {
+        self.is_landing = false;
+        let outcomes = outcomes.unwrap_or_else(|error| {
+            let outcome = (TaskState::Conflict, Some(format!("{error:#}")));
+            self.halt(error);
+            vec![outcome; ids.len()]
+        });
+        let mut landed = Vec::new();
+        for (id, (state, reason)) in ids.iter().zip(outcomes) {
+            let index = self.position(id)?;
+            if let Some(record) = self.attempts.record_of(&self.progress[index])? {
+                self.note_totals(index, &record)?;
+            }
+            self.settle(index, state, reason)?;
+            landed.extend(state.is_success().then_some(index));
+        }
+        crash::point("run-settled");
+        self.remove_worktrees(&landed)
+    }
+
+    /// In the background, since a `pre-remove` hook may be slow.
+    pub(super) fn remove_worktrees(&mut self, landed: &[usize]) -> Result<()> {
+        let records = landed.iter().filter_map(|&index| self.attempts.record_of(&self.progress[index]).transpose());
+        let names = records.map(|record| Ok(record?.name().to_string())).collect::<Result<Vec<_>>>()?;
+        if !names.is_empty() && self.attempts.style.workplace == Workplace::Fresh {
+            let (project, sender) = (Arc::clone(self.project), self.sender.clone());
+            self.removals += 1;
+            thread::spawn(move || {
+                (notice::warn_on_error(Attempts::remove(&project, names, false)), sender.send(Event::Removed).is_ok())
+            });
+        }
+        Ok(())
+    }
+
+    /// Records where a task has come to rest, and tells its source.
+    pub(super) fn settle(&mut self, index: usize, state: TaskState, reason: Option<String>) -> Result<()> {
+        let why = reason
+            .as_ref()
+            .and_then(|reason| reason.lines().next())
+            .map(|line| format!(": {line}"))
+            .unwrap_or_default();
+        notice::progress(format!("{}: {state}{why}", self.tasks[index].id));
+        self.update(index, |progress| {
+            (progress.state, progress.reason, progress.is_unreported) = (state, reason, true)
+        })?;
+        self.tell_source(index)
+    }
+
+    pub(super) fn tell_source(&mut self, index: usize) -> Result<()> {
+        match self.source.report(&self.progress[index]) {
+            Ok(()) => self.update(index, |progress| progress.is_unreported = false)?,
+            Err(error) => self.halt(error),
+        }
+        self.tasks[index].is_reopened = false;
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! `run`: a folder of task files as the scheduler's source.
+
+pub(crate) mod edit;
+mod front_matter;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::book::Book;
+use super::graph::Graph;
+use super::task::{Line, Task, TaskId};
+use super::{Options, Report, Source, Style, Workplace, drive};
+use crate::error::{Context, Kind, Result, bail};
+use crate::project::Project;
+use crate::store::{Mode, Name};
+use crate::worker::MAX_TASK_BYTES;
+use crate::{files, notice, text};
+
+const MAX_TASKS: usize = 10_000;
+
+pub(crate) struct Folder {
+    pub(super) path: PathBuf,
+    /// From the top of the checkout that it is in, so that every worktree's copy is the same folder.
+    pub(crate) name: PathBuf,
+}
+
+impl Folder {
+    /// It need not exist yet.
+    pub(crate) fn at(project: &Project, given: &Path) -> Result<Folder> {
+        let places =
+            [project.directory.as_path(), project.repo.main_or_root()].map(|root| files::resolve(&root.join(given)));
+        let path = places.iter().find(|path| path.is_dir()).unwrap_or(&places[0]).clone();
+        let checkouts = project.repo.checkouts()?;
+        let name = checkouts
+            .iter()
+            .filter_map(|checkout| path.strip_prefix(&checkout.path).ok())
+            .min_by_key(|name| name.as_os_str().len());
+        Ok(Folder { name: name.unwrap_or(&path).to_owned(), path })
+    }
+
+    fn book(&self, project: &Project) -> Book {
+        Book::of(&project.store, &format!("folder {}", self.name.display()))
+    }
+
+    /// The Markdown files, in the order of their names.
+    pub(super) fn files(&self) -> Result<Vec<PathBuf>> {
+        let is_visible =
+            |path: &PathBuf| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."));
+        let is_markdown = |path: &PathBuf| {
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) && path.is_file()
+        };
+        Ok(files::children(&self.path)?.into_iter().filter(|path| is_visible(path) && is_markdown(path)).collect())
+    }
+
+    /// The tasks, checked as a whole, and the README.
+    pub(super) fn read(&self) -> Result<(Vec<Task>, Option<String>)> {
+        if !self.path.is_dir() {
+            bail!(
+                Kind::NotFound
+                    .because(format!("there is no folder {}", self.path.display()))
+                    .hint("`run` takes a folder of Markdown files, one for each task")
+            );
+        }
+        let paths = self.files()?;
+        if paths.len() > MAX_TASKS {
+            bail!(
+                Kind::InvalidInput
+                    .because(format!("{} task files are more than the limit of {MAX_TASKS}", paths.len()))
+                    .hint("split the folder")
+            );
+        }
+        let (mut tasks, mut brief) = (Vec::new(), None);
+        for path in paths {
+            let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            let Some(content) = files::read_limited(&path, MAX_TASK_BYTES, Kind::InvalidInput)? else { continue };
+            if id.eq_ignore_ascii_case("readme") {
+                brief = Some(String::from_utf8_lossy(&text::unix_text(&content)).into_owned());
+                continue;
+            }
+            let file = self.name.join(path.file_name().unwrap_or_default());
+            let task = front_matter::parse(TaskId(id), &file, &content)?;
+            if task.body.trim_ascii().is_empty() && !task.cancelled {
+                bail!(
+                    Kind::InvalidInput
+                        .because(format!("the task file {} is empty", file.display()))
+                        .hint("write in it what the agent should do")
+                );
+            }
+            if tasks.last().is_some_and(|previous: &Task| previous.id == task.id) {
+                bail!(
+                    Kind::InvalidInput.because(format!("two files give the id {}", task.id)).hint("rename one of them")
+                );
+            }
+            tasks.push(task);
+        }
+        Graph::new(&tasks)?;
+        Ok((tasks, brief))
+    }
+
+    /// Each task with its stored state.
+    pub(crate) fn list(&self, project: &Project) -> Result<Vec<Line>> {
+        let (tasks, book) = (self.read()?.0, self.book(project));
+        let progress = tasks.iter().map(|task| book.read(&task.id)).collect::<Result<Vec<_>>>()?;
+        Ok(Graph::new(&tasks)?.lines(&tasks, &progress))
+    }
+}
+
+struct Watched<'a> {
+    folder: &'a Folder,
+    keeps_going: bool,
+    /// What the files looked like when they were last read, and at the look before this one.
+    read: Option<Vec<Stamp>>,
+    seen: Vec<Stamp>,
+    brief: Option<String>,
+}
+
+type Stamp = (PathBuf, Option<(u64, SystemTime)>);
+
+impl Source for Watched<'_> {
+    fn tasks(&mut self) -> Result<Option<Vec<Task>>> {
+        let is_first = self.read.is_none();
+        if !is_first && !self.keeps_going {
+            return Ok(None);
+        }
+        let stamp =
+            |path: PathBuf| (path.metadata().ok().and_then(|found| Some((found.len(), found.modified().ok()?))), path);
+        let now: Vec<Stamp> = self.folder.files()?.into_iter().map(stamp).map(|(stamp, path)| (path, stamp)).collect();
+        // A file that is still being written must not start half a task.
+        let is_still = std::mem::replace(&mut self.seen, now.clone()) == now;
+        if !is_first && (!is_still || self.read.as_ref() == Some(&now)) {
+            return Ok(None);
+        }
+        self.read = Some(now);
+        let read = self.folder.read();
+        let read = if is_first {
+            Some(read?)
+        } else {
+            notice::warn_on_error(read.context("going on with the tasks as they were"))
+        };
+        Ok(read.map(|(tasks, brief)| {
+            self.brief = brief;
+            tasks
+        }))
+    }
+
+    fn brief(&self) -> Option<String> {
+        self.brief.clone()
+    }
+}
+
+pub(crate) fn run(project: &Arc<Project>, folder: &Folder, options: &Options) -> Result<Report> {
+    let lines = folder.list(project)?;
+    if lines.is_empty() && !options.keeps_going {
+        bail!(
+            Kind::NotFound
+                .because(format!("there is no task in {}", folder.path.display()))
+                .hint("each *.md file but a README is a task")
+        );
+    }
+    if options.dry_run {
+        return Ok(Report { lines, ..Report::default() });
+    }
+    let book = folder.book(project);
+    book.update_cover(|cover| cover.folder = Some(folder.name.clone()))?;
+    let style = Style {
+        mode: Mode::Run,
+        workplace: Workplace::Fresh,
+        env: Default::default(),
+        work_and_flow: None,
+        resume_limit: 0,
+    };
+    let mut source = Watched { folder, keeps_going: options.keeps_going, read: None, seen: Vec::new(), brief: None };
+    drive::drive(project, options, &style, &mut source, &book, &Name::reserved("run"))
+}

@@ -1,0 +1,87 @@
+//! `run` and `loop`: one scheduler, fed by a folder of task files or by the beads tracker.
+//!
+//! `graph` decides, as a pure function. `drive` acts on that, through `attempt`, and keeps each
+//! task's progress in a `book`, from which a later run continues.
+
+mod attempt;
+pub(crate) mod beads;
+mod book;
+pub(crate) mod draft;
+mod drive;
+pub(crate) mod files;
+mod graph;
+mod landing;
+mod task;
+mod workplace;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+pub(crate) use task::{Line, TaskState};
+use task::{Progress, Task, TaskId};
+pub(crate) use workplace::Workplace;
+
+use crate::config::Dollars;
+use crate::error::{Error, Result};
+use crate::git::Branch;
+use crate::store::{Mode, Variables};
+use crate::worktree::base::Network;
+
+/// Where tasks come from, and who is told how they ended.
+trait Source {
+    /// All tasks, if they may have changed since the last call.
+    fn tasks(&mut self) -> Result<Option<Vec<Task>>>;
+
+    /// What every agent is told besides its task.
+    fn brief(&self) -> Option<String>;
+
+    /// False when someone else has the task.
+    fn claim(&mut self, _id: &TaskId) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// The state that the agent gave its task by itself, with a reason.
+    fn state_set_by_agent(&mut self, _id: &TaskId) -> Result<Option<(TaskState, String)>> {
+        Ok(None)
+    }
+
+    /// A task has come to rest. After a crash this may be told twice.
+    fn report(&mut self, _progress: &Progress) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What the flags of `run` and `loop` ask for.
+#[derive(Clone)]
+pub(crate) struct Options {
+    pub(crate) jobs: Option<NonZeroUsize>,
+    pub(crate) max: Option<usize>,
+    pub(crate) max_cost: Option<Dollars>,
+    pub(crate) into: Option<Branch>,
+    pub(crate) network: Network,
+    pub(crate) plan_first: bool,
+    pub(crate) push: bool,
+    pub(crate) fix_rounds: usize,
+    /// Waits for new tasks instead of ending.
+    pub(crate) keeps_going: bool,
+    pub(crate) dry_run: bool,
+}
+
+/// How the worktrees and workers of one source are made.
+struct Style {
+    mode: Mode,
+    workplace: Workplace,
+    env: Variables,
+    work_and_flow: Option<(PathBuf, PathBuf)>,
+    /// How often a worker that did not finish is resumed within the run.
+    resume_limit: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Report {
+    pub(crate) lines: Vec<Line>,
+    /// Why tasks that were ready did not start.
+    pub(crate) halted: Option<String>,
+    pub(crate) was_interrupted: bool,
+    pub(crate) failure: Option<Error>,
+}

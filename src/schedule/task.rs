@@ -1,0 +1,158 @@
+//! A task, and how far it has come.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::git::{Branch, Oid};
+use crate::store::{self, Name};
+
+/// As in beads, a lower number goes first.
+pub(super) const DEFAULT_PRIORITY: i64 = 2;
+
+/// A file's stem, or an issue's id.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct TaskId(pub(super) String);
+
+impl TaskId {
+    /// The nearest thing to it that a worktree and a branch can be called.
+    pub(super) fn slug(&self) -> String {
+        if self.0.len() <= 80 && self.0.parse::<Name>().is_ok() {
+            return self.0.clone();
+        }
+        let words: Vec<_> = self.0.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        if words.is_empty() { "task".to_owned() } else { words.join("-").chars().take(20).collect() }
+    }
+}
+
+impl fmt::Display for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Task {
+    pub(super) id: TaskId,
+    pub(super) needs: Vec<TaskId>,
+    pub(super) priority: i64,
+    pub(super) agent: Option<String>,
+    pub(super) model: Option<String>,
+    pub(super) cancelled: bool,
+    pub(super) allow_empty: bool,
+    /// Whatever happened to it in an earlier run, its source wants it done.
+    pub(super) is_reopened: bool,
+    pub(super) body: Vec<u8>,
+    pub(super) identity: store::Task,
+}
+
+impl Task {
+    pub(super) fn new(id: TaskId, file: Option<PathBuf>, body: Vec<u8>) -> Task {
+        let identity = store::Task::new(file, &body);
+        Task {
+            id,
+            needs: Vec::new(),
+            priority: DEFAULT_PRIORITY,
+            agent: None,
+            model: None,
+            cancelled: false,
+            allow_empty: false,
+            is_reopened: false,
+            body,
+            identity,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum TaskState {
+    #[default]
+    Pending,
+    Running,
+    Landed,
+    /// Finished, in a `loop` that leaves its work for review.
+    Done,
+    Failed,
+    Blocked,
+    Limited,
+    Stopped,
+    Conflict,
+    VerifyFailed,
+    Skipped,
+    Cancelled,
+}
+
+crate::text::display_as_serialized!(TaskState);
+
+impl TaskState {
+    pub(crate) fn is_success(self) -> bool {
+        matches!(self, TaskState::Landed | TaskState::Done)
+    }
+}
+
+/// What is stored about a task.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Progress {
+    pub(super) id: TaskId,
+    pub(super) state: TaskState,
+    pub(super) reason: Option<String>,
+    /// Of the body that was last run.
+    pub(super) digest: Option<String>,
+    /// Written before the worktree is made.
+    pub(super) attempt: Option<Attempt>,
+    /// `task retry` has asked for a new attempt, whatever became of the last one.
+    pub(super) wants_fresh: bool,
+    /// Its source has yet to hear of this state.
+    pub(super) is_unreported: bool,
+    pub(super) seconds: Option<i64>,
+    pub(super) cost: Option<f64>,
+}
+
+impl Progress {
+    pub(super) fn new(id: TaskId) -> Progress {
+        Progress {
+            id,
+            state: TaskState::Pending,
+            reason: None,
+            digest: None,
+            attempt: None,
+            wants_fresh: false,
+            is_unreported: false,
+            seconds: None,
+            cost: None,
+        }
+    }
+
+    pub(super) fn is_outdated_by(&self, task: &Task) -> bool {
+        self.digest.as_ref().is_some_and(|digest| *digest != task.identity.digest)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Attempt {
+    pub(super) name: Name,
+    pub(super) branch: Branch,
+    pub(super) start: Oid,
+    /// Where its branch was last seen.
+    pub(super) tip: Option<Oid>,
+}
+
+/// One task, as it is shown.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Line {
+    pub(crate) id: TaskId,
+    pub(crate) state: TaskState,
+    pub(crate) reason: Option<String>,
+    pub(crate) needs: Vec<TaskId>,
+    pub(crate) priority: i64,
+    /// One more than the deepest task that it needs.
+    pub(crate) wave: usize,
+    /// It landed, and its file says something else now.
+    pub(crate) changed: bool,
+    pub(crate) worktree: Option<Name>,
+    pub(crate) branch: Option<Branch>,
+    pub(crate) seconds: Option<i64>,
+    pub(crate) cost: Option<f64>,
+}

@@ -1,0 +1,1 @@
+//! `run`, `task`, `loop` and `service`.
