@@ -98,6 +98,13 @@ pub(crate) fn purge(project: &Project, dry_run: bool) -> Result<Purged> {
     Ok(purged)
 }
 
+pub(super) fn drop_entry(project: &Project, id: &EntryId) -> Result<()> {
+    let lock = trash::entry_lock(&project.store, id).acquire()?;
+    drop_removals(project, id, &project.store.entry(id)?.removals)?;
+    lock.delete();
+    sweep::start_if_needed(project)
+}
+
 /// The caller holds the entry's lock. The entry changes last, so that a killed run can be repeated.
 fn drop_removals(project: &Project, id: &EntryId, due: &[Removal]) -> Result<()> {
     let store = &project.store;

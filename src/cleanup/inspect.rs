@@ -208,3 +208,8 @@ pub(super) fn repository_in(path: &Path) -> Option<PathBuf> {
     let sign = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten().find(is_sign)?;
     sign.path().parent().map(Path::to_owned)
 }
+
+/// Whether a cache is reached through no link, and holds no repository.
+pub(super) fn is_disposable(cache: &Path) -> bool {
+    cache.parent().is_some_and(|parent| files::resolve(parent) == parent) && repository_in(cache).is_none()
+}

@@ -6,11 +6,13 @@
 //! | Look inside each worktree that is to go | `inspect` |
 //! | Rename it into the trash | `trash`, `slot` |
 //! | Free its disk space, in the background | `sweep`, `slim` |
+//! | Or reuse that space for a new worktree | `recycle` |
 //! | Bring it back, or drop it for good | `undo`, `restore`, `expire` |
 
 pub(crate) mod expire;
 mod inspect;
 mod plan;
+pub(crate) mod recycle;
 pub(crate) mod restore;
 mod slim;
 pub(crate) mod slot;

@@ -40,13 +40,14 @@ fn checkouts(repo: &Repo, slot: &Slot, removal: &Removal, place: &Path) -> BTree
     found
 }
 
-/// Deletes nothing if `must_stop` cuts the search short.
+/// Deletes nothing if `must_stop` cuts the search short. `keep` may move a file away instead, and then says so.
 pub(super) fn drop_tracked_files(
     repo: &Repo,
     slot: &Slot,
     removal: &Removal,
     place: &Path,
     must_stop: &dyn Fn() -> bool,
+    keep: &dyn Fn(&Path) -> bool,
 ) -> Result<()> {
     let mut manifest: Manifest = document::read(&slot.dropped())?.unwrap_or_default();
     let mut due = Vec::new();
@@ -68,7 +69,7 @@ pub(super) fn drop_tracked_files(
     document::write(&slot.dropped(), &manifest)?;
     crash::point("sweep-listed");
     // What a read-only directory holds simply stays.
-    for file in &due {
+    for file in due.iter().filter(|file| !keep(file)) {
         let _ = fs::remove_file(place.join(file));
     }
     crash::point("sweep-files-dropped");

@@ -151,7 +151,8 @@ impl Surroundings {
             branch_veto: self.branch_veto(project, subject)?,
             is_boops: record.is_some(),
             owns_branch: record.is_some_and(|record| record.owns_branch),
-            is_half_made: record.is_some_and(|record| record.stage == Stage::Making),
+            is_half_made: record
+                .is_some_and(|record| record.stage == Stage::Making || record.mode == crate::store::Mode::Spare),
             is_current: is_in_it
                 || subject.checkout.as_ref().is_some_and(|checkout| checkout.git_dir == project.repo.current_git_dir()),
             history,

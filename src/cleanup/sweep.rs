@@ -73,7 +73,7 @@ fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId) -> Result<()> {
                 has_stopped.get()
             };
             // What cannot be slimmed is kept whole.
-            let _ = slim::drop_tracked_files(repo, &slot, &removal, &place, &must_stop);
+            let _ = slim::drop_tracked_files(repo, &slot, &removal, &place, &must_stop, &|_| false);
             if has_stopped.get() {
                 continue;
             }

@@ -8,6 +8,7 @@ use crate::config::Flags;
 use crate::error::Result;
 use crate::project::Project;
 use crate::store::ledger::EntryId;
+use crate::worktree::spare;
 use crate::{land, notice, text};
 
 /// Move the worktrees and branches that have landed to the trash
@@ -25,7 +26,7 @@ pub(super) struct Args {
     /// Remove the named ones even with unmerged or uncommitted work; `undo` brings it back
     #[arg(short, long, requires = "names")]
     force: bool,
-    /// Empty the trash for good, and drop the worktree for checks
+    /// Empty the trash for good, and drop the spares and the worktree for checks
     #[arg(long, conflicts_with_all = ["names", "into", "all_branches"])]
     purge: bool,
     #[command(flatten)]
@@ -87,6 +88,14 @@ pub(super) fn answer(project: &Project, report: &Report, dry_run: bool) -> Resul
 }
 
 fn purge(project: &Project, dry_run: bool) -> Result<Answer> {
+    let spares = if dry_run { spare::count(&project.store)? } else { cleanup::recycle::drop_spares(project, None)? };
+    if spares > 0 {
+        notice::progress(format!(
+            "{} {}",
+            if dry_run { "would drop" } else { "dropped" },
+            text::count(spares, "spare")
+        ));
+    }
     let expire::Purged { names, bytes } = expire::purge(project, dry_run)?;
     if !dry_run {
         land::discard_check_worktree(project)?;

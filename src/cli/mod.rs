@@ -2,14 +2,17 @@
 
 mod cleanup;
 mod common;
+mod complete;
 mod config;
 mod doctor;
 mod ensure_checkout;
+mod help;
 mod init;
 mod install;
 mod land;
 mod logs;
 mod loop_;
+mod manual;
 mod output;
 mod resume;
 mod run;
@@ -81,11 +84,14 @@ pub(crate) fn main(verb: Option<&'static str>) -> ExitCode {
     if arguments.get(1).is_some_and(|first| first == process::HELPER_FLAG) {
         return output::finish(run_helper(&arguments[2..]), false);
     }
+    if arguments.get(1).is_some_and(|first| first == complete::FLAG) {
+        return output::finish(Ok(complete::run(&arguments[2..])), false);
+    }
     let asks_for_version = arguments.get(1).is_some_and(|first| first == "--version" || first == "-V");
     if let Some(verb) = verb.filter(|_| !asks_for_version) {
         arguments.insert(1.min(arguments.len()), verb.into());
     }
-    match Cli::command().try_get_matches_from(&arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {
+    match help::command().try_get_matches_from(&arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(Cli { common, verb }) => {
             output::start(&common);
             output::finish(run(verb, &common), common.json)

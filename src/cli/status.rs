@@ -56,7 +56,12 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     if rows.is_empty() {
         notice::progress("there are no worktrees; `git boop spawn` makes some");
     }
-    Ok(Answer::new(json!({ "worktrees": rows.iter().map(to_json).collect::<Vec<_>>() }), render(&rows)))
+    let spares = crate::worktree::spare::count(&project.store)?;
+    let footer = if spares == 0 { String::new() } else { format!("{} ready\n", text::count(spares, "spare")) };
+    Ok(Answer::new(
+        json!({ "worktrees": rows.iter().map(to_json).collect::<Vec<_>>(), "spares": spares }),
+        render(&rows) + &footer,
+    ))
 }
 
 /// On a terminal the table is redrawn in place. Elsewhere it is printed again whenever more than its times changed.

@@ -7,14 +7,14 @@ use serde_json::json;
 use super::common::{BaseFlags, Common, DryRun};
 use super::output::{Answer, Exit};
 use super::{cleanup, worktrees};
-use crate::cleanup::Request;
+use crate::cleanup::{Request, recycle};
 use crate::config::{Flags, Use};
 use crate::error::{Kind, Result, bail};
 use crate::project::Project;
 use crate::store::Record;
 use crate::store::ledger::EntryId;
 use crate::worktree::environment::Environment;
-use crate::worktree::{add, proof};
+use crate::worktree::{add, proof, spare};
 use crate::{notice, process, text, worker};
 
 /// Add, list, enter and remove worktrees without workers
@@ -66,6 +66,16 @@ enum Action {
         #[arg(last = true, required = true, value_name = "COMMAND")]
         command: Vec<OsString>,
     },
+    /// Keep N checked-out, set-up trees ready, so that new worktrees are made at once
+    Warm {
+        /// How many spares there should be
+        #[arg(value_name = "N")]
+        count: usize,
+        #[command(flatten)]
+        base: BaseFlags,
+        #[command(flatten)]
+        dry_run: DryRun,
+    },
     /// Move worktrees and their branches to the trash
     Remove {
         /// Each must be idle and clean, with no unmerged commits
@@ -80,8 +90,11 @@ enum Action {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let flags =
-        if let Action::Add { base, .. } = &args.action { base.add_to(Flags::default()) } else { Flags::default() };
+    let flags = if let Action::Add { base, .. } | Action::Warm { base, .. } = &args.action {
+        base.add_to(Flags::default())
+    } else {
+        Flags::default()
+    };
     let project = common.open(flags)?;
     match args.action {
         Action::Add { name, branch, base, at, offset, require_clean, dry_run: DryRun { dry_run } } => {
@@ -112,6 +125,12 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             Ok(only_path(record))
         }
         Action::Exec { name, command, .. } => exec(&project, name.as_deref(), &command, common),
+        Action::Warm { count, base, dry_run: DryRun { dry_run } } => {
+            let made = recycle::warm(&project, count, base.network(dry_run), dry_run)?;
+            let (spares, verb) = (spare::count(&project.store)?, if dry_run { "would make" } else { "made" });
+            let line = format!("{verb} {}; {spares} ready\n", text::count(made, "spare"));
+            Ok(Answer::new(json!({ "made": made, "spares": spares }), line).unless_quiet(common))
+        }
         Action::Remove { names, force, dry_run: DryRun { dry_run } } => {
             let request = Request {
                 names,
@@ -124,7 +143,9 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             };
             let report = crate::cleanup::clean(&project, &request)?;
             if !report.kept.is_empty() && !force {
-                notice::hint("--force removes a worktree that holds work; `git boop undo` then brings it back whole");
+                notice::hint(
+                    "if it is only work that keeps a worktree, --force removes it, and `git boop undo` brings it back",
+                );
             }
             let answer = cleanup::answer(&project, &report, dry_run)?;
             Ok(answer.exiting(if report.kept.is_empty() { Exit::Done } else { Exit::Failed }).unless_quiet(common))

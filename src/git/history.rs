@@ -172,7 +172,14 @@ impl Repo {
 
     /// The newest commit of `base..tip` that changed one of `paths`.
     pub(crate) fn last_change(&self, base: Oid, tip: Oid, paths: &[std::path::PathBuf]) -> Result<Option<Oid>> {
-        let git = self.git().args(["--literal-pathspecs", "rev-list", "-1", &format!("{base}..{tip}"), "--"]);
+        let git = self.git().args([
+            "--literal-pathspecs",
+            "rev-list",
+            "-1",
+            "--first-parent",
+            &format!("{base}..{tip}"),
+            "--",
+        ]);
         Ok(git.args(paths.iter().take(100)).text()?.parse().ok())
     }
 

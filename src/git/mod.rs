@@ -17,8 +17,10 @@ mod refs;
 mod remote;
 mod resolve;
 mod slim;
+mod spare;
 mod switch;
 mod trial;
+mod trivial;
 mod url;
 
 use std::path::{Path, PathBuf};

@@ -79,6 +79,8 @@ pub(crate) enum Mode {
     Prefix,
     /// `loop --work`
     WorkFlow,
+    /// `worktree warm`, which removes it again.
+    Spare,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::plan::{self, Materials, Order};
 use super::seed::{ENV_FILE, Seeds};
-use super::{exclude, own_files, proof};
+use super::{exclude, own_files, proof, spare};
 use crate::error::{Context, Result};
 use crate::git::{Checkout, Head, Oid, RefEdit};
 use crate::project::Project;
@@ -38,9 +38,13 @@ pub(crate) fn make(project: &Project, materials: &Materials, orders: &[Order]) -
         let _lock = project.store.registry_lock().acquire()?;
         let planned = plan::plan(project, materials, orders)?;
         hide(project, planned.iter().map(|record| &record.site))?;
-        let register =
-            |record: Record| (project.store.create(&record).and_then(|()| register(project, &record)), record);
-        planned.into_iter().map(register).collect()
+        let register = |record: &Record, order: &Order| {
+            project.store.create(record)?;
+            let checkout = register(project, record)?;
+            order.takes_spare.then(|| spare::reserve(&project.store, &checkout)).transpose()?;
+            Ok(checkout)
+        };
+        planned.into_iter().zip(orders).map(|(record, order)| (register(&record, order), record)).collect()
     };
     let fill = |(checkout, record): (Result<Checkout>, Record)| {
         let made = checkout.and_then(|checkout| fill(project, &materials.seeds, &record, &checkout));
@@ -102,7 +106,7 @@ fn register(project: &Project, record: &Record) -> Result<Checkout> {
 fn fill(project: &Project, seeds: &Seeds, record: &Record, checkout: &Checkout) -> Result<Record> {
     let mut site = record.site.clone();
     if record.stage == Stage::Making {
-        project.repo.check_out(checkout)?;
+        spare::check_out(project, checkout, record.start)?;
         crash::point("make-checked-out");
         furnish(project, seeds, &mut site, checkout, record.start)?;
     } else {

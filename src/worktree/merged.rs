@@ -153,13 +153,14 @@ fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, H
             let is_touched = paths[&(fork.base, fork.tip)].iter().all(|path| touched.contains(path));
             is_touched.then_some((How::AddsNothing, target))
         };
-        likely.extend(guess.map(|(how, at)| Guess { tip: fork.tip, how, at }));
+        likely.extend(guess.map(|(how, at)| Guess { base: fork.base, tip: fork.tip, how, at }));
     }
     confirm(repo, target, likely)
 }
 
 /// A branch whose work the commit `at` seems to have.
 struct Guess {
+    base: Oid,
     tip: Oid,
     how: How,
     at: Oid,
@@ -170,7 +171,8 @@ fn confirm(repo: &Repo, target: Oid, guesses: Vec<Guess>) -> Result<HashMap<Oid,
     let mut found = HashMap::new();
     let mut to_merge = Vec::new();
     for guess in guesses {
-        if repo.commit(guess.at)?.tree == repo.commit(guess.tip)?.tree {
+        let tree = repo.commit(guess.at)?.tree;
+        if tree == repo.commit(guess.tip)?.tree || repo.combine_changes(guess.base, guess.at, guess.tip) == Some(tree) {
             found.insert(guess.tip, guess.how);
         } else if guess.at == target || repo.merge_base(guess.at, guess.tip)?.is_some() {
             to_merge.push(guess);

@@ -15,3 +15,4 @@ pub(crate) mod plan;
 pub(crate) mod ports;
 pub(crate) mod proof;
 pub(crate) mod seed;
+pub(crate) mod spare;

@@ -28,11 +28,12 @@ pub(crate) struct Order {
     pub(crate) path: Option<PathBuf>,
     /// Besides those of `[env]`.
     pub(crate) env: Variables,
+    pub(crate) takes_spare: bool,
 }
 
 impl Order {
     pub(crate) fn new(name: Name, offset: OffsetWish, mode: Mode) -> Order {
-        Order { name, offset, mode, branch: None, path: None, env: Variables::new() }
+        Order { name, offset, mode, branch: None, path: None, env: Variables::new(), takes_spare: true }
     }
 }
 

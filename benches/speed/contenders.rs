@@ -1,0 +1,153 @@
+//! The same work, as each contender does it.
+
+use std::time::{Duration, SystemTime};
+
+use crate::lab::{Lab, median};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Contender {
+    Git,
+    Worktrunk,
+    Boop,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Work {
+    Make,
+    MakeFromSpares,
+    Status,
+    Land,
+    CleanUp,
+    Prune,
+    IdleCleanup,
+    Path,
+}
+
+/// `w1 w2 ...`
+pub(crate) fn names(first: usize, last: usize) -> String {
+    (first..=last).map(|number| format!("w{number} ")).collect()
+}
+
+/// Gives each worktree a commit of its own, and the fresh index that working in one leaves.
+pub(crate) fn work_in(lab: &Lab, names: &str) {
+    lab.sh(&format!("sleep 1; git status; for w in {names}; do (cd .worktrees/$w; git status; echo $w >$w.txt; git add $w.txt; git commit -qm $w); done"));
+}
+
+impl Contender {
+    fn choose<T>(self, git: T, worktrunk: T, boop: T) -> T {
+        match self {
+            Contender::Git => git,
+            Contender::Worktrunk => worktrunk,
+            Contender::Boop => boop,
+        }
+    }
+
+    pub(crate) fn make(self, names: &str) -> String {
+        self.choose(
+            format!("for w in {names}; do git worktree add -q -b $w .worktrees/$w main; done"),
+            format!("for w in {names}; do wt switch --create $w --no-cd; done"),
+            format!("git boop spawn --agent shell {names} -m true"),
+        )
+    }
+
+    pub(crate) fn measure(self, source: &Lab) -> Vec<(Work, Duration)> {
+        let mut times = self.main_job(&Lab::clone_of(&source.repository()));
+        times.extend(self.prune(source, 100).map(|time| (Work::Prune, time)));
+        let small = Lab::source(None, 20);
+        if self == Contender::Git {
+            times.push((Work::IdleCleanup, small.time_repeatedly("git status; git status; git status", 51)));
+        } else if self == Contender::Boop {
+            small.sh("git boop worktree add w");
+            times.push((Work::IdleCleanup, small.time_repeatedly("git boop cleanup -q", 51)));
+            times.push((Work::Path, small.time_repeatedly("git boop worktree path w", 51)));
+        }
+        times
+    }
+
+    fn main_job(self, lab: &Lab) -> Vec<(Work, Duration)> {
+        let all = names(1, 16);
+        lab.sh("echo /.worktrees >>.git/info/exclude");
+        let mut times = vec![(Work::Make, lab.time(&self.make(&names(1, 8))))];
+        if self == Contender::Boop {
+            lab.sh("git boop worktree warm 8");
+            lab.settle();
+            times.push((Work::MakeFromSpares, lab.time(&self.make(&names(9, 16)))));
+            lab.sh("git boop wait");
+        } else {
+            lab.sh(&self.make(&names(9, 16)));
+        }
+        lab.expect(
+            &format!("for w in {all}; do git -C .worktrees/$w status --porcelain; done; git worktree list | wc -l"),
+            17,
+        );
+        work_in(lab, &all);
+
+        let by_git = format!(
+            "for w in {all}; do echo $w; git -C .worktrees/$w status --porcelain; git rev-list --left-right --count main...$w; done"
+        );
+        times.push((Work::Status, lab.time_repeatedly(self.choose(&by_git, "wt list", "git boop status"), 5)));
+        lab.expect("grep -o 'w[0-9][0-9]*' ../output | sort -u | grep -c '^w[0-9]\\{1,2\\}$'", 16);
+
+        times.push((
+            Work::Land,
+            lab.time(&self.choose(
+                format!("for w in {all}; do git merge -q --no-edit $w; done"),
+                format!("for w in {all}; do wt -C .worktrees/$w merge main --no-remove --no-squash; done"),
+                "git boop land --all".to_owned(),
+            )),
+        ));
+        lab.expect("git status --porcelain; git ls-files 'w[0-9]*.txt' | wc -l", 16);
+
+        let by_git = format!("for w in {all}; do git worktree remove .worktrees/$w; git branch -qd $w; done");
+        times.push((
+            Work::CleanUp,
+            lab.time(&self.choose(by_git, format!("wt remove {all}"), "git boop cleanup".to_owned())),
+        ));
+        lab.settle();
+        lab.expect("git worktree list | wc -l; git branch | wc -l", "1\n1");
+        times
+    }
+
+    /// Plain git cannot tell that a branch was squashed.
+    pub(crate) fn prune(self, source: &Lab, each: usize) -> Option<Duration> {
+        let script = self.choose(None, Some("wt step prune --min-age 0s"), Some("git boop cleanup --all-branches"))?;
+        let lab = Lab::clone_of(&source.repository());
+        lab.add_branches(each);
+        let time = lab.time(script);
+        lab.settle();
+        lab.expect("git branch --list 'open-*' | wc -l; git branch | wc -l", format!("{each}\n{}", each + 1));
+        Some(time)
+    }
+}
+
+/// An idle supervisor's memory and processor time, and how soon `wait` notices an exit.
+pub(crate) fn supervisor_figures() -> String {
+    let lab = Lab::source(None, 20);
+    lab.sh("git boop spawn --agent shell idle -m 'sleep 60'; sleep 1");
+    let pid = sysinfo::Pid::from_u32(lab.sh("cat .worktrees/idle/.harness.pid").parse().unwrap());
+    let look = || {
+        let mut system = sysinfo::System::new().unwrap();
+        system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
+        system.process(pid).map(|process| (process.memory(), process.accumulated_cpu_time())).unwrap()
+    };
+    let (_, before) = look();
+    std::thread::sleep(Duration::from_secs(3));
+    let (memory, after) = look();
+    lab.sh("git boop stop idle");
+
+    let delay = |number| {
+        lab.sh(&format!(
+            "git boop spawn --agent shell w{number} -m 'sleep 0.3; exec touch last'; git boop wait w{number}"
+        ));
+        let ended = lab.repository().join(format!(".worktrees/w{number}/last")).metadata().unwrap().modified().unwrap();
+        SystemTime::now().duration_since(ended).unwrap()
+    };
+    let size = std::fs::metadata(env!("CARGO_BIN_EXE_git-boop")).unwrap().len();
+    format!(
+        "An idle supervisor holds {:.1} MB, and used {} ms of processor time in 3 s.\n`wait` returns {} ms after the agent's last act.\ngit-boop is {:.1} MB.",
+        memory as f64 / 1e6,
+        after - before,
+        median(&(0..5).map(delay).collect::<Vec<_>>()).as_millis(),
+        size as f64 / 1e6,
+    )
+}

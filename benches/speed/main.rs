@@ -1,0 +1,56 @@
+//! boop, a plain git loop and Worktrunk, in turn on the same work. Each result is checked before it counts.
+//!
+//! `cargo bench` runs the comparison; `cargo bench -- growth` runs boop alone at two sizes.
+//! `BOOP_BENCH_REPO` names a repository to use, and `BOOP_BENCH_ROUNDS` how often each is measured.
+
+mod contenders;
+mod growth;
+mod lab;
+
+use std::collections::HashMap;
+use std::env;
+use std::time::Duration;
+
+use contenders::{Contender, Work};
+use lab::Lab;
+
+const FILES: usize = 5000;
+
+fn main() {
+    if env::args().any(|argument| argument == "growth") {
+        return growth::report();
+    }
+    let rounds = env::var("BOOP_BENCH_ROUNDS").map_or(3, |rounds| rounds.parse().expect("BOOP_BENCH_ROUNDS"));
+    let source = Lab::source(env::var_os("BOOP_BENCH_REPO").map(Into::into), FILES);
+    let has_worktrunk = which::which("wt").is_ok();
+    let contenders = [Contender::Git, Contender::Worktrunk, Contender::Boop];
+    let mut samples: HashMap<(Work, Contender), Vec<Duration>> = HashMap::new();
+    for round in 1..=rounds {
+        for contender in contenders.into_iter().filter(|contender| has_worktrunk || *contender != Contender::Worktrunk)
+        {
+            eprintln!("round {round}: {contender:?}");
+            for (work, time) in contender.measure(&source) {
+                samples.entry((work, contender)).or_default().push(time);
+            }
+        }
+    }
+    let seconds = |work, contender| samples.get(&(work, contender)).map(|times| lab::median(times).as_secs_f64());
+    println!("| Work | Plain git | Worktrunk | boop | Ratio | Target |\n|---|---|---|---|---|---|");
+    for (work, label, (baseline_work, baseline), target) in [
+        (Work::Make, "Make 8 worktrees", (Work::Make, Contender::Git), 0.55),
+        (Work::MakeFromSpares, "The same, from spares", (Work::Make, Contender::Git), 0.12),
+        (Work::Status, "Status of 16 worktrees", (Work::Status, Contender::Worktrunk), 0.75),
+        (Work::Land, "Land 16 one-commit branches", (Work::Land, Contender::Git), 0.5),
+        (Work::CleanUp, "Clean up 16 merged worktrees", (Work::CleanUp, Contender::Worktrunk), 0.3),
+        (Work::Prune, "Prune 300 branches", (Work::Prune, Contender::Worktrunk), 0.1),
+        (Work::IdleCleanup, "`cleanup -q`, against three `git status`", (Work::IdleCleanup, Contender::Git), 1.0),
+        (Work::Path, "`worktree path`, against the same", (Work::IdleCleanup, Contender::Git), 1.0),
+    ] {
+        let cells =
+            contenders.map(|contender| seconds(work, contender).map_or(String::new(), |time| format!("{time:.3} s")));
+        let ratio = seconds(work, Contender::Boop).zip(seconds(baseline_work, baseline));
+        let ratio = ratio.map_or(String::new(), |(ours, theirs)| format!("{:.2} of {baseline:?}", ours / theirs));
+        println!("| {label} | {} | {ratio} | {target} |", cells.join(" | "));
+    }
+    println!("\n{}", contenders::supervisor_figures());
+}

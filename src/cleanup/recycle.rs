@@ -1,0 +1,136 @@
+//! Turning what the sweeper would delete from a removed worktree into a spare.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::slot::Slot;
+use super::{Report, Request, expire, inspect, slim, sweep, trash};
+use crate::config::Use;
+use crate::error::{Context, Kind, Result, bail};
+use crate::project::Project;
+use crate::store::ledger::{EntryId, Removal};
+use crate::store::{Mode, Name};
+use crate::worktree::base::{self, Network};
+use crate::worktree::plan::{self, Materials, Order};
+use crate::worktree::ports::OffsetWish;
+use crate::worktree::spare::{self, Keeper, Label, Spare};
+use crate::worktree::{add, make};
+use crate::{files, notice, text};
+
+const MAX_SPARES: usize = 200;
+
+/// Removes worktrees as `cleanup` does, undoably, and makes spares of them until there are `wanted`.
+pub(crate) fn clean_and_recycle(project: &Project, request: &Request, keeper: Keeper, wanted: usize) -> Result<Report> {
+    let store = &project.store;
+    let _before_the_sweeper = sweep::right_of_way(store).acquire()?;
+    let report = super::clean(project, request)?;
+    let lock = trash::entry_lock(store, &request.entry).acquire()?;
+    let mut removals = store.entry(&request.entry)?.removals;
+    removals.truncate(wanted.saturating_sub(spare::count(store)?));
+    removals.par_iter().for_each(|removal| {
+        notice::warn_on_error(recycle(project, &request.entry, removal, keeper).context("cannot make a spare"));
+    });
+    lock.delete();
+    Ok(report)
+}
+
+fn recycle(project: &Project, id: &EntryId, removal: &Removal, keeper: Keeper) -> Result<()> {
+    let slot = Slot::of(&project.store, id, removal);
+    let place = slot.files().filter(|place| slot.files_outside().is_none() && files::is_real_directory(place));
+    let Some((place, branch)) = place.as_deref().map(files::resolve).zip(removal.branch.as_ref()) else {
+        return Ok(());
+    };
+    let spare = Spare::begin(&project.store)?;
+
+    // One that ignores itself from within is listed by its parts.
+    let whole = |cache: &PathBuf| {
+        cache.ancestors().find(|above| project.config.cleanup.is_cache(above)).unwrap_or(cache).to_owned()
+    };
+    let mut caches: Vec<_> = removal.caches.iter().filter(|cache| inspect::is_disposable(&place.join(cache))).collect();
+    caches.sort();
+    let mut label = Label { commit: branch.tip, keeper, caches: Vec::new() };
+    for cache in caches {
+        if label.caches.last() != Some(&whole(cache)) {
+            label.caches.push(whole(cache));
+        }
+        let within = cache.strip_prefix(whole(cache))?;
+        files::rename(
+            &place.join(cache),
+            &spare.cache(label.caches.len() - 1).join(within).components().collect::<PathBuf>(),
+        )?;
+    }
+
+    let usual = fs::metadata(spare.files())?.mode() & 0o777;
+    let is_in_submodule = |file: &Path| {
+        removal
+            .worktree
+            .iter()
+            .flat_map(|worktree| &worktree.submodules)
+            .any(|inner| inner.has_directory() && file.starts_with(&inner.path))
+    };
+    let keep = |file: &Path| {
+        let has_usual_mode =
+            |found: fs::Metadata| found.nlink() == 1 && [usual, usual & 0o666].contains(&(found.mode() & 0o7777));
+        place.join(file).symlink_metadata().is_ok_and(has_usual_mode)
+            && !is_in_submodule(file)
+            && files::rename(&place.join(file), &spare.files().join(file)).is_ok()
+    };
+    slim::drop_tracked_files(&project.repo, &slot, removal, &place, &|| false, &keep)?;
+    spare.finish(project, &label)
+}
+
+/// Drops the spares of `keeper`, or with none given all, the unfinished ones too. Gives how many.
+pub(crate) fn drop_spares(project: &Project, keeper: Option<Keeper>) -> Result<usize> {
+    let store = &project.store;
+    // Whoever has this lock may be gathering one.
+    let _lock = sweep::right_of_way(store).acquire()?;
+    let is_due =
+        |label: &Option<Label>| label.as_ref().is_none_or(|label| keeper.is_none_or(|keeper| keeper == label.keeper));
+    let doom =
+        |spare: &Spare| files::rename(spare.directory(), &sweep::doomed(store).join(text::random_hex(12))).is_ok();
+    Ok(spare::all(store)?.iter().filter(|(spare, label)| is_due(label) && doom(spare)).count())
+}
+
+/// `worktree warm`: makes and sets up worktrees, and recycles them, until there are `wanted` spares.
+pub(crate) fn warm(project: &Project, wanted: usize, network: Network, dry_run: bool) -> Result<usize> {
+    if wanted > MAX_SPARES {
+        bail!(Kind::InvalidInput.because(format!("{wanted} spares are more than the limit of {MAX_SPARES}")));
+    }
+    project.config.require_trust(Use::Worktree)?;
+    project.config.require_trust(Use::Remove)?;
+    let missing = wanted.saturating_sub(spare::count(&project.store)?);
+    if missing == 0 || dry_run {
+        return Ok(missing);
+    }
+    let order = |_| {
+        let name: Name = format!("spare-{}", text::random_hex(6)).parse()?;
+        Ok(Order {
+            branch: Some(format!("boop/{name}").parse()?),
+            takes_spare: false,
+            ..Order::new(name, OffsetWish::High, Mode::Spare)
+        })
+    };
+    let orders = (0..missing).map(order).collect::<Result<Vec<_>>>()?;
+    let claims = make::claim(project, orders.iter().map(|order| &order.name))?;
+    let materials = Materials::gather(project, base::resolve(project, network)?)?;
+    plan::rehearse(project, &materials, &orders)?;
+    add::run_pre_spawn(project, &materials)?;
+    let made = make::make(project, &materials, &orders)?;
+    let names = made.iter().flatten().map(|record| record.name().to_string()).collect::<Vec<_>>();
+    let set_up = made.into_iter().try_for_each(|record| add::set_up(project, record?).map(drop));
+    drop(claims);
+
+    if !names.is_empty() {
+        let entry = EntryId::random();
+        let request =
+            Request { names, into: None, all_branches: false, force: true, takes_unused: true, dry_run: false, entry };
+        let report = clean_and_recycle(project, &request, Keeper::User, if set_up.is_ok() { wanted } else { 0 })?;
+        report.kept.iter().for_each(|kept| notice::warn(format!("{} stays: {}", kept.name, kept.reason)));
+        // Nobody has worked in them, so there is nothing to undo.
+        expire::drop_entry(project, &request.entry)?;
+    }
+    set_up.context("no spare was made").map(|()| missing)
+}

@@ -1,0 +1,36 @@
+//! The first screen of help: the verbs, in groups.
+
+use clap::{Command, CommandFactory};
+
+use super::Cli;
+use super::output::BOLD;
+
+/// The last group is too long for one screen, and gets only its names.
+pub(super) const GROUPS: [(&str, &[&str]); 4] = [
+    ("Start work", &["spawn", "run", "loop", "worktree"]),
+    ("Follow it", &["status", "logs", "wait", "stop", "resume", "task"]),
+    ("Finish it", &["land", "cleanup", "undo"]),
+    ("Set up", &["init", "config", "trust", "doctor", "install", "ensure-checkout", "service"]),
+];
+
+pub(super) fn about(command: &Command) -> String {
+    command.get_about().map(ToString::to_string).unwrap_or_default()
+}
+
+pub(super) fn command() -> Command {
+    let command = Cli::command();
+    let mut page = format!("{BOLD}Usage:{BOLD:#} git boop [-C DIR] [--json] [-q] [-v] [--color WHEN] VERB [ARGS]\n\n");
+    let [described @ .., (last, names)] = GROUPS;
+    for (heading, verbs) in described {
+        page += &format!("{BOLD}{heading}{BOLD:#}\n");
+        page.extend(
+            verbs
+                .iter()
+                .filter_map(|verb| command.find_subcommand(verb))
+                .map(|verb| format!("  {:<10}{}\n", verb.get_name(), about(verb))),
+        );
+    }
+    page += &format!("{BOLD}{last}{BOLD:#}\n  {}\n\n", names.join(", "));
+    page += "`git boop VERB -h` lists its flags. `git boop install` adds the man pages.\n";
+    command.override_help(page)
+}

@@ -1,0 +1,56 @@
+//! Indexing a directory of files that belongs to no worktree, and starting a checkout from it.
+
+use std::path::Path;
+
+use super::changes::WHOLE_INDEX;
+use super::command::{Git, fields, path};
+use super::{Checkout, Oid, Repo};
+use crate::error::Result;
+use crate::files;
+
+impl Repo {
+    /// Writes a new `index` of `commit` for the files under `top`, each of which is exactly its blob.
+    pub(crate) fn index_spare(&self, top: &Path, index: &Path, commit: Oid) -> Result<()> {
+        let git = || {
+            Git::at(top)
+                .env("GIT_DIR", &self.common_dir)
+                .env("GIT_WORK_TREE", top)
+                .env("GIT_INDEX_FILE", index)
+                .args(WHOLE_INDEX)
+        };
+        git().args(["read-tree", &commit.to_string()]).run()?;
+        // A checkout would have converted these, so their blobs are not what a new worktree has.
+        let asked = ["check-attr", "--cached", "--stdin", "-z", "eol", "filter", "ident", "working-tree-encoding"];
+        let answers = git().args(asked).input(git().args(["ls-files", "-z"]).run()?).run()?;
+        for answer in fields(&answers).collect::<Vec<_>>().chunks_exact(3) {
+            if !matches!(answer[2], b"unspecified" | b"unset" | b"lf") {
+                files::remove(&top.join(path(answer[0])))?;
+            }
+        }
+        git().args(["update-index", "-q", "--ignore-missing", "--refresh"]).attempt().map(drop)
+    }
+
+    /// Whether files that were right for `old` are, where their blobs agree, right for `new` too.
+    pub(crate) fn writes_files_alike(&self, old: Oid, new: Oid) -> Result<bool> {
+        let converts_line_ends =
+            self.setting("core.autocrlf")?.is_some_and(|value| value != "input") && self.is_set("core.autocrlf")?;
+        if converts_line_ends || self.setting("core.eol")? == Some("crlf") {
+            return Ok(false);
+        }
+        Ok(old == new
+            || (self.has_commit(old)
+                && !self.changed_paths(&[(old, new)])?.concat().iter().any(|path| path.ends_with(".gitattributes"))))
+    }
+}
+
+impl Checkout {
+    /// The first checkout, writing only what differs from the files that `index` lists.
+    pub(crate) fn check_out_from(&self, index: &Path) -> Result<()> {
+        files::remove(&index.with_extension("lock"))?;
+        self.git()
+            .env("GIT_INDEX_FILE", index)
+            .args(["reset", "--quiet", "--hard", "--no-recurse-submodules"])
+            .run()?;
+        files::rename(index, &self.git_dir.join("index"))
+    }
+}

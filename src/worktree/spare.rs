@@ -1,0 +1,130 @@
+//! Spares: files that are checked out already, with warm caches, for the next new worktree.
+//!
+//! A spare is not a worktree. It has no git directory, ports or processes, and it holds only
+//! `discard` caches and files that were found to be a commit's own bytes. So nothing of its last
+//! user can reach the next.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{AtPath, Result};
+use crate::git::{Checkout, Oid};
+use crate::project::Project;
+use crate::store::{Store, document};
+use crate::{crash, files, text};
+
+/// Where a spare lies, in a new worktree's git directory, while it is being taken over.
+const TAKEN: &str = "boop-spare";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Keeper {
+    /// From `worktree warm`; it stays until it is taken.
+    User,
+    /// From a landed task; it goes when a run ends.
+    Run,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Label {
+    pub(crate) commit: Oid,
+    pub(crate) keeper: Keeper,
+    /// Where each belongs, from the top of a worktree.
+    pub(crate) caches: Vec<PathBuf>,
+}
+
+pub(crate) struct Spare(PathBuf);
+
+impl Spare {
+    /// A place to gather one in. Nobody takes it before it is finished.
+    pub(crate) fn begin(store: &Store) -> Result<Spare> {
+        let spare = Spare(store.path("spares").join(text::random_hex(12)));
+        fs::create_dir_all(spare.files()).at("create", &spare.files()).map(|()| spare)
+    }
+
+    pub(crate) fn finish(&self, project: &Project, label: &Label) -> Result<()> {
+        project.repo.index_spare(&self.files(), &self.index(), label.commit)?;
+        document::write(&self.label_file(), label)
+    }
+
+    pub(crate) fn directory(&self) -> &Path {
+        &self.0
+    }
+
+    pub(crate) fn files(&self) -> PathBuf {
+        self.0.join("files")
+    }
+
+    /// Where the cache at that position of the label lies.
+    pub(crate) fn cache(&self, number: usize) -> PathBuf {
+        self.0.join(format!("cache-{number}"))
+    }
+
+    fn index(&self) -> PathBuf {
+        self.0.join("index")
+    }
+
+    fn label_file(&self) -> PathBuf {
+        self.0.join("spare.json")
+    }
+}
+
+/// Each spare with its label, which an unfinished one lacks.
+pub(crate) fn all(store: &Store) -> Result<Vec<(Spare, Option<Label>)>> {
+    let spares = files::children(&store.path("spares"))?.into_iter().map(Spare);
+    spares.map(|spare| document::read_or_report(&spare.label_file()).map(|label| (spare, label))).collect()
+}
+
+pub(crate) fn count(store: &Store) -> Result<usize> {
+    Ok(all(store)?.iter().filter(|(_, label)| label.is_some()).count())
+}
+
+/// Gives a registered, empty worktree a spare, if there is one on its file system.
+pub(super) fn reserve(store: &Store, checkout: &Checkout) -> Result<()> {
+    if fs::metadata(&checkout.path)?.dev() == fs::metadata(&checkout.git_dir)?.dev() {
+        // Of two commands that want the same one, a rename lets only one win.
+        let spares = files::children(&store.path("spares"))?.into_iter().map(Spare);
+        spares
+            .filter(|spare| spare.label_file().exists())
+            .any(|spare| fs::rename(spare.0, checkout.git_dir.join(TAKEN)).is_ok());
+    }
+    Ok(())
+}
+
+/// The first checkout of `start`, from the worktree's spare if it has one. After a kill it can be repeated.
+pub(super) fn check_out(project: &Project, checkout: &Checkout, start: Oid) -> Result<()> {
+    let spare = Spare(checkout.git_dir.join(TAKEN));
+    let Some(label) = document::read_or_report::<Label>(&spare.label_file())? else {
+        return project.repo.check_out(checkout);
+    };
+    if !checkout.has_index() {
+        if !checkout.is_sparse() && project.repo.writes_files_alike(label.commit, start)? {
+            for child in files::children(&spare.files())? {
+                files::rename(&child, &checkout.path.join(child.file_name().unwrap_or_default()))?;
+            }
+            crash::point("spare-moved");
+            checkout.check_out_from(&spare.index())?;
+        } else {
+            project.repo.check_out(checkout)?;
+        }
+    }
+    // A cache goes in only where the new commit has its parent, and ignores it too.
+    let mut placed = Vec::new();
+    for (number, cache) in label.caches.iter().enumerate().filter(|(number, _)| files::exists(&spare.cache(*number))) {
+        let to = checkout.path.join(cache);
+        if !files::exists(&to) && to.parent().is_some_and(|parent| files::resolve(parent) == parent && parent.is_dir())
+        {
+            files::rename(&spare.cache(number), &to)?;
+            placed.push(cache.as_path());
+        }
+    }
+    if !placed.is_empty() {
+        let visible = checkout.visible_untracked(&placed)?;
+        let mut unignored = placed.iter().filter(|cache| visible.iter().any(|file| file.starts_with(cache)));
+        unignored.try_for_each(|cache| files::remove(&checkout.path.join(cache)))?;
+    }
+    files::remove(&spare.0)
+}
