@@ -1,0 +1,43 @@
+"""Draws the tour's conflict, from its second `status` to the fix, as an SVG. Reads the tour on stdin."""
+
+import html
+import re
+import sys
+
+COLOURS: dict[str, str] = {"2": "#8b949e", "31": "#ff7b72", "32": "#7ee787", "33": "#e3b341", "36": "#79c0ff"}
+LINE_HEIGHT: int = 19
+CHARACTER_WIDTH: float = 8.45
+STYLE: re.Pattern[str] = re.compile(r"\x1b\[([0-9;]*)m")
+
+
+def excerpt(tour: list[str]) -> list[str]:
+    first = max(index for index, line in enumerate(tour) if line == "$ git boop status")
+    last = tour.index("$ cat stock.txt") - 1
+    # The scratch directory has another name in every run.
+    return [re.sub(r"/\S+/shop/", "", line) for line in tour[first:last]]
+
+
+def spans(line: str) -> str:
+    if line.startswith(("$", "#")):
+        line = ("\x1b[1m" if line.startswith("$") else "\x1b[2m") + line
+    pieces = ["0", *STYLE.split(line)]
+    drawn = ""
+    for code, text in zip(pieces[::2], pieces[1::2]):
+        weight = ' font-weight="bold"' if code == "1" else ""
+        if text:
+            drawn += f'<tspan fill="{COLOURS.get(code, "#e6edf3")}"{weight}>{html.escape(text)}</tspan>'
+    return drawn
+
+
+def main() -> None:
+    lines = excerpt(sys.stdin.read().splitlines())
+    width = round(max(len(STYLE.sub("", line)) for line in lines) * CHARACTER_WIDTH) + 32
+    print(f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{len(lines) * LINE_HEIGHT + 28}"')
+    print(' font-family="Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="14">')
+    print('<rect width="100%" height="100%" rx="6" fill="#0d1117"/>')
+    for number, line in enumerate(lines, 1):
+        print(f'<text x="16" y="{number * LINE_HEIGHT + 9}" xml:space="preserve">{spans(line)}</text>')
+    print("</svg>")
+
+
+main()
