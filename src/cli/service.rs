@@ -22,19 +22,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    // A typo would otherwise fail again and again, in a log that nobody reads.
-    let parsed = super::Cli::command()
-        .allow_external_subcommands(false)
-        .external_subcommand_value_parser(clap::builder::Resettable::<clap::builder::ValueParser>::Reset);
-    if let Err(error) =
-        parsed.try_get_matches_from(["git-boop"].into_iter().chain(args.arguments.iter().map(String::as_str)))
-    {
-        bail!(
-            Kind::Usage
-                .because(error.render().to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
-                .hint("after `--` comes a verb of git boop, with its flags")
-        );
-    }
+    check(&args.arguments)?;
     let (repo, directory) = common.repo()?;
     let directory = directory.display().to_string();
     let name: String =
@@ -57,4 +45,21 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     };
     notice::hint(format!("save this as {file}, then run `{start}`"));
     Ok(Answer::new(json!({ "file": file, "content": content }), content))
+}
+
+/// A mistake would otherwise repeat itself for ever, in a log that nobody reads.
+fn check(arguments: &[String]) -> Result<()> {
+    let parser = super::Cli::command()
+        .allow_external_subcommands(false)
+        .external_subcommand_value_parser(clap::builder::Resettable::<clap::builder::ValueParser>::Reset);
+    let words = ["git-boop"].into_iter().chain(arguments.iter().map(String::as_str));
+    let matches = parser.try_get_matches_from(words).map_err(|error| {
+        Kind::Usage
+            .because(error.render().to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
+            .hint("after `--` comes a verb of git boop, with its flags")
+    })?;
+    if matches.subcommand_matches("loop").is_some_and(|flags| !flags.get_flag("run")) {
+        bail!(Kind::Usage.because("this loop would only ever list its issues").hint("add --run"));
+    }
+    Ok(())
 }

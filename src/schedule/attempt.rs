@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::task::{Attempt, Progress, Task, TaskId, TaskState};
+use super::task::{Attempt, Progress, Task, TaskId};
 use super::{Options, Style, Workplace, workplace};
 use crate::cleanup;
 use crate::config::Origin;
@@ -10,7 +10,7 @@ use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Oid};
 use crate::project::Project;
 use crate::store::ledger::EntryId;
-use crate::store::{Lock, Name, Phase, Record, Stage, State};
+use crate::store::{Lock, Name, Phase, Record};
 use crate::worker::choose::{self, Wishes};
 use crate::worker::job::Job;
 use crate::worker::{self, launch, resume};
@@ -19,19 +19,6 @@ use crate::worktree::plan::{self, Materials, Order};
 use crate::worktree::ports::OffsetWish;
 use crate::worktree::{add, make, merged, proof};
 use crate::{crash, files, text};
-
-/// What a run has to do about a task's earlier attempt.
-pub(super) enum Standing {
-    /// Nothing: the stored state holds.
-    AsStored,
-    Live(Record),
-    /// Its worker has ended, and that has not been acted on.
-    Ended(Record),
-    ToLandAgain,
-    MergedByHand,
-    ToResume,
-    ToStartAfresh,
-}
 
 pub(super) struct Attempts<'a> {
     project: &'a Project,
@@ -93,54 +80,14 @@ impl<'a> Attempts<'a> {
         record.map(|record| worker::observe(&self.project.repo, &self.project.store, record)).transpose()
     }
 
-    pub(super) fn standing(&self, task: &Task, progress: &Progress) -> Result<Standing> {
-        use TaskState::{Blocked, Cancelled, Conflict, Failed, Landed, VerifyFailed};
-        let is_settled = matches!(progress.state, Landed | TaskState::Done | Cancelled);
-        if progress.wants_fresh || progress.attempt.is_none() || (is_settled && !task.is_reopened) {
-            let is_due = progress.state != Cancelled && !progress.state.is_success() || task.is_reopened;
-            return Ok(if is_due && progress.state != TaskState::Pending {
-                Standing::ToStartAfresh
-            } else {
-                Standing::AsStored
-            });
-        }
-        let record = self.record_of(progress)?;
-        if let Some(record) = record.as_ref().filter(|record| record.worker.state.is_live()) {
-            return Ok(Standing::Live(record.clone()));
-        }
-        if is_settled {
-            return Ok(Standing::ToStartAfresh);
-        }
-        if self.style.workplace == Workplace::Fresh && self.is_merged(progress, record.as_ref())? {
-            return Ok(Standing::MergedByHand);
-        }
-        let stays_blocked = progress.state == Blocked && !task.is_reopened;
-        let Some(record) = record.filter(|record| record.stage == Stage::Made) else {
-            return Ok(if stays_blocked { Standing::AsStored } else { Standing::ToStartAfresh });
-        };
-        Ok(match record.worker.state {
-            _ if matches!(progress.state, Conflict | VerifyFailed) => Standing::ToLandAgain,
-            State::Done
-                if matches!(progress.state, Failed | Blocked) && !self.has_changed_something(progress, &record)? =>
-            {
-                if stays_blocked {
-                    Standing::AsStored
-                } else {
-                    Standing::ToStartAfresh
-                }
-            }
-            State::Done => Standing::Ended(record),
-            State::Blocked if stays_blocked => Standing::AsStored,
-            State::Blocked if progress.state != Blocked => Standing::Ended(record),
-            State::Limited | State::Stopped | State::Lost if !progress.is_outdated_by(task) => Standing::ToResume,
-            _ => Standing::ToStartAfresh,
-        })
+    pub(super) fn tip(&self, attempt: &Attempt) -> Result<Option<Oid>> {
+        self.project.repo.tip(&attempt.branch)
     }
 
     /// Whether all of the attempt's work is on the target, though its worktree and branch may be gone.
     pub(super) fn is_merged(&self, progress: &Progress, record: Option<&Record>) -> Result<bool> {
         let (project, Some(attempt)) = (self.project, &progress.attempt) else { return Ok(false) };
-        let mut tip = project.repo.tip(&attempt.branch)?;
+        let mut tip = self.tip(attempt)?;
         if tip.is_none() {
             let mut removed = project
                 .store
@@ -153,6 +100,9 @@ impl<'a> Attempts<'a> {
         let Some(tip) = tip.filter(|&tip| tip != attempt.start && project.repo.has_commit(tip)) else {
             return Ok(false);
         };
+        if self.has_only_followed_target(&attempt.branch)? {
+            return Ok(false);
+        }
         let checkout = record.and_then(|record| proof::of_site(&project.repo, &record.site).ok());
         let is_clean = checkout.map_or(Ok(true), |checkout| checkout.changes().map(|changes| changes.is_clean()))?;
         Ok(is_clean
@@ -162,9 +112,26 @@ impl<'a> Attempts<'a> {
     pub(super) fn has_changed_something(&self, progress: &Progress, record: &Record) -> Result<bool> {
         let checkout = proof::of_site(&self.project.repo, &record.site)?;
         let start = progress.attempt.as_ref().map(|attempt| attempt.start);
-        Ok(self.project.repo.tip(&record.branch)? != start
-            || self.project.repo.head_commit(&checkout)? != start
-            || !checkout.changes()?.is_clean())
+        let (tip, head) = (self.project.repo.tip(&record.branch)?, self.project.repo.head_commit(&checkout)?);
+        let has_commits = tip != start && !self.has_only_followed_target(&record.branch)?;
+        Ok(has_commits || head != tip || !checkout.changes()?.is_clean())
+    }
+
+    /// A branch that has merely caught up with the target looks merged, though it has no work of its own.
+    fn has_only_followed_target(&self, branch: &Branch) -> Result<bool> {
+        if self.style.workplace != Workplace::Fresh || self.project.repo.tip(branch)?.is_none() {
+            return Ok(false);
+        }
+        let is_target = |name: &str| name == self.target.as_str() || name.ends_with(&format!("/{}", self.target));
+        let follows = |message: &String| match message.split_once(": ") {
+            Some(("branch", how)) => how.starts_with("Created"),
+            Some(("reset", how)) => how.strip_prefix("moving to ").is_some_and(is_target),
+            Some((verb, "Fast-forward")) => verb.rsplit(' ').next().is_some_and(is_target),
+            Some((verb, _)) => verb.ends_with("(finish)"),
+            None => false,
+        };
+        let messages = self.project.repo.reflog_messages(branch)?;
+        Ok(!messages.is_empty() && messages.iter().all(follows))
     }
 
     /// Moves worktrees to the trash. Unless forced, one that still holds work stays.
@@ -217,7 +184,7 @@ impl<'a> Attempts<'a> {
             }
             let record = workplace::turn_to(project, self.style, &record, id, base.start)?;
             let start = project.repo.tip(&record.branch)?.context("the worktree's branch is gone")?;
-            return Ok((Attempt { name: record.site.name, branch: record.branch, start, tip: None }, claim));
+            return Ok((Attempt::new(record.site.name, record.branch, start), claim));
         }
         let unique = format!("{}-{}", id.slug(), text::random_hex(6));
         let plain: Name = id.slug().parse()?;
@@ -233,7 +200,7 @@ impl<'a> Attempts<'a> {
                 .and_then(|name| Ok((make::claim(project, [&name])?, name)))
                 .map(|(claim, name)| (name, claim))?,
         };
-        Ok((Attempt { name, branch: format!("boop/task/{unique}").parse()?, start: base.start, tip: None }, claim))
+        Ok((Attempt::new(name, format!("boop/task/{unique}").parse()?, base.start), claim))
     }
 
     /// The worktrees of prepared attempts, made together.

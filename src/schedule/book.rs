@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::task::{Progress, TaskId};
 use crate::error::Result;
 use crate::git::Branch;
-use crate::store::{Lock, LockFile, Store, document};
+use crate::store::{Lock, LockFile, Record, Store, document};
 use crate::{files, text};
 
 #[derive(Clone)]
@@ -66,6 +66,7 @@ impl Book {
     }
 
     pub(super) fn update_cover(&self, change: impl FnOnce(&mut Cover)) -> Result<()> {
+        let _lock = self.store.lock("tasks").acquire()?;
         let mut cover = self.cover()?;
         change(&mut cover);
         document::write(&self.path("run.json"), &cover)
@@ -78,6 +79,12 @@ impl Book {
 
     pub(super) fn read_all(&self) -> Result<Vec<Progress>> {
         document::read_all(&self.path("tasks"))
+    }
+
+    /// The worktree of the task's last attempt, if it is still there.
+    pub(super) fn worktree_of(&self, progress: &Progress) -> Result<Option<Record>> {
+        let Some(attempt) = &progress.attempt else { return Ok(None) };
+        Ok(self.store.find(&attempt.name)?.filter(|record| record.branch == attempt.branch))
     }
 
     /// Changes a task's progress under a lock, unless `change` fails.

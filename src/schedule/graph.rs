@@ -1,4 +1,4 @@
-//! The scheduler's decisions. Nothing here has an effect.
+//! How tasks depend on each other, and what follows from that. Nothing here has an effect.
 
 use std::collections::HashMap;
 
@@ -9,8 +9,8 @@ use crate::text;
 /// Tasks by their positions, known to have no cycle.
 #[derive(Debug, Default)]
 pub(super) struct Graph {
-    needs: Vec<Vec<usize>>,
-    priorities: Vec<i64>,
+    pub(super) needs: Vec<Vec<usize>>,
+    pub(super) priorities: Vec<i64>,
     /// Each task after all that it needs.
     order: Vec<usize>,
 }
@@ -46,16 +46,6 @@ impl Graph {
         }
     }
 
-    /// The pending tasks whose needs are satisfied, in the order in which to start them.
-    pub(super) fn ready(&self, states: &[TaskState]) -> Vec<usize> {
-        let is_satisfied = |needed: &usize| states[*needed].is_success() || states[*needed] == TaskState::Cancelled;
-        let mut ready: Vec<_> = (0..states.len())
-            .filter(|&index| states[index] == TaskState::Pending && self.needs[index].iter().all(is_satisfied))
-            .collect();
-        ready.sort_by_key(|&index| self.priorities[index]);
-        ready
-    }
-
     /// For each pending task that cannot start in this run, the task at the root of that.
     fn causes(&self, states: &[TaskState]) -> Vec<Option<usize>> {
         use TaskState::{Blocked, Conflict, Failed, Stopped, VerifyFailed};
@@ -74,7 +64,7 @@ impl Graph {
     }
 
     pub(super) fn lines(&self, tasks: &[Task], progress: &[Progress]) -> Vec<Line> {
-        let states = states(tasks, progress);
+        let states: Vec<_> = tasks.iter().zip(progress).map(|(task, progress)| progress.state_given(task)).collect();
         let causes = self.causes(&states);
         let mut waves = vec![1; tasks.len()];
         for &index in &self.order {
@@ -103,15 +93,6 @@ impl Graph {
         };
         tasks.iter().zip(progress).enumerate().map(line).collect()
     }
-}
-
-/// `cancelled: true` in a file holds for a task that is neither running nor landed.
-pub(super) fn states(tasks: &[Task], progress: &[Progress]) -> Vec<TaskState> {
-    let state = |(task, progress): (&Task, &Progress)| match progress.state {
-        state if !task.cancelled || state.is_success() || state == TaskState::Running => state,
-        _ => TaskState::Cancelled,
-    };
-    tasks.iter().zip(progress).map(state).collect()
 }
 
 /// Every position after those that it needs, or else a path that ends where it began.
@@ -150,6 +131,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::schedule::agenda::Agenda;
 
     proptest! {
         #![proptest_config(crate::seeded_cases())]
@@ -175,10 +157,10 @@ mod tests {
             };
             let graph = Graph::new(&specs.iter().enumerate().map(task).collect::<Vec<_>>()).unwrap();
             let mut states = vec![TaskState::Pending; specs.len()];
-            while let ready @ &[first, ..] = graph.ready(&states).as_slice() {
-                prop_assert!(ready.iter().all(|&other| specs[first].1 <= specs[other].1));
-                prop_assert!(graph.needs[first].iter().all(|&needed| matches!(states[needed], TaskState::Landed | TaskState::Cancelled)));
+            let mut agenda = Agenda::new(&graph);
+            while let Some(first) = { agenda.ready().next() } {
                 states[first] = [TaskState::Failed, TaskState::Cancelled].get(usize::from(specs[first].2)).copied().unwrap_or(TaskState::Landed);
+                agenda.set(first, states[first]);
             }
             for (state, cause) in states.iter().zip(graph.causes(&states)) {
                 prop_assert_eq!(cause.map(|cause| states[cause]), (*state == TaskState::Pending).then_some(TaskState::Failed));

@@ -1,8 +1,9 @@
 //! `run` and `loop`: one scheduler, fed by a folder of task files or by the beads tracker.
 //!
-//! `graph` decides, as a pure function. `drive` acts on that, through `attempt`, and keeps each
-//! task's progress in a `book`, from which a later run continues.
+//! `graph` and `agenda` decide, as a pure function of the tasks' states. `drive` acts on that, through
+//! `attempt`, and keeps each task's progress in a `book`, from which `standing` lets a later run continue.
 
+mod agenda;
 mod attempt;
 pub(crate) mod beads;
 mod book;
@@ -11,6 +12,7 @@ mod drive;
 pub(crate) mod files;
 mod graph;
 mod landing;
+mod standing;
 mod task;
 mod workplace;
 
@@ -40,7 +42,7 @@ trait Source {
         Ok(true)
     }
 
-    /// The state that the agent gave its task by itself, with a reason.
+    /// The state that the agent, or anyone else, gave the task while it ran, with a reason.
     fn state_set_by_agent(&mut self, _id: &TaskId) -> Result<Option<(TaskState, String)>> {
         Ok(None)
     }

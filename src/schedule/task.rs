@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Branch, Oid};
@@ -65,7 +66,7 @@ impl Task {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum TaskState {
     #[default]
@@ -89,6 +90,11 @@ crate::text::display_as_serialized!(TaskState);
 impl TaskState {
     pub(crate) fn is_success(self) -> bool {
         matches!(self, TaskState::Landed | TaskState::Done)
+    }
+
+    /// Whether the tasks that need this one may start.
+    pub(super) fn satisfies(self) -> bool {
+        self.is_success() || self == TaskState::Cancelled
     }
 }
 
@@ -125,6 +131,12 @@ impl Progress {
         }
     }
 
+    /// `cancelled: true` in a file holds for a task that is neither running nor landed.
+    pub(super) fn state_given(&self, task: &Task) -> TaskState {
+        let is_cancelled = task.cancelled && !self.state.is_success() && self.state != TaskState::Running;
+        if is_cancelled { TaskState::Cancelled } else { self.state }
+    }
+
     pub(super) fn is_outdated_by(&self, task: &Task) -> bool {
         self.digest.as_ref().is_some_and(|digest| *digest != task.identity.digest)
     }
@@ -137,6 +149,14 @@ pub(super) struct Attempt {
     pub(super) start: Oid,
     /// Where its branch was last seen.
     pub(super) tip: Option<Oid>,
+    /// When the last worker that was acted on ended.
+    pub(super) ended: Option<Timestamp>,
+}
+
+impl Attempt {
+    pub(super) fn new(name: Name, branch: Branch, start: Oid) -> Attempt {
+        Attempt { name, branch, start, tip: None, ended: None }
+    }
 }
 
 /// One task, as it is shown.

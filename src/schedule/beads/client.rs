@@ -58,7 +58,7 @@ fn default_priority() -> i64 {
 pub(super) struct Client {
     main: PathBuf,
     database: PathBuf,
-    /// Differs between clones, and stays the same in one, which so knows its own claims again.
+    /// Differs between clones and between the loops of one. It stays the same for a loop, which so knows its claims again.
     pub(super) actor: String,
 }
 
@@ -85,6 +85,11 @@ impl Client {
         let actor =
             format!("boop@{host}-{}", &text::digest(project.repo.common_dir().as_os_str().as_encoded_bytes())[..6]);
         Ok(Client { main, database, actor })
+    }
+
+    /// `source` tells a loop from the others of this clone.
+    pub(super) fn acting_for(self, source: &str) -> Client {
+        Client { actor: format!("{}-{}", self.actor, &text::digest(source)[..4]), ..self }
     }
 
     /// With these, `bd` in a worktree uses the same database, and starts no server of its own.
@@ -149,12 +154,16 @@ impl Client {
         Ok(found.ok_or(Kind::Tracker.because(format!("the tracker has no issue {id}")))?)
     }
 
-    pub(super) fn children(&self, id: &TaskId) -> Result<Vec<Issue>> {
+    /// `None` for an issue that has been deleted.
+    pub(super) fn find(&self, id: &TaskId) -> Result<Option<Issue>> {
+        // `show` fails alike for an unknown id and a dead server; asking for children tells them apart.
+        self.show(id).map(Some).or_else(|error| self.children(id)?.map_or(Ok(None), |_| Err(error)))
+    }
+
+    /// `None` when there is no such issue.
+    pub(super) fn children(&self, id: &TaskId) -> Result<Option<Vec<Issue>>> {
         let mut by_parent: HashMap<TaskId, Option<Vec<Issue>>> = self.call(&["show", &id.0, "--children"])?;
-        Ok(by_parent
-            .remove(id)
-            .ok_or(Kind::Tracker.because(format!("the tracker has no issue {id}")))?
-            .unwrap_or_default())
+        Ok(by_parent.remove(id).map(Option::unwrap_or_default))
     }
 
     pub(super) fn claim(&self, id: &TaskId) -> Result<()> {

@@ -14,7 +14,7 @@ use source::{Scope, Tracker};
 use super::book::Book;
 use super::draft::{self, Draft};
 use super::graph::Graph;
-use super::task::{Progress, Task, TaskId, TaskState};
+use super::task::{Progress, Task, TaskId};
 use super::{Options, Report, Source, Style, Workplace, drive};
 use crate::error::{Context, Result};
 use crate::project::Project;
@@ -62,7 +62,9 @@ pub(crate) fn run(project: &Arc<Project>, request: &Request, options: &Options) 
             (feature.clone(), Scope::Feature(feature), Some(brief))
         }
     };
-    let book = Book::of(&project.store, &format!("beads {label}"));
+    // A loop that lands throws worktrees away, and so must not know the one that another has left for review.
+    let source = format!("beads {label}{}", if request.workplace == Workplace::Fresh { " to land" } else { "" });
+    let (book, client) = (Book::of(&project.store, &source), client.acting_for(&source));
     let (takes_features, is_dry_run, poll_interval) = (request.takes_features, options.dry_run, request.poll_interval);
     let mut tracker = Tracker {
         client: &client,
@@ -73,6 +75,7 @@ pub(crate) fn run(project: &Arc<Project>, request: &Request, options: &Options) 
         is_dry_run,
         poll_interval,
         asked: None,
+        has_read_book: false,
         parents: HashMap::new(),
     };
     if options.dry_run {
@@ -87,10 +90,7 @@ pub(crate) fn run(project: &Arc<Project>, request: &Request, options: &Options) 
             ..Report::default()
         });
     }
-    let mut report = drive::drive(project, options, &style, &mut tracker, &book, &label.slug().parse()?)?;
-    // Those are the issues that another machine claimed first.
-    report.lines.retain(|line| line.state != TaskState::Cancelled);
-    Ok(report)
+    drive::drive(project, options, &style, &mut tracker, &book, &label.slug().parse()?)
 }
 
 /// The feature for this specification, planned now unless that was done before. A dry run plans none.

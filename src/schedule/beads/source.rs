@@ -1,6 +1,6 @@
 //! The tracker as the scheduler's source. It knows what is ready, so its tasks have no needs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use super::client::{Client, Issue, IssueType, Status};
@@ -27,6 +27,7 @@ pub(super) struct Tracker<'a> {
     pub(super) poll_interval: Duration,
     /// `None` when something may have become ready.
     pub(super) asked: Option<Instant>,
+    pub(super) has_read_book: bool,
     pub(super) parents: HashMap<TaskId, Option<TaskId>>,
 }
 
@@ -59,8 +60,8 @@ impl Tracker<'_> {
     fn workable(&mut self) -> Result<Option<Vec<Issue>>> {
         let mut workable = Vec::new();
         for issue in self.client.ready()? {
-            let is_free =
-                issue.assignee.as_ref().is_none_or(|assignee| assignee.is_empty() || *assignee == self.client.actor);
+            let is_free = issue.status == Status::Open
+                && issue.assignee.as_ref().is_none_or(|assignee| assignee.is_empty() || *assignee == self.client.actor);
             if issue.issue_type == IssueType::Epic || !(is_free || self.is_ours(&issue)) || !self.is_in_scope(&issue)? {
                 continue;
             }
@@ -68,7 +69,7 @@ impl Tracker<'_> {
                 workable.push(issue);
                 continue;
             }
-            let children = self.client.children(&issue.id)?;
+            let children = self.client.children(&issue.id)?.unwrap_or_default();
             if children.is_empty() && self.takes_features {
                 workable.push(issue);
             } else if !children.is_empty()
@@ -82,6 +83,29 @@ impl Tracker<'_> {
         }
         Ok(Some(workable))
     }
+
+    /// What an earlier loop had not finished with when it ended, and is not among the `ready` issues.
+    fn in_hand(&mut self, ready: &[Issue]) -> Result<Vec<Issue>> {
+        let ready: HashSet<_> = ready.iter().map(|issue| &issue.id).collect();
+        let mut issues = Vec::new();
+        for progress in self.book.read_all()?.into_iter().filter(|progress| !ready.contains(&progress.id)) {
+            let is_cut_short = progress.is_unreported
+                || progress.state == TaskState::Running
+                || (progress.state == TaskState::Landed && self.book.worktree_of(&progress)?.is_some());
+            if (is_cut_short || awaits_landing(&progress))
+                && let Some(issue) = self.client.find(&progress.id)?
+                && (is_cut_short || issue.status == Status::Blocked)
+                && self.is_in_scope(&issue)?
+            {
+                issues.push(issue);
+            }
+        }
+        Ok(issues)
+    }
+}
+
+fn awaits_landing(progress: &Progress) -> bool {
+    matches!(progress.state, TaskState::Conflict | TaskState::VerifyFailed)
 }
 
 fn task_of(issue: &Issue, is_reopened: bool) -> Task {
@@ -107,7 +131,6 @@ impl Source for Tracker<'_> {
         if self.asked.is_some_and(|asked| asked.elapsed() < self.poll_interval) {
             return Ok(None);
         }
-        let is_first = self.parents.is_empty();
         let issues = loop {
             if let Some(issues) = self.workable()? {
                 break issues;
@@ -115,17 +138,9 @@ impl Source for Tracker<'_> {
         };
         self.asked = Some(Instant::now());
         let mut tasks: Vec<_> = issues.iter().map(|issue| task_of(issue, true)).collect();
-        // What this clone had in hand when an earlier loop ended is not among the ready issues.
-        for progress in if is_first { self.book.read_all()? } else { Vec::new() } {
-            let is_open = progress.is_unreported
-                || matches!(progress.state, TaskState::Running | TaskState::Conflict | TaskState::VerifyFailed);
-            if is_open && tasks.iter().all(|task| task.id != progress.id) {
-                let issue = self.client.show(&progress.id)?;
-                if self.is_in_scope(&issue)? && (issue.status != Status::Closed || progress.state == TaskState::Running)
-                {
-                    tasks.push(task_of(&issue, false));
-                }
-            }
+        if !std::mem::replace(&mut self.has_read_book, true) {
+            let in_hand = self.in_hand(&issues)?;
+            tasks.extend(in_hand.iter().map(|issue| task_of(issue, false)));
         }
         Ok(Some(tasks))
     }
@@ -136,13 +151,17 @@ impl Source for Tracker<'_> {
 
     fn claim(&mut self, id: &TaskId) -> Result<bool> {
         // bd's own claim looks only at the assignee, and would reopen a closed issue.
-        let issue = self.client.show(id)?;
-        let awaits_landing = issue.status == Status::Blocked
-            && issue.assignee.is_none()
-            && self.book.read(id)?.attempt.is_some_and(|attempt| attempt.tip.is_some());
-        if self.is_ours(&issue) || !(issue.status == Status::Open || awaits_landing) {
-            self.asked = self.asked.filter(|_| self.is_ours(&issue));
-            return Ok(self.is_ours(&issue));
+        let Some(issue) = self.client.find(id)? else {
+            self.asked = None;
+            return Ok(false);
+        };
+        if self.is_ours(&issue) {
+            return Ok(true);
+        }
+        let is_blocked_by_us = issue.status == Status::Blocked && awaits_landing(&self.book.read(id)?);
+        if issue.status != Status::Open && !is_blocked_by_us {
+            self.asked = None;
+            return Ok(false);
         }
         if issue.assignee.as_ref() == Some(&self.client.actor) {
             self.client.give_back(id, "open", None)?;
@@ -155,10 +174,13 @@ impl Source for Tracker<'_> {
     }
 
     fn state_set_by_agent(&mut self, id: &TaskId) -> Result<Option<(TaskState, String)>> {
-        let issue = self.client.show(id)?;
+        let Some(issue) = self.client.find(id)? else {
+            return Ok(Some((TaskState::Stopped, "it was deleted from the tracker".to_owned())));
+        };
         let last_note = issue.notes.as_ref().and_then(|notes| notes.lines().last()).map(str::to_owned);
         Ok(match issue.status {
-            Status::InProgress => None,
+            Status::InProgress if self.is_ours(&issue) => None,
+            Status::InProgress => Some((TaskState::Stopped, "someone else has claimed it".to_owned())),
             Status::Closed => Some((TaskState::Done, "it was closed in the tracker".to_owned())),
             Status::Blocked => Some((
                 TaskState::Blocked,
@@ -172,7 +194,7 @@ impl Source for Tracker<'_> {
     fn report(&mut self, progress: &Progress) -> Result<()> {
         self.asked = None;
         // A status that the agent or a person has set stands.
-        if !self.is_ours(&self.client.show(&progress.id)?) {
+        if !self.client.find(&progress.id)?.is_some_and(|issue| self.is_ours(&issue)) {
             return Ok(());
         }
         let branch =

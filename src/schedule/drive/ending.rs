@@ -1,13 +1,9 @@
 //! What follows the end of a worker: resuming, landing, or the task's coming to rest.
 
-use std::sync::Arc;
-use std::thread;
-
-use super::{Driver, Event};
+use super::Driver;
 use crate::error::Result;
-use crate::schedule::attempt::Attempts;
+use crate::schedule::Workplace;
 use crate::schedule::task::{TaskId, TaskState};
-use crate::schedule::{Workplace, landing};
 use crate::store::{Record, State};
 use crate::worktree::{own_files, proof};
 use crate::{crash, notice};
@@ -25,7 +21,7 @@ impl Driver<'_> {
     }
 
     /// Someone has removed the task's worktree, perhaps after landing it.
-    fn ended_elsewhere(&mut self, index: usize) -> Result<()> {
+    pub(super) fn ended_elsewhere(&mut self, index: usize) -> Result<()> {
         if self.attempts.is_merged(&self.progress[index], None)? {
             return self.settle(index, TaskState::Landed, None);
         }
@@ -67,13 +63,14 @@ impl Driver<'_> {
         self.settle(index, state, reason)
     }
 
-    fn note_totals(&mut self, index: usize, record: &Record) -> Result<()> {
+    pub(super) fn note_totals(&mut self, index: usize, record: &Record) -> Result<()> {
         let (worker, tip) = (&record.worker, self.project.repo.tip(&record.branch)?);
+        self.spent += (worker.cost.unwrap_or(0.0) - self.progress[index].cost.unwrap_or(0.0)).max(0.0);
         self.update(index, |progress| {
             progress.cost = worker.cost;
             progress.seconds =
                 worker.started.zip(worker.ended).map(|(started, ended)| ended.duration_since(started).as_secs());
-            progress.attempt.iter_mut().for_each(|attempt| attempt.tip = tip);
+            progress.attempt.iter_mut().for_each(|attempt| (attempt.tip, attempt.ended) = (tip, worker.ended));
         })
     }
 
@@ -92,64 +89,6 @@ impl Driver<'_> {
         }
     }
 
-    /// Hands all finished tasks to the queue as one batch, unless one is under way.
-    pub(super) fn send_to_queue(&mut self) -> Result<()> {
-        if self.is_landing || self.to_land.is_empty() {
-            return Ok(());
-        }
-        let (mut ids, mut names) = (Vec::new(), Vec::new());
-        for id in std::mem::take(&mut self.to_land) {
-            let index = self.position(&id)?;
-            match self.attempts.record_of(&self.progress[index])? {
-                Some(record) => {
-                    ids.push(id);
-                    names.push(record.site.name);
-                }
-                None => self.ended_elsewhere(index)?,
-            }
-        }
-        self.is_landing = !ids.is_empty();
-        if self.is_landing {
-            let (project, options, sender) = (Arc::clone(self.project), self.options.clone(), self.sender.clone());
-            thread::spawn(move || sender.send(Event::Landed(ids, landing::land(&project, &options, &names))).is_ok());
-        }
-        Ok(())
-    }
-
-    pub(super) fn landed(&mut self, ids: &[TaskId], outcomes: Result<Vec<(TaskState, Option<String>)>>) -> Result<()> {
-        self.is_landing = false;
-        let outcomes = outcomes.unwrap_or_else(|error| {
-            let outcome = (TaskState::Conflict, Some(format!("{error:#}")));
-            self.halt(error);
-            vec![outcome; ids.len()]
-        });
-        let mut landed = Vec::new();
-        for (id, (state, reason)) in ids.iter().zip(outcomes) {
-            let index = self.position(id)?;
-            if let Some(record) = self.attempts.record_of(&self.progress[index])? {
-                self.note_totals(index, &record)?;
-            }
-            self.settle(index, state, reason)?;
-            landed.extend(state.is_success().then_some(index));
-        }
-        crash::point("run-settled");
-        self.remove_worktrees(&landed)
-    }
-
-    /// In the background, since a `pre-remove` hook may be slow.
-    pub(super) fn remove_worktrees(&mut self, landed: &[usize]) -> Result<()> {
-        let records = landed.iter().filter_map(|&index| self.attempts.record_of(&self.progress[index]).transpose());
-        let names = records.map(|record| Ok(record?.name().to_string())).collect::<Result<Vec<_>>>()?;
-        if !names.is_empty() && self.attempts.style.workplace == Workplace::Fresh {
-            let (project, sender) = (Arc::clone(self.project), self.sender.clone());
-            self.removals += 1;
-            thread::spawn(move || {
-                (notice::warn_on_error(Attempts::remove(&project, names, false)), sender.send(Event::Removed).is_ok())
-            });
-        }
-        Ok(())
-    }
-
     /// Records where a task has come to rest, and tells its source.
     pub(super) fn settle(&mut self, index: usize, state: TaskState, reason: Option<String>) -> Result<()> {
         let why = reason
@@ -161,6 +100,7 @@ impl Driver<'_> {
         self.update(index, |progress| {
             (progress.state, progress.reason, progress.is_unreported) = (state, reason, true)
         })?;
+        crash::point("run-unreported");
         self.tell_source(index)
     }
 

@@ -1,6 +1,6 @@
 //! The scheduler's loop: start what is ready, and act on each worker and landing as it ends.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
@@ -8,20 +8,25 @@ use std::time::Duration;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::attempt::{Attempts, Standing};
+use super::agenda::Agenda;
+use super::attempt::Attempts;
 use super::book::Book;
-use super::graph::{self, Graph};
-use super::task::{Progress, Task, TaskId, TaskState};
+use super::graph::Graph;
+use super::landing::Landed;
+use super::standing::Start;
+use super::task::{Line, Progress, Task, TaskId, TaskState};
 use super::{Options, Report, Source, Style, Workplace, workplace};
-use crate::config::Use;
+use crate::config::{Origin, Use};
 use crate::error::{Context, Error, Result};
-use crate::git::RefEdit;
+use crate::git::{Branch, RefEdit};
 use crate::project::Project;
 use crate::store::{Name, Record};
 use crate::worktree::base;
 use crate::{notice, text};
 
 mod ending;
+mod intake;
+mod queueing;
 mod starting;
 
 /// How often the source, and changes by `task cancel` and `task retry`, are looked for.
@@ -29,15 +34,10 @@ const TICK: Duration = Duration::from_millis(250);
 
 enum Event {
     WorkerEnded(TaskId),
-    Landed(Vec<TaskId>, Result<Vec<(TaskState, Option<String>)>>),
+    Landed(Vec<TaskId>, Landed),
+    Fixed(Vec<TaskId>, Landed),
     Removed,
     Interrupted,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Again {
-    Resume,
-    Afresh,
 }
 
 struct Driver<'a> {
@@ -46,20 +46,29 @@ struct Driver<'a> {
     source: &'a mut dyn Source,
     book: &'a Book,
     attempts: Attempts<'a>,
-    /// These three are in the same order.
+    /// These four are in the same order.
     tasks: Vec<Task>,
     progress: Vec<Progress>,
     graph: Graph,
+    agenda: Agenda,
+    positions: HashMap<TaskId, usize>,
+    /// Tasks that this run is to start. The book keeps their earlier ending until they really do.
+    due: HashMap<TaskId, Start>,
+    /// Left alone until the source lists them again.
+    claimed_elsewhere: HashSet<TaskId>,
+    /// All that this run has started, adopted or landed.
+    handled: HashSet<TaskId>,
     working: HashSet<TaskId>,
     to_land: Vec<TaskId>,
-    /// Tasks whose stored state is an earlier ending, and that this run is to start again.
-    due: HashMap<TaskId, Again>,
     is_landing: bool,
+    /// How many tasks are back with their agents for a fix.
+    fixes: usize,
     removals: usize,
     resumes: HashMap<TaskId, u32>,
+    retries_failed: bool,
     starts: usize,
-    /// What each task that this run has worked on had cost before.
-    cost_before: HashMap<TaskId, f64>,
+    /// In US dollars, by the workers that have ended in this run.
+    spent: f64,
     report: Report,
     sender: Sender<Event>,
 }
@@ -78,11 +87,10 @@ pub(super) fn drive(
         project.config.require_trust(used)?;
     }
     options.push.then(|| crate::land::remote(project)).transpose()?;
+    // A run that had to wait for another must not start again what has just failed in that one.
+    let retries_failed = !book.is_in_use()?;
     let _turn = book.take_turn()?;
-    let into = options
-        .into
-        .clone()
-        .or(book.cover()?.into.filter(|_| *project.config.origin("base") != crate::config::Origin::Flag));
+    let into = gathering_branch(project, options, book)?;
     let base = base::resolve(project, options.network)?;
     let (sender, events) = mpsc::channel();
     let mut driver = Driver {
@@ -94,14 +102,20 @@ pub(super) fn drive(
         tasks: Vec::new(),
         progress: Vec::new(),
         graph: Graph::default(),
+        agenda: Agenda::default(),
+        positions: HashMap::new(),
+        due: HashMap::new(),
+        claimed_elsewhere: HashSet::new(),
+        handled: HashSet::new(),
         working: HashSet::new(),
         to_land: Vec::new(),
-        due: HashMap::new(),
         is_landing: false,
+        fixes: 0,
         removals: 0,
         resumes: HashMap::new(),
+        retries_failed,
         starts: 0,
-        cost_before: HashMap::new(),
+        spent: 0.0,
         report: Report::default(),
         sender,
     };
@@ -119,7 +133,18 @@ pub(super) fn drive(
         notice::warn_on_error(workplace::give_back(project, name));
     }
     let failure = driver.report.failure.take().or(ended.err()).filter(|_| !driver.report.was_interrupted);
-    Ok(Report { lines: driver.graph.lines(&driver.tasks, &driver.progress), failure, ..driver.report })
+    Ok(Report { lines: driver.lines(), failure, ..driver.report })
+}
+
+/// `--into`, or that of an earlier run, for as long as its branch exists and `--base` names no other.
+fn gathering_branch(project: &Project, options: &Options, book: &Book) -> Result<Option<Branch>> {
+    match book.cover()?.into.filter(|_| options.into.is_none() && *project.config.origin("base") != Origin::Flag) {
+        Some(earlier) if base::target_tip(project, &earlier)?.is_some() => {
+            notice::progress(format!("going on with --into {earlier}; --base names another target"));
+            Ok(Some(earlier))
+        }
+        _ => Ok(options.into.clone()),
+    }
 }
 
 impl Driver<'_> {
@@ -149,7 +174,8 @@ impl Driver<'_> {
             for event in batch {
                 match event {
                     Event::WorkerEnded(id) => self.worker_ended(&id)?,
-                    Event::Landed(ids, outcomes) => self.landed(&ids, outcomes)?,
+                    Event::Landed(ids, landed) => self.queue_answered(ids, landed)?,
+                    Event::Fixed(ids, landed) => self.fix_ended(ids, landed)?,
                     Event::Removed => self.removals -= 1,
                     Event::Interrupted => {}
                 }
@@ -160,7 +186,7 @@ impl Driver<'_> {
             let is_idle = self.working.is_empty()
                 && self.to_land.is_empty()
                 && !self.is_landing
-                && self.removals == 0
+                && self.fixes + self.removals == 0
                 && !has_started;
             if is_idle && (!self.options.keeps_going || self.report.halted.is_some()) {
                 self.report.was_interrupted = events.try_iter().any(|event| matches!(event, Event::Interrupted));
@@ -177,125 +203,24 @@ impl Driver<'_> {
         self.report.failure.get_or_insert(error);
     }
 
-    fn check(&mut self, tasks: &[Task]) -> Result<()> {
-        Graph::new(tasks)?;
-        for task in tasks.iter().filter(|task| !task.cancelled) {
-            let state = self.book.read(&task.id)?.state;
-            if task.is_reopened || !(state.is_success() || state == TaskState::Cancelled) {
-                self.attempts.job(task)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn refresh(&mut self) -> Result<()> {
-        if self.book.has_rung() {
-            self.read_book()?;
-        }
-        if self.report.halted.is_some() {
-            return Ok(());
-        }
-        match self.source.tasks() {
-            Ok(Some(tasks))
-                if notice::warn_on_error(self.check(&tasks).context("going on with the tasks as they were"))
-                    .is_some() =>
-            {
-                self.take_in(tasks)?
-            }
-            Ok(_) => {}
-            Err(error) => self.halt(error),
-        }
-        Ok(())
-    }
-
-    /// A task that is due again is pending only in memory, so that the book keeps its ending until it really starts.
-    fn read_book(&mut self) -> Result<()> {
-        let read = |task: &Task| {
-            let mut progress = self.book.read(&task.id)?;
-            if self.due.contains_key(&task.id) && progress.state != TaskState::Cancelled {
-                progress.state = TaskState::Pending;
-            }
-            Ok(progress)
-        };
-        self.progress = self.tasks.iter().map(read).collect::<Result<_>>()?;
-        Ok(())
-    }
-
-    /// Replaces the list of tasks, and picks up where an earlier run left each one that is new or edited.
-    fn take_in(&mut self, mut tasks: Vec<Task>) -> Result<()> {
-        let listed: HashSet<_> = tasks.iter().map(|task| task.id.clone()).collect();
-        let mut known = HashMap::new();
-        for (task, progress) in std::mem::take(&mut self.tasks).into_iter().zip(std::mem::take(&mut self.progress)) {
-            known.insert(task.id.clone(), (task.identity.digest.clone(), task.is_reopened));
-            // One that has left its source stays in the report if this run had a hand in it.
-            if !listed.contains(&task.id)
-                && progress.state != TaskState::Pending
-                && (self.cost_before.contains_key(&task.id) || progress.state == TaskState::Running)
-            {
-                tasks.push(Task { needs: Vec::new(), is_reopened: false, ..task });
-            }
-        }
-        self.graph = Graph::new(&tasks)?;
-        self.tasks = tasks;
-        self.read_book()?;
-        let mut leftovers = Vec::new();
-        for index in 0..self.tasks.len() {
-            let (task, state) = (&self.tasks[index], self.progress[index].state);
-            let is_due = match known.get(&task.id) {
-                None => true,
-                Some(_) if state == TaskState::Running => false,
-                // A task that was given back on purpose would otherwise be taken again at once.
-                Some((_, was_reopened)) if task.is_reopened => {
-                    !was_reopened && !matches!(state, TaskState::Stopped | TaskState::Limited)
-                }
-                Some((digest, _)) => *digest != task.identity.digest,
-            };
-            if is_due {
-                self.pick_up(index)?;
-                leftovers.extend(self.progress[index].state.is_success().then_some(index));
-            }
-        }
-        self.remove_worktrees(&leftovers)
-    }
-
-    fn pick_up(&mut self, index: usize) -> Result<()> {
-        let id = self.tasks[index].id.clone();
-        if self.progress[index].is_unreported {
-            self.tell_source(index)?;
-        }
-        let (task, progress) = (&self.tasks[index], &self.progress[index]);
-        if task.cancelled && progress.state != TaskState::Running {
-            return Ok(());
-        }
-        let standing = self.attempts.standing(task, progress)?;
-        if !matches!(standing, Standing::AsStored | Standing::ToStartAfresh | Standing::ToResume) {
-            if !self.source.claim(&id)? && self.source.state_set_by_agent(&id)?.is_none() {
-                return self.set_state(index, TaskState::Stopped, Some("someone else has claimed it".to_owned()));
-            }
-            self.cost_before.insert(id.clone(), self.progress[index].cost.unwrap_or(0.0));
-            self.set_state(index, TaskState::Running, None)?;
-        }
-        match standing {
-            Standing::AsStored => {}
-            Standing::Live(record) => {
-                notice::progress(format!("{id}: adopted its running worker"));
-                self.watch(id, &record);
-            }
-            Standing::Ended(record) => self.act_on_ending(index, &record)?,
-            Standing::ToLandAgain => self.to_land.push(id),
-            Standing::MergedByHand => {
-                self.settle(index, TaskState::Landed, Some("its work was on the target already".to_owned()))?
-            }
-            Standing::ToResume | Standing::ToStartAfresh => {
-                self.due.insert(id, if matches!(standing, Standing::ToResume) { Again::Resume } else { Again::Afresh });
-                self.progress[index].state = TaskState::Pending;
-            }
-        }
-        Ok(())
-    }
-
     fn position(&self, id: &TaskId) -> Result<usize> {
-        self.tasks.iter().position(|task| task.id == *id).with_context(|| format!("lost track of {id}"))
+        self.positions.get(id).copied().with_context(|| format!("lost track of {id}"))
+    }
+
+    /// The task's state as far as this run goes.
+    fn state_of(&self, index: usize) -> TaskState {
+        let task = &self.tasks[index];
+        match self.progress[index].state_given(task) {
+            _ if self.claimed_elsewhere.contains(&task.id) => TaskState::Skipped,
+            TaskState::Cancelled => TaskState::Cancelled,
+            _ if self.due.contains_key(&task.id) && task.cancelled => TaskState::Cancelled,
+            _ if self.due.contains_key(&task.id) => TaskState::Pending,
+            state => state,
+        }
+    }
+
+    fn note_in_agenda(&mut self, index: usize) {
+        self.agenda.set(index, self.state_of(index));
     }
 
     fn update(&mut self, index: usize, change: impl FnOnce(&mut Progress)) -> Result<()> {
@@ -303,11 +228,18 @@ impl Driver<'_> {
             change(progress);
             Ok(())
         })?;
+        self.note_in_agenda(index);
         Ok(())
     }
 
-    fn set_state(&mut self, index: usize, state: TaskState, reason: Option<String>) -> Result<()> {
-        self.update(index, |progress| (progress.state, progress.reason) = (state, reason))
+    fn lines(&self) -> Vec<Line> {
+        let shown = |(index, stored): (usize, &Progress)| {
+            let state = self.state_of(index);
+            Progress { state, reason: stored.reason.clone().filter(|_| state == stored.state), ..stored.clone() }
+        };
+        let mut lines = self.graph.lines(&self.tasks, &self.progress.iter().enumerate().map(shown).collect::<Vec<_>>());
+        lines.retain(|line| !self.claimed_elsewhere.contains(&line.id));
+        lines
     }
 
     /// Sends an event when the worker's supervisor has ended.
@@ -318,24 +250,20 @@ impl Driver<'_> {
     }
 
     fn show_tally(&self) {
-        let states = graph::states(&self.tasks, &self.progress);
-        let count = |wanted: fn(&TaskState) -> bool| states.iter().filter(|state| wanted(state)).count();
-        let mut working: Vec<_> = self.working.iter().collect();
-        working.sort();
-        let landing = count(|state| *state == TaskState::Running).saturating_sub(working.len());
-        let parts = [
-            Some(format!(
-                "{} of {} finished",
-                count(|state| state.is_success()),
-                count(|state| *state != TaskState::Cancelled)
-            )),
-            (landing > 0).then(|| format!("{landing} landing")),
-            Some(if working.is_empty() {
-                "no worker is running".to_owned()
-            } else {
-                format!("running {}", text::list(working))
-            }),
-        ];
-        notice::live(parts.into_iter().flatten().collect::<Vec<_>>().join(", "));
+        let count = |state| self.agenda.count(state);
+        let finished = count(TaskState::Landed) + count(TaskState::Done);
+        let wanted = self.tasks.len() - count(TaskState::Cancelled) - self.claimed_elsewhere.len();
+        let going_on = finished + count(TaskState::Pending) + count(TaskState::Running);
+        let landing = count(TaskState::Running).saturating_sub(self.working.len() + self.fixes);
+        let mut parts = vec![format!("{finished} of {wanted} finished")];
+        for (number, what) in [(wanted - going_on, "unfinished"), (landing, "landing"), (self.fixes, "being fixed")] {
+            parts.extend((number > 0).then(|| format!("{number} {what}")));
+        }
+        if !self.working.is_empty() {
+            parts.push(format!("running {}", text::list(self.working.iter().collect::<BTreeSet<_>>())));
+        } else if count(TaskState::Running) == 0 && self.options.keeps_going {
+            parts.push("waiting for more".to_owned());
+        }
+        notice::live(parts.join(", "));
     }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{Again, Driver};
+use super::Driver;
 use crate::error::{Context, Kind, Result, bail};
 use crate::schedule::Workplace;
 use crate::schedule::attempt::Attempts;
-use crate::schedule::graph;
-use crate::schedule::task::{Attempt, TaskState};
+use crate::schedule::standing::Start;
+use crate::schedule::task::{Attempt, Progress, TaskId, TaskState};
 use crate::store::Record;
 use crate::worker::transcript;
 use crate::{crash, notice};
@@ -18,9 +18,11 @@ impl Driver<'_> {
         let is_shared = self.attempts.style.workplace != Workplace::Fresh;
         let jobs =
             if is_shared { 1 } else { self.options.jobs.or(self.project.config.run.jobs).map_or(1, usize::from) };
-        let free = jobs.saturating_sub(self.working.len());
-        let mut ready =
-            if free == 0 { Vec::new() } else { self.graph.ready(&graph::states(&self.tasks, &self.progress)) };
+        let free = jobs.saturating_sub(self.working.len() + self.fixes);
+        // In a shared worktree, another task would take it from under the one that is half done.
+        let is_half_done = |index: &usize| self.due.get(&self.tasks[*index].id) == Some(&Start::Resume);
+        let half_done = is_shared.then(|| self.agenda.ready().find(is_half_done)).flatten();
+        let mut ready: Vec<_> = half_done.into_iter().chain(self.agenda.ready()).take(free).collect();
         if ready.is_empty() || self.report.halted.is_some() {
             return Ok(false);
         }
@@ -33,16 +35,12 @@ impl Driver<'_> {
         if self.report.halted.is_some() {
             return Ok(false);
         }
-        if is_shared {
-            // Another task would take the worktree from under the one that is half done.
-            ready.sort_by_key(|&index| self.due.get(&self.tasks[index].id) != Some(&Again::Resume));
-        }
-        ready.truncate(free.min(allowed));
+        ready.truncate(allowed);
         let mut afresh = Vec::new();
         for &index in &ready {
             match self.take(index) {
-                Ok(Some(Again::Afresh)) => afresh.push(index),
-                Ok(Some(Again::Resume)) => {
+                Ok(Some(Start::Afresh)) => afresh.push(index),
+                Ok(Some(Start::Resume)) => {
                     let resumed = self.progress[index]
                         .attempt
                         .as_ref()
@@ -68,53 +66,48 @@ impl Driver<'_> {
 
     /// What this run has cost, counting what running workers have reported so far.
     fn spent(&self) -> f64 {
-        let cost = |(index, before): (usize, &f64)| {
-            let progress = &self.progress[index];
-            let running =
-                self.attempts.record_of(progress).ok().flatten().filter(|_| progress.state == TaskState::Running);
-            let so_far = |record: Record| {
-                record.worker.cost.unwrap_or(0.0)
-                    + transcript::unread_cost(&self.project.store.folder(record.name()), &record.worker).unwrap_or(0.0)
-            };
-            (running.map(so_far).or(progress.cost).unwrap_or(0.0) - before).max(0.0)
+        let so_far = |id: &TaskId| {
+            let progress = &self.progress[self.position(id).ok()?];
+            let record = self.attempts.record_of(progress).ok()??;
+            let unread = transcript::unread_cost(&self.project.store.folder(record.name()), &record.worker);
+            Some(record.worker.cost.unwrap_or(0.0) + unread.unwrap_or(0.0) - progress.cost.unwrap_or(0.0))
         };
-        self.tasks
-            .iter()
-            .enumerate()
-            .filter_map(|(index, task)| Some((index, self.cost_before.get(&task.id)?)))
-            .map(cost)
-            .sum()
+        self.spent + self.working.iter().filter_map(so_far).sum::<f64>()
     }
 
     /// Marks the task as running and claims it, unless it was cancelled or someone else was first.
-    fn take(&mut self, index: usize) -> Result<Option<Again>> {
+    fn take(&mut self, index: usize) -> Result<Option<Start>> {
         let id = self.tasks[index].id.clone();
-        let due = self.due.remove(&id);
-        let mut again = Again::Afresh;
+        let (due, before) = (self.due.remove(&id), self.progress[index].clone());
+        let mut start = Start::Afresh;
         self.update(index, |progress| {
             if progress.state != TaskState::Cancelled {
-                again = due.filter(|_| !progress.wants_fresh).unwrap_or(Again::Afresh);
-                (progress.state, progress.reason, progress.wants_fresh) =
-                    (TaskState::Running, None, again == Again::Afresh);
+                start = due.filter(|_| !progress.wants_fresh).unwrap_or(Start::Afresh);
+                (progress.state, progress.reason) = (TaskState::Running, None);
+                progress.wants_fresh = start == Start::Afresh;
             }
         })?;
         if self.progress[index].state == TaskState::Cancelled {
             return Ok(None);
         }
-        let claimed = self.source.claim(&id);
-        if !claimed.as_ref().is_ok_and(|is_ours| *is_ours) {
-            // If the claim's fate is unknown, the book keeps it as running, and the next run finds out.
-            if claimed.is_ok() {
-                self.set_state(index, TaskState::Pending, None)?;
+        match self.source.claim(&id) {
+            Ok(true) => {}
+            Ok(false) => {
+                self.claimed_elsewhere.insert(id);
+                let state = if before.state == TaskState::Running { TaskState::Pending } else { before.state };
+                return self.update(index, |progress| *progress = Progress { state, ..before }).map(|()| None);
             }
-            self.progress[index].state = TaskState::Pending;
-            self.tasks[index].cancelled = claimed.is_ok();
-            return claimed.map(|_| None);
+            // The claim's fate is unknown, so the book keeps it as running, and the next run finds out.
+            Err(error) => {
+                self.due.insert(id, start);
+                self.note_in_agenda(index);
+                return Err(error);
+            }
         }
         crash::point("run-claimed");
         self.starts += 1;
-        self.cost_before.insert(id, self.progress[index].cost.filter(|_| again == Again::Resume).unwrap_or(0.0));
-        Ok(Some(again))
+        self.handled.insert(id);
+        Ok(Some(start))
     }
 
     fn start_afresh(&mut self, indices: &[usize]) -> Result<()> {

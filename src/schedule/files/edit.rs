@@ -1,6 +1,10 @@
 //! `task cancel` and `task retry`, which work beside a running scheduler.
 
-use std::path::Path;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
 
 use super::Folder;
 use crate::error::{Kind, Result, bail};
@@ -36,34 +40,49 @@ pub(crate) fn apply(
     words: &[String],
     dry_run: bool,
 ) -> Result<Vec<Line>> {
-    let found = words.iter().map(|word| find(project, folder, word)).collect::<Result<Vec<_>>>()?;
+    let mut shelf = Shelf::new();
+    let found = words.iter().map(|word| find(project, &mut shelf, folder, word)).collect::<Result<Vec<_>>>()?;
     for (folder, task) in &found {
         let book = folder.book(project);
         change(project, &book, edit, task, &mut book.read(&task.id)?)?;
     }
-    let mut lines = Vec::new();
+    let mut named: IndexMap<_, (_, HashSet<_>)> = IndexMap::new();
     for (folder, task) in &found {
         let book = folder.book(project);
         if !dry_run {
             book.update(&task.id, |progress| change(project, &book, edit, task, progress))?;
             book.ring()?;
         }
-        lines.extend(folder.list(project)?.into_iter().filter(|line| line.id == task.id));
+        named.entry(&folder.path).or_insert((folder, HashSet::new())).1.insert(&task.id);
+    }
+    let mut lines = Vec::new();
+    for (folder, ids) in named.into_values() {
+        lines.extend(folder.list(project)?.into_iter().filter(|line| ids.contains(&line.id)));
     }
     Ok(lines)
 }
 
-fn find(project: &Project, folder: Option<&Path>, word: &str) -> Result<(Folder, Task)> {
+/// The folders that a word's directory, or its having none, stands for, with their tasks by id. Each is read once.
+type Shelf = HashMap<Option<PathBuf>, Vec<(Folder, IndexMap<String, Task>)>>;
+
+fn find(project: &Project, shelf: &mut Shelf, folder: Option<&Path>, word: &str) -> Result<(Folder, Task)> {
     let path = Path::new(word);
     let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).or(folder);
     let id =
         path.file_name().and_then(|name| name.to_str()).map_or(word, |name| name.strip_suffix(".md").unwrap_or(name));
-    let (mut found, mut ids) = (Vec::new(), Vec::new());
-    for folder in parent.map_or_else(|| known_folders(project), |parent| Ok(vec![Folder::at(project, parent)?]))? {
-        let tasks = folder.read()?.0;
-        ids.extend(tasks.iter().map(|task| task.id.to_string()));
-        found.extend(tasks.into_iter().find(|task| task.id.0 == id).map(|task| (folder, task)));
-    }
+    let read = |folder: Folder| {
+        let tasks = folder.read()?.0.into_iter().map(|task| (task.id.to_string(), task)).collect();
+        Ok((folder, tasks))
+    };
+    let folders = match shelf.entry(parent.map(Path::to_owned)) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(new) => {
+            let folders = parent.map_or_else(|| known_folders(project), |at| Ok(vec![Folder::at(project, at)?]))?;
+            new.insert(folders.into_iter().map(read).collect::<Result<_>>()?)
+        }
+    };
+    let mut found: Vec<_> =
+        folders.iter().filter_map(|(folder, tasks)| Some((folder.clone(), tasks.get(id)?.clone()))).collect();
     if found.len() > 1 {
         let folders = text::list(found.iter().map(|(folder, _)| folder.name.display()));
         bail!(
@@ -72,9 +91,11 @@ fn find(project: &Project, folder: Option<&Path>, word: &str) -> Result<(Folder,
                 .hint("name its file, or give the folder with --dir")
         );
     }
-    let hint = text::nearest(id, ids.iter().map(String::as_str))
-        .map_or("give its folder with --dir".to_owned(), |nearest| format!("the nearest id is {nearest}"));
-    Ok(found.pop().ok_or(Kind::NotFound.because(format!("there is no task '{}'", text::printable(id))).hint(hint))?)
+    found.pop().ok_or_else(|| {
+        let hint = text::nearest(id, folders.iter().flat_map(|(_, tasks)| tasks.keys()).map(String::as_str))
+            .map_or("give its folder with --dir".to_owned(), |nearest| format!("the nearest id is {nearest}"));
+        Kind::NotFound.because(format!("there is no task '{}'", text::printable(id))).hint(hint).into()
+    })
 }
 
 fn change(project: &Project, book: &Book, edit: Edit, task: &Task, progress: &mut Progress) -> Result<()> {
@@ -85,9 +106,7 @@ fn change(project: &Project, book: &Book, edit: Edit, task: &Task, progress: &mu
             if edit == Edit::Cancel { "cancelled" } else { "retried" }
         ))
     };
-    let record = progress.attempt.as_ref().map(|attempt| project.store.find(&attempt.name)).transpose()?.flatten();
-    let record =
-        record.filter(|record| progress.attempt.as_ref().is_some_and(|attempt| attempt.branch == record.branch));
+    let record = book.worktree_of(progress)?;
     let worker = record.map(|record| worker::observe(&project.repo, &project.store, record)).transpose()?;
     if let Some(record) = worker.filter(|record| record.worker.state.is_live()) {
         bail!(refused("it is running").hint(format!("end its worker first: git boop stop {}", quote(record.name()))));

@@ -3,13 +3,14 @@
 pub(crate) mod edit;
 mod front_matter;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use super::book::Book;
 use super::graph::Graph;
-use super::task::{Line, Task, TaskId};
+use super::task::{Line, Task, TaskId, TaskState};
 use super::{Options, Report, Source, Style, Workplace, drive};
 use crate::error::{Context, Kind, Result, bail};
 use crate::project::Project;
@@ -19,6 +20,10 @@ use crate::{files, notice, text};
 
 const MAX_TASKS: usize = 10_000;
 
+/// `--watch` looks this often, and takes files that were the same at two looks.
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
 pub(crate) struct Folder {
     pub(super) path: PathBuf,
     /// From the top of the checkout that it is in, so that every worktree's copy is the same folder.
@@ -70,7 +75,7 @@ impl Folder {
                     .hint("split the folder")
             );
         }
-        let (mut tasks, mut brief) = (Vec::new(), None);
+        let (mut tasks, mut ids, mut brief) = (Vec::new(), HashSet::new(), None);
         for path in paths {
             let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             let Some(content) = files::read_limited(&path, MAX_TASK_BYTES, Kind::InvalidInput)? else { continue };
@@ -87,7 +92,7 @@ impl Folder {
                         .hint("write in it what the agent should do")
                 );
             }
-            if tasks.last().is_some_and(|previous: &Task| previous.id == task.id) {
+            if !ids.insert(task.id.clone()) {
                 bail!(
                     Kind::InvalidInput.because(format!("two files give the id {}", task.id)).hint("rename one of them")
                 );
@@ -102,7 +107,14 @@ impl Folder {
     pub(crate) fn list(&self, project: &Project) -> Result<Vec<Line>> {
         let (tasks, book) = (self.read()?.0, self.book(project));
         let progress = tasks.iter().map(|task| book.read(&task.id)).collect::<Result<Vec<_>>>()?;
-        Ok(Graph::new(&tasks)?.lines(&tasks, &progress))
+        let mut lines = Graph::new(&tasks)?.lines(&tasks, &progress);
+        if !book.is_in_use()? {
+            let next = format!("its run has ended; `git boop run {}` continues it", text::quote(self.name.display()));
+            for line in lines.iter_mut().filter(|line| line.state == TaskState::Running) {
+                line.reason = Some(next.clone());
+            }
+        }
+        Ok(lines)
     }
 }
 
@@ -112,6 +124,7 @@ struct Watched<'a> {
     /// What the files looked like when they were last read, and at the look before this one.
     read: Option<Vec<Stamp>>,
     seen: Vec<Stamp>,
+    looked: Instant,
     brief: Option<String>,
 }
 
@@ -120,9 +133,10 @@ type Stamp = (PathBuf, Option<(u64, SystemTime)>);
 impl Source for Watched<'_> {
     fn tasks(&mut self) -> Result<Option<Vec<Task>>> {
         let is_first = self.read.is_none();
-        if !is_first && !self.keeps_going {
+        if !is_first && (!self.keeps_going || self.looked.elapsed() < LOOK_INTERVAL) {
             return Ok(None);
         }
+        self.looked = Instant::now();
         let stamp =
             |path: PathBuf| (path.metadata().ok().and_then(|found| Some((found.len(), found.modified().ok()?))), path);
         let now: Vec<Stamp> = self.folder.files()?.into_iter().map(stamp).map(|(stamp, path)| (path, stamp)).collect();
@@ -170,6 +184,13 @@ pub(crate) fn run(project: &Arc<Project>, folder: &Folder, options: &Options) ->
         work_and_flow: None,
         resume_limit: 0,
     };
-    let mut source = Watched { folder, keeps_going: options.keeps_going, read: None, seen: Vec::new(), brief: None };
+    let mut source = Watched {
+        folder,
+        keeps_going: options.keeps_going,
+        read: None,
+        seen: Vec::new(),
+        looked: Instant::now(),
+        brief: None,
+    };
     drive::drive(project, options, &style, &mut source, &book, &Name::reserved("run"))
 }

@@ -1,0 +1,99 @@
+//! Finished tasks on their way through the queue, and out of their worktrees.
+
+use std::sync::Arc;
+use std::thread;
+
+use super::{Driver, Event};
+use crate::error::Result;
+use crate::schedule::Workplace;
+use crate::schedule::attempt::Attempts;
+use crate::schedule::landing::{self, Landed};
+use crate::schedule::task::TaskId;
+use crate::{crash, notice};
+
+impl Driver<'_> {
+    /// Hands all finished tasks to the queue as one batch, unless one is under way.
+    pub(super) fn send_to_queue(&mut self) -> Result<()> {
+        if !self.is_landing {
+            let ids = std::mem::take(&mut self.to_land);
+            self.is_landing = self.land_in_background(ids, 0, Event::Landed)? > 0;
+        }
+        Ok(())
+    }
+
+    /// Gives the number of tasks that were sent.
+    fn land_in_background(
+        &mut self,
+        wanted: Vec<TaskId>,
+        fix_rounds: usize,
+        event: fn(Vec<TaskId>, Landed) -> Event,
+    ) -> Result<usize> {
+        let (mut ids, mut names) = (Vec::new(), Vec::new());
+        for id in wanted {
+            let index = self.position(&id)?;
+            match self.attempts.record_of(&self.progress[index])? {
+                Some(record) => {
+                    ids.push(id);
+                    names.push(record.site.name);
+                }
+                None => self.ended_elsewhere(index)?,
+            }
+        }
+        let sent = ids.len();
+        if sent > 0 {
+            let (project, push, sender) = (Arc::clone(self.project), self.options.push, self.sender.clone());
+            thread::spawn(move || sender.send(event(ids, landing::land(&project, &names, push, fix_rounds))).is_ok());
+        }
+        Ok(sent)
+    }
+
+    /// A fix takes an agent's time, so it goes on beside the batches that follow.
+    pub(super) fn queue_answered(&mut self, ids: Vec<TaskId>, landed: Landed) -> Result<()> {
+        self.is_landing = false;
+        let rounds = self.options.fix_rounds;
+        let to_fix = self.take_results(ids, landed, rounds > 0)?;
+        self.fixes += self.land_in_background(to_fix, rounds, Event::Fixed)?;
+        Ok(())
+    }
+
+    pub(super) fn fix_ended(&mut self, ids: Vec<TaskId>, landed: Landed) -> Result<()> {
+        self.fixes -= ids.len();
+        self.take_results(ids, landed, false).map(drop)
+    }
+
+    /// Settles the tasks, but for those that are to be fixed, which it gives back.
+    fn take_results(&mut self, ids: Vec<TaskId>, landed: Landed, may_fix: bool) -> Result<Vec<TaskId>> {
+        if let Some(error) = landed.failure {
+            self.halt(error);
+        }
+        let (mut to_fix, mut to_remove) = (Vec::new(), Vec::new());
+        for (id, ending) in ids.into_iter().zip(landed.endings) {
+            let index = self.position(&id)?;
+            if ending.is_fixable && may_fix && self.report.halted.is_none() {
+                to_fix.push(id);
+                continue;
+            }
+            if let Some(record) = self.attempts.record_of(&self.progress[index])? {
+                self.note_totals(index, &record)?;
+            }
+            self.settle(index, ending.state, ending.reason)?;
+            to_remove.extend(ending.state.is_success().then_some(index));
+        }
+        crash::point("run-settled");
+        self.remove_worktrees(&to_remove).map(|()| to_fix)
+    }
+
+    /// In the background, since a `pre-remove` hook may be slow.
+    pub(super) fn remove_worktrees(&mut self, landed: &[usize]) -> Result<()> {
+        let records = landed.iter().filter_map(|&index| self.attempts.record_of(&self.progress[index]).transpose());
+        let names = records.map(|record| Ok(record?.name().to_string())).collect::<Result<Vec<_>>>()?;
+        if !names.is_empty() && self.attempts.style.workplace == Workplace::Fresh {
+            let (project, sender) = (Arc::clone(self.project), self.sender.clone());
+            self.removals += 1;
+            thread::spawn(move || {
+                (notice::warn_on_error(Attempts::remove(&project, names, false)), sender.send(Event::Removed).is_ok())
+            });
+        }
+        Ok(())
+    }
+}

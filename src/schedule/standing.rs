@@ -1,0 +1,60 @@
+//! What a run has to do about a task's earlier attempt.
+
+use super::Workplace;
+use super::attempt::Attempts;
+use super::task::{Progress, Task, TaskState};
+use crate::error::Result;
+use crate::store::{Record, Stage, State};
+
+pub(super) enum Standing {
+    /// Nothing: the stored state holds.
+    AsStored,
+    Due(Start),
+    Live(Record),
+    /// Its worker has ended, and that has not been acted on.
+    Ended(Record),
+    ToLandAgain,
+    MergedByHand,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    Resume,
+    Afresh,
+}
+
+pub(super) fn of(attempts: &Attempts, task: &Task, progress: &Progress) -> Result<Standing> {
+    let stored = progress.state;
+    // Without a worktree to go on with, these are the only two ways.
+    let stays = (stored.satisfies() || stored == TaskState::Blocked) && !task.is_reopened;
+    let otherwise = if stays { Standing::AsStored } else { Standing::Due(Start::Afresh) };
+    let Some(attempt) = progress.attempt.as_ref().filter(|_| !stored.satisfies() && !progress.wants_fresh) else {
+        return Ok(otherwise);
+    };
+    let record = attempts.record_of(progress)?;
+    if let Some(record) = record.as_ref().filter(|record| record.worker.state.is_live()) {
+        return Ok(Standing::Live(record.clone()));
+    }
+    if attempts.style.workplace == Workplace::Fresh && attempts.is_merged(progress, record.as_ref())? {
+        return Ok(Standing::MergedByHand);
+    }
+    let Some(record) = record.filter(|record| record.stage == Stage::Made) else { return Ok(otherwise) };
+    if matches!(stored, TaskState::Conflict | TaskState::VerifyFailed) {
+        // Reopening an issue whose branch nobody has mended asks for new work.
+        let is_worth_landing = !task.is_reopened || attempts.tip(attempt)? != attempt.tip;
+        return Ok(if is_worth_landing { Standing::ToLandAgain } else { otherwise });
+    }
+    // The run was killed, or a person has resumed the worker since.
+    let is_news = stored == TaskState::Running || record.worker.ended != attempt.ended;
+    Ok(match record.worker.state {
+        State::Done | State::Blocked if is_news => Standing::Ended(record),
+        State::Failed if stored == TaskState::Running && attempts.style.resume_limit > 0 => Standing::Ended(record),
+        State::Limited | State::Stopped | State::Lost
+            if (is_news || !matches!(stored, TaskState::Failed | TaskState::Blocked))
+                && !progress.is_outdated_by(task) =>
+        {
+            Standing::Due(Start::Resume)
+        }
+        _ => otherwise,
+    })
+}
