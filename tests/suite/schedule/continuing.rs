@@ -1,0 +1,147 @@
+//! Running a folder again.
+
+use std::io::{BufRead, BufReader};
+
+use super::{states, task};
+use crate::support::{GATE, Ran, World, assert_has, eventually};
+
+#[test]
+fn ctrl_c_leaves_the_workers_and_the_next_run_adopts_them() {
+    let world = World::new();
+    world.task("a", "", &format!("{GATE}touch a"));
+    world.task("b", "needs: a", "cp a b");
+    let run = world.run("").in_own_group().start();
+    world.await_starts("a");
+    world.sh(&format!("kill -INT -{}", run.id()));
+    let ran = Ran::of(run);
+    assert_eq!(ran.code, Some(130), "{ran:?}");
+    assert_has(ran.stderr, "run the same command again to continue; its workers go on, and `git boop stop a`");
+    assert_has(&task(&world.boop("task list").json(), "a")["reason"], "`git boop run tasks` continues it");
+
+    let mut run = world.run("").start();
+    let mut said = BufReader::new(run.stderr.take().unwrap()).lines();
+    assert_eq!(said.next().unwrap().unwrap(), "a: adopted its running worker");
+    world.open_gate();
+    assert_eq!(Ran::of(run).code, Some(0));
+    assert_eq!(world.starts(), "a b");
+}
+
+#[test]
+fn ctrl_c_during_a_check_blames_no_task() {
+    let world = World::new();
+    world.task("a", "", "touch a");
+    let run = world.run("--verify").arg(format!("echo >$TEST_ROOT/checking; {GATE}")).in_own_group().start();
+    world.await_line("../checking");
+    world.sh(&format!("kill -INT -{}", run.id()));
+    assert_eq!(Ran::of(run).code, Some(130));
+    world.await_states("a:running");
+    world.run("").ok();
+    assert_eq!(world.starts(), "a");
+}
+
+#[test]
+fn a_second_run_at_the_same_time_starts_nothing_twice() {
+    let world = World::new();
+    world.task("a", "", &format!("{GATE}touch a"));
+    world.task("b", "needs: a", "exit 1");
+    let first = world.run("").start();
+    world.await_starts("a");
+    let mut second = world.run("--json").start();
+    let mut said = BufReader::new(second.stderr.take().unwrap()).lines();
+    assert_has(said.next().unwrap().unwrap(), "waiting for another run");
+    world.open_gate();
+    assert_eq!(Ran::of(first).code, Some(3));
+    assert_eq!(states(&Ran::of(second).json()), "a:landed b:failed");
+    assert_eq!(world.starts(), "a b");
+}
+
+#[test]
+fn a_failed_task_gets_a_fresh_worktree_and_the_old_one_can_come_back() {
+    let world = World::new();
+    world.task("a", "", "test ! -e notes; test -e $TEST_ROOT/gate || { echo half >notes; exit 1; }; touch a");
+    world.task("b", "", "touch b");
+    world.run("-j1").exits(3);
+    world.open_gate();
+    world.run("").ok();
+    assert_eq!(world.starts(), "a b a");
+    let entries = world.boop("undo --list").json()["entries"].as_array().unwrap().clone();
+    let removal = entries.iter().filter(|entry| entry["removed"][0]["holds_work"] == true).collect::<Vec<_>>();
+    assert_eq!(removal.len(), 1, "{entries:#?}");
+    world.boop("undo").arg(removal[0]["id"].as_str().unwrap()).ok();
+    assert_eq!(world.read(".worktrees/a/notes"), "half\n");
+}
+
+#[test]
+fn a_mended_task_lands_without_its_agent() {
+    let world = World::new();
+    world.commit("README", "changed\n");
+    world.task("broken", "", "touch bad good");
+    world.task("clash", "", "git reset -q --hard $(git rev-list --max-parents=0 HEAD); echo mine >README");
+    let run = || world.run("-j1 --verify 'test ! -e bad'");
+    run().exits(3);
+    assert_eq!(states(&run().json_exiting(3)), "broken:verify-failed clash:conflict");
+    world.sh_in("broken", "rm bad");
+    world.sh_in("clash", "git merge -q -X ours main");
+    assert_eq!(states(&run().json()), "broken:landed clash:landed");
+    assert_eq!((world.starts().as_str(), world.read("README").as_str()), ("broken clash", "mine\n"));
+}
+
+#[test]
+fn a_task_that_was_merged_by_hand_is_not_repeated() {
+    for merge in [
+        "git merge -q $BRANCH",
+        "git merge -q --squash $BRANCH; git commit -qm Squashed",
+        "git boop land a --cleanup",
+        "git merge -q $BRANCH; git worktree remove --force .worktrees/a; git branch -d $BRANCH",
+    ] {
+        let world = World::new();
+        world.task("a", "", "echo a >a; git add a; git commit -qm A; exit 1");
+        world.task("b", "needs: a", "cp a b");
+        world.run("").exits(3);
+        world.script(merge).env("BRANCH", world.branch_of("a")).ok();
+        assert_eq!(states(&world.run("").json()), "a:landed b:landed", "{merge}");
+        assert_eq!(world.starts(), "a b");
+    }
+}
+
+#[test]
+fn stopped_and_lost_workers_are_resumed_in_their_worktrees() {
+    for is_lost in [false, true] {
+        let world = World::new();
+        world.task("a", "", &format!("test -e half && exit; touch half; echo $PPID >$TEST_ROOT/supervisor; {GATE}"));
+        world.task("b", "needs: a", "cp half b");
+        let run = world.run("--json").start();
+        let supervisor = world.await_line("../supervisor");
+        world.sh(&if is_lost { format!("kill -9 {supervisor}") } else { "git boop stop a".to_owned() });
+        assert_eq!(states(&Ran::of(run).json()), "a:stopped b:skipped");
+        assert_has(world.run("").ok().stderr, "a: resumed");
+    }
+}
+
+#[test]
+fn a_blocked_task_waits_for_a_person() {
+    for way_on in ["git boop task retry a", "git boop resume a; git boop wait a"] {
+        let world = World::new();
+        world.task("a", "", "touch a; test -e $TEST_ROOT/gate || echo 'need a key' >$BOOP_BLOCKED_FILE");
+        world.run("").exits(3);
+        world.open_gate();
+        assert_eq!(states(&world.run("").json_exiting(3)), "a:blocked");
+        world.sh(way_on);
+        world.run("").ok();
+        assert_eq!(world.starts(), "a a");
+    }
+}
+
+#[test]
+fn what_is_landed_by_hand_after_a_kill_counts_as_landed() {
+    let world = World::new();
+    world.task("a", "", &format!("{GATE}touch a; git add a; git commit -qm A"));
+    let mut run = world.run("").start();
+    world.await_starts("a");
+    run.kill().unwrap();
+    Ran::of(run);
+    world.open_gate();
+    eventually("a to end", || world.status("a")["state"] == "done");
+    world.boop("land a --cleanup").ok();
+    assert_eq!((states(&world.run("").json()), world.starts()), ("a:landed".to_owned(), "a".to_owned()));
+}
