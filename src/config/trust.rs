@@ -58,7 +58,9 @@ impl Approval {
             "worktree.dir" => value.as_str().is_none_or(|dir| {
                 // A link that came with the clone can lead outside too.
                 let resolved = files::resolve(&root.join(dir));
-                dir.starts_with('~') || !resolved.strip_prefix(root).is_ok_and(stays_inside)
+                // Where a placeholder above the worktree leads is not known yet.
+                let has_open_parent = dir.rsplit_once('/').is_some_and(|(parent, _)| parent.contains('{'));
+                dir.starts_with('~') || has_open_parent || !resolved.strip_prefix(root).is_ok_and(stays_inside)
             }),
             "worktree.secrets" => value.as_bool() == Some(true) && user.get(key).is_some_and(|own| own != value),
             _ if key.starts_with("worktree.") => false,

@@ -175,3 +175,12 @@ fn a_malformed_manifest_adds_nothing() {
     world.boop("init").ok();
     world.boop("config land.verify").fails(1, "is not set");
 }
+
+#[test]
+fn a_placeholder_cannot_lead_worktrees_out_of_the_repository_without_trust() {
+    let world = World::new();
+    world.sh("mkdir ../outside; ln -s ../outside app");
+    world.commit(".boop.toml", "worktree.dir = '{repo}/{name}'");
+    world.boop("worktree add w").fails(1, "worktree.dir");
+    assert!(!world.exists("../outside/w"));
+}
