@@ -104,7 +104,13 @@ fn begin(project: &Project, verdict: &Verdict) -> Result<Attempt> {
     let onto = verdict.onto.context("it was never merged")?;
     let latest =
         repo.tip(&verdict.target)?.filter(|&latest| repo.contains(latest, onto).unwrap_or(false)).unwrap_or(onto);
-    let conflicts = checkout.merge_in(latest, &format!("Merge branch '{}' into {}", verdict.target, record.branch))?;
+    // Noted first, so that a kill cannot leave a half-done merge that nobody takes back.
+    let note = note_file(project, record.name());
+    document::write(&note, &Before { tip, conflicts: Vec::new() })?;
+    let conflicts = checkout
+        .merge_in(latest, &format!("Merge branch '{}' into {}", verdict.target, record.branch))
+        .inspect_err(|_| notice::warn_on_error(files::remove(&note)).unwrap_or_default())?;
+    crate::crash::point("fix-merged");
     notice::progress(format!(
         "{name}: asking {} to fix it ({})",
         job.agent_name,
@@ -112,7 +118,7 @@ fn begin(project: &Project, verdict: &Verdict) -> Result<Attempt> {
     ));
     let job = Job { message: Some(message(project, verdict, &conflicts)), ..job };
     let before = Before { tip, conflicts };
-    document::write(&note_file(project, record.name()), &before)?;
+    document::write(&note, &before)?;
     let attempt = Attempt { record, checkout, before, _claim: claim };
     if let Err(error) = launch::launch(project, &attempt.record, &job) {
         return Err(error.context(take_back(project, &attempt)?));

@@ -117,7 +117,7 @@ fn step_for(project: &Project, spec: &Spec) -> Result<Step> {
         notice::warn(format!("{name} exists already, and keeps its offset {}", record.site.offset));
     }
     match state {
-        State::Ready => Ok(Step::Finish(record)),
+        _ if state == State::Ready || launch::never_began(project, &record)? => Ok(Step::Finish(record)),
         _ if state == State::Done || state.is_live() => {
             notice::progress(format!("skipped {name}: it is already {state} with this task"));
             Ok(Step::Skip(record))

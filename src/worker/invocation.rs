@@ -9,7 +9,7 @@ use super::choose::MODEL_AGENT;
 use super::job::{Job, Limits, Rights};
 use super::prompt;
 use crate::config::agent::{Agent, Switch};
-use crate::error::{AtPath, Context, Result};
+use crate::error::{AtPath, Context, Result, bail};
 use crate::git::{Checkout, Repo};
 use crate::store::{Folder, Phase, PlanStatus, Record};
 use crate::worktree::environment::Environment;
@@ -130,17 +130,24 @@ impl Invocation<'_> {
             .with_path("policy-file", &policy_file);
 
         let task_file = top.join(own_files::TASK);
+        // A hook or an earlier run may have called `git clean -x`.
+        if !task_file.is_file() {
+            let stored = fs::read(self.folder.task()).at("read", &self.folder.task())?;
+            files::replace(&task_file, &stored, files::WORLD_READABLE)?;
+        }
         let task = text::unix_text(&fs::read(&task_file).at("read", &task_file)?);
         let prompt = prompt::compose(job, self.phase, &task, |template| values.fill(template));
         let policy = values.policy(agent, &rights);
         files::replace(&prompt_file, &prompt, files::OWNER_ONLY)?;
         files::replace(&script_file, self.without_plan(&task), files::OWNER_ONLY)?;
         if !policy.is_empty() {
-            files::replace(
-                &agent.policy.file().map_or(policy_file, |file| top.join(file)),
-                policy.as_bytes(),
-                files::OWNER_ONLY,
-            )?;
+            let in_worktree = agent.policy.file().map(|file| top.join(file));
+            if let Some(directory) = in_worktree.as_deref().and_then(Path::parent)
+                && files::resolve(directory) != directory
+            {
+                bail!("{} is a link, and boop writes no policy through one", directory.display());
+            }
+            files::replace(&in_worktree.unwrap_or(policy_file), policy.as_bytes(), files::OWNER_ONLY)?;
         }
         let values = values.with("prompt", String::from_utf8_lossy(&prompt)).with("policy", policy);
 

@@ -8,10 +8,10 @@ use jiff::Timestamp;
 
 use super::job::Job;
 use super::{supervisor, transition, views};
-use crate::error::{AtPath, Kind, Result, bail};
+use crate::error::{Kind, Result, bail};
 use crate::git::Oid;
 use crate::project::Project;
-use crate::store::{PlanStatus, Record, State, Task, Worker, document};
+use crate::store::{Phase, PlanStatus, Record, State, Task, Worker, document};
 use crate::worktree::{exclude, own_files};
 use crate::{files, process};
 
@@ -26,13 +26,10 @@ pub(crate) fn assign(project: &Project, record: &Record, task: Task, content: &[
 pub(crate) fn launch(project: &Project, record: &Record, job: &Job) -> Result<Record> {
     let (repo, store, name) = (&project.repo, &project.store, record.name());
     let folder = store.folder(name);
+    require_own_policy_file(project, job, repo.tip(&record.branch)?.unwrap_or(record.start))?;
     // The supervisor inherits this lock, so there is no moment in which the worker looks lost.
     let lock = store.worker_lock(name).acquire()?;
     document::write(&folder.job(), job)?;
-    let task_file = record.site.path.join(own_files::TASK);
-    if !task_file.is_file() {
-        files::replace(&task_file, &std::fs::read(folder.task()).at("read", &folder.task())?, files::WORLD_READABLE)?;
-    }
     if let Some(policy) =
         job.agent.policy.file().map(PathBuf::from).filter(|policy| !record.site.seeded.contains(policy))
     {
@@ -42,20 +39,23 @@ pub(crate) fn launch(project: &Project, record: &Record, job: &Job) -> Result<Re
     let log = files::append_to(&folder.log())?;
     views::reset_markers(&record.site, &folder.log())?;
 
+    let given_up = |plan| if plan == PlanStatus::Pending { PlanStatus::Failed } else { plan };
     let record = transition(repo, store, name, |worker| {
         *worker = Worker {
             state: if job.queue.is_some() { State::Queued } else { supervisor::first_state(job) },
             agent: Some(job.agent_name.clone()),
-            model: job.limits.model.clone(),
+            // The model of a fix is not the one that a later resume goes on with.
+            model: if job.phase == Phase::Fix { worker.model.take() } else { job.limits.model.clone() },
             budget: job.limits.budget,
             cost: worker.cost,
             session: job.session.clone(),
-            plan: job.plan.as_ref().map(|_| PlanStatus::Pending).or(worker.plan),
+            plan: job.plan.as_ref().map(|_| PlanStatus::Pending).or(worker.plan.map(given_up)),
             started: Some(Timestamp::now()),
             ..Worker::default()
         };
     })?;
     own_files::describe(&record)?;
+    crate::crash::point("launch-recorded");
 
     let mut command = process::helper(supervisor::ROLE, repo.common_dir())?;
     let mut child = process::start(command.arg(name.as_str()).stdin(lock.share()?).stdout(Stdio::piped()).stderr(log))?;
@@ -63,7 +63,20 @@ pub(crate) fn launch(project: &Project, record: &Record, job: &Job) -> Result<Re
     // It closes the pipe when it has started the agent, or has begun to wait.
     child.stdout.take().map(|mut pipe| pipe.read_to_end(&mut Vec::new())).transpose()?;
     process::reap_later(child);
-    super::observe(repo, store, store.get(name)?)
+    let record = super::observe(repo, store, store.get(name)?)?;
+    if record.worker.state == State::Lost && record.worker.supervisor.is_none() {
+        bail!(Kind::Failed.because("its supervisor died at once").hint("see whether the disk is full, and try again"));
+    }
+    Ok(record)
+}
+
+/// Whether an observed worker was lost before its first run began, as when `spawn` is killed.
+pub(crate) fn never_began(project: &Project, record: &Record) -> Result<bool> {
+    if record.worker.state != State::Lost || record.worker.supervisor.is_some() {
+        return Ok(false);
+    }
+    let job = document::read_or_report::<Job>(&project.store.folder(record.name()).job())?;
+    Ok(job.is_some_and(|job| job.message.is_none()))
 }
 
 /// Refuses an agent whose permissions would have to overwrite a tracked file.

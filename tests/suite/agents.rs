@@ -161,3 +161,51 @@ fn logs_show_a_transcript_and_raw_the_original() {
     assert_eq!(world.boop("logs w").ok().stdout, "On it.\n> Bash\n  $ make\nplain line\nresult: Finished.\n");
     assert_has(world.boop("logs w --raw").ok().stdout, said);
 }
+
+#[test]
+fn sessions_are_continued_again_after_a_plan_was_cut_short() {
+    let world = World::new();
+    world.configure(
+        "[agents.mine]\ncommand = ['sh', '{script}']\nresume = ['sh', '-c', 'echo {session} >resumed']\n\
+         output.session = [{ get = 'id' }]",
+    );
+    let task = format!("if [ $BOOP_PHASE = plan ]; then\n{}fi; echo '{{\"id\": \"s1\"}}'", crate::support::GATE);
+    world.boop("spawn --agent mine --plan-first w -m").arg(task).ok();
+    world.boop("stop w").ok();
+    for _ in 0..2 {
+        world.boop("resume w").ok();
+        world.boop("wait").ok();
+    }
+    assert_eq!(world.read(".worktrees/w/resumed"), "s1\n");
+}
+
+const WITH_POLICY_FILE: &str = "[agents.mine]\ncommand = ['true']\npolicy = { text = 'ours', file = 'rules/policy' }";
+
+#[test]
+fn a_change_of_agent_does_not_overwrite_a_tracked_policy() {
+    let world = World::new();
+    world.configure(WITH_POLICY_FILE);
+    world.commit("rules/policy", "theirs\n");
+    world.worked("w", "echo work >file");
+    world.boop("resume w --agent mine").fails(1, "rules/policy is tracked");
+    assert_eq!(world.read(".worktrees/w/rules/policy"), "theirs\n");
+}
+
+#[test]
+fn a_policy_is_not_written_through_a_link() {
+    let world = World::new();
+    world.configure(WITH_POLICY_FILE);
+    world.write("../outside/policy", "theirs\n");
+    world.sh("ln -s \"$TEST_ROOT/outside\" rules; git add rules; git commit -qm Link");
+    world.boop("spawn --wait --agent mine w -m work").exits(3);
+    assert_has(&world.status("w")["reason"], "is a link");
+    assert_eq!(world.read("../outside/policy"), "theirs\n");
+}
+
+#[test]
+fn the_task_is_there_after_a_setup_hook_that_cleans() {
+    let world = World::new();
+    world.configure("hooks.setup = 'git clean -qfdx'");
+    world.worked("w", "cp \"$BOOP_TASK_FILE\" seen");
+    assert_has(world.read(".worktrees/w/seen"), "BOOP_TASK_FILE");
+}

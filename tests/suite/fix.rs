@@ -97,3 +97,23 @@ fn markers_do_not_land_after_the_command_that_asked_for_the_fix_was_killed() {
     world.boop("land w").fails(3, "conflict markers");
     assert_eq!(world.read("README"), "first\n");
 }
+
+#[test]
+fn a_kill_just_after_the_target_is_merged_in_does_not_stop_the_next_fix() {
+    let world = conflicting("echo both >README");
+    world.boop("land w --fix").crashes_at("fix-merged");
+    assert_eq!(column(&world.boop("land w --fix").json()["results"], "outcome"), ["landed"]);
+    assert_eq!(world.read("README"), "both\n");
+}
+
+#[test]
+fn the_model_of_a_fix_does_not_outlast_it() {
+    let world = World::new();
+    world.configure("agent.fix-model = 'small'\nagents.mine.command = ['sh', '-e', '{script}', '{model}']");
+    let task = "echo $1 >>$TEST_ROOT/models; echo $BOOP_PHASE >$BOOP_PHASE; git add -A; git commit -qm Work || true";
+    world.boop("spawn --wait --agent mine --model large w -m").arg(task).ok();
+    world.boop("land w --fix --verify 'test -e fix || test ! -e work'").ok();
+    world.boop("resume w").ok();
+    world.boop("wait").ok();
+    assert_eq!(world.read("../models"), "large\nsmall\nlarge\n");
+}
