@@ -4,6 +4,7 @@
 //! wholly before the move or fails. `git merge --ff-only` promises neither.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use std::process::Child;
 use super::changes::WHOLE_INDEX;
 use super::command::Git;
 use super::{Branch, Checkout, Head, Oid, Repo};
-use crate::error::{Context, Kind, Result, bail};
+use crate::error::{AtPath, Context, Kind, Result, bail};
 use crate::{files, process};
 
 #[derive(Debug)]
@@ -159,10 +160,11 @@ impl Repo {
             let unstage = ["--literal-pathspecs", "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
             checkout.git().args(unstage).input_paths(staged).run()?;
         }
-        for path in paths.iter().filter(|path| in_new.contains(**path)) {
+        for path in paths {
             let file = checkout.path.join(path);
-            let was_cut_short = file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == 0);
-            if (!unlike_new.contains(*path) || was_cut_short) && !files::is_real_directory(&file) {
+            let is_as_new = in_new.contains(path) && !unlike_new.contains(path);
+            // An earlier rollback may have been cut short as well.
+            if (is_as_new || checkout.is_cut_short(path, [new, head])?) && !files::is_real_directory(&file) {
                 files::remove(&file)?;
                 let _ = file
                     .ancestors()
@@ -205,6 +207,25 @@ impl Repo {
 }
 
 impl Checkout {
+    /// Whether the file is the first blocks of what one of `commits` has there, as a kill or a full disk leaves it.
+    fn is_cut_short(&self, path: &Path, commits: [Oid; 2]) -> Result<bool> {
+        const SMALLEST_BLOCK: u64 = 512;
+        let file = self.path.join(path);
+        if !file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() % SMALLEST_BLOCK == 0) {
+            return Ok(false);
+        }
+        let written = std::fs::read(&file).at("read", &file)?;
+        for commit in commits {
+            let mut object = OsString::from(format!("{commit}:"));
+            object.push(path);
+            let whole = self.git().args(["cat-file", "--filters"]).arg(object).attempt()?.stdout;
+            if whole.len() > written.len() && whole.starts_with(&written) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     fn tracked_edits(&self) -> Result<Vec<PathBuf>> {
         let status = ["status", "--porcelain", "-z", "--untracked-files=no", "--ignore-submodules=all", "--no-renames"];
         let listed = Git::run(self.git().args(status))?;

@@ -83,6 +83,10 @@ pub(crate) fn advance(project: &Project, turn: &Lock, journal: &Journal) -> Resu
     let Move { target, before, after, landings, .. } = &journal.step;
     let names = text::list(landings.iter().map(|landing| &landing.name));
     let reason = if journal.is_undo { format!("boop: undo {}", journal.entry) } else { format!("boop: land {names}") };
+    // A move that failed on a full disk may not have been rolled back yet, and its journal is the only trace.
+    if let Some(earlier) = document::read::<Journal>(&journal_file(project))? {
+        settle(project, &earlier)?;
+    }
     let began = Instant::now();
     loop {
         let checkout = checkout_of(project, target)?;
