@@ -134,10 +134,10 @@ impl<'a> Attempts<'a> {
         Ok(!messages.is_empty() && messages.iter().all(follows))
     }
 
-    /// Moves worktrees to the trash. Unless forced, one that still holds work stays.
-    pub(super) fn remove(project: &Project, names: Vec<String>, force: bool) -> Result<()> {
+    /// Moves worktrees to the trash. Unless forced, one that still holds work stays. Gives what `undo` takes.
+    pub(super) fn remove(project: &Project, names: Vec<String>, force: bool) -> Result<Option<EntryId>> {
         if names.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         let request = cleanup::Request {
             names,
@@ -148,9 +148,10 @@ impl<'a> Attempts<'a> {
             dry_run: false,
             entry: EntryId::random(),
         };
-        match cleanup::clean(project, &request)?.kept.first() {
+        let report = cleanup::clean(project, &request)?;
+        match report.kept.first() {
             Some(kept) => bail!(Kind::Refused.because(format!("the worktree {} stays: {}", kept.name, kept.reason))),
-            None => Ok(()),
+            None => Ok(report.undo),
         }
     }
 

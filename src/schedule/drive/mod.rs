@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -31,6 +31,9 @@ mod starting;
 
 /// How often the source, and changes by `task cancel` and `task retry`, are looked for.
 const TICK: Duration = Duration::from_millis(250);
+
+/// `git` passes on the Ctrl-C that has reached boop already, so signals this close together are one.
+const ECHO: Duration = Duration::from_secs(1);
 
 enum Event {
     WorkerEnded(TaskId),
@@ -151,9 +154,13 @@ impl Driver<'_> {
     fn catch_interrupts(&self) -> Result<()> {
         let (mut signals, sender) = (signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?, self.sender.clone());
         thread::spawn(move || {
-            for (earlier, signal) in signals.forever().enumerate() {
+            let mut first = None;
+            for signal in signals.forever() {
                 // A second one does not wait for the scheduler, which may be in a slow hook.
-                if earlier > 0 || sender.send(Event::Interrupted).is_err() {
+                let is_second = first.get_or_insert_with(Instant::now).elapsed() > ECHO;
+                // Once the scheduler has ended, nobody receives this, and the summary is being printed.
+                let _ = sender.send(Event::Interrupted);
+                if is_second {
                     let _ = signal_hook::low_level::emulate_default_handler(signal);
                 }
             }

@@ -148,7 +148,12 @@ impl Driver<'_> {
         if earlier.as_ref().is_some_and(|record| record.worker.state.is_live()) {
             bail!(Kind::Refused.because("the worker of its earlier attempt is running again"));
         }
-        Attempts::remove(self.project, Vec::from_iter(earlier.map(|record| record.name().to_string())), true)
+        let names = Vec::from_iter(earlier.map(|record| record.name().to_string()));
+        if let Some(entry) = Attempts::remove(self.project, names, true)? {
+            let id = &self.tasks[index].id;
+            notice::progress(format!("{id}: its earlier attempt is in the trash; `git boop undo {entry}` restores it"));
+        }
+        Ok(())
     }
 
     pub(super) fn started(&mut self, index: usize, record: Result<Record>, verb: &str) -> Result<()> {

@@ -10,11 +10,12 @@ fn ctrl_c_leaves_the_workers_and_the_next_run_adopts_them() {
     let world = World::new();
     world.task("a", "", &format!("{GATE}touch a"));
     world.task("b", "needs: a", "cp a b");
-    let run = world.run("").in_own_group().start();
+    // Through `git`, which sends the signal on a second time.
+    let run = world.boop("run tasks --agent shell").in_own_group().start();
     world.await_starts("a");
     world.sh(&format!("kill -INT -{}", run.id()));
     let ran = Ran::of(run);
-    assert_eq!(ran.code, Some(130), "{ran:?}");
+    assert_has(ran.stdout, "0 of 2 landed");
     assert_has(ran.stderr, "run the same command again to continue; its workers go on, and `git boop stop a`");
     assert_has(&task(&world.boop("task list").json(), "a")["reason"], "`git boop run tasks` continues it");
 
@@ -62,12 +63,9 @@ fn a_failed_task_gets_a_fresh_worktree_and_the_old_one_can_come_back() {
     world.task("b", "", "touch b");
     world.run("-j1").exits(3);
     world.open_gate();
-    world.run("").ok();
+    let said = world.run("").ok().stderr;
     assert_eq!(world.starts(), "a b a");
-    let entries = world.boop("undo --list").json()["entries"].as_array().unwrap().clone();
-    let removal = entries.iter().filter(|entry| entry["removed"][0]["holds_work"] == true).collect::<Vec<_>>();
-    assert_eq!(removal.len(), 1, "{entries:#?}");
-    world.boop("undo").arg(removal[0]["id"].as_str().unwrap()).ok();
+    world.sh(said.split('`').nth(1).unwrap());
     assert_eq!(world.read(".worktrees/a/notes"), "half\n");
 }
 
