@@ -22,5 +22,6 @@ mod shipping;
 mod spares;
 mod spawn;
 mod status;
+mod survival;
 mod workers;
 mod worktree;
