@@ -1,5 +1,6 @@
 //! A task file: optional YAML front matter, then the body that the agent gets.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -7,12 +8,14 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::error::{Failure, Kind, Result, bail};
 use crate::schedule::task::{DEFAULT_PRIORITY, Task, TaskId};
-use crate::text;
+use crate::{notice, text};
 
 const MAX_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 16;
 const MAX_ALIASES: usize = 100;
 const MAX_NODES: usize = 10_000;
+
+const KEYS: [&str; 8] = ["needs", "depends_on", "blocked_by", "priority", "agent", "model", "cancelled", "allow_empty"];
 
 /// Other keys are the user's.
 #[derive(Deserialize)]
@@ -51,6 +54,9 @@ pub(super) fn parse(id: TaskId, file: &Path, content: &[u8]) -> Result<Task> {
     let bad =
         |line: usize, message: &str| Kind::InvalidInput.because(format!("{}, line {line}: {message}", file.display()));
     let content = text::unix_text(content);
+    if content.trim_ascii_start().starts_with(b"---\r") {
+        bail!(bad(1, "its lines end in carriage returns alone").hint("save it with LF or CRLF line ends"));
+    }
     let lines: Vec<_> = content.split_inclusive(|&byte| byte == b'\n').collect();
     let opening = lines
         .iter()
@@ -75,6 +81,7 @@ pub(super) fn parse(id: TaskId, file: &Path, content: &[u8]) -> Result<Task> {
     let Some(keys) = read::<Option<Keys<IgnoredAny>>>(&yaml).map_err(explain)? else {
         return Ok(Task::new(id, Some(file.to_owned()), lines[opening + 2 + length..].concat()));
     };
+    warn_of_near_misses(file, &yaml);
     // Read as text in either shape, so that the id 01 does not become the number 1.
     let needs = match read::<Keys<String>>(&yaml) {
         Ok(one) => Vec::from_iter(one.needs),
@@ -89,6 +96,16 @@ pub(super) fn parse(id: TaskId, file: &Path, content: &[u8]) -> Result<Task> {
         allow_empty: keys.allow_empty.unwrap_or(false),
         ..Task::new(id, Some(file.to_owned()), lines[opening + 2 + length..].concat())
     })
+}
+
+/// A misspelt `needs` would pass for a key of the user's, and start the task too early.
+fn warn_of_near_misses(file: &Path, yaml: &str) {
+    for key in read::<BTreeMap<String, IgnoredAny>>(yaml).unwrap_or_default().into_keys() {
+        let is_near = |known: &&str| strsim::damerau_levenshtein(&key.to_lowercase(), known) <= 1;
+        if let Some(known) = KEYS.into_iter().find(is_near).filter(|known| *known != key) {
+            notice::warn(format!("{}: boop ignores the key '{key}'; its own is '{known}'", file.display()));
+        }
+    }
 }
 
 fn read<T: DeserializeOwned>(yaml: &str) -> Result<T, serde_saphyr::Error> {

@@ -32,6 +32,8 @@ fn what_cannot_run_is_named() {
     world.run("").fails(1, "tasks/a.md is empty");
     world.write("tasks/a.md", "---\npriority: 1\ntouch a\n");
     world.run("").fails(1, "never closed");
+    world.write("tasks/a.md", "---\rneeds: b\r---\rtouch a\r");
+    world.run("").fails(1, "carriage returns");
     world.task("a", "", "touch a");
     world.boop("run tasks").fails(1, "no agent is configured");
     world.run("--max-cost 1").fails(1, "reports no cost");
@@ -39,6 +41,15 @@ fn what_cannot_run_is_named() {
     world.task("b", "agent: nobody", "touch b");
     assert_has(world.run("").run().stderr, "cannot run b");
     world.assert_nothing_made();
+}
+
+#[test]
+fn a_key_that_is_nearly_boops_own_gets_a_warning() {
+    let world = World::new();
+    world.task("a", "depends-on: b\ncanceled: true\nowner: me\npriority: 1", "true");
+    let warnings = world.run("-n").ok().stderr;
+    assert_has(&warnings, "tasks/a.md: boop ignores the key 'depends-on'; its own is 'depends_on'");
+    assert_eq!(warnings.lines().count(), 2, "{warnings}");
 }
 
 #[test]
