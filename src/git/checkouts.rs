@@ -241,7 +241,7 @@ impl Repo {
     pub(crate) fn register(&self, path: &Path, head: &Head) -> Result<Checkout> {
         self.record_main_worktree()?;
         // Started there, git gives the new worktree that checkout's sparse patterns.
-        let git = self.main.as_deref().map_or_else(|| self.git(), Git::at).args([
+        let git = self.main.as_deref().map_or_else(|| self.git(), Git::at).in_own_group().args([
             "worktree",
             "add",
             "--quiet",

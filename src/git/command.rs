@@ -62,6 +62,12 @@ impl Git {
         self
     }
 
+    /// Keeps a short command from a signal to boop's process group, which would leave its lock files behind.
+    pub(super) fn in_own_group(mut self) -> Git {
+        std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
+        self
+    }
+
     /// Runs the command, leaving the exit code to the caller.
     pub(super) fn attempt(&mut self) -> Result<Finished> {
         self.trace();

@@ -35,7 +35,8 @@ impl Repo {
     pub(crate) fn check_out(&self, checkout: &Checkout) -> Result<()> {
         if !checkout.has_index() {
             files::remove(&checkout.git_dir.join("index.lock"))?;
-            checkout.git().args(["reset", "--quiet", "--hard", "--no-recurse-submodules"]).run()?;
+            // Unlike `reset --hard`, this locks no ref, so a kill leaves none locked.
+            checkout.git().args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
         }
         Ok(())
     }

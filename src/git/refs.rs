@@ -96,7 +96,12 @@ impl Repo {
         });
         // Without the closing word, input that a kill cut short would be carried out.
         let script = format!("start\n{}commit\n", lines.collect::<String>());
-        self.git().args(["update-ref", "--no-deref", "-m", reason, "--stdin"]).input(script).run().map(drop)
+        self.git()
+            .args(["update-ref", "--no-deref", "-m", reason, "--stdin"])
+            .in_own_group()
+            .input(script)
+            .run()
+            .map(drop)
     }
 
     /// The messages in a branch's reflog, oldest first.

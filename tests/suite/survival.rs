@@ -87,8 +87,7 @@ impl Scene {
         world.boop("wait").run();
         // A git command that writes to the checkout outlives boop, and recovery waits for it.
         eventually("recovery", || world.boop("status").ok().code == Some(0) && !world.exists(".git/boop/landing.json"));
-        // A half-made worktree for the check blocks nothing, and the next landing replaces it.
-        eventually("git's locks to go", || git_locks(world).lines().all(|lock| lock.contains("worktrees/check/")));
+        eventually("git's locks to go", || git_locks(world).is_empty());
         assert_eq!(world.sh("git status --porcelain"), USERS_CHANGES);
         assert_eq!(world.sh("cat README staged untracked .env"), "edited\nstaged\nuntracked\nKEY=1");
         assert_kept(world, &self.tips);
@@ -123,7 +122,6 @@ impl Scene {
         }
         assert_eq!(column(&world.boop("status").json()["worktrees"], "state"), ["done"; 2]);
         self.assert_whole();
-        eventually("the last locks to go", || git_locks(world).is_empty());
     }
 }
 
@@ -208,6 +206,33 @@ fn files_that_a_landing_or_its_rollback_wrote_in_part_are_not_taken_for_the_user
     scene.world.sh("for cut in a/long:8192 old-a:4096 old-b:0; do seq 5000 | head -c ${cut#*:} >${cut%:*}; done");
     scene.assert_whole();
     scene.assert_repeating_finishes();
+}
+
+/// Kills the process group while git holds the locks of one of its ref transactions.
+const KILLING_HOOK: &str = r#"[ "$1" = prepared ] && [ -n "$LEADER" ] && [ -z "$BOOP_PROCESS_MARK" ] || exit 0
+call=1
+until mkdir "$TEST_ROOT/call-$call" 2>/dev/null; do call=$((call + 1)); done
+[ "$call" != "$CALL" ] || kill -s KILL -- "-$LEADER""#;
+
+#[test]
+fn a_kill_within_a_ref_transaction_leaves_no_ref_locked() {
+    for verb in [Verb::Spawn, Verb::Land, Verb::Cleanup, Verb::UndoCleanup] {
+        for call in moments(verb) {
+            println!("{verb:?} at transaction {call}");
+            let scene = Scene::before(verb);
+            let world = &scene.world;
+            world.write_program(".git/hooks/reference-transaction", KILLING_HOOK);
+            let command = world.script(&format!("LEADER=$$ exec git-boop {}", scene.arguments()));
+            let ran = command.env("CALL", call.to_string()).in_own_group().run();
+            if ran.code == Some(0) {
+                assert!(call > 1);
+                break;
+            }
+            assert_eq!(ran.code, None, "{ran:?}");
+            scene.assert_whole();
+            scene.assert_repeating_finishes();
+        }
+    }
 }
 
 #[test]
