@@ -53,6 +53,12 @@ pub(crate) fn read_limited(path: &Path, limit: u64, kind: Kind) -> Result<Option
                 .hint("save it as UTF-8")
         );
     }
+    if bytes.trim_ascii_end().contains(&b'\r') && !bytes.contains(&b'\n') {
+        bail!(
+            kind.because(format!("the lines of {} end in carriage returns alone", path.display()))
+                .hint("save it with LF or CRLF line ends")
+        );
+    }
     Ok(Some(bytes))
 }
 

@@ -254,24 +254,11 @@ fn histories(project: &Project, subjects: &[Subject]) -> Result<Vec<History>> {
 
 /// Whether a branch that the target contains was only ever started from it, or brought up to date with it.
 fn is_unused(project: &Project, subject: &Subject, tip: Oid) -> Result<bool> {
-    let is_target = |name: &str| name == subject.target.as_str() || name.ends_with(&format!("/{}", subject.target));
     let is_own = subject.record.as_ref().is_some_and(|record| record.owns_branch);
-    let follows_target = |message: &String| match message.split_once(": ") {
-        Some(("branch", how)) => {
-            how.strip_prefix("Created from ").is_some_and(|from| from == "HEAD" || is_target(from))
-        }
-        // Boop's own branches have no upstream, so all that they can pull is their target.
-        Some((verb, "Fast-forward")) if verb.starts_with("pull") => is_own,
-        Some((verb, "Fast-forward")) => verb.strip_prefix("merge ").is_some_and(is_target),
-        Some(("reset", how)) => how.strip_prefix("moving to ").is_some_and(is_target),
-        // A rebase adds no work, and any that it carried has an entry of its own.
-        Some((verb, _)) => verb.ends_with("(finish)"),
-        None => false,
-    };
     let messages = project.repo.reflog_messages(&subject.branch)?;
     if messages.is_empty() {
         // With no reflog, only its place tells.
         return Ok(subject.record.is_none() && project.repo.tip(&subject.target)? == Some(tip));
     }
-    Ok(messages.iter().all(follows_target))
+    Ok(merged::only_follows(&messages, &subject.target, is_own))
 }

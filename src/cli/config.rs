@@ -16,7 +16,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let project = common.open(Flags::default())?;
     let config = &project.config;
-    let all = config.effective();
+    let all = config.effective()?;
     let is_under =
         |key: &str, table: &str| key.strip_prefix(table).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     // The presets are long, and would bury the rest.

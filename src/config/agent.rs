@@ -7,6 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::values::{Dollars, InsidePath, VariableName};
 
+#[derive(Debug, Deserialize)]
+pub(crate) struct Catalogue {
+    pub(crate) agents: IndexMap<String, Agent>,
+    pub(crate) sandboxes: IndexMap<String, Sandbox>,
+}
+
 /// `[agent]`: which agent runs, and what it may do.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

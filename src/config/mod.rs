@@ -10,7 +10,9 @@ use std::collections::HashMap;
 use std::env;
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
+use agent::Catalogue;
 pub(crate) use layers::{Leaves, Origin};
 pub(crate) use schema::{Hook, Hooks, PortRule, Settings, Strategy};
 use toml::{Table, Value};
@@ -24,8 +26,7 @@ use crate::{files, text};
 
 pub(crate) const PROJECT_FILE: &str = ".boop.toml";
 
-const BUILT_IN: &[&str] = &[
-    include_str!("defaults.toml"),
+const PRESETS: &[&str] = &[
     include_str!("presets/claude.toml"),
     include_str!("presets/codex.toml"),
     include_str!("presets/gemini.toml"),
@@ -54,6 +55,7 @@ impl Flags {
 pub(crate) struct Config {
     settings: Settings,
     merged: Table,
+    catalogue: OnceLock<Catalogue>,
     /// Of the keys that are not at their defaults.
     origins: HashMap<String, Origin>,
     /// The part of `.boop.toml` that `git boop trust` approves.
@@ -93,10 +95,7 @@ impl Config {
         }
         all.extend(flags.0.into_iter().map(|(key, value)| (Origin::Flag, layers::single(key, value))));
 
-        let mut merged = Table::new();
-        for source in BUILT_IN {
-            layers::overlay(&mut merged, source.parse()?);
-        }
+        let mut merged: Table = include_str!("defaults.toml").parse()?;
         let mut origins = HashMap::new();
         for (origin, layer) in all {
             origins.extend(layers::leaves(&layer).into_keys().map(|key| (key, origin.clone())));
@@ -105,7 +104,17 @@ impl Config {
         let settings =
             merged.clone().try_into().map_err(|error: toml::de::Error| Kind::Config.because(error.message()))?;
         let unapproved = Approval::read(store)?.differences(&sensitive);
-        Ok(Config { settings, merged, origins, sensitive, unapproved, project_file, user_file, model_in_files })
+        Ok(Config {
+            settings,
+            merged,
+            catalogue: OnceLock::new(),
+            origins,
+            sensitive,
+            unapproved,
+            project_file,
+            user_file,
+            model_in_files,
+        })
     }
 
     pub(crate) fn origin(&self, key: &str) -> &Origin {
@@ -122,8 +131,23 @@ impl Config {
         self.model_in_files.as_deref()
     }
 
-    pub(crate) fn effective(&self) -> Leaves {
-        layers::leaves(&self.merged)
+    pub(crate) fn effective(&self) -> Result<Leaves> {
+        Ok(layers::leaves(&self.with_presets()?))
+    }
+
+    /// The presets under the user's own tables. Parsing them takes longer than most commands do, so it is left until now.
+    pub(crate) fn catalogue(&self) -> Result<&Catalogue> {
+        if let Some(catalogue) = self.catalogue.get() {
+            return Ok(catalogue);
+        }
+        let catalogue = self.with_presets()?.try_into()?;
+        Ok(self.catalogue.get_or_init(|| catalogue))
+    }
+
+    fn with_presets(&self) -> Result<Table> {
+        let mut all: Table = PRESETS.concat().parse()?;
+        layers::overlay(&mut all, self.merged.clone());
+        Ok(all)
     }
 
     /// Whether `.boop.toml` changed this key without approval, and no later layer replaces it.

@@ -25,8 +25,9 @@ pub(crate) struct Settings {
     pub(crate) hooks: Hooks,
     pub(crate) agent: AgentSettings,
     pub(crate) plan: PlanSettings,
-    pub(crate) agents: IndexMap<String, Agent>,
-    pub(crate) sandboxes: IndexMap<String, Sandbox>,
+    /// These two are only checked here; `Config::catalogue` has them with the presets.
+    agents: IndexMap<String, Agent>,
+    sandboxes: IndexMap<String, Sandbox>,
 }
 
 impl Settings {

@@ -49,7 +49,7 @@ impl Checkout {
         files::remove(&index.with_extension("lock"))?;
         self.git()
             .env("GIT_INDEX_FILE", index)
-            .args(["reset", "--quiet", "--hard", "--no-recurse-submodules"])
+            .args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"])
             .run()?;
         files::rename(index, &self.git_dir.join("index"))
     }

@@ -17,8 +17,18 @@ use crate::worker::{self, launch, resume};
 use crate::worktree::base::{self, Base, Network};
 use crate::worktree::plan::{self, Materials, Order};
 use crate::worktree::ports::OffsetWish;
+use crate::worktree::spare::Keeper;
 use crate::worktree::{add, make, merged, proof};
 use crate::{crash, files, text};
+
+#[derive(Clone, Copy)]
+pub(super) enum Removal {
+    Forced,
+    /// One that still holds work stays. The others are recycled until there are so many spares.
+    Landed {
+        spares: usize,
+    },
+}
 
 pub(super) struct Attempts<'a> {
     project: &'a Project,
@@ -122,20 +132,12 @@ impl<'a> Attempts<'a> {
         if self.style.workplace != Workplace::Fresh || self.project.repo.tip(branch)?.is_none() {
             return Ok(false);
         }
-        let is_target = |name: &str| name == self.target.as_str() || name.ends_with(&format!("/{}", self.target));
-        let follows = |message: &String| match message.split_once(": ") {
-            Some(("branch", how)) => how.starts_with("Created"),
-            Some(("reset", how)) => how.strip_prefix("moving to ").is_some_and(is_target),
-            Some((verb, "Fast-forward")) => verb.rsplit(' ').next().is_some_and(is_target),
-            Some((verb, _)) => verb.ends_with("(finish)"),
-            None => false,
-        };
         let messages = self.project.repo.reflog_messages(branch)?;
-        Ok(!messages.is_empty() && messages.iter().all(follows))
+        Ok(!messages.is_empty() && merged::only_follows(&messages, &self.target, true))
     }
 
-    /// Moves worktrees to the trash. Unless forced, one that still holds work stays. Gives what `undo` takes.
-    pub(super) fn remove(project: &Project, names: Vec<String>, force: bool) -> Result<Option<EntryId>> {
+    /// Moves worktrees to the trash. Gives what `undo` takes.
+    pub(super) fn remove(project: &Project, names: Vec<String>, removal: Removal) -> Result<Option<EntryId>> {
         if names.is_empty() {
             return Ok(None);
         }
@@ -143,12 +145,15 @@ impl<'a> Attempts<'a> {
             names,
             into: None,
             all_branches: false,
-            force,
+            force: matches!(removal, Removal::Forced),
             takes_unused: true,
             dry_run: false,
             entry: EntryId::random(),
         };
-        let report = cleanup::clean(project, &request)?;
+        let report = match removal {
+            Removal::Forced => cleanup::clean(project, &request)?,
+            Removal::Landed { spares } => cleanup::recycle::clean_and_recycle(project, &request, Keeper::Run, spares)?,
+        };
         match report.kept.first() {
             Some(kept) => bail!(Kind::Refused.because(format!("the worktree {} stays: {}", kept.name, kept.reason))),
             None => Ok(report.undo),

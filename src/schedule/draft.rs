@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Options;
-use super::attempt::{Attempts, required_job};
+use super::attempt::{Attempts, Removal, required_job};
 use super::files::Folder;
 use super::task::{Line, Task};
 use crate::config::Use;
@@ -114,7 +114,7 @@ impl Draft {
     }
 
     pub(super) fn discard(self, project: &Project) {
-        notice::warn_on_error(Attempts::remove(project, vec![self.record.name().to_string()], true));
+        notice::warn_on_error(Attempts::remove(project, vec![self.record.name().to_string()], Removal::Forced));
     }
 }
 

@@ -152,7 +152,7 @@ fn rights(config: &Config) -> Rights {
 }
 
 fn find_agent<'a>(config: &'a Config, name: &str) -> Result<&'a Agent> {
-    match config.agents.get(name) {
+    match config.catalogue()?.agents.get(name) {
         Some(agent) if !agent.command.is_empty() => Ok(agent),
         Some(_) => bail!(
             Kind::Config
@@ -160,7 +160,7 @@ fn find_agent<'a>(config: &'a Config, name: &str) -> Result<&'a Agent> {
                 .hint("give it an argument list, such as command = [\"my-agent\", \"{task}\"]")
         ),
         None => {
-            let known = config.agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            let known = config.catalogue()?.agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
             let hint = format!("the agents are {known}; a table [agents.NAME] in the configuration adds one");
             bail!(Kind::NotFound.because(format!("there is no agent called '{}'", text::printable(name))).hint(hint))
         }
@@ -173,11 +173,9 @@ fn find_sandbox(config: &Config) -> Result<Option<Sandbox>> {
         Some(SandboxChoice::Named(name)) if !name.is_empty() => {
             let unknown =
                 Kind::Config.because(format!("agent.sandbox names '{}', which is not defined", text::printable(name)));
-            config
-                .sandboxes
-                .get(name)
-                .cloned()
-                .ok_or(unknown.hint(format!("the sandboxes are {}", text::list(config.sandboxes.keys()))))?
+            config.catalogue()?.sandboxes.get(name).cloned().ok_or(
+                unknown.hint(format!("the sandboxes are {}", text::list(config.catalogue()?.sandboxes.keys()))),
+            )?
         }
         _ => return Ok(None),
     };
@@ -213,8 +211,9 @@ pub(crate) fn installed_agents(project: &Project) -> Vec<&str> {
     let takes_script = |agent: &Agent| agent.command.iter().any(|word| word.contains("{script}"));
     project
         .config
-        .agents
-        .iter()
+        .catalogue()
+        .into_iter()
+        .flat_map(|catalogue| &catalogue.agents)
         .filter(|(_, agent)| !takes_script(agent) && is_here(agent))
         .map(|(name, _)| name.as_str())
         .collect()

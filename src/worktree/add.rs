@@ -117,7 +117,11 @@ fn create(project: &Project, request: &Request, at: Option<Oid>) -> Result<Recor
     base.start = at.unwrap_or(base.start);
     let materials = Materials::gather(project, base)?;
     let offset = request.offset.map_or(OffsetWish::Lowest, OffsetWish::Given);
-    let orders = [Order { branch: request.branch.clone(), ..Order::new(request.name.clone(), offset, Mode::Worktree) }];
+    let orders = [Order {
+        branch: request.branch.clone(),
+        takes_spare: at.is_none(),
+        ..Order::new(request.name.clone(), offset, Mode::Worktree)
+    }];
     let mut planned = plan::rehearse(project, &materials, &orders)?;
     if request.dry_run {
         return Ok(planned.remove(0));

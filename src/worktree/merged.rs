@@ -54,6 +54,26 @@ pub(crate) fn find(project: &Project, target: &Branch, tips: &[Oid]) -> Result<H
     Ok(reasons)
 }
 
+/// Whether a branch's reflog shows only that it was started from `target` and kept up with it.
+///
+/// Such a branch looks merged, though it has no work of its own.
+pub(crate) fn only_follows(reflog: &[String], target: &Branch, is_own: bool) -> bool {
+    let is_target = |name: &str| name == target.as_str() || name.ends_with(&format!("/{target}"));
+    let follows_target = |message: &String| match message.split_once(": ") {
+        Some(("branch", how)) => {
+            how.strip_prefix("Created from ").is_some_and(|from| from == "HEAD" || is_target(from))
+        }
+        // Boop's own branches have no upstream, so all that they can pull is their target.
+        Some((verb, "Fast-forward")) if verb.starts_with("pull") => is_own,
+        Some((verb, "Fast-forward")) => verb.strip_prefix("merge ").is_some_and(is_target),
+        Some(("reset", how)) => how.strip_prefix("moving to ").is_some_and(is_target),
+        // A rebase adds no work, and any that it carried has an entry of its own.
+        Some((verb, _)) => verb.ends_with("(finish)"),
+        None => false,
+    };
+    reflog.iter().all(follows_target)
+}
+
 /// A branch that is not an ancestor of the target.
 struct Fork {
     tip: Oid,

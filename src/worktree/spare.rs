@@ -102,8 +102,10 @@ pub(super) fn check_out(project: &Project, checkout: &Checkout, start: Oid) -> R
     };
     if !checkout.has_index() {
         if !checkout.is_sparse() && project.repo.writes_files_alike(label.commit, start)? {
-            for child in files::children(&spare.files())? {
-                files::rename(&child, &checkout.path.join(child.file_name().unwrap_or_default()))?;
+            if files::exists(&spare.files()) {
+                // As a whole: git would take each file that was itself renamed for a changed one.
+                files::rename(&checkout.path.join(".git"), &spare.files().join(".git"))?;
+                files::rename(&spare.files(), &checkout.path)?;
             }
             crash::point("spare-moved");
             checkout.check_out_from(&spare.index())?;

@@ -46,7 +46,7 @@ fn every_command_in_the_docs_is_one_that_boop_accepts() {
     let commands: Vec<_> = scripts
         .iter()
         .flat_map(|script| script.split("git boop ").skip(1))
-        .filter_map(|rest| rest.split(['\n', '&', '|', ')', '#', '>', ';']).next())
+        .filter_map(|rest| rest.split(['\n', '&', '|', ')', '#', '>', ';', '`']).next())
         .collect();
     assert!(commands.len() > 10);
     // Outside a repository, a valid command gets as far as finding that out.

@@ -18,6 +18,7 @@ fn bad_input_is_named_and_makes_nothing() {
     world.write("a.md", "true\n");
     world.write("blank.md", "\u{feff} \r\n\n");
     world.write("wide.md", b"\xff\xfet\0r\0u\0e\0");
+    world.write("old-mac.md", "true\rtrue\r");
     world.write("huge.md", "x".repeat(2 << 20));
     world.write("two words.md", "true\n");
     let long_name = format!("{}::a.md", "n".repeat(101));
@@ -39,6 +40,7 @@ fn bad_input_is_named_and_makes_nothing() {
         ("w::missing.md", "missing.md was not found"),
         ("w::blank.md", "blank.md is empty"),
         ("w::wide.md", "UTF-16"),
+        ("w::old-mac.md", "carriage returns alone"),
         ("w::huge.md", "larger than the limit"),
         ("w::.git", "is a directory"),
         (&many, "limit of 200"),

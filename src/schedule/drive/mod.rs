@@ -16,12 +16,14 @@ use super::landing::Landed;
 use super::standing::Start;
 use super::task::{Line, Progress, Task, TaskId, TaskState};
 use super::{Options, Report, Source, Style, Workplace, workplace};
+use crate::cleanup::{recycle, sweep};
 use crate::config::{Origin, Use};
 use crate::error::{Context, Error, Result};
 use crate::git::{Branch, RefEdit};
 use crate::project::Project;
 use crate::store::{Name, Record};
 use crate::worktree::base;
+use crate::worktree::spare::Keeper;
 use crate::{notice, text};
 
 mod ending;
@@ -135,6 +137,9 @@ pub(super) fn drive(
     if style.workplace == Workplace::InPlace {
         notice::warn_on_error(workplace::give_back(project, name));
     }
+    notice::warn_on_error(
+        recycle::drop_spares(project, Some(Keeper::Run)).and_then(|_| sweep::start_if_needed(project)),
+    );
     let failure = driver.report.failure.take().or(ended.err()).filter(|_| !driver.report.was_interrupted);
     Ok(Report { lines: driver.lines(), failure, ..driver.report })
 }

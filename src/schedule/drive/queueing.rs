@@ -6,9 +6,10 @@ use std::thread;
 use super::{Driver, Event};
 use crate::error::Result;
 use crate::schedule::Workplace;
-use crate::schedule::attempt::Attempts;
+use crate::schedule::attempt::{Attempts, Removal};
 use crate::schedule::landing::{self, Landed};
-use crate::schedule::task::TaskId;
+use crate::schedule::task::{TaskId, TaskState};
+use crate::store::Mode;
 use crate::{crash, notice};
 
 impl Driver<'_> {
@@ -90,8 +91,17 @@ impl Driver<'_> {
         if !names.is_empty() && self.attempts.style.workplace == Workplace::Fresh {
             let (project, sender) = (Arc::clone(self.project), self.sender.clone());
             self.removals += 1;
+            // A tracker may have more issues than it has shown.
+            let may_start_more = self.options.keeps_going
+                || self.attempts.style.mode != Mode::Run
+                || self.progress.iter().any(|progress| progress.state == TaskState::Pending);
+            let spares =
+                if may_start_more { self.options.jobs.or(project.config.run.jobs).map_or(1, usize::from) } else { 0 };
             thread::spawn(move || {
-                (notice::warn_on_error(Attempts::remove(&project, names, false)), sender.send(Event::Removed).is_ok())
+                (
+                    notice::warn_on_error(Attempts::remove(&project, names, Removal::Landed { spares })),
+                    sender.send(Event::Removed).is_ok(),
+                )
             });
         }
         Ok(())

@@ -3,18 +3,23 @@
 use std::collections::HashSet;
 
 use super::Driver;
+use crate::config::Hook;
 use crate::error::{Context, Kind, Result, bail};
 use crate::schedule::Workplace;
-use crate::schedule::attempt::Attempts;
+use crate::schedule::attempt::{Attempts, Removal};
 use crate::schedule::standing::Start;
 use crate::schedule::task::{Attempt, Progress, TaskId, TaskState};
 use crate::store::Record;
 use crate::worker::transcript;
+use crate::worktree::spare;
 use crate::{crash, notice};
 
 impl Driver<'_> {
     /// Gives whether any task left the pending ones.
     pub(super) fn start_ready(&mut self) -> Result<bool> {
+        if self.awaits_spare()? {
+            return Ok(false);
+        }
         let is_shared = self.attempts.style.workplace != Workplace::Fresh;
         let jobs =
             if is_shared { 1 } else { self.options.jobs.or(self.project.config.run.jobs).map_or(1, usize::from) };
@@ -62,6 +67,12 @@ impl Driver<'_> {
             self.halt(error);
         }
         Ok(true)
+    }
+
+    /// A tree that is being recycled is ready sooner than a new one is set up, unless a hook may hold it up.
+    fn awaits_spare(&self) -> Result<bool> {
+        let is_quick = self.project.config.hooks.line(Hook::PreRemove).is_none();
+        Ok(self.removals > 0 && is_quick && spare::count(&self.project.store)? == 0)
     }
 
     /// What this run has cost, counting what running workers have reported so far.
@@ -149,7 +160,7 @@ impl Driver<'_> {
             bail!(Kind::Refused.because("the worker of its earlier attempt is running again"));
         }
         let names = Vec::from_iter(earlier.map(|record| record.name().to_string()));
-        if let Some(entry) = Attempts::remove(self.project, names, true)? {
+        if let Some(entry) = Attempts::remove(self.project, names, Removal::Forced)? {
             let id = &self.tasks[index].id;
             notice::progress(format!("{id}: its earlier attempt is in the trash; `git boop undo {entry}` restores it"));
         }

@@ -54,9 +54,6 @@ pub(super) fn parse(id: TaskId, file: &Path, content: &[u8]) -> Result<Task> {
     let bad =
         |line: usize, message: &str| Kind::InvalidInput.because(format!("{}, line {line}: {message}", file.display()));
     let content = text::unix_text(content);
-    if content.trim_ascii_start().starts_with(b"---\r") {
-        bail!(bad(1, "its lines end in carriage returns alone").hint("save it with LF or CRLF line ends"));
-    }
     let lines: Vec<_> = content.split_inclusive(|&byte| byte == b'\n').collect();
     let opening = lines
         .iter()
