@@ -7,6 +7,9 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::error::{AtPath, Kind, Result, bail};
 
+/// Starts the name of a file that is still being written, and that a kill may leave behind.
+pub(crate) const UNFINISHED: &str = ".boop-tmp-";
+
 pub(crate) const OWNER_ONLY: u32 = 0o600;
 pub(crate) const WORLD_READABLE: u32 = 0o644;
 
@@ -70,7 +73,7 @@ pub(crate) fn make_parent(path: &Path) -> Result<&Path> {
 
 /// Readers see the old content or the new, never a part. A link at `path` is replaced, not followed.
 pub(crate) fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
-    let mut file = tempfile::Builder::new().prefix(".boop-").tempfile_in(make_parent(path)?).at("write", path)?;
+    let mut file = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(make_parent(path)?).at("write", path)?;
     file.write_all(content).at("write", path)?;
     file.as_file().set_permissions(Permissions::from_mode(mode)).at("write", path)?;
     file.persist(path).map(drop).map_err(|failure| failure.error).at("write", path)

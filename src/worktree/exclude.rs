@@ -21,6 +21,7 @@ pub(crate) fn register(repo: &Repo, store: &Store, paths: &[PathBuf]) -> Result<
     let present = String::from_utf8_lossy(&text::unix_text(&before)).into_owned();
     let present: std::collections::HashSet<_> = present.lines().collect();
     let mut missing: IndexMap<_, _> = paths.iter().map(|path| (pattern(path), path.as_path())).collect();
+    missing.insert(format!("/**/{}*", files::UNFINISHED), Path::new(files::UNFINISHED));
     missing.retain(|pattern, _| !present.contains(pattern.as_str()));
     if missing.is_empty() {
         return Ok(());

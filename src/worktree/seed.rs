@@ -127,7 +127,7 @@ impl Seeds {
             return Ok(());
         }
         // Under another name first, so that a copy that was cut short is never taken for a whole one.
-        let part = files::make_parent(to)?.join(".boop-part");
+        let part = files::make_parent(to)?.join(format!("{}copy", files::UNFINISHED));
         files::remove(&part)?;
         self.copy(from, &part)?;
         files::if_present(fs::rename(&part, to)).map(drop).at("write", to)

@@ -261,3 +261,10 @@ fn compose_names_are_valid_and_stay_apart() {
         "app-fix-1\napp-fix-1-2"
     );
 }
+
+#[test]
+fn a_file_that_a_kill_left_half_written_is_never_committed() {
+    let world = World::new();
+    world.worked("w", "mkdir sub; touch .boop-tmp-a1B2c3 sub/.boop-tmp-copy work");
+    assert_eq!(world.sh_in("w", "git show --name-only --format="), "work");
+}
