@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::store::ledger::{EntryId, Removal};
 use crate::store::{Mode, Name};
 use crate::worktree::base::{self, Network};
-use crate::worktree::plan::{self, Materials, Order};
+use crate::worktree::plan::{Materials, Order};
 use crate::worktree::ports::OffsetWish;
 use crate::worktree::spare::{self, Keeper, Label, Spare};
 use crate::worktree::{add, make};
@@ -116,8 +116,6 @@ pub(crate) fn warm(project: &Project, wanted: usize, network: Network, dry_run: 
     let orders = (0..missing).map(order).collect::<Result<Vec<_>>>()?;
     let claims = make::claim(project, orders.iter().map(|order| &order.name))?;
     let materials = Materials::gather(project, base::resolve(project, network)?)?;
-    plan::rehearse(project, &materials, &orders)?;
-    add::run_pre_spawn(project, &materials)?;
     let made = make::make(project, &materials, &orders)?;
     let names = made.iter().flatten().map(|record| record.name().to_string()).collect::<Vec<_>>();
     let set_up = made.into_iter().try_for_each(|record| add::set_up(project, record?).map(drop));

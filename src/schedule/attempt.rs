@@ -18,7 +18,7 @@ use crate::worktree::base::{self, Base, Network};
 use crate::worktree::plan::{self, Materials, Order};
 use crate::worktree::ports::OffsetWish;
 use crate::worktree::spare::Keeper;
-use crate::worktree::{add, make, merged, proof};
+use crate::worktree::{make, merged, proof};
 use crate::{crash, files, text};
 
 #[derive(Clone, Copy)]
@@ -222,11 +222,8 @@ impl<'a> Attempts<'a> {
         };
         let orders: Vec<_> = attempts.iter().map(order).collect();
         let materials = Materials::gather(project, base)?;
-        if !std::mem::replace(&mut self.has_made_one, true) {
-            plan::rehearse(project, &materials, &orders)?;
-            add::run_pre_spawn(project, &materials)?;
-        }
-        make::make(project, &materials, &orders)
+        let make = if std::mem::replace(&mut self.has_made_one, true) { make::make_more } else { make::make };
+        make(project, &materials, &orders)
     }
 
     pub(super) fn launch(&mut self, record: &Record, task: &Task, brief: Option<String>, start: Oid) -> Result<Record> {

@@ -14,9 +14,9 @@ use crate::worker::choose::Wishes;
 use crate::worker::job::Job;
 use crate::worker::wait::{self, Until};
 use crate::worker::{MAX_TASK_BYTES, launch};
-use crate::worktree::plan::{self, Materials, Order};
+use crate::worktree::plan::{Materials, Order};
 use crate::worktree::ports::OffsetWish;
-use crate::worktree::{add, base, make};
+use crate::worktree::{base, make};
 use crate::{files, notice, text};
 
 const INSTRUCTIONS: &str = "\
@@ -78,8 +78,6 @@ impl Draft {
 
         let claim = make::claim(project, [&name])?;
         let materials = Materials::gather(project, base::resolve(project, options.network)?)?;
-        plan::rehearse(project, &materials, &orders)?;
-        add::run_pre_spawn(project, &materials)?;
         let record = make::make(project, &materials, &orders)?.remove(0)?;
         let folder = Folder { path: record.site.path.join(place), name: place.to_owned() };
         std::fs::create_dir_all(&folder.path).at("create", &folder.path)?;

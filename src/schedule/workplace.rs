@@ -8,10 +8,10 @@ use crate::git::{Branch, Head, Oid};
 use crate::project::Project;
 use crate::store::{Mode, Name, Offset, Record, Site, Stage, Worker};
 use crate::worktree::base::Base;
-use crate::worktree::plan::{self, Materials, Order};
+use crate::worktree::plan::{Materials, Order};
 use crate::worktree::ports::OffsetWish;
 use crate::worktree::seed::Seeds;
-use crate::worktree::{add, make, own_files, proof};
+use crate::worktree::{make, own_files, proof};
 use crate::{files, text, worker};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,8 +51,6 @@ pub(super) fn open(project: &Project, style: &Style, name: &Name, base: &Base) -
         ..Order::new(name.clone(), OffsetWish::Lowest, style.mode)
     }];
     let materials = Materials::gather(project, base.clone())?;
-    plan::rehearse(project, &materials, &orders)?;
-    add::run_pre_spawn(project, &materials)?;
     make::make(project, &materials, &orders)?.remove(0)
 }
 

@@ -19,7 +19,7 @@ use crate::worktree::base::{self, Network};
 use crate::worktree::plan::{self, Materials, Order};
 use crate::worktree::ports::OffsetWish;
 use crate::worktree::seed::Seeds;
-use crate::worktree::{add, make, proof};
+use crate::worktree::{make, proof};
 use crate::{files, notice, text};
 
 pub(crate) struct Request<'a> {
@@ -140,12 +140,10 @@ fn make_all(
         return Ok(HashMap::new());
     }
     let materials = Materials::gather(project, base::resolve(project, request.network)?)?;
-    let planned = plan::rehearse(project, &materials, orders)?;
     job.map(|job| launch::require_own_policy_file(project, job, materials.base.start)).transpose()?;
     let made = if request.dry_run {
-        planned.into_iter().map(Ok).collect()
+        plan::rehearse(project, &materials, orders)?.into_iter().map(Ok).collect()
     } else {
-        add::run_pre_spawn(project, &materials)?;
         make::make(project, &materials, orders)?
     };
     Ok(orders.iter().map(|order| order.name.clone()).zip(made).collect())

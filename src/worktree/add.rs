@@ -122,17 +122,10 @@ fn create(project: &Project, request: &Request, at: Option<Oid>) -> Result<Recor
         takes_spare: at.is_none(),
         ..Order::new(request.name.clone(), offset, Mode::Worktree)
     }];
-    let mut planned = plan::rehearse(project, &materials, &orders)?;
     if request.dry_run {
-        return Ok(planned.remove(0));
+        return Ok(plan::rehearse(project, &materials, &orders)?.remove(0));
     }
-    run_pre_spawn(project, &materials)?;
     let record = make::make(project, &materials, &orders)?.remove(0)?;
     notice::progress(format!("made {} on {}, to land on {}", record.name(), record.branch, record.target));
     Ok(record)
-}
-
-pub(crate) fn run_pre_spawn(project: &Project, materials: &Materials) -> Result<()> {
-    let environment = Environment::of_repository(&project.repo).with("BOOP_TARGET", materials.base.target.as_str());
-    hooks::run(project, Hook::PreSpawn, project.repo.main_or_root(), &environment).context("nothing was made")
 }

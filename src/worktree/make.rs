@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::environment::Environment;
 use super::plan::{self, Materials, Order};
 use super::seed::{ENV_FILE, Seeds};
-use super::{exclude, own_files, proof, spare};
+use super::{exclude, hooks, own_files, proof, spare};
+use crate::config::Hook;
 use crate::error::{Context, Result};
 use crate::git::{Checkout, Head, Oid, RefEdit};
 use crate::project::Project;
@@ -31,6 +33,14 @@ pub(crate) fn claim<'a>(project: &Project, names: impl IntoIterator<Item = &'a N
 
 /// Makes a worktree for each order, whose name the caller has claimed. One that fails leaves nothing.
 pub(crate) fn make(project: &Project, materials: &Materials, orders: &[Order]) -> Result<Vec<Result<Record>>> {
+    plan::rehearse(project, materials, orders)?;
+    let environment = Environment::of_repository(&project.repo).with("BOOP_TARGET", materials.base.target.as_str());
+    hooks::run(project, Hook::PreSpawn, project.repo.main_or_root(), &environment).context("nothing was made")?;
+    make_more(project, materials, orders)
+}
+
+/// A command's later batches, which repeat neither the warnings nor the `pre-spawn` hook.
+pub(crate) fn make_more(project: &Project, materials: &Materials, orders: &[Order]) -> Result<Vec<Result<Record>>> {
     if orders.is_empty() {
         return Ok(Vec::new());
     }
