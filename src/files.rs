@@ -107,6 +107,9 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
 
 /// The absolute `path` as git would spell it, though its last parts may not exist yet.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
+    if let Ok(existing) = path.canonicalize() {
+        return existing;
+    }
     let mut resolved = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir {

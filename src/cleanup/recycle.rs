@@ -51,7 +51,7 @@ fn recycle(project: &Project, id: &EntryId, removal: &Removal, keeper: Keeper) -
     };
     let mut caches: Vec<_> = removal.caches.iter().filter(|cache| inspect::is_disposable(&place.join(cache))).collect();
     caches.sort();
-    let mut label = Label { commit: branch.tip, keeper, caches: Vec::new() };
+    let mut label = Label::new(project, branch.tip, keeper)?;
     for cache in caches {
         if label.caches.last() != Some(&whole(cache)) {
             label.caches.push(whole(cache));

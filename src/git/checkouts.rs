@@ -237,25 +237,6 @@ impl Repo {
         Ok(None)
     }
 
-    /// Adds a worktree with no files yet. Two at once corrupt each other, so callers hold a lock.
-    pub(crate) fn register(&self, path: &Path, head: &Head) -> Result<Checkout> {
-        self.record_main_worktree()?;
-        // Started there, git gives the new worktree that checkout's sparse patterns.
-        let git = self.main.as_deref().map_or_else(|| self.git(), Git::at).in_own_group().args([
-            "worktree",
-            "add",
-            "--quiet",
-            "--no-checkout",
-        ]);
-        match head {
-            // A full ref name would detach HEAD.
-            Head::Branch(branch) => git.arg("--").arg(path).arg(branch.as_str()),
-            Head::Detached(commit) => git.args(["--detach", "--"]).arg(path).arg(commit.to_string()),
-        }
-        .run()?;
-        self.checkout_at(path).with_context(|| format!("git did not register {}", path.display()))
-    }
-
     /// Points HEAD at a branch, leaving the index and the files alone.
     pub(crate) fn attach_head(&self, checkout: &Checkout, branch: &Branch) -> Result<()> {
         checkout.git().args(["symbolic-ref", "HEAD", &branch.to_ref()]).run().map(drop)

@@ -1,8 +1,9 @@
 //! Finding the repository, and its main worktree, from wherever boop was started.
 
-use std::env;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
+use std::{env, fs};
 
 use super::command::{Git, path};
 use super::{Head, Repo};
@@ -11,10 +12,33 @@ use crate::files;
 
 /// Where the main worktree is, for a repository whose git directory does not say (`--separate-git-dir`).
 const MAIN_WORKTREE_KEY: &str = "boop.mainWorktree";
+const PINS: [&str; 2] = ["GIT_DIR", "GIT_WORK_TREE"];
+
+/// The common and the own git directory of the user's worktree whose top is `directory`.
+///
+/// Hooks and aliases start there, and it saves each command a process. Whatever is less plain, git judges.
+fn at_top(directory: &Path) -> Option<(PathBuf, PathBuf)> {
+    let git_dir = super::checkouts::git_dir_of(directory)?;
+    let common_dir = match files::if_present(fs::read(git_dir.join("commondir"))).ok()? {
+        Some(pointer) => files::resolve(&git_dir.join(path(pointer.trim_ascii_end()))),
+        None => git_dir.clone(),
+    };
+    let is_sound = |path: &PathBuf| {
+        path.metadata().is_ok_and(|found| found.uid() == rustix::process::geteuid().as_raw())
+            && !path.as_os_str().as_encoded_bytes().contains(&b'\n')
+    };
+    let parts =
+        [directory.into(), directory.join(".git"), git_dir.clone(), git_dir.join("HEAD"), common_dir.join("objects")];
+    parts.iter().all(is_sound).then_some((common_dir, git_dir))
+}
 
 impl Repo {
     /// The repository that git would use in `directory`. With `inherit`, a hook's `GIT_DIR` counts.
     pub(crate) fn discover(directory: &Path, inherit: bool) -> Result<Repo> {
+        let is_pinned = inherit && PINS.iter().any(|name| env::var_os(name).is_some());
+        if let Some((common_dir, git_dir)) = at_top(directory).filter(|_| !is_pinned) {
+            return Repo::open(common_dir, git_dir, Some(files::resolve(directory)));
+        }
         let mut git = Git::at(directory).args([
             "rev-parse",
             "--path-format=absolute",
@@ -22,7 +46,7 @@ impl Repo {
             "--git-dir",
             "--show-cdup",
         ]);
-        for name in ["GIT_DIR", "GIT_WORK_TREE"] {
+        for name in PINS {
             if let Some(value) = env::var_os(name).filter(|_| inherit) {
                 git = git.env(name, std::path::absolute(value)?);
             }
@@ -49,7 +73,7 @@ impl Repo {
     }
 
     fn open(common_dir: PathBuf, git_dir: PathBuf, top: Option<PathBuf>) -> Result<Repo> {
-        // Git has judged the directory's ownership already. The spare slots are for packs that arrive later.
+        // Its ownership has been judged already. The spare slots are for packs that arrive later.
         let options = gix::open::Options::isolated()
             .with_trust(gix::sec::Trust::Full)
             .open_path_as_is(true)

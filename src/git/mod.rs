@@ -14,6 +14,7 @@ mod names;
 mod populate;
 mod preserve;
 mod refs;
+mod register;
 mod remote;
 mod resolve;
 mod slim;
@@ -21,6 +22,7 @@ mod spare;
 mod switch;
 mod trial;
 mod trivial;
+mod twins;
 mod url;
 
 use std::path::{Path, PathBuf};
@@ -112,6 +114,12 @@ impl Repo {
     fn is_set(&self, key: &str) -> Result<bool> {
         let is_off = |value: &str| matches!(value.to_lowercase().as_str(), "" | "false" | "no" | "off" | "0");
         Ok(self.setting(key)?.is_some_and(|value| !is_off(value)))
+    }
+
+    /// The filters that a checkout runs. An attribute that names any other does nothing there.
+    fn smudge_filters(&self) -> Result<Vec<&str>> {
+        let drivers = self.settings()?.iter().filter_map(|(key, _)| key.strip_prefix("filter.")?.rsplit_once('.'));
+        Ok(drivers.filter(|(_, variable)| *variable != "clean").map(|(name, _)| name).collect())
     }
 
     /// A command for the repository as a whole.

@@ -33,10 +33,17 @@ impl Checkout {
 impl Repo {
     /// The first checkout, unless that has been done.
     pub(crate) fn check_out(&self, checkout: &Checkout) -> Result<()> {
+        self.check_out_on(checkout, 1)
+    }
+
+    /// The same on several cores, unless the user has told git how many.
+    pub(super) fn check_out_on(&self, checkout: &Checkout, cores: usize) -> Result<()> {
         if !checkout.has_index() {
             files::remove(&checkout.git_dir.join("index.lock"))?;
+            let workers = self.setting("checkout.workers")?.map_or_else(|| cores.to_string(), str::to_owned);
+            let git = checkout.git().args(["-c", &format!("checkout.workers={workers}")]);
             // Unlike `reset --hard`, this locks no ref, so a kill leaves none locked.
-            checkout.git().args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
+            git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
         }
         Ok(())
     }

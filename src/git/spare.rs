@@ -5,8 +5,8 @@ use std::path::Path;
 use super::changes::WHOLE_INDEX;
 use super::command::{Git, fields, path};
 use super::{Checkout, Oid, Repo};
-use crate::error::Result;
-use crate::files;
+use crate::error::{AtPath, Result};
+use crate::{files, text};
 
 impl Repo {
     /// Writes a new `index` of `commit` for the files under `top`, each of which is exactly its blob.
@@ -22,12 +22,25 @@ impl Repo {
         // A checkout would have converted these, so their blobs are not what a new worktree has.
         let asked = ["check-attr", "--cached", "--stdin", "-z", "eol", "filter", "ident", "working-tree-encoding"];
         let answers = git().args(asked).input(git().args(["ls-files", "-z"]).run()?).run()?;
+        let filters = self.smudge_filters()?;
         for answer in fields(&answers).collect::<Vec<_>>().chunks_exact(3) {
-            if !matches!(answer[2], b"unspecified" | b"unset" | b"lf") {
+            let converts = match answer[1] {
+                b"filter" => filters.iter().any(|name| name.as_bytes() == answer[2]),
+                _ => !matches!(answer[2], b"unspecified" | b"unset" | b"lf"),
+            };
+            if converts {
                 files::remove(&top.join(path(answer[0])))?;
             }
         }
         git().args(["update-index", "-q", "--ignore-missing", "--refresh"]).attempt().map(drop)
+    }
+
+    /// A digest of what decides, outside of any commit, how a checkout writes files.
+    pub(crate) fn conversions(&self) -> Result<String> {
+        let attributes = self.common_dir.join("info/attributes");
+        let attributes = files::if_present(std::fs::read(&attributes)).at("read", &attributes)?;
+        let settings = (self.smudge_filters()?.join(" "), self.setting("core.attributesfile")?.unwrap_or_default());
+        Ok(text::digest(&[settings.0.as_bytes(), settings.1.as_bytes(), &attributes.unwrap_or_default()].join(&0)))
     }
 
     /// Whether files that were right for `old` are, where their blobs agree, right for `new` too.

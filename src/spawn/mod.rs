@@ -1,20 +1,22 @@
 //! `spawn`: a worktree and a detached worker for each spec.
 
 mod spec;
+mod start;
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
 use spec::Spec;
+use start::Entrant;
 
 use crate::config::Use;
 use crate::error::{Context, Error, Kind, Result, bail};
 use crate::project::Project;
 use crate::store::{Mode, Name, Record, Stage, State};
 use crate::worker::choose::{self, Wishes};
-use crate::worker::job::{Job, Queue};
-use crate::worker::{self, launch, views};
+use crate::worker::job::Job;
+use crate::worker::{self, launch};
 use crate::worktree::base::{self, Network};
 use crate::worktree::plan::{self, Materials, Order};
 use crate::worktree::ports::OffsetWish;
@@ -65,28 +67,27 @@ pub(crate) fn spawn(project: &Project, request: &Request) -> Result<Report> {
     };
     let mut made = make_all(project, request, &new.map(|(spec, _)| order(spec)).collect::<Vec<_>>(), job.as_ref())?;
 
-    let mut report = Report::default();
-    let mut ahead: Vec<Name> = Vec::new();
+    let mut to_start = Vec::new();
     for ((spec, step), job) in specs.iter().zip(steps).zip(jobs) {
-        let queue =
-            request.jobs.filter(|jobs| ahead.len() >= jobs.get()).map(|jobs| Queue { jobs, ahead: ahead.clone() });
-        let job = job.map(|job| Job { queue, ..job });
-        let started = match step {
-            Step::Skip(record) => Ok(record),
-            Step::Finish(record) if request.dry_run => Ok(record),
-            Step::Finish(record) => {
-                let completed = Seeds::find(project).and_then(|seeds| make::complete(project, &seeds, &record));
-                completed.and_then(|record| start(project, &record, spec, job.as_ref()))
+        let (record, is_skipped) = match &step {
+            Step::Make => (made.remove(&spec.name).context("no worktree was planned")?, request.dry_run),
+            Step::Finish(record) if !request.dry_run => {
+                (Seeds::find(project).and_then(|seeds| make::complete(project, &seeds, record)), false)
             }
-            Step::Make => made.remove(&spec.name).context("no worktree was planned")?.and_then(|record| {
-                if request.dry_run { Ok(record) } else { start_new(project, &record, spec, job.as_ref()) }
-            }),
+            Step::Finish(record) | Step::Skip(record) => (Ok(record.clone()), true),
         };
+        to_start.push(record.map(|record| Entrant {
+            spec,
+            record,
+            job,
+            is_new: matches!(step, Step::Make),
+            is_skipped,
+        }));
+    }
+    let mut report = Report::default();
+    for started in start::start_all(project, to_start, request.jobs) {
         match started {
-            Ok(record) => {
-                ahead.extend(record.worker.state.is_live().then(|| spec.name.clone()));
-                report.records.push(record);
-            }
+            Ok(record) => report.records.push(record),
             Err(error) => report.failures.push(error),
         }
     }
@@ -160,29 +161,6 @@ fn job_for(project: &Project, job: &Job, spec: &Spec) -> Result<Job> {
         planning.prompt = own.map(|own| String::from_utf8_lossy(&text::unix_text(&own)).into_owned());
     }
     Ok(job)
-}
-
-fn start_new(project: &Project, record: &Record, spec: &Spec, job: Option<&Job>) -> Result<Record> {
-    let started = start(project, record, spec, job);
-    // Once an agent has run, the worktree may hold work.
-    let never_ran = || project.store.get(record.name()).is_ok_and(|record| record.worker.supervisor.is_none());
-    if started.is_err() && never_ran() && project.store.worker_lock(record.name()).is_held().is_ok_and(|held| !held) {
-        notice::warn_on_error(make::roll_back(project, record));
-    }
-    started.with_context(|| format!("{} was not started", spec.name))
-}
-
-fn start(project: &Project, record: &Record, spec: &Spec, job: Option<&Job>) -> Result<Record> {
-    let mut record = project.store.update(record.name(), |record| record.mode = Mode::Spawn)?;
-    let group = if record.task.is_none() { views::Group::Fresh } else { views::Group::Kept };
-    if let Some((task, content)) = &spec.task {
-        record = launch::assign(project, &record, task.clone(), content)?;
-    }
-    views::update_group(&project.repo, &project.store, &record, group);
-    match job.filter(|_| spec.task.is_some()) {
-        Some(job) => launch::launch(project, &record, job),
-        None => Ok(record),
-    }
 }
 
 fn hint_at_agents(project: &Project) {

@@ -42,8 +42,12 @@ pub(crate) fn observe_all(project: &Project, names: &[Name]) -> Result<Vec<Recor
 
 /// Changes a worker's record, and the views of it.
 fn transition(repo: &Repo, store: &Store, name: &Name, change: impl FnOnce(&mut Worker)) -> Result<Record> {
-    let record = store.update(name, |record| change(&mut record.worker))?;
-    views::update_group(repo, store, &record, views::Group::Kept);
+    let mut before = None;
+    let record = store.update(name, |record| {
+        before = Some(record.clone());
+        change(&mut record.worker);
+    })?;
+    views::update_group(repo, store, before.as_ref().unwrap_or(&record), &record);
     Ok(record)
 }
 

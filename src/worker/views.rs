@@ -44,33 +44,42 @@ pub(super) fn write_exit(repo: &Repo, site: &Site, code: i32) -> Result<()> {
     fs::create_dir_all(top.join(own_files::DONE)).at("create", &top.join(own_files::DONE))
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Group {
-    /// The name may have been used before; what stood under it goes.
-    Fresh,
-    Kept,
-}
-
-/// Brings a spawned worktree's group up to date. As a view, its failure stops nothing.
-pub(crate) fn update_group(repo: &Repo, store: &Store, record: &Record, group: Group) {
-    if record.mode == Mode::Spawn {
-        notice::warn_on_error(write_group(repo, store, record, group));
+/// Gives each an empty group, in their order: a name may have been used before.
+pub(crate) fn begin_groups(repo: &Repo, store: &Store, records: &[&Record]) {
+    let begin = |groups: &mut Vec<Value>| {
+        records.iter().for_each(|record| *slot(groups, record) = group(repo, record));
+        Ok(())
+    };
+    if !records.is_empty() {
+        notice::warn_on_error(rewrite(repo, store, begin));
     }
 }
 
-fn write_group(repo: &Repo, store: &Store, record: &Record, wanted: Group) -> Result<()> {
-    let path = repo.root().join(make::HOME).join(STATE_FILE);
-    let _lock = store.lock("state-file").acquire()?;
-    // Whoever writes last must write the latest state.
-    let record = &store.find(record.name())?.unwrap_or_else(|| record.clone());
-    let mut state = read_state(&path)?;
-    let mut groups = state.get_mut("groups").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+/// Brings a spawned worktree's group up to date, if it was `before` otherwise. As a view, its failure stops nothing.
+pub(crate) fn update_group(repo: &Repo, store: &Store, before: &Record, record: &Record) {
+    let update = |groups: &mut Vec<Value>| {
+        // Whoever writes last must write the latest state.
+        let latest = store.find(record.name())?;
+        merge(slot(groups, record), group(repo, latest.as_ref().unwrap_or(record)));
+        Ok(())
+    };
+    if record.mode == Mode::Spawn && group(repo, before) != group(repo, record) {
+        notice::warn_on_error(rewrite(repo, store, update));
+    }
+}
+
+fn slot<'a>(groups: &'a mut Vec<Value>, record: &Record) -> &'a mut Value {
     let index = groups.iter().position(|group| group["name"] == record.name().as_str()).unwrap_or(groups.len());
     groups.resize(groups.len().max(index + 1), json!({}));
-    if wanted == Group::Fresh {
-        groups[index] = json!({});
-    }
-    merge(&mut groups[index], group(repo, record));
+    &mut groups[index]
+}
+
+fn rewrite(repo: &Repo, store: &Store, change: impl FnOnce(&mut Vec<Value>) -> Result<()>) -> Result<()> {
+    let path = repo.root().join(make::HOME).join(STATE_FILE);
+    let _lock = store.lock("state-file").acquire()?;
+    let mut state = read_state(&path)?;
+    let mut groups = state.get_mut("groups").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+    change(&mut groups)?;
     state.insert("updated".to_owned(), to_the_second(Timestamp::now()).into());
     state.insert("groups".to_owned(), groups.into());
     files::replace(&path, format!("{:#}\n", Value::Object(state)).as_bytes(), files::WORLD_READABLE)

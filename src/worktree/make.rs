@@ -44,18 +44,14 @@ pub(crate) fn make_more(project: &Project, materials: &Materials, orders: &[Orde
     if orders.is_empty() {
         return Ok(Vec::new());
     }
-    let registered: Vec<_> = {
-        let _lock = project.store.registry_lock().acquire()?;
-        let planned = plan::plan(project, materials, orders)?;
-        hide(project, planned.iter().map(|record| &record.site))?;
-        let register = |record: &Record, order: &Order| {
-            project.store.create(record)?;
-            let checkout = register(project, record)?;
-            order.takes_spare.then(|| spare::reserve(&project.store, &checkout)).transpose()?;
-            Ok(checkout)
-        };
-        planned.into_iter().zip(orders).map(|(record, order)| (register(&record, order), record)).collect()
+    let registered = register_all(project, materials, orders)?;
+    let is_twin = |checkout: &Checkout, record: &Record| {
+        record.start == materials.base.start && !spare::is_reserved_for(checkout)
     };
+    let twins = registered.iter().filter_map(|(made, record)| made.as_ref().ok().filter(|made| is_twin(made, record)));
+    if let Err(error) = project.repo.check_out_twins(&twins.collect::<Vec<_>>()) {
+        notice::trace(format!("checking out each worktree by itself: {error:#}"));
+    }
     let fill = |(checkout, record): (Result<Checkout>, Record)| {
         let made = checkout.and_then(|checkout| fill(project, &materials.seeds, &record, &checkout));
         if made.is_err() {
@@ -64,6 +60,29 @@ pub(crate) fn make_more(project: &Project, materials: &Materials, orders: &[Orde
         made.with_context(|| format!("{} was not made", record.name()))
     };
     Ok(registered.into_par_iter().with_max_len(1).map(fill).collect())
+}
+
+/// Plans the batch, and gives each of its worktrees a record, a branch, a git directory and perhaps a spare.
+fn register_all(project: &Project, materials: &Materials, orders: &[Order]) -> Result<Vec<(Result<Checkout>, Record)>> {
+    let _lock = project.store.registry_lock().acquire()?;
+    let planned = plan::plan(project, materials, orders)?;
+    hide(project, planned.iter().map(|record| &record.site))?;
+    let recorded: Vec<_> = planned.into_iter().map(|record| (project.store.create(&record), record)).collect();
+    crash::point("make-recorded");
+    let new = recorded.iter().filter(|(created, record)| created.is_ok() && record.owns_branch);
+    // If that fails, each makes its own branch, and the one at fault says why.
+    let are_new = create_branches(project, &new.map(|(_, record)| record).collect::<Vec<_>>()).is_ok();
+    let register = |record: &Record, order: &Order| {
+        let checkout = if are_new && record.owns_branch {
+            mark(project.repo.register_new_branch(&record.site.path, &record.branch)?, record)?
+        } else {
+            register(project, record)?
+        };
+        order.takes_spare.then(|| spare::reserve(&project.store, &checkout)).transpose()?;
+        Ok(checkout)
+    };
+    let batch = recorded.into_iter().zip(orders);
+    Ok(batch.map(|((created, record), order)| (created.and_then(|()| register(&record, order)), record)).collect())
 }
 
 /// Finishes a half-made worktree, or puts back the files that a made one lacks.
@@ -97,20 +116,26 @@ pub(crate) fn hide<'a>(project: &Project, sites: impl IntoIterator<Item = &'a Si
     exclude::register(&project.repo, &project.store, &paths)
 }
 
-fn register(project: &Project, record: &Record) -> Result<Checkout> {
-    crash::point("make-recorded");
-    if project.repo.tip(&record.branch)?.is_none() {
-        // From an object id, the branch gets no upstream, so no `git push` can reach the target.
-        project.repo.edit_refs(
-            &[RefEdit::Create(record.branch.to_ref(), record.start)],
-            &format!("branch: Created from {}", record.target),
-        )?;
-    }
+/// The records share one target.
+fn create_branches(project: &Project, records: &[&Record]) -> Result<()> {
+    let Some(first) = records.first() else { return Ok(()) };
+    // From an object id, a branch gets no upstream, so no `git push` can reach the target.
+    let edits: Vec<_> = records.iter().map(|record| RefEdit::Create(record.branch.to_ref(), record.start)).collect();
+    project.repo.edit_refs(&edits, &format!("branch: Created from {}", first.target))?;
     crash::point("make-branch-created");
-    let checkout = project.repo.register(&record.site.path, &Head::Branch(record.branch.clone()))?;
+    Ok(())
+}
+
+fn register(project: &Project, record: &Record) -> Result<Checkout> {
+    if project.repo.tip(&record.branch)?.is_none() {
+        create_branches(project, &[record])?;
+    }
+    mark(project.repo.register(&record.site.path, &Head::Branch(record.branch.clone()))?, record)
+}
+
+fn mark(checkout: Checkout, record: &Record) -> Result<Checkout> {
     crash::point("make-registered");
-    checkout.set_mark(&record.site.mark)?;
-    Ok(checkout)
+    checkout.set_mark(&record.site.mark).map(|()| checkout)
 }
 
 fn fill(project: &Project, seeds: &Seeds, record: &Record, checkout: &Checkout) -> Result<Record> {

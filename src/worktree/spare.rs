@@ -31,9 +31,17 @@ pub(crate) enum Keeper {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Label {
     pub(crate) commit: Oid,
+    /// With other ones, a checkout might write other bytes than the spare has.
+    conversions: String,
     pub(crate) keeper: Keeper,
     /// Where each belongs, from the top of a worktree.
     pub(crate) caches: Vec<PathBuf>,
+}
+
+impl Label {
+    pub(crate) fn new(project: &Project, commit: Oid, keeper: Keeper) -> Result<Label> {
+        Ok(Label { commit, conversions: project.repo.conversions()?, keeper, caches: Vec::new() })
+    }
 }
 
 pub(crate) struct Spare(PathBuf);
@@ -94,6 +102,10 @@ pub(super) fn reserve(store: &Store, checkout: &Checkout) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn is_reserved_for(checkout: &Checkout) -> bool {
+    files::exists(&checkout.git_dir.join(TAKEN))
+}
+
 /// The first checkout of `start`, from the worktree's spare if it has one. After a kill it can be repeated.
 pub(super) fn check_out(project: &Project, checkout: &Checkout, start: Oid) -> Result<()> {
     let spare = Spare(checkout.git_dir.join(TAKEN));
@@ -101,7 +113,8 @@ pub(super) fn check_out(project: &Project, checkout: &Checkout, start: Oid) -> R
         return project.repo.check_out(checkout);
     };
     if !checkout.has_index() {
-        if !checkout.is_sparse() && project.repo.writes_files_alike(label.commit, start)? {
+        let is_alike = label.conversions == project.repo.conversions()?;
+        if is_alike && !checkout.is_sparse() && project.repo.writes_files_alike(label.commit, start)? {
             if files::exists(&spare.files()) {
                 // As a whole: git would take each file that was itself renamed for a changed one.
                 files::rename(&checkout.path.join(".git"), &spare.files().join(".git"))?;

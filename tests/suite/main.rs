@@ -11,6 +11,7 @@ mod examples;
 mod fix;
 mod land;
 mod layers;
+mod like_git;
 mod main_job;
 mod orchestrator;
 mod presets;

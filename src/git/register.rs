@@ -1,0 +1,65 @@
+//! Adding a worktree, with no files yet, to git's list. Two at once corrupt each other, so callers hold a lock.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::command::Git;
+use super::{Branch, Checkout, Head, Repo};
+use crate::error::{AtPath, Context, Result};
+use crate::files;
+
+/// Each makes `git worktree add` write more, or other, files than the four of a plain repository.
+const SPECIAL_SETTINGS: [&str; 4] =
+    ["extensions.worktreeconfig", "core.sparsecheckout", "core.sharedrepository", "worktree.userelativepaths"];
+
+impl Repo {
+    pub(crate) fn register(&self, path: &Path, head: &Head) -> Result<Checkout> {
+        self.record_main_worktree()?;
+        // Started there, git gives the new worktree that checkout's sparse patterns.
+        let git = self.main.as_deref().map_or_else(|| self.git(), Git::at).in_own_group().args([
+            "worktree",
+            "add",
+            "--quiet",
+            "--no-checkout",
+        ]);
+        match head {
+            // A full ref name would detach HEAD.
+            Head::Branch(branch) => git.arg("--").arg(path).arg(branch.as_str()),
+            Head::Detached(commit) => git.args(["--detach", "--"]).arg(path).arg(commit.to_string()),
+        }
+        .run()?;
+        self.registered_at(path)
+    }
+
+    /// For a branch that the caller has just made, so that no worktree has it.
+    ///
+    /// Git would read every other worktree to find that out, which makes a batch quadratic.
+    pub(crate) fn register_new_branch(&self, path: &Path, branch: &Branch) -> Result<Checkout> {
+        let is_plain = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        let is_special = self.reftable || SPECIAL_SETTINGS.iter().any(|key| self.is_set(key).unwrap_or(true));
+        let Some(id) = path.file_name().and_then(|name| name.to_str()).filter(is_plain).filter(|_| !is_special) else {
+            return self.register(path, &Head::Branch(branch.clone()));
+        };
+        self.record_main_worktree()?;
+        let write =
+            |file: &Path, line: &[&[u8]]| fs::write(file, [&line.concat(), &b"\n"[..]].concat()).at("write", file);
+        let (git_dir, dot_git) = (self.free_git_dir(id), path.join(".git"));
+        files::make_parent(path)?;
+        fs::create_dir(path).at("create", path)?;
+        write(&dot_git, &[b"gitdir: ", git_dir.as_os_str().as_bytes()])?;
+
+        // It appears whole, so no other git command meets a part of it.
+        let draft = self.common_dir.join(format!("{}worktree", files::UNFINISHED));
+        fs::create_dir_all(draft.join("refs")).at("create", &draft)?;
+        write(&draft.join("gitdir"), &[dot_git.as_os_str().as_bytes()])?;
+        write(&draft.join("commondir"), &[b"../.."])?;
+        write(&draft.join("HEAD"), &[b"ref: ", branch.to_ref().as_bytes()])?;
+        files::rename(&draft, &git_dir)?;
+        self.registered_at(path)
+    }
+
+    fn registered_at(&self, path: &Path) -> Result<Checkout> {
+        self.checkout_at(path).with_context(|| format!("git did not register {}", path.display()))
+    }
+}
