@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::command::{fields, path};
 use super::{Checkout, Oid, Repo};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::files;
 
 #[derive(Debug, Default, Clone)]
@@ -37,23 +37,37 @@ impl Changes {
     pub(crate) fn is_clean(&self) -> bool {
         self.uncommitted().next().is_none()
     }
+
+    /// Takes out the untracked files at or under `tops`, and gives them.
+    pub(crate) fn set_aside(&mut self, tops: &[PathBuf]) -> Vec<PathBuf> {
+        self.untracked.extract_if(.., |path| tops.iter().any(|top| path.starts_with(top))).collect()
+    }
 }
 
 impl Checkout {
     /// What `git status` would show if no setting hid anything from it.
     pub(crate) fn changes(&self) -> Result<Changes> {
-        self.status("--ignored=no")
+        self.status("--ignored=no").map(|(changes, _)| changes)
     }
 
+    /// Fails on a directory that git cannot read, which git itself only warns of.
     pub(crate) fn changes_and_ignored(&self) -> Result<Changes> {
-        self.status("--ignored=matching")
+        let (changes, warnings) = self.status("--ignored=matching")?;
+        match warnings.lines().find(|line| line.contains("could not open directory")) {
+            Some(line) => bail!("{}", line.trim_start_matches("warning: ")),
+            None => Ok(changes),
+        }
     }
 
-    fn status(&self, ignored: &str) -> Result<Changes> {
+    fn status(&self, ignored: &str) -> Result<(Changes, String)> {
         let everything = ["--untracked-files=all", "--ignore-submodules=none", "--no-renames", ignored];
-        let listed = self.git().args(["status", "--porcelain", "-z"]).args(everything).run()?;
+        let mut git = self.git().args(["status", "--porcelain", "-z"]).args(everything);
+        let listed = git.attempt()?;
+        if listed.code != 0 {
+            bail!(git.failure(&listed));
+        }
         let mut changes = Changes::default();
-        for (code, name) in fields(&listed).filter_map(|entry| entry.split_at_checked(3)) {
+        for (code, name) in fields(&listed.stdout).filter_map(|entry| entry.split_at_checked(3)) {
             let name = path(name.strip_suffix(b"/").unwrap_or(name));
             match code[0] {
                 b'?' => changes.untracked.push(name),
@@ -64,7 +78,7 @@ impl Checkout {
                 }
             }
         }
-        Ok(changes)
+        Ok((changes, listed.stderr))
     }
 
     /// Edits that `--skip-worktree` or `--assume-unchanged` hide from `git status`.
@@ -133,13 +147,22 @@ impl Checkout {
             .paths()
     }
 
+    pub(super) fn unstage(&self, paths: &[impl AsRef<Path>]) -> Result<()> {
+        if !paths.is_empty() {
+            let reset = ["--literal-pathspecs", "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
+            self.git().args(reset).input_paths(paths).run()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn stage_all(&self, left_out: &[PathBuf]) -> Result<()> {
+        self.git().args(["add", "--all"]).run()?;
+        self.unstage(left_out)
+    }
+
     /// Commits everything but `left_out`, running the user's hooks. A merge keeps its own message.
     pub(crate) fn commit_all(&self, message: &str, left_out: &[PathBuf]) -> Result<()> {
-        self.git().args(["add", "--all"]).run()?;
-        if !left_out.is_empty() {
-            let unstage = ["--literal-pathspecs", "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
-            self.git().args(unstage).input_paths(left_out).run()?;
-        }
+        self.stage_all(left_out)?;
         if self.git_dir.join("MERGE_HEAD").exists() {
             self.git().args(["commit", "--quiet", "--no-edit", "--cleanup=strip"]).run()?;
         } else if self.git().args(["diff", "--cached", "--quiet"]).answer()?.is_none() {

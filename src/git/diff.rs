@@ -19,6 +19,8 @@ pub(crate) struct Change {
     pub(crate) path: PathBuf,
     pub(crate) is_added: bool,
     pub(crate) is_deleted: bool,
+    /// Between a file, a link and a submodule.
+    pub(crate) is_retyped: bool,
 }
 
 impl Repo {
@@ -117,7 +119,7 @@ fn parse_changes(git: Git, lines: String, expected: usize) -> Result<Vec<Vec<Cha
             all.push(Vec::new());
         } else if let Some((changes, name)) = all.last_mut().zip(fields.next()) {
             let is = |letter| field.iter().all(|&status| status == letter);
-            changes.push(Change { path: path(name), is_added: is(b'A'), is_deleted: is(b'D') });
+            changes.push(Change { path: path(name), is_added: is(b'A'), is_deleted: is(b'D'), is_retyped: is(b'T') });
         }
     }
     if all.len() != expected {

@@ -19,7 +19,7 @@ impl Checkout {
         Ok(conflicts)
     }
 
-    fn unmerged(&self) -> Result<Vec<PathBuf>> {
+    pub(crate) fn unmerged(&self) -> Result<Vec<PathBuf>> {
         self.git().args(["diff", "--name-only", "--diff-filter=U", "-z"]).paths()
     }
 
@@ -55,11 +55,26 @@ impl Checkout {
 }
 
 impl Repo {
-    /// Commits all that a checkout holds to the ref `kept`, then puts it back on `branch` at `tip`.
-    pub(crate) fn shelve_and_reset(&self, checkout: &Checkout, kept: &str, branch: &Branch, tip: Oid) -> Result<()> {
+    /// The user's files that merging `theirs` into a checkout of `ours` would replace. Git spares no ignored one.
+    pub(crate) fn in_the_way_of_merge(&self, checkout: &Checkout, ours: Oid, theirs: Oid) -> Result<Vec<PathBuf>> {
+        let fork = self.merge_base(ours, theirs)?.context("the histories are unrelated")?;
+        let incoming = self.changed_paths(&[(fork, theirs)])?.concat();
+        let mut paths = self.in_the_way(checkout, ours, theirs)?;
+        paths.retain(|path| incoming.iter().any(|one| path.starts_with(one) || one.starts_with(path)));
+        Ok(paths)
+    }
+
+    /// Commits all that a checkout holds but `left_out` to the ref `kept`, then puts it back on `branch` at `tip`.
+    pub(crate) fn shelve_and_reset(
+        &self,
+        checkout: &Checkout,
+        left_out: &[PathBuf],
+        kept: &str,
+        (branch, tip): (&Branch, Oid),
+    ) -> Result<()> {
         let head = self.head_commit(checkout)?.context("the worktree has no commit")?;
         let parents: indexmap::IndexSet<_> = [head].into_iter().chain(self.tip(branch)?).collect();
-        checkout.git().args(["add", "--all"]).run()?;
+        checkout.stage_all(left_out)?;
         let tree = Oid::from_hex(&checkout.git().arg("write-tree").run()?)?;
         let commit = self.private_commit(tree, &Vec::from_iter(parents), "A fix that failed")?;
         self.edit_refs(&[RefEdit::Create(kept.to_owned(), commit)], "boop: failed fix")?;
@@ -67,6 +82,9 @@ impl Repo {
             checkout.git().args(["rebase", "--quit"]).run()?;
         }
         self.attach_head(checkout, branch)?;
-        checkout.git().args(["reset", "--quiet", "--hard", &tip.to_string()]).run().map(drop)
+        // Unlike `reset --hard`, this spares an edit behind `--assume-unchanged`, which the commit lacks.
+        let (shelved, tip) = (commit.to_string(), tip.to_string());
+        checkout.git().args(["read-tree", "-m", "-u", "--no-recurse-submodules", &shelved, &tip]).run()?;
+        checkout.git().args(["reset", "--quiet", &tip, "--"]).run().map(drop)
     }
 }

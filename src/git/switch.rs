@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::Child;
 
 use super::changes::WHOLE_INDEX;
-use super::command::Git;
-use super::{Branch, Checkout, Head, Oid, Repo};
+use super::command::{fields, path};
+use super::{Branch, Change, Checkout, Head, Oid, Repo};
 use crate::error::{AtPath, Context, Kind, Result, bail};
 use crate::{files, process};
 
@@ -116,8 +116,10 @@ impl Repo {
         let (edited, hidden) = rayon::join(|| checkout.tracked_edits(), || checkout.hidden_edits());
         let mut found: BTreeSet<PathBuf> = edited?.into_iter().chain(hidden?).filter(overlaps).collect();
 
-        // Git would overwrite an ignored file without a word.
-        for added in changes.iter().filter(|change| change.is_added) {
+        // Without a word, git would overwrite an ignored file, and delete a whole submodule that becomes a file.
+        let replaces_directory =
+            |change: &Change| change.is_retyped && files::is_real_directory(&checkout.path.join(&change.path));
+        for added in changes.iter().filter(|change| change.is_added || replaces_directory(change)) {
             let above: Vec<_> = added.path.ancestors().skip(1).filter(|above| !above.as_os_str().is_empty()).collect();
             let file_above =
                 above.into_iter().rev().find(|above| !files::is_real_directory(&checkout.path.join(above)));
@@ -155,11 +157,7 @@ impl Repo {
         let staged_otherwise: HashSet<_> = staged_otherwise.into_iter().collect();
 
         let paths: Vec<_> = by_move.intersection(&from_head).collect();
-        let staged: Vec<_> = paths.iter().filter(|path| !staged_otherwise.contains(**path)).collect();
-        if !staged.is_empty() {
-            let unstage = ["--literal-pathspecs", "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
-            checkout.git().args(unstage).input_paths(staged).run()?;
-        }
+        checkout.unstage(&Vec::from_iter(paths.iter().filter(|path| !staged_otherwise.contains(**path))))?;
         for path in paths {
             let file = checkout.path.join(path);
             let is_as_new = in_new.contains(path) && !unlike_new.contains(path);
@@ -228,8 +226,8 @@ impl Checkout {
 
     fn tracked_edits(&self) -> Result<Vec<PathBuf>> {
         let status = ["status", "--porcelain", "-z", "--untracked-files=no", "--ignore-submodules=all", "--no-renames"];
-        let listed = Git::run(self.git().args(status))?;
-        Ok(super::command::fields(&listed).filter_map(|entry| entry.get(3..)).map(super::command::path).collect())
+        let listed = self.git().args(status).run()?;
+        Ok(fields(&listed).filter_map(|entry| entry.get(3..)).map(path).collect())
     }
 }
 

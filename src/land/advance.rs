@@ -65,12 +65,19 @@ pub(crate) fn checkout_of(project: &Project, target: &Branch) -> Result<Option<C
                     .hint(format!("finish or abort the {operation} first"))
             );
         }
-        if files::exists(&checkout.path) && !checkout.is_attached() {
+        // Moved by hand or on a disk that is away, it would come back with the landing staged in reverse.
+        if !files::exists(&checkout.path) {
+            let hint = format!(
+                "if it was moved, run `git worktree repair` in it; if it is gone, `git worktree remove {}`",
+                text::quote(&place)
+            );
+            bail!(Kind::Refused.because(format!("{target} is checked out in {place}, which is missing")).hint(hint));
+        }
+        if !checkout.is_attached() {
             let hint = format!("mend it with `git worktree repair {}`", text::quote(&place));
             bail!(Kind::Refused.because(format!("{target} is checked out in {place}, which is broken")).hint(hint));
         }
     }
-    checkouts.retain(Checkout::is_attached);
     if let [one, other, ..] = checkouts.as_slice() {
         let message = format!("{target} is checked out in both {} and {}", one.path.display(), other.path.display());
         bail!(Kind::Refused.because(message).hint("switch one of them to another branch"));

@@ -1,7 +1,6 @@
 //! Which branches a `land` means, and whether each may enter the queue.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 
 use rayon::prelude::*;
 
@@ -9,7 +8,7 @@ use super::{Depth, Outcome, Request, Selection, Verdict, seeded, steps};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Checkout, Head, Oid};
 use crate::project::Project;
-use crate::store::{Name, Record, State};
+use crate::store::{Name, Record, Stage, State};
 use crate::text::{self, quote};
 use crate::worker;
 use crate::worktree::base::{self, target_tip};
@@ -113,6 +112,11 @@ pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
                 repo.head(repo.current_git_dir())?,
             ) {
                 (Some(record), _) => of_record(record),
+                (None, Head::Branch(_)) if mark.is_some() => bail!(
+                    Kind::Damaged
+                        .because("boop's record of this worktree cannot be read, so its target is unknown")
+                        .hint("run `git boop doctor --fix`, or name the branch and give --into")
+                ),
                 (None, Head::Branch(branch)) => of_branch(branch)?,
                 (None, Head::Detached(_)) => bail!(
                     Kind::Refused.because("HEAD is detached, so there is no current branch to land").hint(NAME_ONE)
@@ -161,6 +165,8 @@ fn inspect(project: &Project, request: &Request, subject: &Subject, in_use: Opti
             .into()));
     }
     let checkout = match &subject.record {
+        // `--commit` would take the files that are not written yet for deleted ones.
+        Some(record) if record.stage == Stage::Making => bail!(proof::half_made(record)),
         Some(record) => Some(proof::of_site(repo, &record.site)?),
         None => in_use.filter(|checkout| checkout.is_attached()).cloned(),
     };
@@ -206,10 +212,7 @@ fn inspect_checkout(
     }
     let mut changes = checkout.changes()?;
     let seeded = own_files::with_seeded(subject.record.iter().map(|record| &record.site));
-    // A `!` line in .gitignore outranks info/exclude, and brings boop's files back into view.
-    let (own, untracked) =
-        changes.untracked.into_iter().partition(|path| seeded.iter().any(|seeded| path.starts_with(seeded)));
-    changes.untracked = untracked;
+    let own = changes.set_aside(&seeded);
     if request.commit && !changes.is_clean() {
         if request.depth != Depth::Land {
             crate::notice::warn(format!(
@@ -219,10 +222,9 @@ fn inspect_checkout(
             ));
             return Ok(None);
         }
-        let own: Vec<PathBuf> = own;
         checkout.commit_all(&format!("Commit the uncommitted work of {}", subject.name), &own)?;
         changes = checkout.changes()?;
-        changes.untracked.retain(|path| !own.contains(path));
+        changes.set_aside(&seeded);
     }
     Ok((!changes.is_clean()).then(|| {
         let refusal = subject.refused(format!(

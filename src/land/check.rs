@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use serde::Serialize;
 
 use super::Depth;
 use crate::config::Hook;
-use crate::error::{Context, Result};
+use crate::error::{AtPath, Context, Kind, Result};
 use crate::git::{Branch, Oid};
 use crate::process::family::Family;
 use crate::project::Project;
@@ -89,13 +90,20 @@ impl<'a> Checker<'a> {
         if let Some(site) = current_site(project)?.filter(|site| own::is_ours(project, site)) {
             end_processes(&site);
         }
-        let site = own::prepare(project, &name(), commit).context("cannot prepare the worktree for the check")?;
+        let (path, mut log) = self.new_log(commit)?;
+        let site = match own::prepare(project, &name(), commit) {
+            // The commit may be at fault, as when it names a submodule's commit that nobody else has.
+            Err(error) if Kind::of(&error) == Kind::Git => {
+                writeln!(log, "{error:#}").at("write", &path)?;
+                return failed("could not run: git failed to check the commit out".to_owned(), path, &log).map(Some);
+            }
+            prepared => prepared.context("cannot prepare the worktree for the check")?,
+        };
         let environment = Environment::of_site(&project.repo, &site).marked(&site);
         let environment = environment
             .with("BOOP_TARGET", target.as_str())
             .with("BOOP_BRANCH", target.as_str())
             .with("BOOP_COMMIT", commit.to_string());
-        let (path, log) = self.new_log(commit)?;
 
         let began = Instant::now();
         let setup = project.config.hooks.line(Hook::Setup).map(|line| ("could not run: the setup hook ", line));
@@ -111,7 +119,7 @@ impl<'a> Checker<'a> {
             break;
         }
         end_processes(&site);
-        how.map(|how| Ok(FailedCheck { how, log: path, tail: files::tail(&log, TAIL_LINES)? })).transpose()
+        how.map(|how| failed(how, path, &log)).transpose()
     }
 
     fn new_log(&self, commit: Oid) -> Result<(PathBuf, File)> {
@@ -122,6 +130,10 @@ impl<'a> Checker<'a> {
         let log = files::append_to(&path)?;
         Ok((path, log))
     }
+}
+
+fn failed(how: String, path: PathBuf, log: &File) -> Result<FailedCheck> {
+    Ok(FailedCheck { how, log: path, tail: files::tail(log, TAIL_LINES)? })
 }
 
 fn current_site(project: &Project) -> Result<Option<Site>> {

@@ -104,6 +104,14 @@ fn begin(project: &Project, verdict: &Verdict) -> Result<Attempt> {
     let onto = verdict.onto.context("it was never merged")?;
     let latest =
         repo.tip(&verdict.target)?.filter(|&latest| repo.contains(latest, onto).unwrap_or(false)).unwrap_or(onto);
+    let in_the_way = repo.in_the_way_of_merge(&checkout, tip, latest)?;
+    if !in_the_way.is_empty() {
+        bail!(
+            "merging {} would overwrite {}",
+            verdict.target,
+            text::list(in_the_way.iter().map(|path| path.display()))
+        );
+    }
     // Noted first, so that a kill cannot leave a half-done merge that nobody takes back.
     let note = note_file(project, record.name());
     document::write(&note, &Before { tip, conflicts: Vec::new() })?;
@@ -177,7 +185,9 @@ fn commit_fix(project: &Project, attempt: &Attempt) -> Result<()> {
         bail!("the agent dropped or rewrote the branch's earlier commits");
     }
     let unresolved = checkout.untouched_conflicts()?;
-    let marked = checkout.files_with_new_markers(attempt.before.tip, &attempt.before.conflicts)?;
+    // The note lacks the conflicts of a merge that the agent began, or that a kill followed.
+    let conflicts = [attempt.before.conflicts.clone(), checkout.unmerged()?].concat();
+    let marked = checkout.files_with_new_markers(attempt.before.tip, &conflicts)?;
     if !marked.is_empty() || !unresolved.is_empty() {
         let files: std::collections::BTreeSet<_> =
             marked.iter().chain(&unresolved).map(|file| file.display().to_string()).collect();
@@ -191,7 +201,8 @@ fn take_back(project: &Project, attempt: &Attempt) -> Result<String> {
     let record = project.store.get(attempt.record.name())?;
     proof::of_site(&project.repo, &record.site)?;
     let kept = format!("refs/boop/fixes/{}/{}", record.name(), text::random_hex(6));
-    project.repo.shelve_and_reset(&attempt.checkout, &kept, &record.branch, attempt.before.tip)?;
+    let own = own_files::visible(&attempt.checkout, &record.site)?;
+    project.repo.shelve_and_reset(&attempt.checkout, &own, &kept, (&record.branch, attempt.before.tip))?;
     files::remove(&note_file(project, record.name()))?;
     Ok(format!("the branch is as it was, and the attempt is in {kept}"))
 }

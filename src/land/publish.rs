@@ -69,8 +69,9 @@ impl<'a> Publisher<'a> {
         let unpushed = repo.graph(&[ours], &published)?;
         let mut landed = HashSet::new();
         if unpushed.contains(ours) {
-            let landings =
-                self.project.store.entries()?.into_iter().flat_map(|entry| entry.moves).flat_map(|step| step.landings);
+            let steps = self.project.store.entries()?.into_iter().flat_map(|entry| entry.moves);
+            // What was pushed once and is gone from the remote was taken off it on purpose.
+            let landings = steps.filter(|step| !step.pushed).flat_map(|step| step.landings);
             for landing in landings.filter(|landing| unpushed.contains(landing.commit)) {
                 landed.extend(repo.commits_between(landing.onto, landing.commit)?);
             }
@@ -83,7 +84,10 @@ impl<'a> Publisher<'a> {
             let described = foreign.iter().map(|&id| {
                 format!("{} {}", id.short(), repo.commit(id).map(|commit| commit.subject()).unwrap_or_default())
             });
-            let message = format!("{target} has unpushed commits that boop did not land: {}", text::list(described));
+            let message = format!(
+                "{target} has commits that {remote} lacks and that are not boop's to push: {}",
+                text::list(described)
+            );
             bail!(
                 Kind::Refused
                     .because(message)

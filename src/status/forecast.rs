@@ -94,7 +94,9 @@ mod tests {
 
     #[test]
     fn only_lists_whose_paths_can_meet_are_paired() {
-        let change = |path: &str, is_added, is_deleted| vec![Change { path: path.into(), is_added, is_deleted }];
+        let change = |path: &str, is_added, is_deleted| {
+            vec![Change { path: path.into(), is_added, is_deleted, is_retyped: false }]
+        };
         let lists = [
             change("a/x", false, true),
             change("a/y", true, false),

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::error::Result;
 use crate::files;
+use crate::git::Checkout;
 use crate::store::{Record, Site};
 
 pub(crate) const DESCRIPTION: &str = ".boop-worktree.json";
@@ -26,11 +27,13 @@ pub(crate) fn with_seeded<'a>(sites: impl IntoIterator<Item = &'a Site>) -> Vec<
     distinct.into_iter().map(Path::to_owned).collect()
 }
 
-/// Commits the worktree's leftovers. A `!` line in `.gitignore` can bring boop's files into view, and they stay out.
-pub(crate) fn commit_all_but_these(checkout: &crate::git::Checkout, site: &Site, message: &str) -> Result<()> {
-    let untracked = checkout.changes()?.untracked;
-    let visible = with_seeded([site]).into_iter().filter(|own| untracked.iter().any(|path| path.starts_with(own)));
-    checkout.commit_all(message, &visible.collect::<Vec<_>>())
+/// Those of boop's files that `git add -A` would take: a `!` line in `.gitignore` outranks `info/exclude`.
+pub(crate) fn visible(checkout: &Checkout, site: &Site) -> Result<Vec<PathBuf>> {
+    Ok(checkout.changes()?.set_aside(&with_seeded([site])))
+}
+
+pub(crate) fn commit_all_but_these(checkout: &Checkout, site: &Site, message: &str) -> Result<()> {
+    checkout.commit_all(message, &visible(checkout, site)?)
 }
 
 /// Writes `.boop-worktree.json`.

@@ -24,15 +24,17 @@ pub(crate) fn of_site(repo: &Repo, site: &Site) -> Result<Checkout, Failure> {
     Err(Kind::Refused.because(format!("worktree {} is broken: {} {fault}", site.name, site.path.display())).hint(hint))
 }
 
+pub(crate) fn half_made(record: &Record) -> Failure {
+    Kind::Refused
+        .because(format!("worktree {} is half made", record.name()))
+        .hint("repeat the command that was making it")
+}
+
 /// Checks the branch as well.
 pub(crate) fn of(repo: &Repo, record: &Record) -> Result<Checkout> {
     let name = record.name();
     if record.stage == Stage::Making {
-        bail!(
-            Kind::Refused
-                .because(format!("worktree {name} is half made"))
-                .hint("repeat the command that was making it")
-        );
+        bail!(half_made(record));
     }
     let checkout = of_site(repo, &record.site)?;
     let place = match repo.head(&checkout.git_dir)? {

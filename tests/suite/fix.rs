@@ -117,3 +117,34 @@ fn the_model_of_a_fix_does_not_outlast_it() {
     world.boop("wait").ok();
     assert_eq!(world.read("../models"), "large\nsmall\nlarge\n");
 }
+
+#[test]
+fn markers_that_a_person_left_after_such_a_kill_do_not_land() {
+    let world = conflicting("true");
+    world.boop("land w --fix").crashes_at("fix-merged");
+    world.sh_in("w", "echo begun >>README; touch -t 209901010000 README");
+    world.boop("land w").fails(3, "conflict markers");
+    assert_eq!(world.read("README"), "first\n");
+}
+
+#[test]
+fn a_failed_fix_spares_hidden_edits_and_seeded_files_that_gitignore_shows() {
+    let world = conflicting("exit 1");
+    world.sh_in(
+        "w",
+        "echo '!.env' >>.gitignore; echo plain >settings; git add .gitignore settings; git commit -qm Settings
+        git update-index --assume-unchanged settings; echo hidden >settings; echo SECRET=1 >.env",
+    );
+    assert_has(world.boop("land w --fix").exits(3).stdout, "the branch is as it was");
+    assert_eq!(world.sh_in("w", "cat README settings .env; git status -s"), "second\nhidden\nSECRET=1\n?? .env");
+    assert_eq!(world.sh("git log --all --format=%s -- .env"), "");
+}
+
+#[test]
+fn the_target_is_not_merged_over_an_ignored_file() {
+    let world = conflicting("echo both >README");
+    world.sh("echo theirs >notes.ignored; git add -f notes.ignored; git commit -qm Notes");
+    world.write(".worktrees/w/notes.ignored", "mine");
+    assert_has(world.boop("land w --fix").exits(3).stdout, "would overwrite notes.ignored");
+    assert_eq!(world.read(".worktrees/w/notes.ignored"), "mine");
+}

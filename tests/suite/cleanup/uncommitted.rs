@@ -188,3 +188,14 @@ fn a_queued_worker() {
     assert_eq!(column(&report["kept"], "name"), ["a", "b"]);
     assert_has(&report["kept"], "queued");
 }
+
+#[test]
+#[ignore = "needs unshare"]
+fn a_directory_that_cannot_be_read() {
+    let world = with_merged();
+    world.sh_in("w", "mkdir data; echo rows >data/table; chmod 0 data");
+    // In a namespace of its own, not even root can read it.
+    let report = world.command("unshare").args(["--user", "git", "boop", "cleanup"]).json();
+    assert_has(reason(&report, "kept", "w"), "could not open directory 'data/'");
+    assert_eq!(world.sh_in("w", "chmod 700 data; cat data/table"), "rows");
+}

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{assert_settled, branch, branches_adding, follow, land_one, numbered, outcomes};
+use super::{assert_settled, branch, branches_adding, follow, land_one, numbered, outcomes, with_submodule};
 use crate::support::{GATE, Ran, World, assert_has, is_alive};
 
 #[test]
@@ -191,4 +191,14 @@ fn a_copy_of_the_repository_leaves_the_originals_check_alone() {
     world.boop("land work --verify").arg(format!("test \"$PWD\" != '{place}'")).at("../copy").ok();
     world.open_gate();
     assert_eq!(Ran::of(original).code, Some(0));
+}
+
+#[test]
+fn a_branch_that_cannot_be_checked_out_holds_up_no_other() {
+    let world = with_submodule();
+    world.worked("unpushed", "git -C lib commit -q --allow-empty -m 'Only here'");
+    world.worked("good", "touch good");
+    let report = world.boop("land --all --verify true").json_exiting(3);
+    assert_eq!(outcomes(&report), ["verify-failed", "landed"]);
+    assert_has(&report["results"][0]["check"]["tail"], "git submodule failed");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{assert_settled, branch, branches_adding, follow, land_one, outcomes};
+use super::{assert_settled, branch, branches_adding, follow, land_one, outcomes, with_submodule};
 use crate::support::{World, assert_has};
 
 #[test]
@@ -167,4 +167,27 @@ fn a_target_that_is_another_name_for_a_branch_is_refused() {
     world.sh("git symbolic-ref refs/heads/master refs/heads/main");
     assert_has(&land_one(&world, "work --into master", 1, "refused")["reason"], "another name for main");
     assert_settled(&world);
+}
+
+#[test]
+fn a_submodule_that_becomes_a_link_takes_none_of_the_users_files_with_it() {
+    let world = with_submodule();
+    branch(&world, "link", "git rm -q lib; ln -s README lib");
+    world.write("lib/mine", "mine");
+    assert_has(&land_one(&world, "link", 1, "refused")["files"], "lib/mine");
+    assert_eq!(world.read("lib/mine"), "mine");
+    world.sh("git submodule -q deinit --force lib");
+    land_one(&world, "link", 0, "landed");
+    assert_eq!(world.read("lib"), "hello\n");
+}
+
+#[test]
+fn a_target_whose_checkout_is_out_of_sight_is_refused() {
+    let world = World::new();
+    branches_adding(&world, "a");
+    world.sh("git switch -qc mine; git worktree add -q ../linked main; mv ../linked ../moved");
+    assert_has(&land_one(&world, "a --into main", 1, "refused")["reason"], "which is missing");
+    world.sh("git worktree repair ../moved");
+    land_one(&world, "a --into main", 0, "landed");
+    assert_eq!(world.sh("cd ../moved; cat a; git status --porcelain"), "a");
 }

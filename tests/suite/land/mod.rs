@@ -43,6 +43,15 @@ fn branches_adding(world: &World, names: &str) {
     ));
 }
 
+/// A world whose `main` has the submodule `lib`, checked out.
+fn with_submodule() -> World {
+    let world = World::new();
+    world.sh("git config --global protocol.file.allow always
+        git init -q ../lib && git -C ../lib commit -q --allow-empty -m First
+        git submodule -q add \"$TEST_ROOT/lib\" lib && git commit -qm 'Add lib'");
+    world
+}
+
 fn numbered(prefix: &str, count: usize) -> Vec<String> {
     (0..count).map(|number| format!("{prefix}{number}")).collect()
 }

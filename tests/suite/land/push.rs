@@ -130,3 +130,14 @@ fn what_the_remote_accepted_has_landed_even_if_the_checkout_cannot_follow() {
     assert_has(ran.stderr, "your files are in the way: work");
     assert_eq!((remote_tip(&world), world.read("work")), (world.rev("refs/heads/work"), "mine\n".to_owned()));
 }
+
+#[test]
+fn a_landing_that_was_taken_off_the_remote_is_not_pushed_again() {
+    let world = World::with_origin();
+    let before = remote_tip(&world);
+    branches_adding(&world, "leak work");
+    land_one(&world, "leak --push", 0, "landed");
+    world.sh("git -C ../origin.git update-ref refs/heads/main main~");
+    assert_has(&land_one(&world, "work --push", 1, "refused")["reason"], "Add leak");
+    assert_eq!(remote_tip(&world), before);
+}

@@ -128,3 +128,23 @@ fn bad_arguments_land_nothing() {
     world.boop("land").fails(1, "HEAD is detached");
     assert_eq!(world.sh("git rev-list --count main"), "1");
 }
+
+#[test]
+fn a_half_made_worktree_even_with_commit() {
+    let world = World::new();
+    world.boop("worktree add w").crashes_at("make-checked-out");
+    world.sh("rm .worktrees/w/README .git/worktrees/w/index");
+    assert_has(&land_one(&world, "w --commit", 1, "refused")["reason"], "half made");
+    assert_eq!(world.read("README"), "hello\n");
+}
+
+#[test]
+fn the_current_worktree_when_its_target_cannot_be_read() {
+    let world = World::new();
+    world.sh("git branch develop");
+    world.boop("worktree add w --base develop").ok();
+    world.sh_in("w", "touch work; git add work; git commit -qm Work");
+    world.write(".git/boop/worktrees/w/record.json", "damaged");
+    world.boop("land").at(world.worktree("w")).fails(1, "its target is unknown");
+    assert!(!world.exists("work"));
+}
