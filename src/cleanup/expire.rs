@@ -14,6 +14,17 @@ use crate::{crash, files, text};
 /// Drops what is older than `cleanup.keep` and holds no work. The running command's entry is `spared`.
 pub(super) fn expire(project: &Project, spared: &EntryId) -> Result<()> {
     let (store, keep) = (&project.store, project.config.cleanup.keep);
+    // A hook or a long run cleans up often, and should not look at every entry each time.
+    let stamp = store.path("expired");
+    if stamp
+        .metadata()
+        .and_then(|found| found.modified())
+        .is_ok_and(|time| time.elapsed().is_ok_and(|since| since < keep / 100))
+    {
+        return Ok(());
+    }
+    // This fails where boop has stored nothing yet.
+    let _ = std::fs::write(&stamp, b"\n");
     for entry in store.entries_untouched_for(keep)?.iter().filter(|entry| entry.id != *spared) {
         if (entry.removals.iter().any(|removal| !removal.holds_work) || !entry.moves.is_empty())
             && let Some(lock) = trash::entry_lock(store, &entry.id).try_acquire()?
@@ -50,7 +61,8 @@ fn expire_entry(project: &Project, id: &EntryId) -> Result<()> {
                 .values()
                 .any(|&kept| project.repo.contains(kept, landing.tip).unwrap_or(true)))
         };
-        if project.repo.tip(&landing.branch)? != Some(landing.tip) && !is_in_trash()? {
+        let is_on_branch = |tip| project.repo.contains(tip, landing.tip);
+        if !project.repo.tip(&landing.branch)?.map_or(Ok(false), is_on_branch)? && !is_in_trash()? {
             files::remove(&store.landing_file(landing.tip))?;
         }
     }

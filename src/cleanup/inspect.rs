@@ -144,7 +144,7 @@ impl Findings {
     /// Looks at the checkout that lies at `within`. The files that boop put there, `own`, are nobody's work.
     fn add(&mut self, project: &Project, checkout: &Checkout, within: &Path, own: &[PathBuf]) -> Result<Changes> {
         let (mut changes, hidden) = (checkout.changes_and_ignored()?, checkout.hidden()?);
-        changes.untracked.retain(|path| !own.iter().any(|own| path.starts_with(own)));
+        changes.set_aside(own);
         let caches = caches(project, checkout, &changes);
         let nested = nested_repositories(checkout, &changes.ignored, &caches);
         let add = |all: &mut Vec<PathBuf>, more: &[PathBuf]| all.extend(more.iter().map(|path| within.join(path)));
@@ -209,7 +209,6 @@ pub(super) fn repository_in(path: &Path) -> Option<PathBuf> {
     sign.path().parent().map(Path::to_owned)
 }
 
-/// Whether a cache is reached through no link, and holds no repository.
-pub(super) fn is_disposable(cache: &Path) -> bool {
-    cache.parent().is_some_and(|parent| files::resolve(parent) == parent) && repository_in(cache).is_none()
+pub(super) fn is_behind_no_link(path: &Path) -> bool {
+    path.parent().is_some_and(|parent| files::resolve(parent) == parent)
 }

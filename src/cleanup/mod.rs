@@ -97,6 +97,15 @@ impl Doomed {
 
 /// Removes what may go, as one entry of the trash. Keeping something is no error: the report has the reason.
 pub(crate) fn clean(project: &Project, request: &Request) -> Result<Report> {
+    clean_by(project, request, |group, report| remove(project, request, group, report))
+}
+
+/// `remove_worktrees` gets each group that has passed its last look.
+fn clean_by(
+    project: &Project,
+    request: &Request,
+    remove_worktrees: impl Fn(Vec<Doomed>, &mut Report) -> Result<()>,
+) -> Result<Report> {
     let mut report = Report::default();
     let (mut worktrees, mut branches) = (Vec::new(), Vec::new());
     for (subject, facts) in survey::survey(project, request)? {
@@ -123,7 +132,7 @@ pub(crate) fn clean(project: &Project, request: &Request) -> Result<Report> {
     while !worktrees.is_empty() {
         let group = worktrees.drain(..worktrees.len().min(WORKTREES_AT_ONCE)).collect();
         let cleared = clear(project, request, group, &mut report);
-        remove(project, request, cleared, &mut report)?;
+        remove_worktrees(cleared, &mut report)?;
     }
     remove(project, request, branches, &mut report)?;
     if !request.dry_run {

@@ -25,16 +25,21 @@ const MAX_SPARES: usize = 200;
 /// Removes worktrees as `cleanup` does, undoably, and makes spares of them until there are `wanted`.
 pub(crate) fn clean_and_recycle(project: &Project, request: &Request, keeper: Keeper, wanted: usize) -> Result<Report> {
     let store = &project.store;
-    let _before_the_sweeper = sweep::right_of_way(store).acquire()?;
-    let report = super::clean(project, request)?;
-    let lock = trash::entry_lock(store, &request.entry).acquire()?;
-    let mut removals = store.entry(&request.entry)?.removals;
-    removals.truncate(wanted.saturating_sub(spare::count(store)?));
-    removals.par_iter().for_each(|removal| {
-        notice::warn_on_error(recycle(project, &request.entry, removal, keeper).context("cannot make a spare"));
-    });
-    lock.delete();
-    Ok(report)
+    super::clean_by(project, request, |group, report| {
+        // Taken only now, after the hooks: `undo` and `--purge` wait for it too.
+        let _before_the_sweeper = sweep::right_of_way(store).acquire()?;
+        let earlier = report.removed.len();
+        super::remove(project, request, group, report)?;
+        let lock = trash::entry_lock(store, &request.entry).acquire()?;
+        let mut removals = store.entry(&request.entry)?.removals;
+        removals.retain(|removal| report.removed[earlier..].iter().any(|item| item.name == removal.name));
+        removals.truncate(wanted.saturating_sub(spare::count(store)?));
+        removals.par_iter().for_each(|removal| {
+            notice::warn_on_error(recycle(project, &request.entry, removal, keeper).context("cannot make a spare"));
+        });
+        lock.delete();
+        Ok(())
+    })
 }
 
 fn recycle(project: &Project, id: &EntryId, removal: &Removal, keeper: Keeper) -> Result<()> {
@@ -44,12 +49,24 @@ fn recycle(project: &Project, id: &EntryId, removal: &Removal, keeper: Keeper) -
         return Ok(());
     };
     let spare = Spare::begin(&project.store)?;
+    // Git clones a submodule only into an empty directory.
+    let is_in_submodule = |file: &Path| {
+        removal
+            .worktree
+            .iter()
+            .flat_map(|worktree| &worktree.submodules)
+            .any(|inner| inner.has_directory() && file.starts_with(&inner.path))
+    };
 
     // One that ignores itself from within is listed by its parts.
     let whole = |cache: &PathBuf| {
         cache.ancestors().find(|above| project.config.cleanup.is_cache(above)).unwrap_or(cache).to_owned()
     };
-    let mut caches: Vec<_> = removal.caches.iter().filter(|cache| inspect::is_disposable(&place.join(cache))).collect();
+    let is_reusable = |cache: &&PathBuf| {
+        let path = place.join(cache);
+        !is_in_submodule(cache) && inspect::is_behind_no_link(&path) && inspect::repository_in(&path).is_none()
+    };
+    let mut caches: Vec<_> = removal.caches.iter().filter(is_reusable).collect();
     caches.sort();
     let mut label = Label::new(project, branch.tip, keeper)?;
     for cache in caches {
@@ -64,13 +81,6 @@ fn recycle(project: &Project, id: &EntryId, removal: &Removal, keeper: Keeper) -
     }
 
     let usual = fs::metadata(spare.files())?.mode() & 0o777;
-    let is_in_submodule = |file: &Path| {
-        removal
-            .worktree
-            .iter()
-            .flat_map(|worktree| &worktree.submodules)
-            .any(|inner| inner.has_directory() && file.starts_with(&inner.path))
-    };
     let keep = |file: &Path| {
         let has_usual_mode =
             |found: fs::Metadata| found.nlink() == 1 && [usual, usual & 0o666].contains(&(found.mode() & 0o7777));

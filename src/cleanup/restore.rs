@@ -50,7 +50,10 @@ pub(super) fn roll_back(project: &Project, id: &EntryId, removal: &Removal) -> R
 fn put_back_branch(project: &Project, id: &EntryId, branch: &RemovedBranch, name: &Branch) -> Result<()> {
     let repo = &project.repo;
     match repo.tip(name)? {
-        None => repo.edit_refs(&[RefEdit::Create(name.to_ref(), branch.tip)], "boop: undo")?,
+        None => {
+            repo.edit_refs(&[RefEdit::Create(name.to_ref(), branch.tip)], "boop: undo")?;
+            repo.restore_reflog(name, &branch.reflog)?;
+        }
         // The name was taken after a kill, and the trash's ref is about to go.
         Some(tip) if branch.deleted && !repo.contains(tip, branch.tip)? && !repo.is_reachable(branch.tip)? => {
             let spare: Branch = format!("{name}-{id}").parse()?;

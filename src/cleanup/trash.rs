@@ -110,7 +110,11 @@ pub(super) fn take(project: &Project, id: &EntryId, group: &[Doomed]) -> Result<
 /// The removal as it is written down beforehand: bound for where it is now, should the command be killed.
 fn describe(project: &Project, id: &EntryId, doomed: &Doomed, slot: usize) -> Result<Removal> {
     let subject = &doomed.subject;
-    let settings = if doomed.deletes_branch { project.repo.branch_settings(&subject.branch)? } else { Vec::new() };
+    let (settings, reflog) = if doomed.deletes_branch {
+        (project.repo.branch_settings(&subject.branch)?, project.repo.reflog(&subject.branch)?)
+    } else {
+        Default::default()
+    };
     let git_dir = subject.checkout.as_ref().map(|checkout| checkout.git_dir.clone());
     let portable = |path: &PathBuf| PortablePath::new(project.repo.root(), path);
     let worktree = subject.path.clone().map(|path| RemovedWorktree {
@@ -139,6 +143,7 @@ fn describe(project: &Project, id: &EntryId, doomed: &Doomed, slot: usize) -> Re
             target: subject.target.clone(),
             deleted: doomed.deletes_branch,
             settings,
+            reflog,
         }),
         worktree,
         holds_work: doomed.holds_work(),

@@ -53,11 +53,17 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     if report.removed.is_empty() && report.kept.is_empty() {
         notice::progress("there is nothing to clean up");
     }
-    // Hooks run it this way, and should not pay for measuring the trash.
-    if common.quiet && !common.json {
-        return Ok(Answer::nothing());
-    }
-    answer(&project, &report, dry_run)
+    answer_unless_quiet(&project, &report, dry_run, common)
+}
+
+/// Hooks run it quietly, and should not pay for measuring the trash.
+pub(super) fn answer_unless_quiet(
+    project: &Project,
+    report: &Report,
+    dry_run: bool,
+    common: &Common,
+) -> Result<Answer> {
+    if common.quiet && !common.json { Ok(Answer::nothing()) } else { answer(project, report, dry_run) }
 }
 
 pub(super) fn answer(project: &Project, report: &Report, dry_run: bool) -> Result<Answer> {

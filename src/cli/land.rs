@@ -121,8 +121,9 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             dry_run: false,
             entry: request.entry.clone(),
         };
-        match crate::cleanup::clean(&project, &removal).and_then(|removed| cleanup::answer(&project, &removed, false)) {
-            Ok(removed) => answer.append(removed.unless_quiet(common)),
+        let removed = crate::cleanup::clean(&project, &removal);
+        match removed.and_then(|removed| cleanup::answer_unless_quiet(&project, &removed, false, common)) {
+            Ok(removed) => answer.append(removed),
             Err(error) => answer.errors.push(error),
         }
     }

@@ -84,20 +84,25 @@ impl FromStr for Branch {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Branch> {
-        let well_formed = gix::refs::FullName::try_from(format!("refs/heads/{name}")).is_ok();
-        if !well_formed || name.starts_with('-') || name == "HEAD" || name == "@" {
-            bail!(Kind::InvalidInput.because(format!("'{}' is not a valid branch name", text::printable(name))));
+        if name.starts_with('-') || name == "HEAD" || name == "@" {
+            return Err(invalid_branch(name));
         }
-        Ok(Branch(name.to_owned()))
+        Branch::try_from(name.to_owned())
     }
 }
 
+/// For stored names. A repository may have a branch, such as `@`, whose name boop would not take from a user.
 impl TryFrom<String> for Branch {
     type Error = Error;
 
     fn try_from(name: String) -> Result<Branch> {
-        name.parse()
+        gix::refs::FullName::try_from(format!("refs/heads/{name}")).map_err(|_| invalid_branch(&name))?;
+        Ok(Branch(name))
     }
+}
+
+fn invalid_branch(name: &str) -> Error {
+    Kind::InvalidInput.because(format!("'{}' is not a valid branch name", text::printable(name))).into()
 }
 
 impl fmt::Display for Branch {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use super::{Branch, Oid, Repo};
 use crate::error::{AtPath, Result};
@@ -113,10 +115,35 @@ impl Repo {
                 .text()?;
             return Ok(listed.lines().rev().map(str::to_owned).collect());
         }
-        let path = self.common_dir.join("logs").join(branch.to_ref());
-        let log = files::if_present(fs::read(&path)).at("read", &path)?.unwrap_or_default();
         let message = |line: &str| line.split_once('\t').map_or("", |(_, message)| message).to_owned();
-        Ok(String::from_utf8_lossy(&log).lines().map(message).collect())
+        Ok(self.reflog(branch)?.lines().map(message).collect())
+    }
+
+    fn reflog_file(&self, branch: &Branch) -> PathBuf {
+        self.common_dir.join("logs").join(branch.to_ref())
+    }
+
+    /// A branch's reflog as git writes it. With reftable there is no such text.
+    pub(crate) fn reflog(&self, branch: &Branch) -> Result<String> {
+        let path = self.reflog_file(branch);
+        let log = files::if_present(fs::read(&path)).at("read", &path)?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&log).into_owned())
+    }
+
+    /// Gives a branch that was just made its earlier reflog, without the commits that gc has taken since.
+    pub(crate) fn restore_reflog(&self, branch: &Branch, reflog: &str) -> Result<()> {
+        let (mut kept, mut previous) = (String::new(), None);
+        for (new, rest) in reflog.lines().filter_map(|line| line.split_once(' ')?.1.split_once(' ')) {
+            if let Some(new) = new.parse().ok().filter(|&new| self.has_commit(new)) {
+                kept += &format!("{} {new} {rest}\n", previous.replace(new).unwrap_or(Oid(new.0.kind().null())));
+            }
+        }
+        let path = self.reflog_file(branch);
+        // The new file has the mode that `core.sharedRepository` asks for.
+        match path.metadata() {
+            Ok(new) if !kept.is_empty() => files::replace(&path, kept.as_bytes(), new.mode() & 0o777),
+            _ => Ok(()),
+        }
     }
 
     /// The variables of `[branch "NAME"]`, such as its upstream.

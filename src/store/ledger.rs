@@ -89,6 +89,7 @@ pub(crate) struct RemovedBranch {
     /// False when only its worktree went.
     pub(crate) deleted: bool,
     pub(crate) settings: Vec<(String, String)>,
+    pub(crate) reflog: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

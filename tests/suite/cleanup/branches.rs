@@ -128,3 +128,34 @@ fn a_dry_run_changes_nothing() {
     assert_eq!(trashed_names(&world), ["w"]);
     world.assert_nothing_made();
 }
+
+#[test]
+fn branches_with_names_that_git_barely_allows_go_and_return() {
+    let world = with_merged();
+    world.sh("for name in @ HEAD -x; do git update-ref refs/heads/$name main~; done");
+    let before = world.branches();
+    world.boop("cleanup --all-branches").ok();
+    assert_eq!(world.branches(), ["main"]);
+    world.boop("undo").ok();
+    assert_eq!(world.branches(), before);
+}
+
+#[test]
+fn the_reflog_returns_without_the_commits_that_gc_has_taken() {
+    let world = World::new();
+    world.sh("git switch -qc topic; git commit -q --allow-empty -m Draft; git commit -q --allow-empty --amend -m Final
+        git switch -q main; git branch fresh; git merge -q topic");
+    let reflog = || world.sh("git reflog --format=%gs topic");
+    let before = reflog();
+    let remove = || world.boop("cleanup --all-branches --force topic fresh").ok();
+    remove();
+    world.boop("undo").ok();
+    assert_eq!(reflog(), before);
+
+    remove();
+    sweep_and_gc(&world);
+    world.boop("undo").ok();
+    assert_eq!(reflog(), "commit (amend): Final\nbranch: Created from HEAD");
+    assert_eq!(world.script("git fsck --no-dangling; git rev-parse topic@{1}").ok().stderr, "");
+    assert_eq!(reason(&world.boop("cleanup --all-branches").json(), "kept", "fresh"), "no commits yet");
+}

@@ -1,7 +1,7 @@
 //! `pre-remove`, the recheck at the moment of removal, ports, and running inside git's hooks.
 
 use super::*;
-use crate::support::is_alive;
+use crate::support::{GATE, Ran, is_alive};
 
 fn with_pre_remove(line: &str) -> World {
     let world = with_merged();
@@ -112,4 +112,17 @@ fn in_a_pre_push_hook_it_spares_the_worktree_that_pushes() {
     await_sweeper(&world);
     world.boop("undo").ok();
     assert_eq!(world.sh_in("other", "git status --porcelain && cat other.txt"), "other");
+}
+
+#[test]
+fn a_slow_pre_remove_in_a_tree_that_is_being_recycled_holds_up_no_undo() {
+    let world = with_merged();
+    world.boop("cleanup").ok();
+    world.configure(&format!("hooks.pre-remove = '''echo >$TEST_ROOT/removing\n{GATE}'''"));
+    let warming = world.boop("worktree warm 1").start();
+    world.await_line("../removing");
+    world.boop("undo w").ok();
+    world.open_gate();
+    assert_eq!(Ran::of(warming).code, Some(0));
+    assert_eq!(world.boop("status").json()["spares"], 1);
 }

@@ -188,3 +188,24 @@ fn purge_drops_work_for_good() {
     world.script(&format!("git cat-file -e {tip}")).exits(1);
     assert_eq!(world.sh("ls .git/boop/trash"), "");
 }
+
+#[test]
+fn a_cache_in_a_submodule_does_not_spoil_a_spare() {
+    let world = with_submodule();
+    world.configure("hooks.setup = 'mkdir -p lib/node_modules; touch lib/node_modules/file'");
+    world.boop("worktree warm 1").ok();
+    add(&world, "next");
+    assert_eq!(world.read(".worktrees/next/lib/src/code"), "code\n");
+}
+
+#[test]
+fn a_squashed_branch_that_goes_on_still_brings_only_what_is_new_after_its_landing_has_expired() {
+    let world = World::new();
+    add_unmerged(&world, "w");
+    world.commit("other", "other\n");
+    world.boop("land w --strategy squash").ok();
+    world.sh_in("w", "git mv w.txt renamed.txt; git commit -qm Rename");
+    expire_all(&world);
+    world.boop("land w --strategy squash").ok();
+    assert_eq!(world.sh("ls *.txt"), "renamed.txt");
+}
