@@ -6,8 +6,8 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
 
-use gix::index::entry::Stat;
 use gix::index::entry::stat::{Options, Time};
+use gix::index::entry::{Mode, Stat};
 use gix::index::write::Extensions;
 use rayon::prelude::*;
 
@@ -15,6 +15,8 @@ use super::command::path;
 use super::{Checkout, Repo};
 use crate::error::{AtPath, Result, bail};
 use crate::files;
+
+const FILES_AT_ONCE: usize = 512;
 
 impl Repo {
     /// The first checkout of worktrees that are all at one commit. Those that it leaves with no index are git's to do.
@@ -40,26 +42,21 @@ impl Repo {
 
 /// As git does, it writes the index last.
 fn copy(mut index: gix::index::File, source: &Path, twin: &Checkout) -> Result<()> {
-    let (mut directory, mut links) = (twin.path.clone(), Vec::new());
-    for (entry, name) in index.entries_mut_with_paths() {
-        let (from, to) = (source.join(path(name)), twin.path.join(path(name)));
-        if to.parent() != Some(&directory) {
-            directory = files::make_parent(&to)?.to_owned();
-        }
-        let original = from.symlink_metadata().at("read", &from)?;
-        if entry.mode.is_submodule() {
-            fs::create_dir(&to).at("create", &to)?;
-        } else if original.is_symlink() {
-            links.push((entry, from, to));
-        } else {
-            fs::copy(&from, &to).at("copy", &from)?;
-            vouch(entry, &from, &to)?;
-        }
-    }
-    // Last, so that where case is folded no file is written through one.
-    for (entry, from, to) in links {
-        symlink(fs::read_link(&from).at("read", &from)?, &to).at("copy", &from)?;
-        vouch(entry, &from, &to)?;
+    let (entries, names) = index.entries_mut_and_pathbacking();
+    // Links come last, so that where case is folded no file is written through one.
+    for links in [false, true] {
+        entries.par_chunks_mut(FILES_AT_ONCE).try_for_each(|chunk| {
+            let mut directory = twin.path.clone();
+            for entry in chunk.iter_mut().filter(|entry| (entry.mode == Mode::SYMLINK) == links) {
+                let name = path(entry.path_in(names));
+                let to = twin.path.join(&name);
+                if to.parent() != Some(&directory) {
+                    directory = files::make_parent(&to)?.to_owned();
+                }
+                copy_entry(entry, &source.join(name), &to)?;
+            }
+            Result::<()>::Ok(())
+        })?;
     }
     let extensions = Extensions::Given { tree_cache: true, untracked_cache: false, end_of_index_entry: false };
     let mut bytes = Vec::new();
@@ -67,8 +64,15 @@ fn copy(mut index: gix::index::File, source: &Path, twin: &Checkout) -> Result<(
     files::replace(&twin.git_dir.join("index"), &bytes, twin.git_dir.metadata()?.mode() & 0o666)
 }
 
-/// Tells the index that the copy is unchanged, provided that its original still is.
-fn vouch(entry: &mut gix::index::Entry, original: &Path, copy: &Path) -> Result<()> {
+/// Also tells the index that the copy is unchanged, provided that its original still is.
+fn copy_entry(entry: &mut gix::index::Entry, original: &Path, copy: &Path) -> Result<()> {
+    match entry.mode {
+        Mode::COMMIT => return fs::create_dir(copy).at("create", copy),
+        // With core.symlinks off, it is a plain file.
+        Mode::SYMLINK if original.is_symlink() => fs::read_link(original).and_then(|target| symlink(target, copy)),
+        _ => fs::copy(original, copy).map(drop),
+    }
+    .at("copy", original)?;
     let strictly = Options { trust_ctime: true, check_stat: true, use_nsec: true, use_stdev: false };
     if !entry.stat.matches(&stat(&original.symlink_metadata().at("read", original)?), strictly) {
         bail!("{} has changed since its checkout", original.display());

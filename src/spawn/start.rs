@@ -10,7 +10,7 @@ use crate::notice;
 use crate::project::Project;
 use crate::store::{Mode, Name, Record};
 use crate::worker::job::{Job, Queue};
-use crate::worker::{launch, views};
+use crate::worker::{launch, state_file};
 use crate::worktree::make;
 
 pub(super) struct Entrant<'a> {
@@ -30,7 +30,7 @@ pub(super) fn start_all(
     jobs: Option<NonZeroUsize>,
 ) -> Vec<Result<Record>> {
     let unused = batch.iter().flatten().filter(|entrant| !entrant.is_skipped && entrant.record.task.is_none());
-    views::begin_groups(&project.repo, &project.store, &unused.map(|entrant| &entrant.record).collect::<Vec<_>>());
+    state_file::begin_groups(&project.repo, &project.store, &unused.map(|entrant| &entrant.record).collect::<Vec<_>>());
     let Some(jobs) = jobs else {
         return batch.into_par_iter().map(|entrant| entrant?.start(project, None)).collect();
     };
@@ -72,7 +72,7 @@ impl Entrant<'_> {
         match &self.job {
             Some(job) => launch::launch(project, &assigned, &Job { queue, ..job.clone() }),
             None => {
-                views::update_group(&project.repo, &project.store, &record, &assigned);
+                state_file::update_group(&project.repo, &project.store, &record, &assigned);
                 Ok(assigned)
             }
         }

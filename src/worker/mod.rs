@@ -6,6 +6,7 @@ pub(crate) mod job;
 pub(crate) mod launch;
 mod prompt;
 pub(crate) mod resume;
+pub(crate) mod state_file;
 pub(crate) mod stop;
 pub(crate) mod supervisor;
 pub(crate) mod transcript;
@@ -47,7 +48,7 @@ fn transition(repo: &Repo, store: &Store, name: &Name, change: impl FnOnce(&mut 
         before = Some(record.clone());
         change(&mut record.worker);
     })?;
-    views::update_group(repo, store, before.as_ref().unwrap_or(&record), &record);
+    state_file::update_group(repo, store, before.as_ref().unwrap_or(&record), &record);
     Ok(record)
 }
 
