@@ -10,6 +10,7 @@ use gix::index::entry::stat::{Options, Time};
 use gix::index::entry::{Mode, Stat};
 use gix::index::write::Extensions;
 use rayon::prelude::*;
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 
 use super::command::path;
 use super::{Checkout, Repo};
@@ -77,6 +78,10 @@ fn copy_entry(entry: &mut gix::index::Entry, original: &Path, copy: &Path) -> Re
     if !entry.stat.matches(&stat(&original.symlink_metadata().at("read", original)?), strictly) {
         bail!("{} has changed since its checkout", original.display());
     }
+    // Git reads in full every file that is as new as the index, at each look, until the index is written again.
+    let earlier = Timespec { tv_sec: i64::from(entry.stat.mtime.secs) - 1, tv_nsec: entry.stat.mtime.nsecs.into() };
+    let times = Timestamps { last_access: earlier, last_modification: earlier };
+    utimensat(CWD, copy, &times, AtFlags::SYMLINK_NOFOLLOW).map_err(std::io::Error::from).at("date", copy)?;
     entry.stat = stat(&copy.symlink_metadata().at("read", copy)?);
     Ok(())
 }
