@@ -60,7 +60,7 @@ fn interval(text: &str) -> Result<Duration, String> {
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let options = args.schedule.options(args.poll, !args.run)?;
-    if !args.land && (options.push || options.fix_rounds > 0 || options.jobs.is_some_and(|jobs| jobs.get() > 1)) {
+    if !args.land && (options.push || options.fix_rounds > 0 || args.schedule.jobs.is_some_and(|jobs| jobs.get() > 1)) {
         bail!(
             Kind::Usage
                 .because("--push, --fix and --jobs need --land")

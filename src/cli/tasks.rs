@@ -19,7 +19,7 @@ use crate::{notice, text};
 pub(super) struct ScheduleFlags {
     /// Run at most N workers at a time; by default run.jobs
     #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    pub(super) jobs: Option<NonZeroUsize>,
     /// Start at most N tasks
     #[arg(long, value_name = "N")]
     max: Option<usize>,
@@ -42,12 +42,12 @@ pub(super) struct ScheduleFlags {
 
 impl ScheduleFlags {
     pub(super) fn as_settings(&self) -> Flags {
-        self.landing.add_to(self.base.add_to(self.agent.add_to(Flags::default())))
+        let jobs = self.jobs.map(|jobs| i64::try_from(jobs.get()).unwrap_or(i64::MAX));
+        self.landing.add_to(self.base.add_to(self.agent.add_to(Flags::default().with("run.jobs", jobs))))
     }
 
     pub(super) fn options(&self, keeps_going: bool, dry_run: bool) -> Result<Options> {
         Ok(Options {
-            jobs: self.jobs,
             max: self.max,
             max_cost: self.max_cost,
             into: self.into.as_deref().map(str::parse).transpose()?,

@@ -40,9 +40,15 @@ impl Settings {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct RunSettings {
-    pub(crate) jobs: Option<NonZeroUsize>,
+    jobs: Option<NonZeroUsize>,
     #[serde(with = "humantime_serde")]
     pub(crate) timeout: Duration,
+}
+
+impl RunSettings {
+    pub(crate) fn jobs(&self) -> usize {
+        self.jobs.map_or(1, usize::from)
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -16,7 +16,6 @@ mod standing;
 mod task;
 mod workplace;
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 pub(crate) use task::{Line, TaskState};
@@ -56,7 +55,6 @@ trait Source {
 /// What the flags of `run` and `loop` ask for.
 #[derive(Clone)]
 pub(crate) struct Options {
-    pub(crate) jobs: Option<NonZeroUsize>,
     pub(crate) max: Option<usize>,
     pub(crate) max_cost: Option<Dollars>,
     pub(crate) into: Option<Branch>,

@@ -37,7 +37,7 @@ pub(crate) struct Request {
 
 pub(crate) fn run(project: &Arc<Project>, request: &Request, options: &Options) -> Result<Report> {
     let client = Client::new(project)?;
-    let is_parallel = options.push || options.jobs.or(project.config.run.jobs).is_some_and(|jobs| jobs.get() > 1);
+    let is_parallel = options.push || project.config.run.jobs() > 1;
     if request.workplace == Workplace::Fresh && is_parallel {
         client.require_server_mode()?;
     }

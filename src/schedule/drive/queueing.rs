@@ -95,8 +95,7 @@ impl Driver<'_> {
             let may_start_more = self.options.keeps_going
                 || self.attempts.style.mode != Mode::Run
                 || self.progress.iter().any(|progress| progress.state == TaskState::Pending);
-            let spares =
-                if may_start_more { self.options.jobs.or(project.config.run.jobs).map_or(1, usize::from) } else { 0 };
+            let spares = if may_start_more { project.config.run.jobs() } else { 0 };
             thread::spawn(move || {
                 (
                     notice::warn_on_error(Attempts::remove(&project, names, Removal::Landed { spares })),

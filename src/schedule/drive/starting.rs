@@ -21,8 +21,7 @@ impl Driver<'_> {
             return Ok(false);
         }
         let is_shared = self.attempts.style.workplace != Workplace::Fresh;
-        let jobs =
-            if is_shared { 1 } else { self.options.jobs.or(self.project.config.run.jobs).map_or(1, usize::from) };
+        let jobs = if is_shared { 1 } else { self.project.config.run.jobs() };
         let free = jobs.saturating_sub(self.working.len() + self.fixes);
         // In a shared worktree, another task would take it from under the one that is half done.
         let is_half_done = |index: &usize| self.due.get(&self.tasks[*index].id) == Some(&Start::Resume);
