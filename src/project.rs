@@ -1,6 +1,6 @@
 //! What every verb starts from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Flags};
 use crate::error::Result;
@@ -20,6 +20,16 @@ impl Project {
         let store = Store::at(repo.common_dir());
         let config = Config::load(&repo, &store, flags)?;
         Ok(Project { repo, store, config, directory })
+    }
+
+    /// Looks for a path that the user gave: from here, from the top of this worktree, then from the main one's.
+    pub(crate) fn find(&self, given: impl AsRef<Path>, is_wanted: fn(&Path) -> bool) -> Option<PathBuf> {
+        let under = |top: &Path| Some(top.join(&given)).filter(|path| is_wanted(path));
+        let under_current = || {
+            let checkouts = self.repo.checkouts().ok()?;
+            under(&checkouts.iter().find(|checkout| checkout.git_dir == self.repo.current_git_dir())?.path)
+        };
+        under(&self.directory).or_else(under_current).or_else(|| under(self.repo.main_or_root()))
     }
 
     pub(crate) fn remote(&self) -> Result<Option<Remote>> {

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::common::{Common, DryRun};
 use super::output::Answer;
@@ -60,7 +60,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     };
     // An id may be named like a source directory, so a folder must have the next task in it.
     if let [first, second, ..] = which.ids.as_slice()
-        && project.directory.join(first).join(format!("{second}.md")).is_file()
+        && project.find(format!("{first}/{second}.md"), Path::is_file).is_some()
     {
         which.folder = Some(which.ids.remove(0).into());
     }

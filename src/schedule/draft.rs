@@ -39,10 +39,7 @@ pub(super) struct Draft {
 }
 
 pub(super) fn read_document(project: &Project, file: &Path) -> Result<Vec<u8>> {
-    let path = [project.directory.as_path(), project.repo.main_or_root()]
-        .map(|root| root.join(file))
-        .into_iter()
-        .find(|path| path.is_file());
+    let path = project.find(file, Path::is_file);
     let content =
         path.map(|path| files::read_limited(&path, MAX_TASK_BYTES, Kind::InvalidInput)).transpose()?.flatten();
     match content.map(|content| text::unix_text(&content)) {

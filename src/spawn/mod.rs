@@ -154,8 +154,7 @@ fn make_all(
 fn job_for(project: &Project, job: &Job, spec: &Spec) -> Result<Job> {
     let mut job = job.clone();
     if let Some(planning) = &mut job.plan
-        && let Some(path) =
-            spec::find(project, &Path::new("plans/parallel-tasks").join(format!("{}-plan.md", spec.name)))
+        && let Some(path) = project.find(format!("plans/parallel-tasks/{}-plan.md", spec.name), Path::is_file)
     {
         let own = files::read_limited(&path, worker::MAX_TASK_BYTES, Kind::InvalidInput)?;
         planning.prompt = own.map(|own| String::from_utf8_lossy(&text::unix_text(&own)).into_owned());

@@ -77,7 +77,7 @@ pub(super) fn read_all(project: &Project, specs: &[String], inline: Option<&str>
 }
 
 fn read(project: &Project, spec: &str, inline: Option<&str>) -> Result<Spec> {
-    let Some(words) = split(spec, inline.is_some(), |path| find(project, Path::new(path)).is_some()) else {
+    let Some(words) = split(spec, inline.is_some(), |path| project.find(path, Path::exists).is_some()) else {
         bail!(
             Kind::InvalidInput
                 .because(format!("the spec '{}' is malformed: it has only one colon", text::printable(spec)))
@@ -122,17 +122,6 @@ fn read(project: &Project, spec: &str, inline: Option<&str>) -> Result<Spec> {
     })
 }
 
-pub(super) fn find(project: &Project, file: &Path) -> Option<PathBuf> {
-    let current =
-        project.repo.checkouts().ok()?.into_iter().find(|checkout| checkout.git_dir == project.repo.current_git_dir());
-    let roots = [
-        Some(project.directory.clone()),
-        current.map(|checkout| checkout.path),
-        Some(project.repo.main_or_root().to_owned()),
-    ];
-    roots.into_iter().flatten().map(|root| root.join(file)).find(|path| path.exists())
-}
-
 fn read_file(project: &Project, file: &Path) -> Result<(Option<PathBuf>, Vec<u8>)> {
     let shown = text::printable(file.display());
     let missing = || {
@@ -140,7 +129,7 @@ fn read_file(project: &Project, file: &Path) -> Result<(Option<PathBuf>, Vec<u8>
             .because(format!("the task file {shown} was not found, here or in the repository's root"))
             .hint(EXAMPLES)
     };
-    let path = find(project, file).ok_or_else(missing)?;
+    let path = project.find(file, Path::exists).ok_or_else(missing)?;
     if path.is_dir() {
         bail!(
             Kind::InvalidInput

@@ -57,8 +57,8 @@ pub(crate) fn run(project: &Arc<Project>, request: &Request, options: &Options) 
             let Some(feature) = feature_for(project, &client, options, work, &brief)? else {
                 return Ok(Report::default());
             };
-            (style.mode, style.work_and_flow) =
-                (Mode::WorkFlow, Some((project.directory.join(work), project.directory.join(flow))));
+            style.mode = Mode::WorkFlow;
+            style.work_and_flow = project.find(work, Path::is_file).zip(project.find(flow, Path::is_file));
             (feature.clone(), Scope::Feature(feature), Some(brief))
         }
     };

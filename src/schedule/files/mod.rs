@@ -33,9 +33,7 @@ pub(crate) struct Folder {
 impl Folder {
     /// It need not exist yet.
     pub(crate) fn at(project: &Project, given: &Path) -> Result<Folder> {
-        let places =
-            [project.directory.as_path(), project.repo.main_or_root()].map(|root| files::resolve(&root.join(given)));
-        let path = places.iter().find(|path| path.is_dir()).unwrap_or(&places[0]).clone();
+        let path = files::resolve(&project.find(given, Path::is_dir).unwrap_or_else(|| project.directory.join(given)));
         let checkouts = project.repo.checkouts()?;
         let name = checkouts
             .iter()
