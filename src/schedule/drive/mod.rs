@@ -69,6 +69,8 @@ struct Driver<'a> {
     /// How many tasks are back with their agents for a fix.
     fixes: usize,
     removals: usize,
+    /// When the removals that are under way began.
+    removing_since: Instant,
     resumes: HashMap<TaskId, u32>,
     retries_failed: bool,
     starts: usize,
@@ -117,6 +119,7 @@ pub(super) fn drive(
         is_landing: false,
         fixes: 0,
         removals: 0,
+        removing_since: Instant::now(),
         resumes: HashMap::new(),
         retries_failed,
         starts: 0,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::thread;
+use std::time::Instant;
 
 use super::{Driver, Event};
 use crate::error::Result;
@@ -90,11 +91,14 @@ impl Driver<'_> {
         let names = records.map(|record| Ok(record?.name().to_string())).collect::<Result<Vec<_>>>()?;
         if !names.is_empty() && self.attempts.style.workplace == Workplace::Fresh {
             let (project, sender) = (Arc::clone(self.project), self.sender.clone());
+            if self.removals == 0 {
+                self.removing_since = Instant::now();
+            }
             self.removals += 1;
             // A tracker may have more issues than it has shown.
             let may_start_more = self.options.keeps_going
                 || self.attempts.style.mode != Mode::Run
-                || self.progress.iter().any(|progress| progress.state == TaskState::Pending);
+                || self.agenda.count(TaskState::Pending) > 0;
             let spares = if may_start_more { project.config.run.jobs() } else { 0 };
             thread::spawn(move || {
                 (

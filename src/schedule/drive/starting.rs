@@ -1,6 +1,7 @@
 //! Filling the free slots.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use super::Driver;
 use crate::config::Hook;
@@ -13,6 +14,9 @@ use crate::store::Record;
 use crate::worker::transcript;
 use crate::worktree::spare;
 use crate::{crash, notice};
+
+/// A removal that takes longer is waiting for something else, such as a lock or a server that will not end.
+const RECYCLING_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Driver<'_> {
     /// Gives whether any task left the pending ones.
@@ -70,7 +74,8 @@ impl Driver<'_> {
 
     /// A tree that is being recycled is ready sooner than a new one is set up, unless a hook may hold it up.
     fn awaits_spare(&self) -> Result<bool> {
-        let is_quick = self.project.config.hooks.line(Hook::PreRemove).is_none();
+        let has_hook = self.project.config.hooks.line(Hook::PreRemove).is_some();
+        let is_quick = !has_hook && self.removing_since.elapsed() < RECYCLING_PATIENCE;
         Ok(self.removals > 0 && is_quick && spare::count(&self.project.store)? == 0)
     }
 

@@ -1,7 +1,7 @@
 //! What bounds a run.
 
 use super::{METERED, states, task};
-use crate::support::{World, assert_has};
+use crate::support::{Ran, World, assert_has};
 
 #[test]
 fn a_usage_limit_stops_new_starts_and_the_next_run_resumes() {
@@ -38,4 +38,18 @@ fn a_worker_that_never_ends_fails_at_the_timeout() {
     let answer = world.run("").json_exiting(3);
     assert_eq!(states(&answer), "a:failed");
     assert_has(&task(&answer, "a")["reason"], "1s");
+}
+
+#[test]
+fn a_removal_that_is_held_up_does_not_hold_up_the_next_start() {
+    let world = World::new();
+    world.task("a", "", "touch a");
+    world.task("b", "needs: a", "touch b");
+    world.write(".git/boop/locks/right-of-way", "");
+    let lock = std::fs::File::open(world.main.join(".git/boop/locks/right-of-way")).unwrap();
+    lock.lock().unwrap();
+    let run = world.run("--json").start();
+    world.await_starts("a b");
+    lock.unlock().unwrap();
+    assert_eq!(states(&Ran::of(run).json()), "a:landed b:landed");
 }
