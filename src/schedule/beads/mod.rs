@@ -74,9 +74,7 @@ pub(crate) fn run(project: &Arc<Project>, request: &Request, options: &Options) 
         brief,
         is_dry_run,
         poll_interval,
-        asked: None,
-        has_read_book: false,
-        parents: HashMap::new(),
+        memory: Default::default(),
     };
     if options.dry_run {
         let mut tasks = tracker.tasks()?.unwrap_or_default();

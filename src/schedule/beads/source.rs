@@ -10,6 +10,9 @@ use crate::schedule::Source;
 use crate::schedule::book::Book;
 use crate::schedule::task::{Progress, Task, TaskId, TaskState};
 
+/// A longer list is not asked for after each issue, or the cost would grow with its square.
+const ASKS_PER_LIST: usize = 100;
+
 pub(super) enum Scope {
     /// Issues whose id, or an ancestor's, starts so.
     Prefix(String),
@@ -25,15 +28,33 @@ pub(super) struct Tracker<'a> {
     pub(super) brief: Option<String>,
     pub(super) is_dry_run: bool,
     pub(super) poll_interval: Duration,
-    /// `None` when something may have become ready.
-    pub(super) asked: Option<Instant>,
-    pub(super) has_read_book: bool,
-    pub(super) parents: HashMap<TaskId, Option<TaskId>>,
+    pub(super) memory: Memory,
+}
+
+/// What the tracker has said. Each question costs a start of `bd`.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// `None` when it is time to ask again.
+    asked: Option<Instant>,
+    /// How many more issues may end before that.
+    endings_left: usize,
+    has_read_book: bool,
+    parents: HashMap<TaskId, Option<TaskId>>,
+    /// Whether a feature that cannot be closed has children. Forgotten when a child ends, and at each poll.
+    has_children: HashMap<TaskId, bool>,
+}
+
+impl Memory {
+    fn forget_parent_of(&mut self, issue: &Issue) {
+        if let Some(parent) = &issue.parent {
+            self.has_children.remove(parent);
+        }
+    }
 }
 
 impl Tracker<'_> {
     fn is_in_scope(&mut self, issue: &Issue) -> Result<bool> {
-        self.parents.insert(issue.id.clone(), issue.parent.clone());
+        self.memory.parents.insert(issue.id.clone(), issue.parent.clone());
         let (mut next, mut seen) = (Some(issue.id.clone()), Vec::new());
         while let Some(id) = next.filter(|id| !seen.contains(id)) {
             let is_match = match &self.scope {
@@ -43,10 +64,10 @@ impl Tracker<'_> {
             if is_match {
                 return Ok(true);
             }
-            if !self.parents.contains_key(&id) {
-                self.parents.insert(id.clone(), self.client.show(&id)?.parent);
+            if !self.memory.parents.contains_key(&id) {
+                self.memory.parents.insert(id.clone(), self.client.show(&id)?.parent);
             }
-            next = self.parents[&id].clone();
+            next = self.memory.parents[&id].clone();
             seen.push(id);
         }
         Ok(false)
@@ -65,20 +86,20 @@ impl Tracker<'_> {
             if issue.issue_type == IssueType::Epic || !(is_free || self.is_ours(&issue)) || !self.is_in_scope(&issue)? {
                 continue;
             }
-            if issue.issue_type != IssueType::Feature {
-                workable.push(issue);
-                continue;
+            let is_feature = issue.issue_type == IssueType::Feature;
+            if is_feature && !self.memory.has_children.contains_key(&issue.id) {
+                let children = self.client.children(&issue.id)?.unwrap_or_default();
+                let is_finished = !children.is_empty() && children.iter().all(|child| child.status == Status::Closed);
+                if is_finished && !self.is_dry_run {
+                    self.client.close(&issue.id, "All of its children are closed")?;
+                    notice::progress(format!("{}: closed, as all of its children are", issue.id));
+                    self.memory.forget_parent_of(&issue);
+                    return Ok(None);
+                }
+                self.memory.has_children.insert(issue.id.clone(), !children.is_empty());
             }
-            let children = self.client.children(&issue.id)?.unwrap_or_default();
-            if children.is_empty() && self.takes_features {
+            if !is_feature || (self.takes_features && !self.memory.has_children[&issue.id]) {
                 workable.push(issue);
-            } else if !children.is_empty()
-                && children.iter().all(|child| child.status == Status::Closed)
-                && !self.is_dry_run
-            {
-                self.client.close(&issue.id, "All of its children are closed")?;
-                notice::progress(format!("{}: closed, as all of its children are", issue.id));
-                return Ok(None);
             }
         }
         Ok(Some(workable))
@@ -128,17 +149,19 @@ fn task_of(issue: &Issue, is_reopened: bool) -> Task {
 
 impl Source for Tracker<'_> {
     fn tasks(&mut self) -> Result<Option<Vec<Task>>> {
-        if self.asked.is_some_and(|asked| asked.elapsed() < self.poll_interval) {
-            return Ok(None);
+        match self.memory.asked {
+            Some(asked) if asked.elapsed() < self.poll_interval => return Ok(None),
+            Some(_) => self.memory.has_children.clear(),
+            None => {}
         }
         let issues = loop {
             if let Some(issues) = self.workable()? {
                 break issues;
             }
         };
-        self.asked = Some(Instant::now());
+        (self.memory.asked, self.memory.endings_left) = (Some(Instant::now()), issues.len() / ASKS_PER_LIST);
         let mut tasks: Vec<_> = issues.iter().map(|issue| task_of(issue, true)).collect();
-        if !std::mem::replace(&mut self.has_read_book, true) {
+        if !std::mem::replace(&mut self.memory.has_read_book, true) {
             let in_hand = self.in_hand(&issues)?;
             tasks.extend(in_hand.iter().map(|issue| task_of(issue, false)));
         }
@@ -152,15 +175,20 @@ impl Source for Tracker<'_> {
     fn claim(&mut self, id: &TaskId) -> Result<bool> {
         // bd's own claim looks only at the assignee, and would reopen a closed issue.
         let Some(issue) = self.client.find(id)? else {
-            self.asked = None;
+            self.memory.asked = None;
             return Ok(false);
         };
         if self.is_ours(&issue) {
             return Ok(true);
         }
         let is_blocked_by_us = issue.status == Status::Blocked && awaits_landing(&self.book.read(id)?);
-        if issue.status != Status::Open && !is_blocked_by_us {
-            self.asked = None;
+        // A feature may have been given children since it was listed.
+        let is_parent = !is_blocked_by_us
+            && issue.issue_type == IssueType::Feature
+            && self.client.children(id)?.is_some_and(|children| !children.is_empty());
+        if is_parent || (issue.status != Status::Open && !is_blocked_by_us) {
+            self.memory.has_children.remove(id);
+            self.memory.asked = None;
             return Ok(false);
         }
         if issue.assignee.as_ref() == Some(&self.client.actor) {
@@ -169,7 +197,7 @@ impl Source for Tracker<'_> {
         let Err(error) = self.client.claim(id) else { return Ok(true) };
         // A loser of the race gets one of several errors, so the issue itself has to tell.
         let issue = self.client.show(id)?;
-        self.asked = None;
+        self.memory.asked = None;
         if issue.assignee.is_none() && issue.status == Status::Open { Err(error) } else { Ok(self.is_ours(&issue)) }
     }
 
@@ -192,9 +220,14 @@ impl Source for Tracker<'_> {
     }
 
     fn report(&mut self, progress: &Progress) -> Result<()> {
-        self.asked = None;
+        match self.memory.endings_left.checked_sub(1) {
+            Some(left) => self.memory.endings_left = left,
+            None => self.memory.asked = None,
+        }
+        let Some(issue) = self.client.find(&progress.id)? else { return Ok(()) };
+        self.memory.forget_parent_of(&issue);
         // A status that the agent or a person has set stands.
-        if !self.client.find(&progress.id)?.is_some_and(|issue| self.is_ours(&issue)) {
+        if !self.is_ours(&issue) {
             return Ok(());
         }
         let branch =

@@ -17,6 +17,25 @@ fn loop_says_what_it_lacks() {
 }
 
 #[test]
+fn a_long_backlog_is_not_asked_for_again_after_each_issue() {
+    let world = World::new();
+    world.write(".beads/metadata.json", "{}");
+    // A tracker of 300 issues and a feature. An issue is closed as soon as it is claimed.
+    let bd = r#"cd $TEST_ROOT; echo "$1 $3" >>calls
+        issue() { echo '{"id": "'$1'", "title": "T", "status": "'$2'", "issue_type": "'$3'"}'; }
+        case "$1 $3" in
+        ready*) echo '['; for n in $(seq 300); do test -e t-$n || { issue t-$n open task; echo ,; }; done
+            issue t-f open feature; echo ']' ;;
+        'show --children') echo '{}' ;;
+        show*) echo '['; if test -e $2; then issue $2 closed task; else issue $2 open task; fi; echo ']' ;;
+        *) touch $2; echo '[]' ;;
+        esac"#;
+    world.write_program("../bin/bd", bd);
+    world.boop("loop --prefix t --run --agent shell --max 6 --poll-interval 1h").ok();
+    assert_eq!(world.sh("for call in claim ready children; do grep -c $call ../calls; done"), "6\n2\n1");
+}
+
+#[test]
 #[ignore = "needs bd in the directory BOOP_TEST_BEADS, and MySQL in BOOP_TEST_MYSQL"]
 fn one_worktree_gathers_the_issues_in_scope_for_review() {
     let tracked = Tracked::new();
