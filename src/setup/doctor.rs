@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::repair::{self, Repair};
 use crate::config::{Flags, Use};
-use crate::error::{Error, Result, hint_of};
+use crate::error::{Error, Kind, Result, hint_of};
 use crate::git::{Repo, Version};
 use crate::process::family::Family;
 use crate::project::Project;
@@ -102,7 +102,7 @@ fn agent(project: &Project) -> Finding {
                 format!("set agent.use, or pass --agent (on PATH: {})", found.as_deref().unwrap_or("only shell"));
             Finding::new(Topic::Agent, Health::Warning, "none is configured, so `spawn` starts no worker").hint(hint)
         }
-        Err(error) if crate::error::Kind::of(&error) == crate::error::Kind::Untrusted => {
+        Err(error) if Kind::of(&error) == Kind::Untrusted => {
             Finding::new(Topic::Agent, Health::Warning, "not checked until it is trusted")
         }
         Err(error) => Finding::of_error(Topic::Agent, &error),

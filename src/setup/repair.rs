@@ -1,51 +1,69 @@
 //! The repairs of `doctor --fix`. None deletes or overwrites a file of the user's.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::{damage, rebuild};
 use crate::config::Use;
-use crate::error::{Context, Kind, Result};
-use crate::git::{self, Checkout, Head};
+use crate::error::{Kind, Result, bail};
+use crate::git::{self, Checkout};
 use crate::project::Project;
-use crate::store::{Mode, Name, Record, Site, Stage, Task, Worker};
-use crate::worktree::ports::{OffsetWish, Reservations};
-use crate::worktree::seed::{self, Seeds};
-use crate::worktree::{base, make, own_files, plan, proof};
+use crate::store::{Name, Record, Stage, Store};
+use crate::worktree::seed::Seeds;
+use crate::worktree::{make, own_files, plan, proof};
 use crate::{files, text, worker};
 
 pub(super) enum Repair {
-    SetAsideGitDir(PathBuf),
-    RebuildRecord(Name),
-    Finish(Record),
-    /// The files are at this checkout's path, and belong to its git directory.
-    Relink(Record, Checkout),
-    CheckOutAgain(Record, Option<Checkout>),
+    /// With what follows from that.
+    SetAside(Vec<PathBuf>, &'static str),
+    /// With its worktree, if that was found.
+    DamagedRecord(Name, Option<Checkout>),
+    Finish(Name),
+    /// The files are at this checkout's path, and belong to its git directory. Boop's own worktrees have no name.
+    Relink(Option<Name>, Checkout),
+    CheckOutAgain(Box<Record>, Option<Checkout>),
 }
 
 /// The damage that keeps git or boop from reading their own lists.
 pub(super) fn of_store(project: &Project) -> Result<Vec<(String, Repair)>> {
-    let _lock = project.store.registry_lock().acquire()?;
-    let unreadable = project.repo.unreadable_git_dirs()?.into_iter();
-    let mut found: Vec<_> = unreadable
-        .map(|git_dir| {
-            (
-                format!("{} is unreadable, which makes git commands fail", git_dir.display()),
-                Repair::SetAsideGitDir(git_dir),
-            )
-        })
-        .collect();
-    for name in project.store.names()? {
-        if let Some(error) = project.store.find(&name).err().filter(|error| Kind::of(error) == Kind::Damaged) {
-            found.push((error.to_string(), Repair::RebuildRecord(name)));
+    let (repo, store) = (&project.repo, &project.store);
+    let _lock = store.registry_lock().acquire()?;
+    let mut found = Vec::new();
+    for git_dir in repo.unreadable_git_dirs()? {
+        let message = format!("{} is unreadable, which makes git commands fail", git_dir.display());
+        found.push((message, Repair::SetAside(vec![git_dir], "git no longer counts it as a worktree")));
+    }
+    for name in store.names()? {
+        if let Some(error) = store.find(&name).err().filter(|error| Kind::of(error) == Kind::Damaged) {
+            let checkout = rebuild::worktree_of(project, &name)?;
+            found.push((error.to_string(), Repair::DamagedRecord(name, checkout)));
+        }
+    }
+    for damage in damage::find(store)? {
+        found.push((damage.message, Repair::SetAside(damage.paths, damage.loss)));
+    }
+    for site in store.own_sites()? {
+        if let Some(checkout) = proof::registration(repo, &site)?.filter(was_left_by_its_git_dir) {
+            let message = format!("{} no longer leads to its git directory", checkout.path.display());
+            found.push((message, Repair::Relink(None, checkout)));
         }
     }
     Ok(found)
+}
+
+/// Whether its `.git` file names the git directory in a place where that no longer is, as after moving the repository.
+fn was_left_by_its_git_dir(checkout: &Checkout) -> bool {
+    let ending = Path::new("worktrees").join(checkout.git_dir.file_name().unwrap_or_default());
+    files::is_real_directory(&checkout.path)
+        && !git::is_other_checkout(&checkout.path)
+        && std::fs::read_to_string(checkout.path.join(".git"))
+            .is_ok_and(|line| Path::new(line.trim()).ends_with(ending))
 }
 
 /// The repair for a worktree that failed its proof, if one is safe.
 pub(super) fn of_record(project: &Project, record: &Record) -> Result<Option<Repair>> {
     let (repo, site) = (&project.repo, &record.site);
     if record.stage == Stage::Making {
-        return Ok(Some(Repair::Finish(record.clone())));
+        return Ok(Some(Repair::Finish(record.name().clone())));
     }
     if proof::of_site(repo, site).is_ok() {
         return Ok(None);
@@ -61,21 +79,31 @@ pub(super) fn of_record(project: &Project, record: &Record) -> Result<Option<Rep
     if let Some(Checkout { git_dir, .. }) = &registered {
         let at = |path: &PathBuf| Checkout { path: path.clone(), git_dir: git_dir.clone() };
         let has_its_files = |path: &&PathBuf| {
-            at(path).is_attached() || own_files::describes(path, record) && !git::is_other_checkout(path)
+            at(path).is_attached()
+                || was_left_by_its_git_dir(&at(path))
+                || own_files::describes(path, record) && !git::is_other_checkout(path)
         };
         if let Some(path) = places.iter().find(has_its_files) {
-            return Ok(Some(Repair::Relink(record.clone(), at(path))));
+            return Ok(Some(Repair::Relink(Some(record.name().clone()), at(path))));
         }
     }
-    let is_gone = places.iter().all(|path| files::is_missing_or_empty(path)) && repo.tip(&record.branch)?.is_some();
-    Ok((is_gone && worker::busy_reason(record).is_none()).then(|| Repair::CheckOutAgain(record.clone(), registered)))
+    // `git worktree lock` says that the files are only away, as on a disk that is not mounted.
+    let is_locked = registered.as_ref().is_some_and(|checkout| checkout.lock_reason().is_some());
+    let is_gone =
+        !is_locked && places.iter().all(|path| files::is_missing_or_empty(path)) && repo.tip(&record.branch)?.is_some();
+    Ok((is_gone && worker::busy_reason(record).is_none())
+        .then(|| Repair::CheckOutAgain(Box::new(record.clone()), registered)))
 }
 
 impl Repair {
     pub(super) fn describe(&self) -> String {
         match self {
-            Repair::SetAsideGitDir(_) => "set it aside".to_owned(),
-            Repair::RebuildRecord(_) => "rebuild the record from the worktree".to_owned(),
+            Repair::SetAside(_, loss) => format!("move it to boop/damaged in the git directory; {loss}"),
+            Repair::DamagedRecord(_, Some(_)) => "rebuild the record from the worktree".to_owned(),
+            Repair::DamagedRecord(_, None) => {
+                "move it to boop/damaged in the git directory, as no worktree of its was found; its branch stays"
+                    .to_owned()
+            }
             Repair::Finish(_) => "finish making it".to_owned(),
             Repair::Relink(_, checkout) => format!("link {} to its git directory again", checkout.path.display()),
             Repair::CheckOutAgain(..) => "check out again all that git has of it".to_owned(),
@@ -85,11 +113,10 @@ impl Repair {
     pub(super) fn apply(&self, project: &Project) -> Result<()> {
         let store = &project.store;
         let name = match self {
-            Repair::SetAsideGitDir(_) => None,
-            Repair::RebuildRecord(name) => Some(name),
-            Repair::Finish(record) | Repair::Relink(record, _) | Repair::CheckOutAgain(record, _) => {
-                Some(record.name())
-            }
+            Repair::SetAside(..) => None,
+            Repair::DamagedRecord(name, _) | Repair::Finish(name) => Some(name),
+            Repair::Relink(name, _) => name.as_ref(),
+            Repair::CheckOutAgain(record, _) => Some(record.name()),
         };
         let _claim = make::claim(project, name)?;
         let complete = |record: &Record| {
@@ -97,14 +124,18 @@ impl Repair {
             make::complete(project, &Seeds::find(project)?, record).map(drop)
         };
         match self {
-            Repair::SetAsideGitDir(git_dir) => {
-                files::rename(git_dir, &store.path("damaged").join(text::random_hex(12)))
+            Repair::SetAside(paths, _) => set_aside(store, paths),
+            Repair::DamagedRecord(name, _) if store.worker_lock(name).is_held()? => {
+                bail!("its worker is still running")
             }
-            Repair::RebuildRecord(name) => rebuild_record(project, name),
-            Repair::Finish(record) => complete(record),
-            Repair::Relink(record, checkout) => {
+            Repair::DamagedRecord(name, Some(checkout)) => rebuild::record(project, name, checkout),
+            Repair::DamagedRecord(name, None) => set_aside(store, &[store.folder(name).0]),
+            // Read again: its maker may have finished it, or rolled it back, before the claim.
+            Repair::Finish(name) => complete(&store.get(name)?),
+            Repair::Relink(None, checkout) => checkout.link(),
+            Repair::Relink(Some(name), checkout) => {
                 checkout.link()?;
-                let record = store.update(record.name(), |record| record.site.path = checkout.path.clone())?;
+                let record = store.update(name, |record| record.site.path = checkout.path.clone())?;
                 if record.worker.started.is_some() {
                     worker::views::link_log(&record.site, &store.folder(record.name()).log())?;
                 }
@@ -130,65 +161,8 @@ impl Repair {
     }
 }
 
-/// The damaged file stays beside the new one. How its worker ended is not known any more.
-fn rebuild_record(project: &Project, name: &Name) -> Result<()> {
-    let (repo, folder) = (&project.repo, project.store.folder(name));
-    if project.store.worker_lock(name).is_held()? {
-        crate::error::bail!("its worker is still running");
-    }
-    let Some((checkout, mark)) = repo
-        .checkout_at(&plan::path_for(project, name))
-        .and_then(|checkout| checkout.mark().map(|mark| (checkout, mark)))
-    else {
-        return files::rename(
-            &folder.0,
-            &project.store.path("damaged").join(format!("{name}-{}", text::random_hex(6))),
-        );
-    };
-    let Head::Branch(branch) = repo.head(&checkout.git_dir)? else {
-        crate::error::bail!("its HEAD is detached; switch it to its branch first")
-    };
-    let target = base::default_target(project)?;
-    let tips = base::target_tip(project, &target)?.zip(repo.tip(&branch)?);
-    let start = tips
-        .map(|(target, tip)| repo.merge_base(target, tip))
-        .transpose()?
-        .flatten()
-        .context("it has no history in common with the target")?;
-    let task = std::fs::read(folder.task()).ok().map(|content| Task::new(None, &content));
-
-    let _lock = project.store.registry_lock().acquire()?;
-    files::rename(&folder.record(), &folder.record().with_extension("json.damaged"))?;
-    let mut reservations = Reservations::read(project)?;
-    let (offset, ports) = reservations.reserve(name, OffsetWish::Lowest, |_| false)?;
-    let mut site = Site {
-        name: name.clone(),
-        mark,
-        path: checkout.path.clone(),
-        offset,
-        ports,
-        env: Default::default(),
-        seeded: Vec::new(),
-    };
-    site.env = reservations.fill_env(project, &site);
-    let paths = Seeds::find(project)?.paths(&site.variables());
-    let untracked = checkout.ignored_among(&paths)?;
-    let tracked = repo.tracked_among(start, &paths.iter().filter_map(|path| path.to_str()).collect::<Vec<_>>())?;
-    site.seeded = paths.into_iter().filter(|path| untracked.contains(path) && !tracked.contains(path)).collect();
-    seed::update_env(&site)?;
-    let (mode, created) = (if task.is_some() { Mode::Spawn } else { Mode::Worktree }, jiff::Timestamp::now());
-    project.store.create(&Record {
-        site,
-        stage: Stage::Made,
-        mode,
-        created,
-        branch,
-        owns_branch: true,
-        target,
-        start,
-        set_up: false,
-        task,
-        work_and_flow: None,
-        worker: Worker::default(),
-    })
+/// Moves files to a new directory under `damaged`.
+fn set_aside(store: &Store, paths: &[PathBuf]) -> Result<()> {
+    let place = store.path("damaged").join(text::random_hex(12));
+    paths.iter().try_for_each(|path| files::rename(path, &place.join(path.file_name().unwrap_or_default())))
 }

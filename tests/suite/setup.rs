@@ -58,13 +58,67 @@ fn doctor_fix_recovers_all_that_git_still_has() {
 fn doctor_fix_follows_a_repository_that_was_moved() {
     let mut world = World::new();
     world.worked("w", "touch committed");
+    world.boop("land --verify-only --verify true w").ok();
+    world.sh_in("w", "git clean -qfdx");
     let moved = world.root.join("moved");
     std::fs::rename(&world.main, &moved).unwrap();
     world.main = moved;
     world.boop("doctor --fix").ok();
-    world.boop("land w --cleanup").ok();
+    world.boop("land w --verify true --cleanup").ok();
     assert!(world.exists("committed") && !world.exists("../app"));
+    world.boop("cleanup --purge").ok();
     world.assert_nothing_made();
+}
+
+#[test]
+fn doctor_fix_leaves_a_locked_worktree_that_is_away() {
+    let world = World::new();
+    world.worked("w", "touch committed");
+    world.sh("git worktree lock .worktrees/w; mv .worktrees/w ../away");
+    assert_has(world.boop("doctor --fix").exits(1).stdout, "is missing");
+    assert!(!world.exists(".worktrees/w"));
+}
+
+#[test]
+fn a_rebuilt_record_has_its_place_and_its_target() {
+    let world = World::new();
+    world.sh("git branch release");
+    world.boop("spawn --base release w:: gone::").ok();
+    world.sh("git worktree move .worktrees/w ../moved; git worktree remove --force .worktrees/gone");
+    world.sh("for record in .git/boop/worktrees/*/record.json; do : >$record; done");
+    assert_has(world.boop("doctor --fix").ok().stdout, "no worktree of its was found");
+    let status = world.status("w");
+    assert_eq!(status["target"], "release");
+    assert_eq!(status["path"], world.root.join("moved").to_str().unwrap());
+    world.boop("status gone").fails(1, "no worktree called gone");
+}
+
+#[test]
+fn doctor_fix_sets_aside_each_kind_of_damaged_document() {
+    let world = World::new();
+    world.write("tasks/a.md", "echo more >>a");
+    let run = || world.boop("run tasks --agent shell --verify true");
+    run().ok();
+    world.worked("w", "touch w");
+    world.boop("spawn dirty::").ok();
+    world.write(".worktrees/dirty/loose", "uncommitted");
+    world.boop("worktree remove --force dirty").ok();
+    crate::support::eventually("the sweeper", || world.sh("ls .git/boop/unswept").is_empty());
+    world.sh("cd .git/boop; for file in landing.json trust.json own/* trash/*/entry.json runs/*/run.json \
+              runs/*/tasks/* worktrees/w/job.json; do printf '{\"vers' >$file; done");
+    run().fails(1, "doctor --fix");
+    world.boop("land w").fails(1, "doctor --fix");
+
+    assert_has(world.boop("doctor").exits(1).stdout, "counts as never run");
+    world.boop("doctor --fix").ok();
+    for command in ["doctor", "logs w", "land w --verify true", "cleanup", "undo --list", "task cancel a"] {
+        assert!(!world.boop(command).ok().stderr.contains("damaged"), "{command}");
+    }
+    run().ok();
+    assert_eq!(world.sh("cat a; find .git/boop/damaged -name loose -exec cat {} +"), "more\nuncommitted");
+
+    world.sh("for file in .git/boop/runs/*/run.json; do echo '{\"version\": 2}' >$file; done");
+    world.boop("doctor --fix").fails(1, "run.json has format version 2");
 }
 
 #[test]

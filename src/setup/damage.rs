@@ -1,0 +1,84 @@
+//! Finding the stored documents that cannot be read, and cannot be made again from anything else.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::IgnoredAny;
+
+use crate::error::{Kind, Result};
+use crate::files;
+use crate::store::{Store, document};
+
+/// One kind of document.
+struct Shelf {
+    /// From the store's top. `*` is any name.
+    pattern: &'static str,
+    /// What means nothing without the document, from its directory.
+    goes_along: &'static [&'static str],
+    /// What follows when it is set aside.
+    loss: &'static str,
+}
+
+const fn alone(pattern: &'static str, loss: &'static str) -> Shelf {
+    Shelf { pattern, goes_along: &[], loss }
+}
+
+const SHELVES: [Shelf; 9] = [
+    Shelf {
+        pattern: "landing.json",
+        goes_along: &["landing.writing"],
+        loss: "`git status` shows whether that landing left files in the target's checkout",
+    },
+    Shelf {
+        pattern: "trash/*/entry.json",
+        goes_along: &["*"],
+        loss: "it cannot be undone, but its files go along, and its commits stay under refs/boop/trash",
+    },
+    alone("trust.json", "`git boop trust` approves .boop.toml again"),
+    alone("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
+    alone("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
+    alone("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),
+    alone("landed/*", "that branch is judged by its contents"),
+    alone("own/*", "the next check gets a new worktree"),
+    alone("spares/*/spare.json", "that spare is not used"),
+];
+
+pub(super) struct Damage {
+    pub(super) message: String,
+    /// The document, and what has to go with it.
+    pub(super) paths: Vec<PathBuf>,
+    pub(super) loss: &'static str,
+}
+
+/// A document in a newer format is an error, as it is for every other verb.
+pub(super) fn find(store: &Store) -> Result<Vec<Damage>> {
+    let mut found = Vec::new();
+    for Shelf { pattern, goes_along, loss } in SHELVES {
+        for path in matching(&store.path(""), pattern)? {
+            let Err(error) = document::read::<IgnoredAny>(&path) else { continue };
+            if Kind::of(&error) != Kind::Damaged {
+                return Err(error);
+            }
+            let mut paths = Vec::new();
+            for pattern in goes_along {
+                paths.extend(matching(path.parent().unwrap_or(&path), pattern)?);
+            }
+            // Last, so that a repair that is killed can be repeated.
+            paths.retain(|other| *other != path);
+            paths.push(path);
+            found.push(Damage { message: error.to_string(), paths, loss });
+        }
+    }
+    Ok(found)
+}
+
+fn matching(top: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+    let mut paths = vec![top.to_owned()];
+    for part in pattern.split('/') {
+        let below = |path: &PathBuf| if part == "*" { files::children(path) } else { Ok(vec![path.join(part)]) };
+        paths = paths.iter().map(below).collect::<Result<Vec<_>>>()?.concat();
+    }
+    let is_unfinished =
+        |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(files::UNFINISHED));
+    paths.retain(|path| files::exists(path) && !is_unfinished(path));
+    Ok(paths)
+}

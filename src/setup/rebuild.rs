@@ -1,0 +1,105 @@
+//! Making a damaged record again, from its worktree and its branch.
+
+use std::fs;
+
+use serde::Deserialize;
+
+use crate::error::{Context, Result, bail};
+use crate::git::{Branch, Checkout, Head};
+use crate::project::Project;
+use crate::store::{Mode, Name, Record, Site, Stage, Task, Worker};
+use crate::worktree::ports::{OffsetWish, Reservations};
+use crate::worktree::seed::{self, Seeds};
+use crate::worktree::{base, own_files, plan};
+use crate::{files, notice};
+
+/// The part of `.boop-worktree.json` that a record needs.
+#[derive(Deserialize)]
+struct Description {
+    scope: String,
+    mode: Mode,
+}
+
+fn description(checkout: &Checkout) -> Option<Description> {
+    serde_json::from_slice(&fs::read(checkout.path.join(own_files::DESCRIPTION)).ok()?).ok()
+}
+
+/// The worktree that boop made for `name`: the one that says so, or else the one in its usual place.
+pub(super) fn worktree_of(project: &Project, name: &Name) -> Result<Option<Checkout>> {
+    let (repo, usual) = (&project.repo, plan::path_for(project, name));
+    let is_boops = |checkout: &Checkout| {
+        checkout.git_dir != repo.common_dir() && checkout.is_attached() && checkout.mark().is_some()
+    };
+    let has_name = |checkout: &Checkout| {
+        description(checkout).map_or(checkout.path == usual, |description| description.scope == name.as_str())
+    };
+    Ok(repo.checkouts()?.into_iter().filter(is_boops).find(has_name))
+}
+
+/// The branch's reflog starts with the target that it was made for.
+fn target_of(project: &Project, branch: &Branch) -> Result<Branch> {
+    let reflog = project.repo.reflog_messages(branch)?;
+    match reflog.first().and_then(|first| first.strip_prefix("branch: Created from ")?.parse().ok()) {
+        Some(target) if base::target_tip(project, &target)?.is_some() => Ok(target),
+        _ => {
+            let target = base::default_target(project)?;
+            notice::warn(format!("the target of {branch} is not known any more, and is taken to be {target}"));
+            Ok(target)
+        }
+    }
+}
+
+/// The damaged file stays beside the new one. How its worker ended is not known any more.
+pub(super) fn record(project: &Project, name: &Name, checkout: &Checkout) -> Result<()> {
+    let (repo, folder) = (&project.repo, project.store.folder(name));
+    let mark = checkout.mark().context("its worktree is gone")?;
+    let Head::Branch(branch) = repo.head(&checkout.git_dir)? else {
+        bail!("its HEAD is detached; switch it to its branch first")
+    };
+    let target = target_of(project, &branch)?;
+    let tips = base::target_tip(project, &target)?.zip(repo.tip(&branch)?);
+    let start = tips
+        .map(|(target, tip)| repo.merge_base(target, tip))
+        .transpose()?
+        .flatten()
+        .context("it has no history in common with the target")?;
+    let task = fs::read(folder.task()).ok().map(|content| Task::new(None, &content));
+    let usual_mode = if task.is_some() { Mode::Spawn } else { Mode::Worktree };
+    let mode = description(checkout).map_or(usual_mode, |description| description.mode);
+    let seeds = Seeds::find(project)?;
+
+    let _lock = project.store.registry_lock().acquire()?;
+    let mut reservations = Reservations::read(project)?;
+    let (offset, ports) = reservations.reserve(name, OffsetWish::Lowest, |_| false)?;
+    let mut site = Site {
+        name: name.clone(),
+        mark,
+        path: checkout.path.clone(),
+        offset,
+        ports,
+        env: Default::default(),
+        seeded: Vec::new(),
+    };
+    site.env = reservations.fill_env(project, &site);
+    let paths = seeds.paths(&site.variables());
+    let untracked = checkout.ignored_among(&paths)?;
+    let tracked = repo.tracked_among(start, &paths.iter().filter_map(|path| path.to_str()).collect::<Vec<_>>())?;
+    site.seeded = paths.into_iter().filter(|path| untracked.contains(path) && !tracked.contains(path)).collect();
+    seed::update_env(&site)?;
+    // A copy: with no record at all, a failure from here on would hide the worktree from the next `doctor`.
+    files::replace(&folder.record().with_extension("json.damaged"), &fs::read(folder.record())?, files::OWNER_ONLY)?;
+    project.store.create(&Record {
+        site,
+        stage: Stage::Made,
+        mode,
+        created: jiff::Timestamp::now(),
+        branch,
+        owns_branch: true,
+        target,
+        start,
+        set_up: false,
+        task,
+        work_and_flow: None,
+        worker: Worker::default(),
+    })
+}
