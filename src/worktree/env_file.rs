@@ -70,7 +70,9 @@ fn assignment_at(text: &[u8], line: usize) -> Option<Assignment<'_>> {
         Some(closing) => from..closing + 1,
         None => {
             let rest = &text[equals + 1..end_of_line(text, from)];
-            let comment = rest.windows(2).position(|pair| is_blank(&pair[0]) && pair[1] == b'#').unwrap_or(rest.len());
+            let follows_space =
+                |at: usize| [" ", "\t", "\u{a0}"].iter().any(|space| rest[..at].ends_with(space.as_bytes()));
+            let comment = (0..rest.len()).find(|&at| rest[at] == b'#' && follows_space(at)).unwrap_or(rest.len());
             let to = equals + 1 + rest[..comment].trim_ascii_end().len();
             from.min(to)..to
         }
@@ -121,6 +123,7 @@ mod tests {
             ("  export PORT = \"1\" # web\n", "  export PORT = \"9\" # web\n"),
             ("PORT='1\n2'\nB=é", "PORT='9'\nB=é"),
             ("PORT= # unset\n", "PORT=9 # unset\n"),
+            ("PORT=1\u{a0}# web\n", "PORT=9 # web\n"),
             ("PORT=\r\nB=1\r\n", "PORT=9\r\nB=1\r\n"),
             ("#PORT=1\nPORTS=2\n", "#PORT=1\nPORTS=2\nPORT=9\n"),
             ("KEY=\"a\\\"\nPORT=1\n\"\n", "KEY=\"a\\\"\nPORT=1\n\"\nPORT=9\n"),
