@@ -23,5 +23,5 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         project.config.sensitive.save(&project.store)?;
         notice::progress(format!("wrote and trusted {}:\n", path.display()));
     }
-    Ok(Answer::new(json!({ "path": path, "content": content }), content).unless_quiet(common))
+    Ok(Answer::new(json!({ "path": path.to_string_lossy(), "content": content }), content).unless_quiet(common))
 }

@@ -80,5 +80,8 @@ fn hook(common: &Common, dry_run: bool) -> Result<Answer> {
         (false, true) => format!("would install {path}{earlier}\n"),
         (false, false) => format!("installed {path}{earlier}\n"),
     };
-    Ok(Answer::new(json!({ "installed": Vec::from_iter((!hook.was_there).then_some(&hook.path)) }), text))
+    Ok(Answer::new(
+        json!({ "installed": Vec::from_iter((!hook.was_there).then(|| hook.path.to_string_lossy())) }),
+        text,
+    ))
 }

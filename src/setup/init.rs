@@ -41,7 +41,9 @@ pub(crate) fn draft(project: &Project) -> Result<String> {
                 .hint("edit it, or remove it first; `git boop config` shows what is in effect")
         );
     }
-    let agents = choose::installed_agents(project);
+    let mut agents = choose::installed_agents(project);
+    // This file outranks the user's own, whose choice it should not undo.
+    agents.sort_by_key(|agent| Some(*agent) != project.config.agent.chosen.as_deref());
     let others = agents
         .get(1..)
         .filter(|others| !others.is_empty())
@@ -86,12 +88,9 @@ fn check_commands(root: &Path) -> Vec<String> {
     let mut checks = node_checks(root).unwrap_or_default();
     let makefile =
         ["GNUmakefile", "makefile", "Makefile"].iter().find_map(|name| manifest(root, name)).unwrap_or_default();
-    checks.extend(
-        ["check", "test"]
-            .iter()
-            .filter(|target| has_make_target(&makefile, target))
-            .map(|target| format!("make {target}")),
-    );
+    // Where there are both, `check` is often a linter that needs tools of its own.
+    let target = ["test", "check"].into_iter().find(|target| has_make_target(&makefile, target));
+    checks.extend(target.map(|target| format!("make {target}")));
     if let Some(cargo) =
         table("Cargo.toml").filter(|cargo| cargo.contains_key("package") || cargo.contains_key("workspace"))
     {

@@ -167,6 +167,30 @@ fn init_writes_what_it_finds_runs_none_of_it_and_trusts_it() {
 }
 
 #[test]
+fn init_keeps_the_users_agent_and_takes_one_make_target() {
+    let world = World::new();
+    world.configure("agent.use = 'codex'");
+    world.write_program("../bin/claude", "exit 1");
+    world.write_program("../bin/codex", "exit 1");
+    for (makefile, check) in [("check:\ntest:\n", "make test"), ("check:\n", "make check")] {
+        world.write("Makefile", makefile);
+        let drafted = world.boop("init --dry-run").ok().stdout;
+        assert_has(&drafted, &format!("\nverify = \"{check}\"\n"));
+        assert_has(&drafted, "\nuse = \"codex\"\n");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn set_up_works_where_the_path_is_not_utf8() {
+    let world = World::empty();
+    let answers =
+        world.sh("git init -q $(printf 'a\\377'); cd a*; git boop init --json; git boop install --pre-push --json");
+    assert_has(&answers, "/.boop.toml");
+    assert_has(&answers, "/hooks/pre-push");
+}
+
+#[test]
 fn a_malformed_manifest_adds_nothing() {
     let world = World::new();
     for manifest in ["package.json", "Cargo.toml", "pyproject.toml", "go.mod", "Makefile"] {
