@@ -13,9 +13,8 @@ use crate::{notice, text};
 /// Tells a nested boop which agent the inherited `BOOP_MODEL` was meant for.
 pub(super) const MODEL_AGENT: &str = "BOOP_MODEL_AGENT";
 
-/// Reading the history is part of any work; the rest comes with the grant `commit`.
+/// Reading the history is part of any work.
 const READING_COMMANDS: [&str; 4] = ["git status", "git diff", "git log", "git show"];
-const COMMITTING_COMMANDS: [&str; 4] = ["git add", "git commit", "git mv", "git rm"];
 
 /// What a task, or an earlier run of it, has settled.
 #[derive(Debug, Default, Clone, Copy)]
@@ -132,7 +131,7 @@ fn rights(config: &Config) -> Rights {
     let mut allow = READING_COMMANDS.map(str::to_owned).to_vec();
     for grant in grants {
         match grant {
-            Grant::Commit => allow.extend(COMMITTING_COMMANDS.map(str::to_owned)),
+            Grant::Commit => allow.extend(Rights::COMMITTING.map(str::to_owned)),
             // Agents judge each part of `a && b` by itself.
             Grant::Check => allow.extend(
                 config.land.check().into_iter().flat_map(|line| line.split("&&")).map(|part| part.trim().to_owned()),

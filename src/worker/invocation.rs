@@ -107,8 +107,7 @@ impl Invocation<'_> {
         let (prompt_file, script_file, policy_file) =
             (self.folder.0.join("prompt.md"), self.folder.0.join("script.sh"), self.folder.0.join("policy.toml"));
         // A planner has no business committing.
-        let rights =
-            if self.phase == Phase::Plan { Rights { commit: false, ..job.rights.clone() } } else { job.rights.clone() };
+        let rights = if self.phase == Phase::Plan { job.rights.clone().without_commit() } else { job.rights.clone() };
         let is_first_run = self.phase == Phase::Work && job.message.is_none();
         let values = Values::default()
             .with("name", self.record.name())

@@ -47,6 +47,16 @@ pub(crate) struct Rights {
     pub(crate) deny: Vec<String>,
 }
 
+impl Rights {
+    /// The commands that come with the grant `commit`.
+    pub(super) const COMMITTING: [&str; 4] = ["git add", "git commit", "git mv", "git rm"];
+
+    pub(super) fn without_commit(mut self) -> Rights {
+        self.allow.retain(|command| !Rights::COMMITTING.contains(&command.as_str()));
+        Rights { commit: false, ..self }
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Planning {
     pub(crate) limits: Limits,

@@ -109,6 +109,7 @@ fn plans_run_side_by_side_and_are_appended_to_the_task() {
     assert_eq!(world.read(".worktrees/a/ORCHESTRATOR_TASK.md"), "The task\n\n## Implementation plan\n\n1. Do a\n");
     assert_has(world.read("../work-prompt"), "## Implementation plan");
     assert_has(world.sh("grep ^plan ../calls"), "--max-budget-usd 3 ");
+    assert_eq!(world.sh("grep 'git commit' ../calls | cut -c1-4"), "work\nwork");
     assert_has(last_call(&world), "--max-budget-usd 23 ");
     assert_eq!(world.sh("grep -A1 plan_first .worktrees/.orchestrator-state.json | grep -c done"), "2");
     world.boop("spawn --plan-first a -m 'The task'").fails(0, "already done");
