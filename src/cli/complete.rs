@@ -22,7 +22,9 @@ pub(super) fn run(words: &[OsString]) -> Answer {
     let mut root = Cli::command();
     root.build();
     let (mut command, mut awaiting, mut directory) = (&root, None::<&Arg>, ".");
-    for word in before {
+    // Bash splits `--flag=value` into three words.
+    let typed = if typed == "=" { "" } else { typed };
+    for word in before.iter().filter(|word| *word != "=") {
         match awaiting.take() {
             Some(flag) if flag.get_short() == Some('C') => directory = word,
             Some(_) => {}
@@ -43,10 +45,8 @@ pub(super) fn run(words: &[OsString]) -> Answer {
         None if command.has_subcommands() => command.get_subcommands().map(|verb| verb.get_name().to_owned()).collect(),
         None => command.get_positionals().next().map(|operand| values(command, operand, directory)).unwrap_or_default(),
     };
-    let lines = candidates
-        .into_iter()
-        .filter(|candidate| candidate.starts_with(typed.as_ref()))
-        .map(|candidate| candidate + "\n");
+    let lines =
+        candidates.into_iter().filter(|candidate| candidate.starts_with(typed)).map(|candidate| candidate + "\n");
     Answer { text: lines.collect(), ..Answer::nothing() }
 }
 

@@ -58,6 +58,7 @@ fn verbs_flags_values_and_worktree_names_complete() {
         ("worktree w", "warm"),
         ("land --ver", "--verify --verify-only --verbose"),
         ("land --strategy ''", "merge squash rebase"),
+        ("land --strategy = sq", "squash"),
         ("land --into ma", "main"),
         ("-q land --verify status log", "login logout"),
         ("worktree exec o", "other"),
@@ -81,6 +82,10 @@ fn once_installed_man_and_each_shell_find_their_files() {
         COMP_LINE='git boop logs lo' COMP_POINT=16 COMP_WORDS=(git boop logs lo) COMP_CWORD=3; __git_wrap__git_main; echo \"${COMPREPLY[*]}\"";
     assert_eq!(world.command("bash").args(["-c", bash]).ok().stdout, "login \n");
     assert_eq!(world.command("fish").args(["-c", "complete -C 'git-boop logs lo'"]).ok().stdout, "login\n");
+    let manual = include_str!("../../src/cli/manual.toml");
+    let for_old_fish = manual.lines().find(|line| line.starts_with("complete -c git")).unwrap().trim_end_matches('"');
+    let fish = format!("{for_old_fish}; complete -C 'git boop logs lo'");
+    assert_eq!(world.command("fish").args(["-c", &fish]).ok().stdout, "login\n");
     let zsh = "fpath+=(~/.local/share/zsh/site-functions); autoload -U compinit; compinit -u
         compadd() { print -r -- ${(P)2} }; words=(boop logs lo); CURRENT=3; $_comps[git-boop]";
     assert_eq!(world.command("zsh").args(["-c", zsh]).ok().stdout, "login\n");
