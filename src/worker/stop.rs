@@ -19,6 +19,13 @@ use crate::store::{Record, State};
 pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<Record>, usize)> {
     let (repo, store) = (&project.repo, &project.store);
     let has_orphan: Vec<_> = records.iter().map(|record| super::busy_reason(record).is_some()).collect();
+    // The supervisor of a worker that has ended lives on only for its `post-worker` hook.
+    let has_ended =
+        |record: &&Record| !record.worker.state.is_live() && !store.worker_lock(record.name()).is_held_by_caller();
+    let in_hook = records.iter().filter(has_ended).filter_map(|record| record.worker.supervisor);
+    in_hook
+        .filter(|supervisor| supervisor.is_alive())
+        .for_each(|supervisor| family::signal(supervisor.pid, Signal::TERM));
     let began = Instant::now();
     let mut asked = std::collections::HashSet::new();
     while records.iter().any(|record| record.worker.state.is_live()) {

@@ -24,16 +24,18 @@ pub(crate) enum Until {
 pub(crate) fn wait(project: &Project, records: Vec<Record>, until: Until, limit: Option<Duration>) -> Result<Waited> {
     let store = &project.store;
     let (sender, ends) = mpsc::channel();
-    let mut alive = 0;
+    let (mut alive, mut has_one_ended) = (0, false);
     for lock in records.iter().map(|record| store.worker_lock(record.name())) {
-        // An agent that waits for all workers does not mean itself.
-        if lock.is_held()? && !lock.is_held_by_caller() {
+        if !lock.is_held()? {
+            has_one_ended = true;
+        } else if !lock.is_held_by_caller() {
+            // An agent that waits for workers does not mean itself.
             alive += 1;
             let sender = sender.clone();
             thread::spawn(move || sender.send(lock.wait_until_free()));
         }
     }
-    let needed = if until == Until::All { alive } else { usize::from(alive > 0 && alive == records.len()) };
+    let needed = if until == Until::All { alive } else { usize::from(alive > 0 && !has_one_ended) };
     let began = Instant::now();
     let mut timed_out = false;
     for _ in 0..needed {

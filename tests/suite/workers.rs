@@ -224,3 +224,21 @@ fn every_change_of_state_is_an_event() {
     world.sh(&format!("kill {}", following.id()));
     Ran::of(following);
 }
+
+#[test]
+fn stop_ends_a_post_worker_hook_that_is_running() {
+    let world = World::new();
+    world.configure(&format!("hooks.post-worker = '''echo $$ >$TEST_ROOT/hook\n{GATE}'''"));
+    world.spawn("w", "true");
+    let hook = world.await_line("../hook");
+    assert_eq!(world.boop("stop w").json()["worktrees"][0]["state"], "done");
+    assert!(!is_alive(hook));
+}
+
+#[test]
+fn an_agent_that_waits_for_any_worker_does_not_count_itself_as_ended() {
+    let world = World::new();
+    world.spawn("other", GATE);
+    world.spawn("w", "git boop wait --any --timeout 0s");
+    assert_eq!(world.boop("wait w").json_exiting(3)["worktrees"][0]["exit_code"], 124);
+}
