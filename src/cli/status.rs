@@ -49,7 +49,8 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         )?;
         return Ok(Answer::nothing());
     }
-    if args.watch {
+    // The parser sees no conflict with a --json before the verb.
+    if args.watch && !common.json {
         return watch(&project, &names);
     }
     let rows = status::survey(&project, &names)?;

@@ -62,6 +62,7 @@ fn looking_never_gets_in_the_way_of_a_commit() {
 fn watch_shows_each_change() {
     let world = World::new();
     world.spawn("w", crate::support::GATE);
+    assert_eq!(world.boop("--json status --watch").ok().json()["worktrees"][0]["state"], "running");
     let watching = world.script("exec git-boop status --watch >../seen").start();
     assert_has(world.await_line("../seen"), "running");
     world.open_gate();
