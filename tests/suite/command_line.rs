@@ -43,7 +43,7 @@ fn quiet_verbose_and_colour_change_only_what_is_printed() {
     let world = World::new();
     let quiet = world.boop("-q spawn a::").ok();
     assert_eq!(quiet.stdout + &quiet.stderr, "");
-    assert_has(world.boop("-v spawn b::").ok().stderr, "worktree add");
+    assert_has(world.boop("-v spawn b::").ok().stderr, "read-tree");
     assert!(!world.boop("status").ok().stdout.contains('\x1b'));
     assert!(world.boop("status --color=always").ok().stdout.contains('\x1b'));
     assert!(world.boop("status").env("CLICOLOR_FORCE", "1").ok().stdout.contains('\x1b'));
