@@ -97,6 +97,9 @@ pub(crate) fn fill(template: &str, value: impl Fn(&str) -> Option<String>) -> St
 /// The file as a Unix editor would have saved it: no byte order mark, and LF line ends.
 pub(crate) fn unix_text(bytes: &[u8]) -> Vec<u8> {
     let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
+    if !bytes.contains(&b'\r') {
+        return bytes.to_vec();
+    }
     let ends_line = |at: usize| bytes[at] == b'\r' && bytes.get(at + 1) == Some(&b'\n');
     (0..bytes.len()).filter(|&at| !ends_line(at)).map(|at| bytes[at]).collect()
 }

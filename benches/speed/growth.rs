@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::contenders::{Contender, names, work_in};
-use crate::lab::Lab;
+use crate::lab::{Lab, median};
 
 /// The time, and the peak memory of the largest process in KiB, if GNU time is installed to tell.
 type Cost = (Duration, Option<u64>);
@@ -53,7 +53,12 @@ fn tasks(count: usize) -> Vec<(&'static str, Cost)> {
     vec![("run", run)]
 }
 
-pub(crate) fn report() {
+/// For each verb, the run that took the median time.
+fn typical(rounds: Vec<Vec<(&'static str, Cost)>>) -> Vec<(&'static str, Cost)> {
+    (0..rounds[0].len()).map(|verb| median(&rounds.iter().map(|round| round[verb]).collect::<Vec<_>>())).collect()
+}
+
+pub(crate) fn report(rounds: usize) {
     type Scenario = fn(usize) -> Vec<(&'static str, Cost)>;
     let scenarios: [(&str, usize, Scenario); 4] = [
         ("files, in 2 worktrees", 5000, |files| main_job(files, 2)),
@@ -63,7 +68,8 @@ pub(crate) fn report() {
     ];
     println!("| Size | Verb | Time | At ten times | Factor | Memory | At ten times |\n|---|---|---|---|---|---|---|");
     for (unit, size, scenario) in scenarios {
-        for ((verb, (small, less)), (_, (large, more))) in scenario(size).into_iter().zip(scenario(size * 10)) {
+        let (small, large) = (0..rounds).map(|_| (scenario(size), scenario(size * 10))).unzip();
+        for ((verb, (small, less)), (_, (large, more))) in typical(small).into_iter().zip(typical(large)) {
             let [less, more] = [less, more]
                 .map(|peak| peak.map_or(String::new(), |kib| format!("{:.0} MB", kib as f64 * 1024.0 / 1e6)));
             let (small, large) = (small.as_secs_f64(), large.as_secs_f64());

@@ -14,8 +14,8 @@ pub(crate) struct Lab {
     root: TempDir,
 }
 
-pub(crate) fn median(times: &[Duration]) -> Duration {
-    let mut sorted = times.to_vec();
+pub(crate) fn median<T: Ord + Copy>(samples: &[T]) -> T {
+    let mut sorted = samples.to_vec();
     sorted.sort();
     sorted[sorted.len() / 2]
 }

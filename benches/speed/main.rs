@@ -17,10 +17,10 @@ use lab::Lab;
 const FILES: usize = 5000;
 
 fn main() {
-    if env::args().any(|argument| argument == "growth") {
-        return growth::report();
-    }
     let rounds = env::var("BOOP_BENCH_ROUNDS").map_or(3, |rounds| rounds.parse().expect("BOOP_BENCH_ROUNDS"));
+    if env::args().any(|argument| argument == "growth") {
+        return growth::report(rounds);
+    }
     let source = Lab::source(env::var_os("BOOP_BENCH_REPO").map(Into::into), FILES);
     let has_worktrunk = which::which("wt").is_ok();
     let contenders = [Contender::Git, Contender::Worktrunk, Contender::Boop];

@@ -40,7 +40,7 @@ impl Repo {
         let attributes = self.common_dir.join("info/attributes");
         let attributes = files::if_present(std::fs::read(&attributes)).at("read", &attributes)?;
         let settings = (self.smudge_filters()?.join(" "), self.setting("core.attributesfile")?.unwrap_or_default());
-        Ok(text::digest(&[settings.0.as_bytes(), settings.1.as_bytes(), &attributes.unwrap_or_default()].join(&0)))
+        Ok(text::digest([settings.0.as_bytes(), settings.1.as_bytes(), &attributes.unwrap_or_default()].join(&0)))
     }
 
     /// Whether files that were right for `old` are, where their blobs agree, right for `new` too.

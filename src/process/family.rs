@@ -15,6 +15,7 @@ pub(crate) const MARK: &str = "BOOP_PROCESS_MARK";
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Identity {
     pub(crate) pid: u32,
+    /// Only for comparing: on Linux it is no date.
     started: u64,
 }
 
@@ -22,7 +23,7 @@ impl Identity {
     pub(crate) fn of(pid: u32) -> Option<Identity> {
         let pid = sysinfo::Pid::from_u32(pid);
         let system = look(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing())?;
-        system.process(pid).filter(|process| is_running(process)).map(identity)
+        system.process(pid).filter(|process| is_running(process)).map(identifier())
     }
 
     pub(crate) fn is_alive(self) -> bool {
@@ -61,6 +62,7 @@ impl Family {
         else {
             return Vec::new();
         };
+        let identity = identifier();
         // Another mark means another worker, which a nested boop started and which lives its own life.
         let is_foreign = |process| {
             let has_other_mark =
@@ -155,8 +157,15 @@ fn is_running(process: &Process) -> bool {
     !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
 }
 
-fn identity(process: &Process) -> Identity {
-    Identity { pid: process.pid().as_u32(), started: process.start_time() }
+/// Linux counts from a boot time that moves whenever the clock is set, so the boot's id takes its place.
+fn identifier() -> impl Fn(&Process) -> Identity {
+    let boot_id = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    let boot_id = boot_id.get(..8).and_then(|digits| u64::from_str_radix(digits, 16).ok());
+    let (boot_id, boot_time) = boot_id.zip(System::boot_time().ok()).unwrap_or_default();
+    move |process| Identity {
+        pid: process.pid().as_u32(),
+        started: (boot_id + process.start_time()).saturating_sub(boot_time),
+    }
 }
 
 fn mark_of(process: &Process) -> Option<&str> {

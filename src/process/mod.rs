@@ -12,6 +12,8 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use rustix::process::{Resource, getrlimit, setrlimit};
+
 use crate::error::{Context, Result};
 
 /// What git exports to hooks and aliases to pin one repository. The user's `git -c` settings stay.
@@ -135,6 +137,17 @@ pub(crate) fn helper(role: &str, directory: &Path) -> Result<Command> {
         .stderr(Stdio::null());
     leave_terminal(&mut command);
     Ok(command)
+}
+
+/// Makes room for `count` open files besides the usual ones. macOS starts a program with room for 256.
+pub(crate) fn allow_open_files(count: usize) {
+    let mut limit = getrlimit(Resource::Nofile);
+    let wanted = (count as u64 + 512).min(limit.maximum.unwrap_or(u64::MAX));
+    if limit.current.is_some_and(|current| current < wanted) {
+        limit.current = Some(wanted);
+        // If there is no more room, opening says so.
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
 }
 
 /// Leaves no zombie behind a caller that lives longer than `child`.

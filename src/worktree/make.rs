@@ -23,6 +23,7 @@ pub(crate) const HOME: &str = ".worktrees";
 pub(crate) fn claim<'a>(project: &Project, names: impl IntoIterator<Item = &'a Name>) -> Result<Vec<Lock>> {
     // In one order everywhere, so that two commands cannot wait for each other.
     let sorted: std::collections::BTreeSet<_> = names.into_iter().collect();
+    crate::process::allow_open_files(sorted.len());
     sorted
         .into_iter()
         .map(|name| {

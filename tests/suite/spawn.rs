@@ -140,6 +140,13 @@ fn spawning_again_skips_finishes_or_refuses() {
 }
 
 #[test]
+fn a_batch_may_be_larger_than_the_shells_limit_of_open_files() {
+    let world = World::new();
+    world.sh("ulimit -Sn 24; git boop spawn $(seq -f 'w%g::' 30)");
+    assert_eq!(world.branches().len(), 31);
+}
+
+#[test]
 fn a_killed_spawn_is_finished_by_repeating_it() {
     for point in ["make-recorded", "make-branch-created", "make-registered", "make-checked-out"] {
         let world = World::new();
