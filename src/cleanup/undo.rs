@@ -37,6 +37,7 @@ pub(crate) fn choose(project: &Project, which: Option<&str>) -> Result<Entry> {
     let is_named = |removal: &Removal| {
         removal.name == word || removal.branch.as_ref().is_some_and(|branch| branch.name.as_str() == word)
     };
+    let is_in_trash = entries.iter().flat_map(|entry| &entry.removals).any(is_named);
     for mut entry in entries.into_iter().rev() {
         if entry.id.to_string() == word {
             return Ok(entry);
@@ -45,11 +46,10 @@ pub(crate) fn choose(project: &Project, which: Option<&str>) -> Result<Entry> {
             entry.removals.retain(is_named);
             return Ok(Entry { moves: Vec::new(), ..entry });
         }
-        if entry
-            .moves
-            .iter()
-            .flat_map(|step| &step.landings)
-            .any(|landing| landing.name == word || landing.branch.as_str() == word)
+        let mut landings = entry.moves.iter().flat_map(|step| &step.landings);
+        // A landing may be recorded after the removal of its branch, which has to come back first.
+        if let Some(landing) = landings.find(|landing| landing.name == word || landing.branch.as_str() == word)
+            && (!is_in_trash || project.repo.tip(&landing.branch)?.is_some())
         {
             return Ok(entry);
         }

@@ -77,3 +77,14 @@ fn refused_over_an_edit_of_a_landed_file() {
     assert_refused(&world, "a.txt");
     assert_eq!(world.read("a.txt"), "my edit\n");
 }
+
+#[test]
+fn a_worktree_that_was_removed_while_it_was_landing_returns_by_name() {
+    let world = World::new();
+    add_unmerged(&world, "w");
+    world.boop("land w --verify").arg("git boop -C \"$BOOP_MAIN\" worktree remove --force w").ok();
+    world.boop("undo w").ok();
+    assert_eq!(world.sh("cat w.txt .worktrees/w/w.txt"), "w\nw");
+    world.boop("undo w").ok();
+    assert!(!world.exists("w.txt"));
+}

@@ -3,10 +3,14 @@
 use std::{fs, thread};
 
 use super::{assert_kept, git_locks, pick, setting};
-use crate::support::{World, eventually};
+use crate::support::{World, column, eventually};
 
 #[test]
 fn no_commit_is_lost_while_32_workers_commit_and_every_verb_runs_at_once() {
+    (0..2).for_each(soak);
+}
+
+fn soak(pass: usize) {
     const WORKERS: usize = 32;
     let rounds = setting("BOOP_TEST_ROUNDS", 3);
     let world = World::new();
@@ -37,7 +41,8 @@ fn no_commit_is_lost_while_32_workers_commit_and_every_verb_runs_at_once() {
             let (world, names) = (&world, Vec::from_iter(names.iter().map(String::as_str)));
             scope.spawn(move || {
                 for step in 0..rounds * 3 {
-                    let line = pick(lines, (role, step)).replace("{name}", pick(&names, (step, role)));
+                    let line =
+                        pick(lines, (pass, role, step)).replace("{name}", pick(&names, (pass, step, role, "name")));
                     let ran = world.command("git").args(line.replace("{step}", &step.to_string()).split(' ')).run();
                     // Refusals are to be expected, and gc gives up when a file goes from under it.
                     let may_fail = line.starts_with("gc") || !line.contains("status") && !line.contains("spawn");
@@ -59,4 +64,14 @@ fn no_commit_is_lost_while_32_workers_commit_and_every_verb_runs_at_once() {
     assert_kept(&world, &commits);
     assert_eq!(world.sh("git status --porcelain"), "");
     eventually("git's locks to go", || git_locks(&world).is_empty());
+
+    // What a commit's place in the trash promises.
+    for entry in world.boop("undo --list").json()["entries"].as_array().unwrap() {
+        for name in column(&entry["removed"], "name") {
+            world.boop("undo").arg(&name).ok();
+            assert_eq!(world.sh_in(&name, "git ls-files --deleted; cat README"), "hello");
+        }
+    }
+    assert_eq!(world.sh("git for-each-ref refs/boop/trash"), "");
+    assert_kept(&world, &commits);
 }
