@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use crate::error::{AtPath, Kind, Result, bail};
@@ -28,6 +28,12 @@ pub(crate) fn exists(path: &Path) -> bool {
 
 pub(crate) fn is_real_directory(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+/// Whether a rename could go from one to the other. Neither need exist yet.
+pub(crate) fn is_on_one_device(one: &Path, other: &Path) -> bool {
+    let device = |path: &Path| path.ancestors().find_map(|above| above.metadata().ok()).map(|found| found.dev());
+    device(one) == device(other)
 }
 
 pub(crate) fn is_missing_or_empty(path: &Path) -> bool {

@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::store::ledger::{EntryId, Removal};
 use crate::store::{Mode, Name};
 use crate::worktree::base::{self, Network};
-use crate::worktree::plan::{Materials, Order};
+use crate::worktree::plan::{self, Materials, Order};
 use crate::worktree::ports::OffsetWish;
 use crate::worktree::spare::{self, Keeper, Label, Spare};
 use crate::worktree::{add, make};
@@ -111,7 +111,18 @@ pub(crate) fn warm(project: &Project, wanted: usize, network: Network, dry_run: 
     }
     project.config.require_trust(Use::Worktree)?;
     project.config.require_trust(Use::Remove)?;
-    let missing = wanted.saturating_sub(spare::count(&project.store)?);
+    let ready = spare::count(&project.store)?;
+    let missing = wanted.saturating_sub(ready);
+    let place = plan::path_for(project, &"spare".parse()?);
+    if missing > 0 && !files::is_on_one_device(&place, project.repo.common_dir()) {
+        bail!(
+            Kind::Refused
+                .because(
+                    "worktree.dir is on another file system than the git directory, so no spare can be moved there"
+                )
+                .hint("new worktrees are checked out in full; nothing needs to be done")
+        );
+    }
     if missing == 0 || dry_run {
         return Ok(missing);
     }
@@ -140,5 +151,6 @@ pub(crate) fn warm(project: &Project, wanted: usize, network: Network, dry_run: 
         // Nobody has worked in them, so there is nothing to undo.
         expire::drop_entry(project, &request.entry)?;
     }
-    set_up.context("no spare was made").map(|()| missing)
+    set_up.context("no spare was made")?;
+    Ok(spare::count(&project.store)?.saturating_sub(ready))
 }

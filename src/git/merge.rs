@@ -43,7 +43,7 @@ impl<'a> Merger<'a> {
         let tree = fields.next().and_then(|first| Oid::from_hex(first.get(first.len().checked_sub(digits)?..)?).ok());
         match (finished.code, tree) {
             (0, Some(tree)) => Ok(Merged::Clean(tree)),
-            (1, Some(_)) => Ok(Merged::Conflict(fields.map(path).collect())),
+            (1, Some(_)) => Ok(conflict_in(fields, (ours, theirs))),
             _ => bail!(git.failure(&finished)),
         }
     }
@@ -85,6 +85,15 @@ impl<'a> Merger<'a> {
 
 pub(super) const MERGE_TREE: [&str; 5] = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
 
+/// Where a file meets a directory, git lists it as `FILE~SIDE`.
+fn conflict_in<'a>(listed: impl Iterator<Item = &'a [u8]>, (ours, theirs): (Oid, Oid)) -> Merged {
+    let sides = [format!("~{ours}"), format!("~{theirs}")];
+    let plain = |name: &'a [u8]| sides.iter().find_map(|side| name.strip_suffix(side.as_bytes())).unwrap_or(name);
+    let mut files: Vec<_> = listed.map(plain).map(path).collect();
+    files.dedup();
+    Merged::Conflict(files)
+}
+
 fn git_in_stage(repo: &Repo, stage: &TempDir) -> Git {
     let files = stage.path().join("files");
     Git::at(&files)
@@ -120,12 +129,12 @@ pub(super) fn merge_each(git: Git, pairs: &[(Oid, Oid)]) -> Result<Vec<Merged>> 
     let output = git.args(MERGE_TREE).arg("--stdin").input(lines).run()?;
     let mut fields = output.split(|&byte| byte == 0);
     let mut results = Vec::new();
-    for _ in pairs {
+    for &pair in pairs {
         // Here 1 means clean. The last byte is the status, whatever a merge driver printed before it.
         let is_clean = fields.next().is_some_and(|status| status.ends_with(b"1"));
         let tree = Oid::from_hex(fields.next().unwrap_or_default())?;
-        let conflicts = fields.by_ref().take_while(|field| !field.is_empty()).map(path).collect();
-        results.push(if is_clean { Merged::Clean(tree) } else { Merged::Conflict(conflicts) });
+        let conflict = conflict_in(fields.by_ref().take_while(|field| !field.is_empty()), pair);
+        results.push(if is_clean { Merged::Clean(tree) } else { conflict });
     }
     Ok(results)
 }

@@ -32,7 +32,11 @@ impl Repo {
                 files::remove(&top.join(path(answer[0])))?;
             }
         }
-        git().args(["update-index", "-q", "--ignore-missing", "--refresh"]).attempt().map(drop)
+        // A file with the wrong execute bit stays stale, and so is written again, whatever the user's git overlooks.
+        git()
+            .args(["-c", "core.fileMode=true", "update-index", "-q", "--ignore-missing", "--refresh"])
+            .attempt()
+            .map(drop)
     }
 
     /// A digest of what decides, outside of any commit, how a checkout writes files.

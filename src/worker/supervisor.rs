@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use anstream::adapter::strip_str;
 use jiff::Timestamp;
 
 use super::invocation::Invocation;
@@ -227,7 +228,7 @@ impl Supervisor<'_> {
     fn with_last_line(&self, cause: String, from: u64) -> String {
         let said_something = self.log.metadata().is_ok_and(|log| log.len() > from);
         match files::tail(&self.log, 1).ok().filter(|line| said_something && !line.is_empty()) {
-            Some(line) => format!("{cause}: {}", text::shortened(line.trim(), 300)),
+            Some(line) => format!("{cause}: {}", text::shortened(strip_str(&line).to_string().trim(), 300)),
             None => cause,
         }
     }

@@ -5,7 +5,6 @@
 //! user can reach the next.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -92,7 +91,7 @@ pub(crate) fn count(store: &Store) -> Result<usize> {
 
 /// Gives a registered, empty worktree a spare, if there is one on its file system.
 pub(super) fn reserve(store: &Store, checkout: &Checkout) -> Result<()> {
-    if fs::metadata(&checkout.path)?.dev() == fs::metadata(&checkout.git_dir)?.dev() {
+    if files::is_on_one_device(&checkout.path, &checkout.git_dir) {
         // Of two commands that want the same one, a rename lets only one win.
         let spares = files::children(&store.path("spares"))?.into_iter().map(Spare);
         spares

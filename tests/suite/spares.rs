@@ -122,3 +122,23 @@ proptest! {
         prop_assert_eq!(world.sh_in("first", "cat src/a work; git status --porcelain"), "a\nwork");
     }
 }
+
+#[test]
+fn an_execute_bit_that_git_overlooks_does_not_reach_a_spare() {
+    let world = furnished();
+    world.sh("git config core.fileMode false");
+    world.configure("hooks.setup = 'chmod +x src/a; chmod -x tool'");
+    world.boop("worktree warm 1").ok();
+    world.configure("");
+    world.boop("spawn w:: new::").ok();
+    assert_eq!(world.sh_in("w", DESCRIBE), world.sh_in("new", DESCRIBE));
+}
+
+#[test]
+#[ignore = "needs /dev/shm, as a second file system"]
+fn warm_says_so_when_no_spare_could_reach_the_worktrees() {
+    let (world, other) = (World::new(), tempfile::tempdir_in("/dev/shm").unwrap());
+    world.configure(&format!("worktree.dir = '{}/new/{{name}}'", other.path().display()));
+    world.boop("worktree warm 1").fails(1, "another file system");
+    world.assert_nothing_made();
+}

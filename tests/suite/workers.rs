@@ -70,7 +70,7 @@ fn a_script_saved_on_windows_runs_the_same() {
 fn each_way_of_ending_is_recorded() {
     let world = World::new();
     world.spawn("done", "true");
-    world.spawn("failed", "echo it broke; exit 7");
+    world.spawn("failed", "printf '\\033[31mit broke\\033[0m\\n'; exit 7");
     world.spawn("killed", "kill -9 0");
     world.spawn("blocked", "echo 'Which database?' >\"$BOOP_BLOCKED_FILE\"");
     world.boop("spawn --agent shell --timeout 1s slow -m").arg(GATE).ok();

@@ -202,3 +202,13 @@ fn a_branch_that_cannot_be_checked_out_holds_up_no_other() {
     assert_eq!(outcomes(&report), ["verify-failed", "landed"]);
     assert_has(&report["results"][0]["check"]["tail"], "git submodule failed");
 }
+
+#[test]
+fn a_moved_repository_leaves_no_worktree_for_checks_behind() {
+    let world = World::new();
+    branches_adding(&world, "a b");
+    world.boop("land a --verify true").ok();
+    world.sh("mv ../app ../moved; mkdir ../app");
+    world.boop("land b --verify true").at("../moved").ok();
+    assert_eq!(world.sh("find ../home/.cache -name README | wc -l; git -C ../moved worktree list | wc -l"), "1\n2");
+}

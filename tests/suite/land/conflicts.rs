@@ -61,3 +61,12 @@ fn a_merge_that_fails_for_another_reason_is_an_error() {
     assert_eq!(world.rev("main"), before);
     assert_settled(&world);
 }
+
+#[test]
+fn a_file_that_meets_a_directory_is_given_by_its_own_name() {
+    let world = World::new();
+    world.worked("w", "echo file >list");
+    world.commit("list/first", "x");
+    assert_eq!(world.status("w")["conflicts"][0]["files"], json!(["list"]));
+    assert_eq!(land_one(&world, "w", 3, "conflict")["files"], json!(["list"]));
+}
