@@ -11,6 +11,7 @@ use crate::error::{AtPath, Kind, Result, bail};
 pub(crate) const UNFINISHED: &str = ".boop-tmp-";
 
 pub(crate) const OWNER_ONLY: u32 = 0o600;
+/// As far as the umask allows.
 pub(crate) const WORLD_READABLE: u32 = 0o644;
 
 /// Turns "there is no such file" into `None`.
@@ -79,9 +80,13 @@ pub(crate) fn make_parent(path: &Path) -> Result<&Path> {
 
 /// Readers see the old content or the new, never a part. A link at `path` is replaced, not followed.
 pub(crate) fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
-    let mut file = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(make_parent(path)?).at("write", path)?;
+    let (mut builder, permissions) = (tempfile::Builder::new(), Permissions::from_mode(mode));
+    builder.prefix(UNFINISHED).permissions(permissions.clone());
+    let mut file = builder.tempfile_in(make_parent(path)?).at("write", path)?;
     file.write_all(content).at("write", path)?;
-    file.as_file().set_permissions(Permissions::from_mode(mode)).at("write", path)?;
+    if mode != WORLD_READABLE {
+        file.as_file().set_permissions(permissions).at("write", path)?;
+    }
     file.persist(path).map(drop).map_err(|failure| failure.error).at("write", path)
 }
 

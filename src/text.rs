@@ -73,6 +73,15 @@ pub(crate) fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) 
     known.into_iter().min_by_key(|candidate| strsim::damerau_levenshtein(word, candidate))
 }
 
+/// The one that `word` may be a misspelling or a part of.
+pub(crate) fn similar<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let is_alike = |candidate: &&str| {
+        strsim::damerau_levenshtein(word, candidate) <= (word.len() / 3).max(1)
+            || (word.len().min(candidate.len()) > 2 && (candidate.contains(word) || word.contains(candidate)))
+    };
+    nearest(word, known.into_iter().filter(is_alike))
+}
+
 /// Fills each `{key}` that `value` knows. Filled text is not looked at again, and other braces stay.
 pub(crate) fn fill(template: &str, value: impl Fn(&str) -> Option<String>) -> String {
     let mut filled = String::new();

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use clap::ColorChoice;
 
-use crate::config::{Dollars, Flags};
+use crate::config::{Config, Dollars, Flags};
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::Repo;
 use crate::project::Project;
-use crate::store::Name;
+use crate::store::{Name, Store};
 use crate::worktree::base::Network;
 use crate::{cleanup, files, land, notice};
 
@@ -76,6 +76,19 @@ impl Common {
         notice::warn_on_error(land::advance::recover_if_interrupted(&project));
         notice::warn_on_error(cleanup::restore::recover_if_interrupted(&project));
         Ok(project)
+    }
+
+    /// For a verb that uses no setting. A typo in the configuration must not keep an agent running.
+    pub(super) fn open_despite_settings(&self) -> Result<Project> {
+        match self.open(Flags::default()) {
+            Err(error) if Kind::of(&error) == Kind::Config => {
+                notice::warn(format!("{error:#}"));
+                let (repo, directory) = self.repo()?;
+                let store = Store::at(repo.common_dir());
+                Ok(Project { config: Config::without_files(&repo, &store)?, repo, store, directory })
+            }
+            opened => opened,
+        }
     }
 }
 

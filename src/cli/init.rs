@@ -21,6 +21,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         files::replace(&path, content.as_bytes(), files::WORLD_READABLE)?;
         let project = common.open(Flags::default())?;
         project.config.sensitive.save(&project.store)?;
+        crate::worktree::base::learn_default_target(&project)?;
         notice::progress(format!("wrote and trusted {}:\n", path.display()));
     }
     Ok(Answer::new(json!({ "path": path.to_string_lossy(), "content": content }), content).unless_quiet(common))

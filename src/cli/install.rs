@@ -59,7 +59,10 @@ fn pages_and_completions(prefix: Option<&Path>, dry_run: bool) -> Result<Answer>
     }
     if prefix.is_none() {
         notice::hint(format!("for zsh, put `fpath+=({})` before compinit in ~/.zshrc", quote(zsh.display())));
-        notice::hint(format!("if `git boop --help` finds no page, add {} to MANPATH", quote(man.display())));
+        notice::hint(format!(
+            "if `git boop --help` finds no page, put `export MANPATH={}:$MANPATH` in your shell's profile",
+            quote(man.display())
+        ));
     }
     Ok(Answer::new(
         json!({ "installed": all.iter().map(|(path, _)| path.to_string_lossy()).collect::<Vec<_>>() }),

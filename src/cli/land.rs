@@ -11,6 +11,7 @@ use crate::config::{Flags, Strategy};
 use crate::error::{Kind, Result, bail};
 use crate::land::{self, Depth, Outcome, Report, Request, Selection, Verdict};
 use crate::store::ledger::EntryId;
+use crate::worktree::base;
 use crate::{notice, text};
 
 /// Merge finished work into its target, through a checked queue
@@ -87,6 +88,9 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
                     .hint("`git boop install --pre-push` sets up the hook")
             );
         }
+        if into.is_none() {
+            base::learn_default_target(&project)?;
+        }
         return Ok(answer(
             land::pre_push::judge(&project, &std::io::read_to_string(std::io::stdin())?, into.as_ref())?,
             common,
@@ -107,6 +111,12 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let report = land::land(&project, &request)?;
     if report.verdicts.is_empty() && !push {
         notice::progress("no worker is done, so there is nothing to land");
+    }
+    if project.config.land.check().is_none()
+        && !project.config.is_set("land.verify")
+        && report.verdicts.iter().any(|verdict| verdict.outcome == Outcome::Landed)
+    {
+        notice::hint("no check ran; --verify COMMAND, or land.verify in the configuration, gives one");
     }
     let is_on_target = |verdict: &&Verdict| matches!(verdict.outcome, Outcome::Landed | Outcome::UpToDate);
     let names: Vec<_> = report.verdicts.iter().filter(is_on_target).map(|verdict| verdict.name.clone()).collect();

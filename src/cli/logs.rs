@@ -8,7 +8,6 @@ use serde_json::json;
 
 use super::common::Common;
 use super::output::Answer;
-use crate::config::Flags;
 use crate::error::{AtPath, Result};
 use crate::worker::transcript;
 use crate::{files, notice};
@@ -29,7 +28,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(Flags::default())?;
+    let project = common.open_despite_settings()?;
     let record = project.store.get(&args.name.parse()?)?;
     let (folder, lock) = (project.store.folder(record.name()), project.store.worker_lock(record.name()));
     if common.json {

@@ -94,7 +94,9 @@ pub(crate) fn main(verb: Option<&'static str>) -> ExitCode {
     match help::command().try_get_matches_from(&arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(Cli { common, verb }) => {
             output::start(&common);
-            output::finish(run(verb, &common), common.json)
+            // The parser leaves the words after an unknown verb alone.
+            let wants_json = common.json || matches!(&verb, Verb::External(words) if words.contains(&"--json".into()));
+            output::finish(run(verb, &common), wants_json)
         }
         Err(error) => usage_error(&error, &arguments),
     }
@@ -131,11 +133,12 @@ fn run_external(words: &[OsString], common: &Common) -> Result<Error> {
     let verb = words[0].to_string_lossy();
     let Some(program) = which::which(format!("git-boop-{verb}")).ok().filter(|_| !verb.contains('/')) else {
         let command = Cli::command();
-        let nearest = text::nearest(&verb, command.get_subcommands().map(clap::Command::get_name)).unwrap_or_default();
+        let nearest = text::similar(&verb, command.get_subcommands().map(clap::Command::get_name));
+        let guess = nearest.map(|nearest| format!("the nearest is `{nearest}`; ")).unwrap_or_default();
         bail!(
             Kind::Usage
                 .because(format!("'{}' is not a verb of git boop", text::printable(&verb)))
-                .hint(format!("the nearest is `{nearest}`; `git boop -h` lists them all"))
+                .hint(format!("{guess}`git boop -h` lists the verbs"))
         );
     };
     let flags = [(common.json, "--json"), (common.quiet, "--quiet"), (common.verbose, "--verbose")];

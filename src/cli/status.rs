@@ -57,6 +57,9 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     if rows.is_empty() {
         notice::progress("there are no worktrees; `git boop spawn` makes some");
     }
+    if rows.iter().any(|row| row.problem.is_some()) {
+        notice::hint("`git boop doctor` says how to mend a worktree");
+    }
     let spares = crate::worktree::spare::count(&project.store)?;
     let footer = if spares == 0 { String::new() } else { format!("{} ready\n", text::count(spares, "spare")) };
     Ok(Answer::new(

@@ -1,7 +1,6 @@
 use super::common::{self, Common, DryRun};
 use super::output::Answer;
 use super::worktrees;
-use crate::config::Flags;
 use crate::error::Result;
 use crate::{notice, text, worker};
 
@@ -19,7 +18,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(Flags::default())?;
+    let project = common.open_despite_settings()?;
     let mut records = worker::observe_all(&project, &common::names(&args.names)?)?;
     if args.dry_run.dry_run {
         notice::progress("this was a dry run: nothing was stopped");

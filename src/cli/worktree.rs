@@ -143,9 +143,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             };
             let report = crate::cleanup::clean(&project, &request)?;
             if !report.kept.is_empty() && !force {
-                notice::hint(
-                    "if it is only work that keeps a worktree, --force removes it, and `git boop undo` brings it back",
-                );
+                notice::hint("--force also removes uncommitted and unmerged work, which `git boop undo` brings back");
             }
             let answer = cleanup::answer(&project, &report, dry_run)?;
             Ok(answer.exiting(if report.kept.is_empty() { Exit::Done } else { Exit::Failed }).unless_quiet(common))

@@ -60,13 +60,36 @@ fn explain(error: &toml::de::Error, source: &str, path: &Path) -> Failure {
     match unknown.and_then(|key| Some((key, text::nearest(key, quoted)?))) {
         Some((key, nearest)) => Kind::Config
             .because(format!("{place}: unknown key `{key}`"))
-            .hint(format!("the nearest known key is `{nearest}`")),
+            .hint(format!("the nearest known key is `{nearest}`{}", tables_with(key))),
         None => {
             let shown: String = source.lines().nth(line - 1).unwrap_or_default().trim().chars().take(120).collect();
             Kind::Config
-                .because(format!("{place}: {}", error.message().trim()))
+                .because(format!("{place}: {}", in_toml_terms(error.message().trim())))
                 .hint(format!("mend this line: {shown}"))
         }
+    }
+}
+
+/// For a key that lacks its heading, or stands under the wrong one.
+fn tables_with(key: &str) -> String {
+    let knows = |table: &&str| {
+        let tried = single(&format!("{table}.{key}"), true.into()).try_into::<Settings>();
+        !tried.is_err_and(|error| error.message().starts_with("unknown field"))
+    };
+    let tables = ["agent", "plan", "worktree", "hooks", "land", "cleanup", "run"].into_iter().filter(knows);
+    match tables.map(|table| format!("[{table}]")).collect::<Vec<_>>().join(" or ") {
+        none if none.is_empty() => none,
+        tables => format!("; `{key}` belongs under {tables}"),
+    }
+}
+
+fn in_toml_terms(message: &str) -> String {
+    match message.rsplit_once(", expected ") {
+        Some((found, "a sequence")) => format!("{found}, expected a list, as in [\"one\", \"two\"]"),
+        Some((found, wanted)) if wanted.starts_with("struct ") => {
+            format!("{found}, expected a [table] with keys of its own")
+        }
+        _ => message.to_owned(),
     }
 }
 

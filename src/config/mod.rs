@@ -9,7 +9,7 @@ mod values;
 use std::collections::HashMap;
 use std::env;
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use agent::Catalogue;
@@ -76,17 +76,25 @@ impl Deref for Config {
 
 impl Config {
     pub(crate) fn load(repo: &Repo, store: &Store, flags: Flags) -> Result<Config> {
+        Config::read(repo, store, flags, layers::read)
+    }
+
+    pub(crate) fn without_files(repo: &Repo, store: &Store) -> Result<Config> {
+        Config::read(repo, store, Flags::default(), |_| Ok(Table::new()))
+    }
+
+    fn read(repo: &Repo, store: &Store, flags: Flags, read: fn(&Path) -> Result<Table>) -> Result<Config> {
         let user_file = files::xdg_directory("XDG_CONFIG_HOME", ".config").map(|home| home.join("boop/config.toml"));
         let project_file = repo.main_or_root().join(PROJECT_FILE);
         let local_file = store.path("config.toml");
-        let user = user_file.as_deref().map(layers::read).transpose()?.unwrap_or_default();
-        let project = layers::read(&project_file)?;
+        let user = user_file.as_deref().map(read).transpose()?.unwrap_or_default();
+        let project = read(&project_file)?;
         let sensitive = Approval::needed_for(&layers::leaves(&project), &layers::leaves(&user), repo.root());
 
         let mut all = vec![
             (Origin::File(user_file.clone().unwrap_or_default()), user),
             (Origin::File(project_file.clone()), project),
-            (Origin::File(local_file.clone()), layers::read(&local_file)?),
+            (Origin::File(local_file.clone()), read(&local_file)?),
         ];
         let model_in_files =
             all.iter().rev().find_map(|(_, layer)| layer.get("agent")?.get("model")?.as_str()).map(str::to_owned);

@@ -63,6 +63,7 @@ pub(crate) struct WorktreeSettings {
 
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[serde(expecting = "a table, as in { base = 3000, step = 1 }")]
 pub(crate) struct PortRule {
     pub(crate) base: std::num::NonZeroU16,
     #[serde(default = "one")]

@@ -37,7 +37,6 @@ impl Checkout {
         files::is_real_directory(&self.path) && git_dir_of(&self.path).as_ref() == Some(&self.git_dir)
     }
 
-    /// Git writes the index last, so a worktree without one was never checked out whole.
     pub(crate) fn has_index(&self) -> bool {
         self.git_dir.join("index").exists()
     }
@@ -261,7 +260,7 @@ impl Repo {
     }
 
     pub(crate) fn hooks_directory(&self) -> Result<PathBuf> {
-        let git = self.main.as_deref().map_or_else(|| self.git(), Git::at);
+        let git = self.git_in_main();
         Ok(path(git.args(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]).run()?.trim_ascii_end()))
     }
 }

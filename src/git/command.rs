@@ -28,6 +28,10 @@ impl Git {
         let mut command = process::command("git", directory);
         // Looking must never take the index lock that an agent's commit needs.
         command.env("GIT_OPTIONAL_LOCKS", "0").env("LANGUAGE", "en");
+        // `git --literal-pathspecs boop` and the like export these, and they would change what boop's paths mean.
+        for how in ["LITERAL", "GLOB", "NOGLOB", "ICASE"] {
+            command.env_remove(format!("GIT_{how}_PATHSPECS"));
+        }
         Git { command, input: None }
     }
 
@@ -56,10 +60,16 @@ impl Git {
         self.input(ended.collect::<Vec<_>>())
     }
 
-    /// Lets the command finish even if boop is interrupted or killed. It keeps `lock` held till then.
-    pub(super) fn outliving(mut self, lock: std::fs::File) -> Git {
-        process::leave_terminal(&mut self.command).stdin(lock);
+    /// Keeps `lock` held for as long as the command runs, whatever becomes of boop.
+    pub(super) fn holding(mut self, lock: std::fs::File) -> Git {
+        self.command.stdin(lock);
         self
+    }
+
+    /// The same, and Ctrl-C does not reach it.
+    pub(super) fn outliving(mut self, lock: std::fs::File) -> Git {
+        process::leave_terminal(&mut self.command);
+        self.holding(lock)
     }
 
     /// Keeps a short command from a signal to boop's process group, which would leave its lock files behind.

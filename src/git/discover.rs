@@ -64,7 +64,10 @@ impl Repo {
             bail!(Kind::InvalidInput.because("the repository's path holds a line break, which git cannot report"));
         }
         let top = lines.next().map(|up| files::resolve(&directory.join(up)));
-        Repo::open(files::resolve(&common_dir), files::resolve(&git_dir), top)
+        let git_dir = files::resolve(&git_dir);
+        // Inside a git directory, git names no top, which reads the same as being at it.
+        let top = top.filter(|top| super::checkouts::git_dir_of(top).as_ref() == Some(&git_dir));
+        Repo::open(files::resolve(&common_dir), git_dir, top)
     }
 
     /// For a background helper, which is told where the repository is.

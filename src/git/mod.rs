@@ -8,6 +8,7 @@ mod checkouts;
 mod command;
 mod diff;
 mod discover;
+mod first_checkout;
 mod history;
 mod merge;
 mod names;
@@ -19,6 +20,7 @@ mod remote;
 mod resolve;
 mod slim;
 mod spare;
+mod submodules;
 mod switch;
 mod trial;
 mod trivial;
@@ -39,6 +41,7 @@ pub(crate) use preserve::Submodule;
 pub(crate) use refs::RefEdit;
 pub(crate) use remote::{RemoteHeads, clone, origin_of};
 pub(crate) use slim::{Dropped, Trashed};
+pub(crate) use submodules::Existing;
 pub(crate) use switch::Switched;
 pub(crate) use trial::{Lines, Trial};
 pub(crate) use url::{hide_passwords, repository_identity};
@@ -120,6 +123,17 @@ impl Repo {
     fn smudge_filters(&self) -> Result<Vec<&str>> {
         let drivers = self.settings()?.iter().filter_map(|(key, _)| key.strip_prefix("filter.")?.rsplit_once('.'));
         Ok(drivers.filter(|(_, variable)| *variable != "clean").map(|(name, _)| name).collect())
+    }
+
+    /// Whether a worktree's settings may depend on its branch or its name, and so differ from those that were read.
+    fn has_settings_by_worktree(&self) -> Result<bool> {
+        let varies = |key: &str| key.starts_with("onbranch:") || key.contains("worktrees");
+        Ok(self.settings()?.iter().filter_map(|(key, _)| key.strip_prefix("includeif.")).any(varies))
+    }
+
+    /// A command in the checkout whose sparse patterns and hooks a new worktree gets.
+    fn git_in_main(&self) -> Git {
+        self.main.as_deref().map_or_else(|| self.git(), Git::at)
     }
 
     /// A command for the repository as a whole.

@@ -1,8 +1,7 @@
-//! Filling a registered worktree with files, as `git worktree add` would.
+//! Changing which files a worktree has, and telling git's hook of it.
 
-use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use super::command::{Git, fields};
 use super::{Checkout, Oid, Repo};
 use crate::error::{Kind, Result, bail};
 use crate::{files, process};
@@ -31,23 +30,6 @@ impl Checkout {
 }
 
 impl Repo {
-    /// The first checkout, unless that has been done.
-    pub(crate) fn check_out(&self, checkout: &Checkout) -> Result<()> {
-        self.check_out_on(checkout, 1)
-    }
-
-    /// The same on several cores, unless the user has told git how many.
-    pub(super) fn check_out_on(&self, checkout: &Checkout, cores: usize) -> Result<()> {
-        if !checkout.has_index() {
-            files::remove(&checkout.git_dir.join("index.lock"))?;
-            let workers = self.setting("checkout.workers")?.map_or_else(|| cores.to_string(), str::to_owned);
-            let git = checkout.git().args(["-c", &format!("checkout.workers={workers}")]);
-            // Unlike `reset --hard`, this locks no ref, so a kill leaves none locked.
-            git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run()?;
-        }
-        Ok(())
-    }
-
     /// Brings a worktree of boop's own to exactly `commit`, keeping only its ignored files.
     pub(crate) fn reset_to(&self, checkout: &Checkout, commit: Oid) -> Result<()> {
         files::remove(&checkout.git_dir.join("index.lock"))?;
@@ -85,6 +67,9 @@ impl Repo {
         } else {
             return Ok(());
         };
+        // Under git these never overlap, and two that write its configuration would fail.
+        static IN_TURN: Mutex<()> = Mutex::new(());
+        let _turn = IN_TURN.lock();
         let output = tempfile::tempfile()?;
         command.arg(hooks.join("post-checkout")).args([&commit.0.kind().null().to_string(), &commit.to_string(), "1"]);
         let status = process::run(command.stdout(output.try_clone()?).stderr(output.try_clone()?))?;
@@ -96,71 +81,4 @@ impl Repo {
         }
         Ok(())
     }
-
-    /// Initialises the submodules that the main checkout has, from its objects.
-    pub(crate) fn mirror_submodules(&self, checkout: &Checkout) -> Result<()> {
-        self.main.as_deref().map_or(Ok(()), |main| mirror_submodules(main, &checkout.path))
-    }
-}
-
-fn mirror_submodules(source: &Path, directory: &Path) -> Result<()> {
-    for (name, path) in declared_submodules(directory)? {
-        let (original, copy) = (source.join(&path), directory.join(&path));
-        if !files::exists(&original.join(".git")) || !files::is_real_directory(&copy) {
-            continue;
-        }
-        let is_new = !files::exists(&copy.join(".git"));
-        let url = super::origin_of(&original)?;
-        let update = |git: Git| {
-            git.args(["--literal-pathspecs", "submodule", "--quiet", "update", "--checkout", "--force", "--"])
-                .arg(&path)
-        };
-        if is_new {
-            // Settings on the command line leave the configuration, which all worktrees share, as it is.
-            let from_original = Git::at(directory)
-                .env("BOOP_SUBMODULE_SOURCE", &original)
-                .arg(format!("--config-env=submodule.{name}.url=BOOP_SUBMODULE_SOURCE"))
-                .args(["-c", &format!("submodule.{name}.active=true"), "-c", "protocol.file.allow=always"]);
-            // A commit that the main checkout lacks is fetched from the real remote below.
-            let cloned = update(from_original).run();
-            if !files::exists(&copy.join(".git")) {
-                // `.gitmodules` may list a path that is no submodule any more.
-                cloned?;
-                continue;
-            }
-            if let Some(url) = url {
-                Git::at(&copy).args(["config", "--", "remote.origin.url", &url]).run()?;
-            }
-            if cloned.is_ok() {
-                mirror_submodules(&original, &copy)?;
-                continue;
-            }
-        } else {
-            Git::at(&copy)
-                .args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--"])
-                .arg(&original)
-                .arg("HEAD")
-                .run()?;
-        }
-        update(Git::at(directory).args(["-c", &format!("submodule.{name}.active=true")])).run()?;
-        mirror_submodules(&original, &copy)?;
-    }
-    Ok(())
-}
-
-/// The names and paths in `.gitmodules`.
-pub(super) fn declared_submodules(directory: &Path) -> Result<Vec<(String, PathBuf)>> {
-    if !directory.join(".gitmodules").is_file() {
-        return Ok(Vec::new());
-    }
-    let git =
-        Git::at(directory).args(["config", "--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"]);
-    let listed = git.answer()?.unwrap_or_default();
-    let declared = fields(&listed).filter_map(|entry| {
-        let (key, path) = str::from_utf8(entry).ok()?.split_once('\n')?;
-        Some((key.strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned(), PathBuf::from(path)))
-    });
-    Ok(declared
-        .filter(|(_, path)| path.components().all(|part| matches!(part, std::path::Component::Normal(_))))
-        .collect())
 }

@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::command::Git;
 use super::{Branch, Checkout, Head, Repo};
 use crate::error::{AtPath, Context, Result};
 use crate::files;
@@ -16,13 +15,7 @@ const SPECIAL_SETTINGS: [&str; 4] =
 impl Repo {
     pub(crate) fn register(&self, path: &Path, head: &Head) -> Result<Checkout> {
         self.record_main_worktree()?;
-        // Started there, git gives the new worktree that checkout's sparse patterns.
-        let git = self.main.as_deref().map_or_else(|| self.git(), Git::at).in_own_group().args([
-            "worktree",
-            "add",
-            "--quiet",
-            "--no-checkout",
-        ]);
+        let git = self.git_in_main().in_own_group().args(["worktree", "add", "--quiet", "--no-checkout"]);
         match head {
             // A full ref name would detach HEAD.
             Head::Branch(branch) => git.arg("--").arg(path).arg(branch.as_str()),

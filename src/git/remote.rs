@@ -61,6 +61,12 @@ impl Repo {
         Ok(RemoteHeads { default, branches }.without_dangling_default())
     }
 
+    /// Sets `REMOTE/HEAD`, as a clone would have.
+    pub(crate) fn remember_default(&self, remote: &Remote, default: &Branch) -> Result<()> {
+        let head = format!("refs/remotes/{remote}/HEAD");
+        self.git().args(["symbolic-ref", &head, &remote.tracking_ref(default)]).in_own_group().run().map(drop)
+    }
+
     /// Brings one remote-tracking branch up to date, and nothing else.
     pub(crate) fn fetch(&self, remote: &Remote, branch: &Branch, limit: Duration) -> Result<()> {
         let refspec = format!("+{}:{}", branch.to_ref(), remote.tracking_ref(branch));

@@ -1,11 +1,12 @@
-//! Indexing a directory of files that belongs to no worktree, and starting a checkout from it.
+//! Indexing a directory of files that belongs to no worktree, and judging whether a checkout can start from it.
 
 use std::path::Path;
+use std::{env, fs};
 
 use super::changes::WHOLE_INDEX;
 use super::command::{Git, fields, path};
-use super::{Checkout, Oid, Repo};
-use crate::error::{AtPath, Result};
+use super::{Oid, Repo};
+use crate::error::Result;
 use crate::{files, text};
 
 impl Repo {
@@ -41,33 +42,24 @@ impl Repo {
 
     /// A digest of what decides, outside of any commit, how a checkout writes files.
     pub(crate) fn conversions(&self) -> Result<String> {
-        let attributes = self.common_dir.join("info/attributes");
-        let attributes = files::if_present(std::fs::read(&attributes)).at("read", &attributes)?;
-        let settings = (self.smudge_filters()?.join(" "), self.setting("core.attributesfile")?.unwrap_or_default());
-        Ok(text::digest([settings.0.as_bytes(), settings.1.as_bytes(), &attributes.unwrap_or_default()].join(&0)))
+        let global = match self.setting("core.attributesfile")? {
+            Some(set) => set.strip_prefix("~/").map_or(Some(set.into()), |below| Some(env::home_dir()?.join(below))),
+            None => files::xdg_directory("XDG_CONFIG_HOME", ".config").map(|config| config.join("git/attributes")),
+        };
+        // Git too passes over one that it cannot read.
+        let attributes = [global, Some(self.common_dir.join("info/attributes"))].map(|file| fs::read(file?).ok());
+        Ok(text::digest(serde_json::to_vec(&(self.smudge_filters()?, attributes))?))
     }
 
     /// Whether files that were right for `old` are, where their blobs agree, right for `new` too.
     pub(crate) fn writes_files_alike(&self, old: Oid, new: Oid) -> Result<bool> {
         let converts_line_ends =
             self.setting("core.autocrlf")?.is_some_and(|value| value != "input") && self.is_set("core.autocrlf")?;
-        if converts_line_ends || self.setting("core.eol")? == Some("crlf") {
+        if converts_line_ends || self.setting("core.eol")? == Some("crlf") || self.has_settings_by_worktree()? {
             return Ok(false);
         }
         Ok(old == new
             || (self.has_commit(old)
                 && !self.changed_paths(&[(old, new)])?.concat().iter().any(|path| path.ends_with(".gitattributes"))))
-    }
-}
-
-impl Checkout {
-    /// The first checkout, writing only what differs from the files that `index` lists.
-    pub(crate) fn check_out_from(&self, index: &Path) -> Result<()> {
-        files::remove(&index.with_extension("lock"))?;
-        self.git()
-            .env("GIT_INDEX_FILE", index)
-            .args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"])
-            .run()?;
-        files::rename(index, &self.git_dir.join("index"))
     }
 }

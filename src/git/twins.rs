@@ -20,17 +20,18 @@ use crate::files;
 const FILES_AT_ONCE: usize = 512;
 
 impl Repo {
-    /// The first checkout of worktrees that are all at one commit. Those that it leaves with no index are git's to do.
+    /// The first checkout of worktrees that are all at one commit. Those that it leaves unfilled are git's to do.
     pub(crate) fn check_out_twins(&self, checkouts: &[&Checkout]) -> Result<()> {
         let Some((first, others)) = checkouts.split_first().filter(|(first, _)| !first.is_sparse()) else {
             return Ok(());
         };
-        self.check_out_on(first, rayon::current_num_threads())?;
-        if others.is_empty() || self.has_filtered_files(first)? {
+        let original = first.git_dir.join("index");
+        self.check_out_over(first, &original, rayon::current_num_threads())?;
+        if others.is_empty() || self.has_settings_by_worktree()? || self.has_filtered_files(first)? {
             return Ok(());
         }
         let hash = self.objects().object_hash();
-        let index = gix::index::File::at(first.git_dir.join("index"), hash, true, Default::default())?;
+        let index = gix::index::File::at(original, hash, true, Default::default())?;
         others.par_iter().with_max_len(1).try_for_each(|other| copy(index.clone(), &first.path, other))
     }
 
@@ -41,7 +42,6 @@ impl Repo {
     }
 }
 
-/// As git does, it writes the index last.
 fn copy(mut index: gix::index::File, source: &Path, twin: &Checkout) -> Result<()> {
     let (entries, names) = index.entries_mut_and_pathbacking();
     // Links come last, so that where case is folded no file is written through one.
@@ -62,7 +62,8 @@ fn copy(mut index: gix::index::File, source: &Path, twin: &Checkout) -> Result<(
     let extensions = Extensions::Given { tree_cache: true, untracked_cache: false, end_of_index_entry: false };
     let mut bytes = Vec::new();
     index.write_to(&mut bytes, gix::index::write::Options { extensions, skip_hash: false })?;
-    files::replace(&twin.git_dir.join("index"), &bytes, twin.git_dir.metadata()?.mode() & 0o666)
+    files::replace(&twin.git_dir.join("index"), &bytes, index.path().metadata()?.mode() & 0o777)?;
+    twin.set_filled()
 }
 
 /// Also tells the index that the copy is unchanged, provided that its original still is.

@@ -133,7 +133,9 @@ fn listeners(project: &Project) -> Result<Vec<Finding>> {
         }
     }
     findings.extend(
-        findings.is_empty().then(|| Finding::new(Topic::Ports, Health::Ok, "no stranger listens on a worktree's port")),
+        findings
+            .is_empty()
+            .then(|| Finding::new(Topic::Ports, Health::Ok, "no other program listens on a worktree's port")),
     );
     Ok(findings)
 }
@@ -145,7 +147,7 @@ fn worktrees(project: &Project, fix: bool) -> Result<Vec<Finding>> {
         findings.push(match fix.then(|| repair.apply(project)) {
             None => problem.hint(format!("`git boop doctor --fix` will {}", repair.describe())),
             Some(Ok(())) => Finding::new(Topic::Worktrees, Health::Fixed, message)
-                .hint(format!("the remedy was to {}", repair.describe())),
+                .hint(format!("the repair was to {}", repair.describe())),
             Some(Err(error)) => problem.hint(format!("could not {}: {error:#}", repair.describe())),
         });
     };

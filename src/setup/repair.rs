@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::store::{Name, Record, Stage, Store};
 use crate::worktree::seed::Seeds;
 use crate::worktree::{make, own_files, plan, proof};
-use crate::{files, text, worker};
+use crate::{files, worker};
 
 pub(super) enum Repair {
     /// With what follows from that.
@@ -106,7 +106,9 @@ impl Repair {
             }
             Repair::Finish(_) => "finish making it".to_owned(),
             Repair::Relink(_, checkout) => format!("link {} to its git directory again", checkout.path.display()),
-            Repair::CheckOutAgain(..) => "check out again all that git has of it".to_owned(),
+            Repair::CheckOutAgain(..) => {
+                "check out its commits and staged files again; other files are gone".to_owned()
+            }
         }
     }
 
@@ -163,6 +165,6 @@ impl Repair {
 
 /// Moves files to a new directory under `damaged`.
 fn set_aside(store: &Store, paths: &[PathBuf]) -> Result<()> {
-    let place = store.path("damaged").join(text::random_hex(12));
+    let place = store.new_place_for_damage();
     paths.iter().try_for_each(|path| files::rename(path, &place.join(path.file_name().unwrap_or_default())))
 }

@@ -113,6 +113,7 @@ fn step_for(project: &Project, spec: &Spec) -> Result<Step> {
     }
     if record.stage == Stage::Made {
         proof::of_site(&project.repo, &record.site)?;
+        spec.task.as_ref().map(|_| launch::require_free_names(project, &record)).transpose()?;
     }
     if spec.offset.is_some_and(|offset| offset != record.site.offset) {
         notice::warn(format!("{name} exists already, and keeps its offset {}", record.site.offset));
@@ -147,6 +148,11 @@ fn make_all(
     } else {
         make::make(project, &materials, orders)?
     };
+    notice::progress(format!(
+        "starting from {} ({}), where the work will land",
+        materials.base.target,
+        materials.base.start.short()
+    ));
     Ok(orders.iter().map(|order| order.name.clone()).zip(made).collect())
 }
 

@@ -44,6 +44,9 @@ fn split<'a>(spec: &'a str, has_inline_task: bool, is_file: impl Fn(&str) -> boo
 
 /// Reads and checks a whole batch.
 pub(super) fn read_all(project: &Project, specs: &[String], inline: Option<&str>) -> Result<Vec<Spec>> {
+    if specs.is_empty() && inline.is_some() {
+        bail!(Kind::InvalidInput.because("the task given with -m has no name").hint("put one before it: NAME -m TEXT"));
+    }
     if specs.is_empty() {
         bail!(Kind::InvalidInput.because("there is no spec to spawn").hint(EXAMPLES));
     }

@@ -86,7 +86,12 @@ fn work(project: &Project, trial: &Trial, record: &Record) -> Result<Work> {
     let mut target =
         base::target_tip(project, &record.target)?.with_context(|| format!("its target {} is gone", record.target))?;
     // The target will catch up with the start, so what lies between is not this worktree's work.
-    if record.owns_branch && repo.has_commit(record.start) && repo.contains(record.start, target)? {
+    if record.owns_branch
+        && record.start != target
+        && repo.has_commit(record.start)
+        && repo.contains(record.start, target)?
+        && base::is_on_target(project, &record.target, record.start)?
+    {
         target = record.start;
     }
     let base =

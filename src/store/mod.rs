@@ -52,6 +52,11 @@ impl Store {
         self.directory.join(name)
     }
 
+    /// For what is in the way, and may yet be wanted. Nothing ever deletes it.
+    pub(crate) fn new_place_for_damage(&self) -> PathBuf {
+        self.path("damaged").join(text::random_hex(12))
+    }
+
     pub(crate) fn folder(&self, name: &Name) -> Folder {
         Folder(self.path("worktrees").join(name.as_str()))
     }
@@ -65,8 +70,9 @@ impl Store {
             return Ok(record);
         }
         let known = self.names()?;
-        let hint = match text::nearest(name.as_str(), known.iter().map(Name::as_str)) {
+        let hint = match text::similar(name.as_str(), known.iter().map(Name::as_str)) {
             Some(nearest) => format!("the nearest name is {nearest}; `git boop worktree list` shows them all"),
+            None if !known.is_empty() => format!("the worktrees are {}", text::list(&known)),
             None => "boop has no worktree here; `git boop spawn` makes one".to_owned(),
         };
         bail!(Kind::NotFound.because(format!("there is no worktree called {name}")).hint(hint))

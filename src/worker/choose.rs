@@ -186,6 +186,9 @@ fn require_installed(project: &Project, owner: &str, command: &[String]) -> Resu
     // A path with a placeholder is known only once the worktree is.
     if !program.contains('{') && !is_installed(program, project.repo.main_or_root()) {
         let hint = match installed_agents(project) {
+            _ if program.contains('/') && project.repo.main_or_root().join(program).is_file() => {
+                format!("make it executable: chmod +x {}", text::quote(program))
+            }
             found if found.is_empty() => "install it, or try --agent shell".to_owned(),
             found => format!("install it, or choose one that is here: {}", found.join(", ")),
         };

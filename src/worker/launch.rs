@@ -15,6 +15,19 @@ use crate::store::{Phase, PlanStatus, Record, State, Task, Worker, document};
 use crate::worktree::{exclude, own_files};
 use crate::{files, process};
 
+/// Refuses a worktree in which the user has files by the names that a first task and its worker write.
+pub(crate) fn require_free_names(project: &Project, record: &Record) -> Result<()> {
+    if project.store.folder(record.name()).task().exists() {
+        return Ok(());
+    }
+    let names = [own_files::TASK, own_files::LOG, own_files::PID, own_files::EXIT, own_files::DONE, own_files::BLOCKED];
+    if let Some(path) = names.iter().map(|name| record.site.path.join(name)).find(|path| files::exists(path)) {
+        let message = format!("a worker would overwrite {}, which boop did not write", path.display());
+        bail!(Kind::Refused.because(message).hint("rename or remove it"));
+    }
+    Ok(())
+}
+
 /// Gives a made worktree its task.
 pub(crate) fn assign(project: &Project, record: &Record, task: Task, content: &[u8]) -> Result<Record> {
     files::replace(&project.store.folder(record.name()).task(), content, files::OWNER_ONLY)?;

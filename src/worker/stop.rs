@@ -62,6 +62,7 @@ pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<R
             (worker.state, worker.exit_code, worker.reason, worker.ended) =
                 (State::Stopped, Some(STOPPED_CODE), None, Some(Timestamp::now()));
         })?;
+        views::write_done(repo, &record.site);
     }
     Ok((records, ended))
 }

@@ -247,6 +247,7 @@ impl Supervisor<'_> {
             (worker.state, worker.exit_code, worker.reason) = (end.state, Some(end.code), end.reason);
             (worker.ended, worker.processes) = (Some(Timestamp::now()), leftovers);
         })?;
+        views::write_done(self.repo, &record.site);
         let environment = Environment::of(self.repo, &record).with("BOOP_STATE", end.state.to_string());
         if self.run_hook(Hook::PostWorker, &environment, deadline_after(Some(POST_WORKER_TIMEOUT)))?
             != Ending::Exited(0)

@@ -35,6 +35,12 @@ pub(super) fn write_pid(site: &Site) -> Result<()> {
 /// The code comes first, so that whoever sees the directory can read it.
 pub(super) fn write_exit(repo: &Repo, site: &Site, code: i32) -> Result<()> {
     let top = proof::of_site(repo, site)?.path;
-    files::replace(&top.join(own_files::EXIT), format!("{code}\n").as_bytes(), files::WORLD_READABLE)?;
-    fs::create_dir_all(top.join(own_files::DONE)).at("create", &top.join(own_files::DONE))
+    files::replace(&top.join(own_files::EXIT), format!("{code}\n").as_bytes(), files::WORLD_READABLE)
+}
+
+/// Last, so that whoever sees it finds the worker ended. By then the worktree may have been removed.
+pub(super) fn write_done(repo: &Repo, site: &Site) {
+    if let Ok(checkout) = proof::of_site(repo, site) {
+        let _ = fs::create_dir(checkout.path.join(own_files::DONE));
+    }
 }

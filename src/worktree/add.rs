@@ -13,6 +13,7 @@ use crate::project::Project;
 use crate::store::{Mode, Name, Offset, Record};
 use crate::{notice, text};
 
+#[derive(Clone)]
 pub(crate) struct Request {
     pub(crate) name: Name,
     pub(crate) offset: Option<Offset>,
@@ -28,6 +29,10 @@ pub(crate) fn add(project: &Project, request: &Request) -> Result<Record> {
     if request.require_clean {
         require_clean_main(project)?;
     }
+    let request = &Request {
+        branch: request.branch.as_ref().map(|branch| local_name(project, branch)).transpose()?,
+        ..request.clone()
+    };
     let at = request.at.as_deref().map(|revision| resolve(project, revision)).transpose()?;
     let _claim = make::claim(project, [&request.name])?;
     let record = match project.store.find(&request.name)? {
@@ -50,6 +55,15 @@ pub(crate) fn set_up(project: &Project, record: Record) -> Result<Record> {
     hooks::run(project, Hook::Setup, &record.site.path, &environment)
         .with_context(|| format!("{} is made, but not set up", record.site.path.display()))?;
     project.store.update(record.name(), |record| record.set_up = true)
+}
+
+/// `origin/feature` means the remote's `feature`. A local branch of that name would shadow it.
+fn local_name(project: &Project, branch: &Branch) -> Result<Branch> {
+    let prefix = project.remote()?.map(|remote| format!("{remote}/"));
+    match prefix.and_then(|prefix| branch.as_str().strip_prefix(&prefix)) {
+        Some(name) if project.repo.tip(branch)?.is_none() => name.parse(),
+        _ => Ok(branch.clone()),
+    }
 }
 
 fn resolve(project: &Project, revision: &str) -> Result<Oid> {
@@ -126,6 +140,8 @@ fn create(project: &Project, request: &Request, at: Option<Oid>) -> Result<Recor
         return Ok(plan::rehearse(project, &materials, &orders)?.remove(0));
     }
     let record = make::make(project, &materials, &orders)?.remove(0)?;
-    notice::progress(format!("made {} on {}, to land on {}", record.name(), record.branch, record.target));
+    let is_new = record.owns_branch && !materials.base.remote_branches.contains(&record.branch);
+    let kind = if is_new && request.branch.is_some() { "the new branch " } else { "" };
+    notice::progress(format!("made {} on {kind}{}, to land on {}", record.name(), record.branch, record.target));
     Ok(record)
 }

@@ -73,6 +73,37 @@ pub(crate) fn default_target(project: &Project) -> Result<Branch> {
     wish.target(project, wish.remembered_heads(project)?.default)
 }
 
+/// Asks the remote for its default branch, if the target depends on it and it is not known here.
+pub(crate) fn learn_default_target(project: &Project) -> Result<()> {
+    let wish = Wish::read(project)?;
+    let remembered = wish.remembered_heads(project)?;
+    if let Some(remote) = wish.remote.as_ref().filter(|_| wish.branch.is_none() && remembered.default.is_none()) {
+        match project.repo.ask_heads(remote, project.config.remote_timeout) {
+            Ok(asked) => remember_default(project, remote, &remembered, &asked),
+            Err(error) => warn_offline(remote, &error),
+        }
+    }
+    Ok(())
+}
+
+/// Only a clone knows it. Elsewhere, verbs that use no network would take the checked-out branch for the target.
+fn remember_default(project: &Project, remote: &Remote, remembered: &RemoteHeads, asked: &RemoteHeads) {
+    let is_fetched =
+        |branch: &&Branch| project.repo.read_ref(&remote.tracking_ref(branch)).is_ok_and(|tip| tip.is_some());
+    if let Some(default) = asked.default.as_ref().filter(|_| remembered.default.is_none()).filter(is_fetched) {
+        // Another command may be doing the same.
+        let _ = project.repo.remember_default(remote, default);
+    }
+}
+
+/// Whether the target has `commit`, here or on a remote. If not, it is work, even where a worktree started at it.
+pub(crate) fn is_on_target(project: &Project, target: &Branch, commit: Oid) -> Result<bool> {
+    let (repo, suffix) = (&project.repo, format!("/{target}"));
+    let remote = repo.refs_under("refs/remotes/")?.into_iter().filter(|(name, _)| name.ends_with(&suffix));
+    let mut tips = repo.tip(target)?.into_iter().chain(remote.map(|(_, tip)| tip));
+    tips.try_fold(false, |found, tip| Ok(found || repo.contains(tip, commit)?))
+}
+
 /// The local target, or the remote's until there is a local one.
 pub(crate) fn target_tip(project: &Project, target: &Branch) -> Result<Option<Oid>> {
     match project.repo.tip(target)? {
@@ -115,6 +146,9 @@ fn resolve_wish(project: &Project, wish: &Wish, network: Network) -> Result<Base
         if !repo.has_commit(tip) {
             theirs = repo.read_ref(&remote.tracking_ref(&target))?;
         }
+    }
+    if let Some((remote, asked)) = wish.remote.as_ref().zip(asked.as_ref()).filter(|_| network == Network::Fetch) {
+        remember_default(project, remote, &remembered, asked);
     }
     let ours = repo.tip(&target)?.filter(|_| !wish.insists_on_remote);
     let start = match (ours, theirs) {

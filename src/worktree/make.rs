@@ -11,10 +11,10 @@ use super::seed::{ENV_FILE, Seeds};
 use super::{exclude, hooks, own_files, proof, spare};
 use crate::config::Hook;
 use crate::error::{Context, Result};
-use crate::git::{Checkout, Head, Oid, RefEdit};
+use crate::git::{Checkout, Existing, Head, Oid, RefEdit};
 use crate::project::Project;
 use crate::store::{Lock, Name, Record, Site, Stage};
-use crate::{crash, files, notice};
+use crate::{crash, files, notice, text};
 
 /// Where the default `worktree.dir` and the orchestrator's state file are, from the root.
 pub(crate) const HOME: &str = ".worktrees";
@@ -103,7 +103,30 @@ pub(crate) fn complete(project: &Project, seeds: &Seeds, record: &Record) -> Res
             Err(_) => erase_if_ours(project, &record.site).and_then(|()| register(project, &record))?,
         }
     };
+    if checkout.is_unfilled() && files::children(&checkout.path)?.len() > 1 {
+        clear_the_way(project, &record, &checkout)?;
+    }
     fill(project, seeds, &record, &checkout)
+}
+
+/// Someone may have worked in a half-made worktree, and nothing tells their files from half-written ones.
+fn clear_the_way(project: &Project, record: &Record, checkout: &Checkout) -> Result<()> {
+    let aside = project.store.new_place_for_damage();
+    let mut moved = Vec::new();
+    for path in checkout.in_the_way_of_filling()? {
+        match path.strip_prefix(&checkout.path) {
+            Ok(name) => {
+                files::rename(&path, &aside.join("files").join(name))?;
+                moved.push(name.display().to_string());
+            }
+            Err(_) => files::rename(&path, &aside.join("index"))?,
+        }
+    }
+    if !moved.is_empty() {
+        let (name, place) = (record.name(), aside.join("files"));
+        notice::warn(format!("{name} was never checked out whole; moved {} to {}", text::list(moved), place.display()));
+    }
+    Ok(())
 }
 
 /// Registers all that boop puts in the sites, and the sites themselves, in `info/exclude`.
@@ -136,7 +159,10 @@ fn register(project: &Project, record: &Record) -> Result<Checkout> {
 
 fn mark(checkout: Checkout, record: &Record) -> Result<Checkout> {
     crash::point("make-registered");
-    checkout.set_mark(&record.site.mark).map(|()| checkout)
+    checkout.set_unfilled()?;
+    checkout.set_mark(&record.site.mark)?;
+    crash::point("make-marked");
+    Ok(checkout)
 }
 
 fn fill(project: &Project, seeds: &Seeds, record: &Record, checkout: &Checkout) -> Result<Record> {
@@ -144,7 +170,7 @@ fn fill(project: &Project, seeds: &Seeds, record: &Record, checkout: &Checkout) 
     if record.stage == Stage::Making {
         spare::check_out(project, checkout, record.start)?;
         crash::point("make-checked-out");
-        furnish(project, seeds, &mut site, checkout, record.start)?;
+        furnish(project, seeds, &mut site, checkout, record.start, Existing::Kept)?;
     } else {
         seeds.plant(&site)?;
     }
@@ -162,6 +188,7 @@ pub(super) fn furnish(
     site: &mut Site,
     checkout: &Checkout,
     commit: Oid,
+    submodules: Existing,
 ) -> Result<()> {
     // A tracked file is the project's own, even where a sparse checkout leaves it out.
     let might_be_tracked = |path: &&PathBuf| files::exists(&site.path.join(path)) || checkout.is_sparse();
@@ -173,14 +200,17 @@ pub(super) fn furnish(
         }
         site.seeded.retain(|path| !tracked.contains(path) || files::is_real_directory(&site.path.join(path)));
     }
-    project.repo.mirror_submodules(checkout)?;
+    project.repo.mirror_submodules(checkout, submodules)?;
     seeds.plant(site)?;
     project.repo.run_post_checkout(checkout, commit)
 }
 
-/// Erases a proven site, or the directory with only `.git` in it that a killed `git worktree add` left.
+/// Erases a proven site, or the directory with at most a `.git` file that a killed registration left.
 fn erase_if_ours(project: &Project, site: &Site) -> Result<()> {
-    if files::children(&site.path)?.iter().any(|child| !child.ends_with(".git")) {
+    let dot_git = site.path.join(".git");
+    let is_only_a_pointer =
+        files::is_real_directory(&site.path) && files::children(&site.path)? == [dot_git.clone()] && dot_git.is_file();
+    if !is_only_a_pointer && !files::is_missing_or_empty(&site.path) {
         proof::of_site(&project.repo, site)?;
     }
     erase(project, site)

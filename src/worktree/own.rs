@@ -32,7 +32,7 @@ pub(crate) fn prepare(project: &Project, name: &Name, commit: Oid) -> Result<Sit
     let (mut site, checkout) = reserve(project, &seeds, name, commit)?;
     project.repo.check_out_everything(&checkout)?;
     project.repo.reset_to(&checkout, commit)?;
-    make::furnish(project, &seeds, &mut site, &checkout, commit)?;
+    make::furnish(project, &seeds, &mut site, &checkout, commit, crate::git::Existing::Reset)?;
     document::write(&project.store.own_site_file(name), &site)?;
     Ok(site)
 }

@@ -216,7 +216,7 @@ fn search(project: &Project, main: &Path, tops: &[PathBuf], picker: &Picker) -> 
                 continue;
             }
             let is_foreign =
-                is_env_file(path) || path == Path::new(".worktrees") || files::exists(&entry.path().join(".git"));
+                is_env_file(path) || path == Path::new(super::make::HOME) || files::exists(&entry.path().join(".git"));
             let is_unwanted_cache =
                 !is_picked && project.config.cleanup.is_cache(path) && !picker.names_something_in(path);
             if is_foreign || is_unwanted_cache {

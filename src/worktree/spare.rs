@@ -111,7 +111,7 @@ pub(super) fn check_out(project: &Project, checkout: &Checkout, start: Oid) -> R
     let Some(label) = document::read_or_report::<Label>(&spare.label_file())? else {
         return project.repo.check_out(checkout);
     };
-    if !checkout.has_index() {
+    if checkout.is_unfilled() {
         let is_alike = label.conversions == project.repo.conversions()?;
         if is_alike && !checkout.is_sparse() && project.repo.writes_files_alike(label.commit, start)? {
             if files::exists(&spare.files()) {
@@ -120,7 +120,7 @@ pub(super) fn check_out(project: &Project, checkout: &Checkout, start: Oid) -> R
                 files::rename(&spare.files(), &checkout.path)?;
             }
             crash::point("spare-moved");
-            checkout.check_out_from(&spare.index())?;
+            project.repo.check_out_over(checkout, &spare.index(), 1)?;
         } else {
             project.repo.check_out(checkout)?;
         }

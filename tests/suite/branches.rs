@@ -107,3 +107,26 @@ fn a_remote_that_hangs_or_is_gone_is_left_behind() {
     world.boop("spawn b::").fails(0, "cannot reach origin");
     assert_eq!(world.status("b")["start"], world.rev("main"));
 }
+
+#[test]
+fn the_remotes_default_is_the_target_in_a_repository_that_was_never_cloned() {
+    for learner in ["git boop init; rm .boop.toml", "git boop spawn w::", "git push -q origin feature"] {
+        let world = World::with_origin();
+        world.configure("land.verify = 'test ! -e broken'");
+        world.sh("git boop install --pre-push; git switch -qc feature");
+        world.commit("broken", "x");
+        world.sh(learner);
+        assert_eq!(world.boop("land -n feature").json()["results"][0]["target"], "main", "{learner}");
+        world.script("git push -q origin feature:main").fails(1, "failed to push");
+    }
+}
+
+#[test]
+fn commits_that_only_the_start_has_are_work() {
+    let world = World::with_origin();
+    world.sh("git switch -qc feature");
+    world.commit("theirs", "x");
+    world.sh("git push -q origin feature; git switch -q main; git branch -qD feature");
+    world.boop("worktree add review --branch origin/feature").ok();
+    assert_eq!((world.branch_of("review").as_str(), world.status("review")["ahead"].as_u64()), ("feature", Some(1)));
+}

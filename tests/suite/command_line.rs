@@ -102,3 +102,12 @@ fn escape_codes_from_an_agent_do_not_reach_the_terminal() {
     }
     assert_has(world.boop("logs w --raw").ok().stdout, "\x1b[2J");
 }
+
+#[test]
+fn only_a_likely_word_is_suggested() {
+    let world = World::new();
+    world.boop("spawn a:: fix-the-login::").ok();
+    world.boop("logs fix").fails(1, "the nearest name is fix-the-login");
+    world.boop("logs other").fails(1, "the worktrees are a, fix-the-login");
+    assert_eq!(world.boop("merge").json_exiting(2)["error"]["hint"], "`git boop -h` lists the verbs");
+}

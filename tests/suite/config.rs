@@ -208,3 +208,19 @@ fn a_placeholder_cannot_lead_worktrees_out_of_the_repository_without_trust() {
     world.boop("worktree add w").fails(1, "worktree.dir");
     assert!(!world.exists("../outside/w"));
 }
+
+#[test]
+fn a_mistake_is_explained_in_the_files_terms_and_keeps_no_agent_running() {
+    let world = World::new();
+    world.spawn("w", crate::support::GATE);
+    for (line, cause) in [
+        ("verify = 'x'", "`verify` belongs under [land]"),
+        ("agent = 'shell'", "expected a [table]"),
+        ("ports.PORT = 3000", "{ base = 3000, step = 1 }"),
+        ("agents.mine.command = 'my agent'", "expected a list"),
+    ] {
+        world.configure(line);
+        world.boop("status").fails(2, cause);
+    }
+    assert_eq!(world.boop("stop w").json()["worktrees"][0]["state"], "stopped");
+}

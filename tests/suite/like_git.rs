@@ -88,3 +88,34 @@ fn the_repository_is_the_one_that_git_finds() {
     assert_eq!(world.boop("worktree path w").at("../other").env("GIT_DIR", world.main.join(".git")).ok().stdout, path);
     assert_has(world.boop("worktree path w").at("../other").exits(1).stderr, "no worktree called w");
 }
+
+#[test]
+fn settings_that_depend_on_the_branch_or_on_flags_of_git_reach_no_other_worktree() {
+    let world = varied("");
+    world.sh("git config --file .git/some core.autocrlf true; git config 'includeIf.onbranch:issues/a-*.path' some");
+    world.boop("spawn a:: b::").ok();
+    assert_eq!([world.read(".worktrees/a/src/a"), world.read(".worktrees/b/src/a")], ["a\r\n", "a\n"]);
+
+    let world = varied("");
+    world.sh("git config filter.unknown.smudge 'basename $PWD'; git --literal-pathspecs boop spawn a:: b::");
+    world.sh("git --glob-pathspecs boop spawn c::");
+    assert_eq!(world.sh("cat .worktrees/*/tool"), "a\nb\nc");
+}
+
+#[test]
+fn post_checkout_hooks_never_overlap() {
+    let world = World::new();
+    world.write_program(".git/hooks/post-checkout", "mkdir $TEST_ROOT/busy && git gc -q && rmdir $TEST_ROOT/busy");
+    world.boop("spawn a:: b:: c:: d:: e:: f::").env("RAYON_NUM_THREADS", "6").ok();
+    assert_eq!(world.branches().len(), 7);
+}
+
+#[test]
+fn a_separate_git_directory_is_not_taken_for_the_main_worktree() {
+    let world = World::initialised_with("--separate-git-dir ../app.git");
+    world.boop("worktree add a").ok();
+    assert_eq!(
+        world.boop("worktree add b").at("../app.git/refs").ok().stdout.trim(),
+        world.worktree("b").to_str().unwrap()
+    );
+}

@@ -9,6 +9,7 @@ mod command_line;
 mod config;
 mod examples;
 mod fix;
+mod half_made;
 mod land;
 mod layers;
 mod like_git;

@@ -91,3 +91,12 @@ fn the_views_can_be_lost_without_harm() {
     assert_eq!(world.boop("logs w").ok().stdout, "said\n");
     world.boop("resume w --wait").ok();
 }
+
+#[test]
+fn a_users_file_by_a_markers_name_is_not_overwritten() {
+    let world = World::new();
+    world.sh("umask 077; git boop worktree add w; echo mine >.worktrees/w/harness.log");
+    world.boop("spawn --agent shell w -m true").fails(1, "would overwrite");
+    assert_eq!(world.read(".worktrees/w/harness.log"), "mine\n");
+    assert_eq!(world.mode(".worktrees/w/.boop-worktree.json"), 0o600);
+}

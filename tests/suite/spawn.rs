@@ -148,7 +148,7 @@ fn a_batch_may_be_larger_than_the_shells_limit_of_open_files() {
 
 #[test]
 fn a_killed_spawn_is_finished_by_repeating_it() {
-    for point in ["make-recorded", "make-branch-created", "make-registered", "make-checked-out"] {
+    for point in ["make-recorded", "make-branch-created", "make-registered", "make-marked", "make-checked-out"] {
         let world = World::new();
         let spawn = || world.boop("spawn --wait --agent shell a b -m 'test -f README -a -f .env'");
         spawn().crashes_at(point);
@@ -202,7 +202,7 @@ fn exclude_gains_anchored_patterns_once_and_warns_of_what_they_hide() {
         after.starts_with("# mine\r\n*.tmp\n") && after.lines().skip(3).all(|line| line.starts_with('/')),
         "{after}"
     );
-    assert_eq!(world.boop("spawn b::").ok().stderr, "");
+    assert_eq!(world.boop("spawn -q b::").ok().stderr, "");
     assert_eq!(world.read(".git/info/exclude"), after);
     assert_eq!(world.sh("git status --porcelain"), "?? sub/");
 }
@@ -214,7 +214,9 @@ fn thirty_two_spawns_at_one_instant_share_no_port_and_leave_no_stray_branch() {
         "git clone -q ../origin.git ../other && cd ../other && git commit -q --allow-empty -m Newer && git push -q",
     );
     let started: Vec<_> = (0..32)
-        .map(|number| world.boop(&format!("spawn --json --agent shell --base origin/main w{number} -m true")).start())
+        .map(|number| {
+            world.boop(&format!("spawn -q --json --agent shell --base origin/main w{number} -m true")).start()
+        })
         .collect();
     let mut ports = HashSet::new();
     for ran in started.into_iter().map(Ran::of) {

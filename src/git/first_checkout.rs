@@ -1,0 +1,70 @@
+//! The first checkout of a registered worktree, which a kill may cut short and a later command finish.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use super::{Checkout, Repo};
+use crate::error::{AtPath, Result};
+use crate::files;
+
+/// In the git directory until all files are written. An index proves nothing: any `git add` there makes one.
+const UNFILLED: &str = "boop-unfilled";
+
+impl Checkout {
+    pub(crate) fn is_unfilled(&self) -> bool {
+        self.git_dir.join(UNFILLED).exists()
+    }
+
+    pub(crate) fn set_unfilled(&self) -> Result<()> {
+        files::replace(&self.git_dir.join(UNFILLED), b"", files::WORLD_READABLE)
+    }
+
+    pub(super) fn set_filled(&self) -> Result<()> {
+        files::remove(&self.git_dir.join(UNFILLED))
+    }
+
+    /// Waits for a checkout that outlived its command, and would go on to overwrite an agent's work.
+    fn lock_filling(&self) -> Result<File> {
+        let path = self.git_dir.join(UNFILLED);
+        File::open(&path).and_then(|file| file.lock().map(|()| file)).at("lock", &path)
+    }
+
+    /// What a checkout would overwrite: any index, and the files that are not HEAD's, half-written ones included.
+    pub(crate) fn in_the_way_of_filling(&self) -> Result<Vec<PathBuf>> {
+        let _lock = self.lock_filling()?;
+        let scratch = tempfile::tempdir()?;
+        let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index")).args(super::changes::WHOLE_INDEX);
+        git().args(["read-tree", "HEAD"]).run()?;
+        let mut names = git().args(["ls-files", "--modified", "--others", "-z"]).paths()?;
+        names.sort();
+        names.dedup_by(|inner, outer| inner.starts_with(outer));
+        let paths = names.iter().map(|name| self.path.join(name.components().as_path()));
+        // Behind a link, a file is somebody else's.
+        let is_here = |path: &PathBuf| path.parent().is_some_and(|parent| files::resolve(parent) == parent);
+        Ok(paths.chain([self.git_dir.join("index")]).filter(|path| files::exists(path) && is_here(path)).collect())
+    }
+}
+
+impl Repo {
+    /// Unless that has been done.
+    pub(crate) fn check_out(&self, checkout: &Checkout) -> Result<()> {
+        self.check_out_over(checkout, &checkout.git_dir.join("index"), 1)
+    }
+
+    /// Writes only what differs from the files that `index` lists, on so many cores unless the user has set that.
+    pub(crate) fn check_out_over(&self, checkout: &Checkout, index: &Path, cores: usize) -> Result<()> {
+        if !checkout.is_unfilled() {
+            return Ok(());
+        }
+        let lock = checkout.lock_filling()?;
+        files::remove(&index.with_extension("lock"))?;
+        let workers = self.setting("checkout.workers")?.map_or_else(|| cores.to_string(), str::to_owned);
+        let git = checkout.git().holding(lock).env("GIT_INDEX_FILE", index);
+        // Unlike `reset --hard`, this locks no ref, so a kill leaves none locked.
+        git.args(["-c", &format!("checkout.workers={workers}")])
+            .args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"])
+            .run()?;
+        files::rename(index, &checkout.git_dir.join("index"))?;
+        checkout.set_filled()
+    }
+}
