@@ -1,6 +1,6 @@
 //! The same work, as each contender does it.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::lab::{Lab, median};
 
@@ -14,10 +14,13 @@ pub(crate) enum Contender {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Work {
     Make,
+    MakeOnAllCores,
+    Warm,
     MakeFromSpares,
     Status,
     Land,
     CleanUp,
+    CleanUpWhole,
     Prune,
     IdleCleanup,
     Path,
@@ -67,17 +70,31 @@ impl Contender {
     fn main_job(self, lab: &Lab) -> Vec<(Work, Duration)> {
         let all = names(1, 16);
         lab.sh("echo /.worktrees >>.git/info/exclude");
-        let mut times = vec![(Work::Make, lab.time(&self.make(&names(1, 8))))];
-        if self == Contender::Boop {
-            lab.sh("git boop worktree warm 8");
-            lab.settle();
-            times.push((Work::MakeFromSpares, lab.time(&self.make(&names(9, 16)))));
-            lab.sh("git boop wait");
-        } else {
-            lab.sh(&self.make(&names(9, 16)));
+        let made = lab.time(&self.make(&names(1, 8)));
+        let mut times = vec![(Work::Make, made)];
+        let more = names(9, 16);
+        match self {
+            Contender::Git => {
+                let cores = std::thread::available_parallelism().unwrap();
+                let script = format!(
+                    "for w in {more}; do git worktree add -q --no-checkout -b $w .worktrees/$w main; done
+                    printf '.worktrees/%s\\n' {more} | xargs -P {cores} -I @ git -C @ reset -q --hard"
+                );
+                times.push((Work::MakeOnAllCores, lab.time(&script)));
+            }
+            Contender::Worktrunk => drop(lab.sh(&self.make(&more))),
+            Contender::Boop => {
+                times.extend([(Work::MakeOnAllCores, made), (Work::Warm, lab.time("git boop worktree warm 8"))]);
+                lab.settle();
+                lab.expect("ls .git/boop/spares | wc -l", 8);
+                times.push((Work::MakeFromSpares, lab.time(&self.make(&more))));
+                lab.expect("git boop wait >/dev/null; ls .git/boop/spares | wc -l", 0);
+            }
         }
+        // With a new index, git compares the content of every file.
+        let differences = "git read-tree HEAD; git status --porcelain";
         lab.expect(
-            &format!("for w in {all}; do git -C .worktrees/$w status --porcelain; done; git worktree list | wc -l"),
+            &format!("for w in {all}; do (cd .worktrees/$w; {differences}); done; git worktree list | wc -l"),
             17,
         );
         work_in(lab, &all);
@@ -86,7 +103,8 @@ impl Contender {
             "for w in {all}; do echo $w; git -C .worktrees/$w status --porcelain; git rev-list --left-right --count main...$w; done"
         );
         times.push((Work::Status, lab.time_repeatedly(self.choose(&by_git, "wt list", "git boop status"), 5)));
-        lab.expect("grep -o 'w[0-9][0-9]*' ../output | sort -u | grep -c '^w[0-9]\\{1,2\\}$'", 16);
+        let is_one_ahead = self.choose("^0.1$", "w[0-9].*↑1", "^w[0-9].* 1  *+1 -0");
+        lab.expect(&format!("grep -c '{is_one_ahead}' ../output"), 16);
 
         times.push((
             Work::Land,
@@ -99,12 +117,11 @@ impl Contender {
         lab.expect("git status --porcelain; git ls-files 'w[0-9]*.txt' | wc -l", 16);
 
         let by_git = format!("for w in {all}; do git worktree remove .worktrees/$w; git branch -qd $w; done");
-        times.push((
-            Work::CleanUp,
-            lab.time(&self.choose(by_git, format!("wt remove {all}"), "git boop cleanup".to_owned())),
-        ));
+        let returned = lab.time(&self.choose(by_git, format!("wt remove {all}"), "git boop cleanup".to_owned()));
+        let since = Instant::now();
         lab.settle();
-        lab.expect("git worktree list | wc -l; git branch | wc -l", "1\n1");
+        times.extend([(Work::CleanUp, returned), (Work::CleanUpWhole, returned + since.elapsed())]);
+        lab.expect("git worktree list | wc -l; git branch | wc -l; find . -path './.worktrees/w*' | wc -l", "1\n1\n0");
         times
     }
 

@@ -17,7 +17,7 @@ use lab::Lab;
 const FILES: usize = 5000;
 
 fn main() {
-    let rounds = env::var("BOOP_BENCH_ROUNDS").map_or(3, |rounds| rounds.parse().expect("BOOP_BENCH_ROUNDS"));
+    let rounds: usize = env::var("BOOP_BENCH_ROUNDS").map_or(3, |rounds| rounds.parse().expect("BOOP_BENCH_ROUNDS"));
     if env::args().any(|argument| argument == "growth") {
         return growth::report(rounds);
     }
@@ -26,8 +26,10 @@ fn main() {
     let contenders = [Contender::Git, Contender::Worktrunk, Contender::Boop];
     let mut samples: HashMap<(Work, Contender), Vec<Duration>> = HashMap::new();
     for round in 1..=rounds {
-        for contender in contenders.into_iter().filter(|contender| has_worktrunk || *contender != Contender::Worktrunk)
-        {
+        // Each pays for what the one before it left the disk to do, so the order turns.
+        let mut order = contenders;
+        order.rotate_left((round - 1) % contenders.len());
+        for contender in order.into_iter().filter(|contender| has_worktrunk || *contender != Contender::Worktrunk) {
             eprintln!("round {round}: {contender:?}");
             for (work, time) in contender.measure(&source) {
                 samples.entry((work, contender)).or_default().push(time);
@@ -37,14 +39,17 @@ fn main() {
     let seconds = |work, contender| samples.get(&(work, contender)).map(|times| lab::median(times).as_secs_f64());
     println!("| Work | Plain git | Worktrunk | boop | Ratio | Target |\n|---|---|---|---|---|---|");
     for (work, label, (baseline_work, baseline), target) in [
-        (Work::Make, "Make 8 worktrees", (Work::Make, Contender::Git), 0.55),
-        (Work::MakeFromSpares, "The same, from spares", (Work::Make, Contender::Git), 0.12),
-        (Work::Status, "Status of 16 worktrees", (Work::Status, Contender::Worktrunk), 0.75),
-        (Work::Land, "Land 16 one-commit branches", (Work::Land, Contender::Git), 0.5),
-        (Work::CleanUp, "Clean up 16 merged worktrees", (Work::CleanUp, Contender::Worktrunk), 0.3),
-        (Work::Prune, "Prune 300 branches", (Work::Prune, Contender::Worktrunk), 0.1),
-        (Work::IdleCleanup, "`cleanup -q`, against three `git status`", (Work::IdleCleanup, Contender::Git), 1.0),
-        (Work::Path, "`worktree path`, against the same", (Work::IdleCleanup, Contender::Git), 1.0),
+        (Work::Make, "Make 8 worktrees", (Work::Make, Contender::Git), "0.55"),
+        (Work::MakeOnAllCores, "The same, with git on every core", (Work::MakeOnAllCores, Contender::Git), ""),
+        (Work::Warm, "Prepare 8 spares", (Work::Make, Contender::Git), ""),
+        (Work::MakeFromSpares, "Make 8 from spares", (Work::Make, Contender::Git), "0.12"),
+        (Work::Status, "Status of 16 worktrees", (Work::Status, Contender::Worktrunk), "0.75"),
+        (Work::Land, "Land 16 one-commit branches", (Work::Land, Contender::Git), "0.5"),
+        (Work::CleanUp, "Clean up 16 merged worktrees", (Work::CleanUp, Contender::Worktrunk), "0.3"),
+        (Work::CleanUpWhole, "The same, until the disk space is free", (Work::CleanUpWhole, Contender::Worktrunk), ""),
+        (Work::Prune, "Prune 300 branches", (Work::Prune, Contender::Worktrunk), "0.1"),
+        (Work::IdleCleanup, "`cleanup -q`, against three `git status`", (Work::IdleCleanup, Contender::Git), "1"),
+        (Work::Path, "`worktree path`, against the same", (Work::IdleCleanup, Contender::Git), "1"),
     ] {
         let cells =
             contenders.map(|contender| seconds(work, contender).map_or(String::new(), |time| format!("{time:.3} s")));
