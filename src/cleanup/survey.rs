@@ -240,7 +240,12 @@ fn histories(project: &Project, subjects: &[Subject]) -> Result<Vec<History>> {
     for (target, group) in by_target {
         let tips: Vec<_> = group.iter().map(|&(_, tip)| tip).collect();
         let reasons = merged::find(project, target, &tips)?;
-        let own = repo.graph(&tips, &Vec::from_iter(base::target_tip(project, target)?))?;
+        let Some(head) = base::target_tip(project, target)? else {
+            let what = format!("commits for {target}, which is gone; --into names another target");
+            group.iter().for_each(|&(index, _)| histories[index] = History::Unmerged(what.clone()));
+            continue;
+        };
+        let own = repo.graph(&tips, &[head])?;
         for (index, tip) in group {
             histories[index] = match reasons.get(&tip) {
                 Some(_) if !own.contains(tip) && is_unused(project, &subjects[index], tip)? => History::NoCommitsYet,

@@ -86,6 +86,17 @@ impl Checkout {
         self.flagged_edits(&self.index_entries()?)
     }
 
+    /// Not even a forced checkout resets a file behind `--skip-worktree`.
+    pub(crate) fn clear_skip_worktree(&self) -> Result<()> {
+        let listed = self.index_entries()?;
+        let flagged: Vec<_> =
+            fields(&listed).filter(|entry| entry[0].eq_ignore_ascii_case(&b'S')).map(name_in).collect();
+        if !flagged.is_empty() {
+            self.git().args(["update-index", "--no-skip-worktree", "-z", "--stdin"]).input_paths(&flagged).run()?;
+        }
+        Ok(())
+    }
+
     fn index_entries(&self) -> Result<Vec<u8>> {
         self.git().args(["ls-files", "-v", "--stage", "-z"]).run()
     }

@@ -67,6 +67,13 @@ impl Repo {
         self.git().args(["symbolic-ref", &head, &remote.tracking_ref(default)]).in_own_group().run().map(drop)
     }
 
+    /// Every commit that a remote-tracking branch has been at, as far as its reflog goes back.
+    pub(crate) fn former_tips(&self, remote: &Remote, branch: &Branch) -> Result<Vec<Oid>> {
+        let git =
+            self.git().args(["rev-list", "--ignore-missing", "--walk-reflogs", &remote.tracking_ref(branch), "--"]);
+        git.text()?.lines().map(str::parse).collect()
+    }
+
     /// Brings one remote-tracking branch up to date, and nothing else.
     pub(crate) fn fetch(&self, remote: &Remote, branch: &Branch, limit: Duration) -> Result<()> {
         let refspec = format!("+{}:{}", branch.to_ref(), remote.tracking_ref(branch));

@@ -79,7 +79,9 @@ pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
         word.trim_start_matches("refs/heads/").parse(),
     ) {
         (Some(record), _) => Ok(of_record(record)),
-        (None, Ok(branch)) if repo.tip(&branch)?.is_some() => of_branch(branch),
+        (None, Ok(branch)) if records.iter().any(|record| record.branch == branch) || repo.tip(&branch)?.is_some() => {
+            of_branch(branch)
+        }
         _ => {
             let nearest = text::nearest(word, records.iter().map(|record| record.name().as_str()));
             let hint = nearest.map_or("`git branch` lists the branches".to_owned(), |nearest| {
@@ -214,6 +216,14 @@ fn inspect_checkout(
     let seeded = own_files::with_seeded(subject.record.iter().map(|record| &record.site));
     let own = changes.set_aside(&seeded);
     if request.commit && !changes.is_clean() {
+        // A `git stash pop` leaves them with no operation in progress, and `git add` would take the markers.
+        let conflicts = checkout.unmerged()?;
+        if !conflicts.is_empty() {
+            let files = text::list(conflicts.iter().map(|path| path.display()));
+            let refusal = subject.refused(format!("it has unresolved conflicts: {files}"));
+            let again = format!("{} --commit", steps::land_again(project, request, subject));
+            return Ok(Some(refusal.then("# resolve them, then").then(format!("{there} add -u")).then(again).into()));
+        }
         if request.depth != Depth::Land {
             crate::notice::warn(format!(
                 "{}: --commit would first commit {}",

@@ -70,7 +70,8 @@ impl<'a> Checker<'a> {
         if let Some(known) = self.results.get(&commit) {
             return Ok(known.clone());
         }
-        let key = text::digest(format!("{} {line}", self.project.repo.commit(commit)?.tree));
+        let setup = self.project.config.hooks.line(Hook::Setup).unwrap_or_default();
+        let key = text::digest(format!("{}\0{setup}\0{line}", self.project.repo.commit(commit)?.tree));
         let pass = self.project.store.path("passed").join(format!("v{}-{key}", document::VERSION));
         if self.trusts_earlier_passes && pass.exists() {
             return Ok(None);
@@ -119,6 +120,7 @@ impl<'a> Checker<'a> {
             break;
         }
         end_processes(&site);
+        notice::warn_on_error(own::release_branch(project, &site, commit));
         how.map(|how| failed(how, path, &log)).transpose()
     }
 

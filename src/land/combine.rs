@@ -11,6 +11,7 @@ use crate::error::{Context, Result};
 use crate::git::{Commit, Merged, Merger, Oid};
 use crate::notice;
 use crate::project::Project;
+use crate::worktree::merged;
 
 pub(super) enum Combined {
     Commit(Oid),
@@ -21,8 +22,7 @@ pub(super) enum Combined {
 /// What a branch has beyond `onto` and beyond its own earlier squashes and rebases.
 struct Remainder {
     onto: Oid,
-    /// The tree of `onto`, with the tips that landed earlier as parents. Without them, the branch
-    /// would conflict with its own work, and whatever it has taken back since would stay.
+    /// `onto`, with the earlier landings as parents.
     ours: Oid,
     tip: Oid,
     commits: Vec<Commit>,
@@ -64,29 +64,35 @@ impl<'a> Combiner<'a> {
 
     /// Whether `onto` has the work up to `tip` under other commit ids.
     fn has_landed(&self, tip: Oid, onto: Oid) -> Result<bool> {
-        let recorded = self.project.store.landing_of(tip)?.map(|landing| landing.commit);
-        let mut commits = self.made.get(&tip).copied().into_iter().chain(recorded);
-        commits.try_fold(false, |found, commit| Ok(found || self.project.repo.contains(onto, commit)?))
+        let is_made = self.made.get(&tip).map_or(Ok(false), |&commit| self.project.repo.contains(onto, commit))?;
+        Ok(is_made || merged::landing_in(self.project, onto, tip)?.is_some())
     }
 
-    pub(super) fn merge(&mut self, ours: Oid, theirs: Oid, message: &str) -> Result<Combined> {
-        Ok(match self.merger.merge(ours, theirs)? {
-            Merged::Clean(tree) => Combined::Commit(self.write(tree, &[ours, theirs], message.as_bytes(), None)?),
+    pub(super) fn merge(&mut self, onto: Oid, tip: Oid, message: &str) -> Result<Combined> {
+        Ok(match self.merger.merge(self.with_earlier_landings(onto, tip)?, tip)? {
+            Merged::Clean(tree) => Combined::Commit(self.write(tree, &[onto, tip], message.as_bytes(), None)?),
             Merged::Conflict(files) => Combined::Conflict(files),
         })
     }
 
-    fn remainder(&self, onto: Oid, tip: Oid) -> Result<Remainder> {
-        let repo = &self.project.repo;
-        let (mut ours, mut ids, mut parents) = (onto, repo.commits_between(onto, tip)?, vec![onto]);
-        for &id in &ids {
+    /// The tree of `onto`, with the commits of `tip` that landed earlier as parents. Without them, the
+    /// branch would conflict with its own work, and whatever it has taken back since would stay.
+    fn with_earlier_landings(&self, onto: Oid, tip: Oid) -> Result<Oid> {
+        let (repo, mut parents) = (&self.project.repo, vec![onto]);
+        for id in repo.commits_between(onto, tip)? {
             parents.extend(self.has_landed(id, onto)?.then_some(id));
         }
         if parents.len() > 1 {
-            ours = repo.private_commit(repo.commit(onto)?.tree, &parents, "earlier landings")?;
-            ids = repo.commits_between(ours, tip)?;
+            repo.private_commit(repo.commit(onto)?.tree, &parents, "earlier landings")
+        } else {
+            Ok(onto)
         }
-        Ok(Remainder { onto, ours, tip, commits: ids.into_iter().map(|id| repo.commit(id)).collect::<Result<_>>()? })
+    }
+
+    fn remainder(&self, onto: Oid, tip: Oid) -> Result<Remainder> {
+        let (repo, ours) = (&self.project.repo, self.with_earlier_landings(onto, tip)?);
+        let commits = repo.commits_between(ours, tip)?.into_iter().map(|id| repo.commit(id)).collect::<Result<_>>()?;
+        Ok(Remainder { onto, ours, tip, commits })
     }
 
     fn squash(&mut self, &Remainder { onto, ours, tip, ref commits }: &Remainder) -> Result<Combined> {

@@ -75,6 +75,9 @@ impl<'a> Publisher<'a> {
             for landing in landings.filter(|landing| unpushed.contains(landing.commit)) {
                 landed.extend(repo.commits_between(landing.onto, landing.commit)?);
             }
+            // A later push, by hand or by boop, leaves no trace in the ledger.
+            let never_pushed = repo.graph(&[ours], &[published, repo.former_tips(remote, target)?].concat())?;
+            landed.retain(|&commit| never_pushed.contains(commit));
         }
         let foreign: Vec<_> =
             unpushed.reached_from(ours).into_iter().filter(|commit| !landed.contains(commit)).collect();

@@ -11,8 +11,8 @@ use super::publish::Publisher;
 use crate::error::{Context, Result};
 use crate::git::{Branch, Checkout, Oid};
 use crate::project::Project;
+use crate::store::Lock;
 use crate::store::ledger::{EntryId, Landing, Move};
-use crate::store::{Lock, document};
 use crate::worktree::base::target_tip;
 use crate::{notice, text};
 
@@ -100,9 +100,7 @@ impl<'a> Target<'a> {
         };
         if base.remote != Some(after) {
             // Such a note counts only on a branch that has its commit, and a kill may follow the push.
-            for landing in landings.iter().filter(|landing| landing.commit != landing.tip) {
-                document::write(&project.store.landing_file(landing.tip), landing)?;
-            }
+            project.store.note_landings(landings)?;
             if !publisher.push(after, base.remote)? {
                 notice::progress(format!("another machine moved {branch} first; merging again"));
                 return Ok(Advanced::Moved);

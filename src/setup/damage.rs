@@ -2,11 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::de::IgnoredAny;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
+use crate::config::Approval;
 use crate::error::{Kind, Result};
 use crate::files;
-use crate::store::{Store, document};
+use crate::land::advance::Journal;
+use crate::store::ledger::{Entry, LandedAs};
+use crate::store::{Site, Store, document};
+use crate::worker::job::Job;
+use crate::worktree::spare::Label;
 
 /// One kind of document.
 struct Shelf {
@@ -16,30 +22,44 @@ struct Shelf {
     goes_along: &'static [&'static str],
     /// What follows when it is set aside.
     loss: &'static str,
+    read: fn(&Path) -> Result<()>,
 }
 
-const fn alone(pattern: &'static str, loss: &'static str) -> Shelf {
-    Shelf { pattern, goes_along: &[], loss }
+const fn alone<T: DeserializeOwned>(pattern: &'static str, loss: &'static str) -> Shelf {
+    Shelf { pattern, goes_along: &[], loss, read: |path| document::read::<T>(path).map(drop) }
+}
+
+/// What every task's page has. Its whole shape belongs to `schedule`, a layer above.
+#[derive(Deserialize)]
+struct Page {
+    #[serde(rename = "id")]
+    _id: String,
+    #[serde(rename = "state")]
+    _state: String,
 }
 
 const SHELVES: [Shelf; 9] = [
     Shelf {
-        pattern: "landing.json",
         goes_along: &["landing.writing"],
-        loss: "`git status` shows whether that landing left files in the target's checkout",
+        ..alone::<Journal>(
+            "landing.json",
+            "`git status` shows whether that landing left files in the target's checkout",
+        )
     },
     Shelf {
-        pattern: "trash/*/entry.json",
         goes_along: &["*"],
-        loss: "it cannot be undone, but its files go along, and its commits stay under refs/boop/trash",
+        ..alone::<Entry>(
+            "trash/*/entry.json",
+            "it cannot be undone, but its files go along, and its commits stay under refs/boop/trash",
+        )
     },
-    alone("trust.json", "`git boop trust` approves .boop.toml again"),
-    alone("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
-    alone("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
-    alone("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),
-    alone("landed/*", "that branch is judged by its contents"),
-    alone("own/*", "the next check gets a new worktree"),
-    alone("spares/*/spare.json", "that spare is not used"),
+    alone::<Approval>("trust.json", "`git boop trust` approves .boop.toml again"),
+    alone::<IgnoredAny>("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
+    alone::<Page>("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
+    alone::<Job>("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),
+    alone::<LandedAs>("landed/*", "that branch is judged by its contents"),
+    alone::<Site>("own/*", "the next check gets a new worktree"),
+    alone::<Label>("spares/*/spare.json", "that spare is not used"),
 ];
 
 pub(super) struct Damage {
@@ -52,9 +72,9 @@ pub(super) struct Damage {
 /// A document in a newer format is an error, as it is for every other verb.
 pub(super) fn find(store: &Store) -> Result<Vec<Damage>> {
     let mut found = Vec::new();
-    for Shelf { pattern, goes_along, loss } in SHELVES {
+    for Shelf { pattern, goes_along, loss, read } in SHELVES {
         for path in matching(&store.path(""), pattern)? {
-            let Err(error) = document::read::<IgnoredAny>(&path) else { continue };
+            let Err(error) = read(&path) else { continue };
             if Kind::of(&error) != Kind::Damaged {
                 return Err(error);
             }

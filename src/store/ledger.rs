@@ -62,6 +62,12 @@ pub(crate) struct Landing {
     pub(crate) commit: Oid,
 }
 
+/// The commits that one tip has become, oldest first.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct LandedAs {
+    commits: Vec<Oid>,
+}
+
 /// A branch, a worktree or both, in the trash.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Removal {
@@ -197,9 +203,7 @@ impl Store {
 
     /// Doing it twice, as recovery may, records the move once.
     pub(crate) fn record_move(&self, id: &EntryId, step: &Move) -> Result<()> {
-        for landing in step.landings.iter().filter(|landing| landing.commit != landing.tip) {
-            document::write(&self.landing_file(landing.tip), landing)?;
-        }
+        self.note_landings(&step.landings)?;
         self.update_entry(id, |entry| {
             if !entry.moves.contains(step) {
                 entry.moves.push(step.clone());
@@ -207,9 +211,21 @@ impl Store {
         })
     }
 
-    /// The latest landing of exactly this commit, unless it was a fast-forward. It may have been undone since.
-    pub(crate) fn landing_of(&self, tip: Oid) -> Result<Option<Landing>> {
-        document::read_or_report(&self.landing_file(tip))
+    /// Notes what each tip has become, unless it was a fast-forward. The caller has its turn in the queue.
+    pub(crate) fn note_landings(&self, landings: &[Landing]) -> Result<()> {
+        for landing in landings.iter().filter(|landing| landing.commit != landing.tip) {
+            let mut commits = self.landed_as(landing.tip)?;
+            if !commits.contains(&landing.commit) {
+                commits.push(landing.commit);
+                document::write(&self.landing_file(landing.tip), &LandedAs { commits })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What exactly this commit became, on any target. A landing may have been undone since.
+    pub(crate) fn landed_as(&self, tip: Oid) -> Result<Vec<Oid>> {
+        Ok(document::read_or_report::<LandedAs>(&self.landing_file(tip))?.map_or(Vec::new(), |landed| landed.commits))
     }
 
     pub(crate) fn landing_file(&self, tip: Oid) -> PathBuf {

@@ -54,6 +54,21 @@ pub(crate) fn find(project: &Project, target: &Branch, tips: &[Oid]) -> Result<H
     Ok(reasons)
 }
 
+/// Whether the commit `target` itself has the work of `tip`.
+pub(crate) fn is_in(project: &Project, target: Oid, tip: Oid) -> Result<bool> {
+    Ok(judge(project, target, &[tip])?.contains_key(&tip))
+}
+
+/// The commit of `target` that boop made of exactly `tip`.
+pub(crate) fn landing_in(project: &Project, target: Oid, tip: Oid) -> Result<Option<Oid>> {
+    for commit in project.store.landed_as(tip)? {
+        if project.repo.contains(target, commit)? {
+            return Ok(Some(commit));
+        }
+    }
+    Ok(None)
+}
+
 /// Whether a branch's reflog shows only that it was started from `target` and kept up with it.
 ///
 /// Such a branch looks merged, though it has no work of its own.
@@ -91,10 +106,8 @@ fn judge(project: &Project, target: Oid, tips: &[Oid]) -> Result<HashMap<Oid, Ho
     for &tip in tips {
         if !unmerged.contains(tip) {
             found.insert(tip, How::Ancestor);
-        } else if let Some(landing) = project.store.landing_of(tip)?
-            && repo.contains(target, landing.commit)?
-        {
-            found.insert(tip, How::Landed(landing.commit));
+        } else if let Some(commit) = landing_in(project, target, tip)? {
+            found.insert(tip, How::Landed(commit));
         } else {
             forks.extend(fork(repo, &unmerged, target, tip)?);
         }
@@ -105,8 +118,26 @@ fn judge(project: &Project, target: Oid, tips: &[Oid]) -> Result<HashMap<Oid, Ho
             found.insert(fork.tip, How::AddsNothing);
         }
     }
-    found.extend(by_content(repo, target, &behind)?);
+    for (tip, how) in by_content(repo, target, &behind)? {
+        if how == How::Rebased || !goes_beyond_landings(project, target, tip, &unmerged.reached_from(tip))? {
+            found.insert(tip, how);
+        }
+    }
     Ok(found)
+}
+
+/// A branch's total change does not show that it has taken back a part of what boop landed earlier.
+fn goes_beyond_landings(project: &Project, target: Oid, tip: Oid, commits: &[Oid]) -> Result<bool> {
+    let (repo, mut parents) = (&project.repo, vec![target]);
+    for &commit in commits {
+        parents.extend(landing_in(project, target, commit)?.map(|_| commit));
+    }
+    if parents.len() == 1 {
+        return Ok(false);
+    }
+    let tree = repo.commit(target)?.tree;
+    let ours = repo.private_commit(tree, &parents, "earlier landings")?;
+    Ok(repo.merge_plainly(&[(ours, tip)])? != [Merged::Clean(tree)])
 }
 
 fn fork(repo: &Repo, unmerged: &Graph, target: Oid, tip: Oid) -> Result<Option<Fork>> {
@@ -170,8 +201,11 @@ fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, H
         } else if let Some(commit) = twin(&(fork.base, fork.tip), &HashSet::new()) {
             Some((How::Squashed(commit), commit))
         } else {
-            let is_touched = paths[&(fork.base, fork.tip)].iter().all(|path| touched.contains(path));
-            is_touched.then_some((How::AddsNothing, target))
+            let total: HashSet<_> = paths[&(fork.base, fork.tip)].iter().collect();
+            // The target may have a change, by an earlier squash, that the branch has taken back since.
+            let mut by_steps = fork.steps.iter().flatten().flat_map(|step| &paths[step]);
+            let takes_back = by_steps.any(|path| !total.contains(path) && touched.contains(path));
+            (!takes_back && total.is_subset(&touched)).then_some((How::AddsNothing, target))
         };
         likely.extend(guess.map(|(how, at)| Guess { base: fork.base, tip: fork.tip, how, at }));
     }

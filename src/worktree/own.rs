@@ -31,10 +31,20 @@ pub(crate) fn prepare(project: &Project, name: &Name, commit: Oid) -> Result<Sit
     let seeds = Seeds::find(project)?;
     let (mut site, checkout) = reserve(project, &seeds, name, commit)?;
     project.repo.check_out_everything(&checkout)?;
+    checkout.clear_skip_worktree()?;
     project.repo.reset_to(&checkout, commit)?;
     make::furnish(project, &seeds, &mut site, &checkout, commit, crate::git::Existing::Reset)?;
     document::write(&project.store.own_site_file(name), &site)?;
     Ok(site)
+}
+
+/// Goes back to `commit` if a command has switched to a branch there, which the user could not check out meanwhile.
+pub(crate) fn release_branch(project: &Project, site: &Site, commit: Oid) -> Result<()> {
+    let checkout = proof::of_site(&project.repo, site)?;
+    match project.repo.head(&checkout.git_dir)? {
+        Head::Branch(_) => project.repo.reset_to(&checkout, commit),
+        Head::Detached(_) => Ok(()),
+    }
 }
 
 fn reserve(project: &Project, seeds: &Seeds, name: &Name, commit: Oid) -> Result<(Site, Checkout)> {

@@ -169,3 +169,31 @@ fn a_resumed_worker_that_adds_nothing_still_has_its_earlier_commits() {
     world.boop("worktree remove w").fails(1, "--force");
     assert_eq!(world.read(".worktrees/w/work"), "work\n");
 }
+
+#[test]
+fn a_target_that_was_renamed_is_named_as_the_reason() {
+    let world = World::new();
+    world.worked("a", "touch a");
+    world.sh("git boop land a && git branch -m trunk");
+    let kept = world.boop("cleanup").json()["kept"][0]["reason"].take();
+    assert_eq!(kept, "commits for main, which is gone; --into names another target");
+    assert_eq!(world.boop("cleanup --into trunk").json()["removed"][0]["name"], "a");
+}
+
+#[test]
+fn taking_back_a_part_of_what_was_squashed_is_work() {
+    let by_hand = "git merge -q --squash $(git -C .worktrees/a rev-parse HEAD) && git commit -qm Squashed";
+    for (squash, take_back) in [
+        ("git boop land a --strategy squash", "git rm -q scrap"),
+        ("git boop land a --strategy squash", "seq 9 >README; echo last >>README"),
+        (by_hand, "git rm -q scrap"),
+    ] {
+        let world = World::new();
+        world.sh("seq 9 >README && git commit -qam Numbers");
+        world.worked("a", "touch scrap; (echo first; seq 9; echo last) >README");
+        world.commit("moved", "on\n");
+        world.sh(squash);
+        world.sh_in("a", &format!("{take_back}; git commit -qam Less"));
+        assert_eq!(world.boop("cleanup").json()["kept"][0]["name"], "a", "{squash}; {take_back}");
+    }
+}

@@ -212,3 +212,20 @@ fn a_moved_repository_leaves_no_worktree_for_checks_behind() {
     world.boop("land b --verify true").at("../moved").ok();
     assert_eq!(world.sh("find ../home/.cache -name README | wc -l; git -C ../moved worktree list | wc -l"), "1\n2");
 }
+
+#[test]
+fn an_edit_that_a_check_hid_from_git_does_not_reach_the_next() {
+    let world = World::new();
+    branches_adding(&world, "a b");
+    land_one(&world, "a --verify 'git update-index --skip-worktree README; echo junk >README'", 0, "landed");
+    land_one(&world, "b --verify 'grep hello README'", 0, "landed");
+}
+
+#[test]
+fn a_branch_that_a_check_switched_to_is_free_again_after_it() {
+    let world = World::new();
+    branches_adding(&world, "a");
+    world.sh("git switch -qc mine");
+    land_one(&world, "a --into main --verify 'git switch main'", 0, "landed");
+    assert_eq!(world.sh("git switch -q main && ls"), "README\na");
+}

@@ -115,3 +115,16 @@ fn a_kill_while_files_are_being_written_is_rolled_back_with_or_without_git_itsel
         land_one(&world, "work", 0, "landed");
     }
 }
+
+#[test]
+fn doctor_sets_aside_a_document_of_the_wrong_shape() {
+    let world = World::new();
+    branches_adding(&world, "a");
+    let documents = ["landing.json", "trash/0/entry.json", "landed/0.json", "own/0.json", "runs/0/tasks/0.json"];
+    let documents = documents.map(|document| format!(".git/boop/{document}"));
+    documents.iter().for_each(|document| world.write(document, r#"{"version":1}"#));
+    world.boop("land a").fails(1, "doctor --fix");
+    world.boop("doctor --fix").ok();
+    assert!(!documents.iter().any(|document| world.exists(document)));
+    land_one(&world, "a", 0, "landed");
+}

@@ -132,3 +132,12 @@ fn a_relative_hooks_path_is_from_the_main_worktree_and_gets_a_warning() {
     assert_has(world.boop("install --pre-push").at("deep").ok().stderr, "other worktrees need the hook");
     assert!(world.exists(".hooks/pre-push"));
 }
+
+#[test]
+fn a_pass_does_not_count_once_the_setup_hook_has_changed() {
+    let world = guarded();
+    branches_adding(&world, "good");
+    land_one(&world, "good", 0, "landed");
+    world.write(".git/boop/config.toml", "[hooks]\nsetup = 'touch bad'\n");
+    world.script("git push -q").fails(1, "the check failed");
+}

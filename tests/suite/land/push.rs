@@ -141,3 +141,16 @@ fn a_landing_that_was_taken_off_the_remote_is_not_pushed_again() {
     assert_has(&land_one(&world, "work --push", 1, "refused")["reason"], "Add leak");
     assert_eq!(remote_tip(&world), before);
 }
+
+#[test]
+fn nor_is_one_that_was_pushed_later() {
+    for push in ["git push -q", "git boop land --push"] {
+        let world = World::with_origin();
+        let before = remote_tip(&world);
+        branches_adding(&world, "leak work");
+        land_one(&world, "leak", 0, "landed");
+        world.sh(&format!("{push} && git -C ../origin.git update-ref refs/heads/main main~"));
+        assert_has(&land_one(&world, "work --push", 1, "refused")["reason"], "Add leak");
+        assert_eq!(remote_tip(&world), before);
+    }
+}

@@ -148,3 +148,15 @@ fn the_current_worktree_when_its_target_cannot_be_read() {
     world.boop("land").at(world.worktree("w")).fails(1, "its target is unknown");
     assert!(!world.exists("work"));
 }
+
+#[test]
+fn a_conflict_that_no_merge_is_waiting_for_even_with_commit() {
+    let world = World::new();
+    world.worked("a", "echo stashed >README; git stash -q; echo committed >README");
+    world.sh_in("a", "! git stash pop");
+    let before = world.rev("main");
+    assert_has(&land_one(&world, "a --commit", 1, "refused")["reason"], "unresolved conflicts: README");
+    assert_eq!(world.rev("main"), before);
+    world.sh_in("a", "echo both >README; git add README");
+    land_one(&world, "a --commit", 0, "landed");
+}

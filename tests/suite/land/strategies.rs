@@ -186,3 +186,19 @@ fn a_branch_that_is_stacked_on_another_lands_in_the_same_batch() {
         assert_eq!(world.sh("cat text; git log --format=%B | grep -c 'Work of lower'"), "final\n1");
     }
 }
+
+#[test]
+fn a_squash_is_remembered_for_another_strategy_and_for_each_target() {
+    let world = World::new();
+    branch(&world, "work", "echo kept >kept; echo draft >scrap");
+    world.sh("git branch stage");
+    world.commit("moved", "on\n");
+    land_one(&world, "work --strategy squash", 0, "landed");
+    world.sh("git switch -q stage && git commit -q --allow-empty -m Staging && git switch -q main");
+    land_one(&world, "work --strategy squash --into stage", 0, "landed");
+    extend(&world, "work", "git rm -q scrap");
+    land_one(&world, "work --into stage", 0, "landed");
+    assert_eq!(world.sh("git ls-tree --name-only stage"), ".gitignore\nREADME\nkept");
+    land_one(&world, "work --strategy squash", 0, "landed");
+    assert_eq!(world.sh("ls"), "README\nkept\nmoved");
+}
