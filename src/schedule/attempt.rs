@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::task::{Attempt, Progress, Task, TaskId};
+use super::task::{Attempt, Progress, Task, TaskId, TaskState};
 use super::{Options, Style, Workplace, workplace};
 use crate::cleanup;
 use crate::config::Origin;
@@ -90,50 +90,75 @@ impl<'a> Attempts<'a> {
         record.map(|record| worker::observe(&self.project.repo, &self.project.store, record)).transpose()
     }
 
-    pub(super) fn tip(&self, attempt: &Attempt) -> Result<Option<Oid>> {
-        self.project.repo.tip(&attempt.branch)
+    /// Sends work that an earlier run left to the branch that `--into` names now.
+    pub(super) fn retarget(&self, progress: &Progress) -> Result<()> {
+        if self.options.into.is_some()
+            && self.style.workplace == Workplace::Fresh
+            && !progress.state.satisfies()
+            && let Some(record) = self.record_of(progress)?.filter(|record| record.target != self.target)
+        {
+            self.project.store.update(record.name(), |record| record.target = self.target.clone())?;
+        }
+        Ok(())
     }
 
-    /// Whether all of the attempt's work is on the target, though its worktree and branch may be gone.
-    pub(super) fn is_merged(&self, progress: &Progress, record: Option<&Record>) -> Result<bool> {
-        let (project, Some(attempt)) = (self.project, &progress.attempt) else { return Ok(false) };
-        let mut tip = self.tip(attempt)?;
-        if tip.is_none() {
-            let mut removed = project
-                .store
-                .entries()?
-                .into_iter()
-                .flat_map(|entry| entry.removals)
-                .filter_map(|removal| removal.branch);
-            tip = removed.rfind(|branch| branch.name == attempt.branch).map(|branch| branch.tip).or(attempt.tip);
+    /// The tip of the attempt's branch, if that has work of its own.
+    pub(super) fn work(&self, attempt: &Attempt) -> Result<Option<Oid>> {
+        let Some(tip) = self.project.repo.tip(&attempt.branch)? else { return Ok(None) };
+        self.work_at(attempt, tip, &self.project.repo.reflog_messages(&attempt.branch)?)
+    }
+
+    /// A branch that has taken its work back, or has merely caught up with the target, looks merged.
+    fn work_at(&self, attempt: &Attempt, tip: Oid, reflog: &[String]) -> Result<Option<Oid>> {
+        let (repo, start) = (&self.project.repo, attempt.start);
+        let is_as_at_start = repo.has_commit(start)
+            && (repo.contains(start, tip)? || repo.commit(start)?.tree == repo.commit(tip)?.tree);
+        let follows = |reflog: &[String]| !reflog.is_empty() && merged::only_follows(reflog, &self.target, true);
+        let last_reset = reflog.iter().rposition(|message| message.starts_with("reset: "));
+        Ok((!is_as_at_start && !follows(&reflog[last_reset.unwrap_or(0)..])).then_some(tip))
+    }
+
+    /// Like [`Attempts::work`], for a branch that is gone.
+    fn last_known_work(&self, attempt: &Attempt) -> Result<Option<Oid>> {
+        let entries = self.project.store.entries()?;
+        let mut removed =
+            entries.iter().flat_map(|entry| &entry.removals).filter_map(|removal| removal.branch.as_ref());
+        if let Some(branch) = removed.rfind(|branch| branch.name == attempt.branch) {
+            let reflog = branch.reflog.lines().filter_map(|line| Some(line.split_once('\t')?.1.to_owned()));
+            return self.work_at(attempt, branch.tip, &Vec::from_iter(reflog));
         }
-        let Some(tip) = tip.filter(|&tip| tip != attempt.start && project.repo.has_commit(tip)) else {
-            return Ok(false);
+        let mut landings = entries.iter().flat_map(|entry| &entry.moves).flat_map(|step| &step.landings);
+        let landed = landings.rfind(|landing| landing.branch == attempt.branch).map(|landing| landing.tip);
+        Ok(landed.or(attempt.tip).filter(|&tip| self.project.repo.has_commit(tip)))
+    }
+
+    /// The task's state and reason if all of its work has been merged, though its worktree and branch may be gone.
+    pub(super) fn merged(&self, progress: &Progress, record: Option<&Record>) -> Result<Option<(TaskState, String)>> {
+        let (project, Some(attempt)) = (self.project, &progress.attempt) else { return Ok(None) };
+        let is_gone = project.repo.tip(&attempt.branch)?.is_none();
+        let Some(tip) = (if is_gone { self.last_known_work(attempt)? } else { self.work(attempt)? }) else {
+            return Ok(None);
         };
-        if self.has_only_followed_target(&attempt.branch)? {
-            return Ok(false);
-        }
         let checkout = record.and_then(|record| proof::of_site(&project.repo, &record.site).ok());
         let is_clean = checkout.map_or(Ok(true), |checkout| checkout.changes().map(|changes| changes.is_clean()))?;
-        Ok(is_clean
-            && merged::find(project, record.map_or(&self.target, |record| &record.target), &[tip])?.contains_key(&tip))
+        let target = record.map_or(&self.target, |record| &record.target);
+        if !is_clean || merged::find(project, target, &[tip])?.is_empty() {
+            return Ok(None);
+        }
+        // The tasks that need it start from the local branch.
+        let local = project.repo.tip(target)?.filter(|_| !self.options.push);
+        Ok(Some(if local.map_or(Ok(true), |local| merged::is_in(project, local, tip))? {
+            (TaskState::Landed, "its work was on the target already".to_owned())
+        } else {
+            (TaskState::Conflict, format!("only the remote's {target} has its work; pull that, and run again"))
+        }))
     }
 
     pub(super) fn has_changed_something(&self, progress: &Progress, record: &Record) -> Result<bool> {
         let checkout = proof::of_site(&self.project.repo, &record.site)?;
-        let start = progress.attempt.as_ref().map(|attempt| attempt.start);
         let (tip, head) = (self.project.repo.tip(&record.branch)?, self.project.repo.head_commit(&checkout)?);
-        let has_commits = tip != start && !self.has_only_followed_target(&record.branch)?;
+        let has_commits = progress.attempt.as_ref().map_or(Ok(None), |attempt| self.work(attempt))?.is_some();
         Ok(has_commits || head != tip || !checkout.changes()?.is_clean())
-    }
-
-    /// A branch that has merely caught up with the target looks merged, though it has no work of its own.
-    fn has_only_followed_target(&self, branch: &Branch) -> Result<bool> {
-        if self.style.workplace != Workplace::Fresh || self.project.repo.tip(branch)?.is_none() {
-            return Ok(false);
-        }
-        let messages = self.project.repo.reflog_messages(branch)?;
-        Ok(!messages.is_empty() && merged::only_follows(&messages, &self.target, true))
     }
 
     /// Moves worktrees to the trash. Gives what `undo` takes.

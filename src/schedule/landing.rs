@@ -2,9 +2,9 @@
 
 use super::task::TaskState;
 use crate::error::Error;
+use crate::git::Branch;
 use crate::land::{self, Depth, Outcome, Request, Selection, Verdict};
 use crate::project::Project;
-use crate::store::Name;
 use crate::store::ledger::EntryId;
 
 pub(super) struct Landed {
@@ -22,8 +22,9 @@ pub(super) struct Ending {
     pub(super) is_fixable: bool,
 }
 
-pub(super) fn land(project: &Project, names: &[Name], push: bool, fix_rounds: usize) -> Landed {
-    let selection = Selection::Named(names.iter().map(Name::to_string).collect());
+/// By branch, as the name of a worktree that is removed meanwhile may come to mean something else.
+pub(super) fn land(project: &Project, branches: &[Branch], push: bool, fix_rounds: usize) -> Landed {
+    let selection = Selection::Named(branches.iter().map(Branch::to_string).collect());
     let request =
         Request { selection, into: None, depth: Depth::Land, commit: true, push, fix_rounds, entry: EntryId::random() };
     let report = land::land(project, &request);
@@ -32,7 +33,7 @@ pub(super) fn land(project: &Project, names: &[Name], push: bool, fix_rounds: us
         Ok(report) => Landed { endings: report.verdicts.iter().map(ending).collect(), failure: report.failure },
         Err(error) => {
             let ending = Ending { state: TaskState::Conflict, reason: Some(format!("{error:#}")), is_fixable: false };
-            Landed { endings: vec![ending; names.len()], failure: Some(error) }
+            Landed { endings: vec![ending; branches.len()], failure: Some(error) }
         }
     }
 }

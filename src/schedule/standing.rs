@@ -14,7 +14,7 @@ pub(super) enum Standing {
     /// Its worker has ended, and that has not been acted on.
     Ended(Record),
     ToLandAgain,
-    MergedByHand,
+    MergedByHand(TaskState, String),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,13 +35,15 @@ pub(super) fn of(attempts: &Attempts, task: &Task, progress: &Progress) -> Resul
     if let Some(record) = record.as_ref().filter(|record| record.worker.state.is_live()) {
         return Ok(Standing::Live(record.clone()));
     }
-    if attempts.style.workplace == Workplace::Fresh && attempts.is_merged(progress, record.as_ref())? {
-        return Ok(Standing::MergedByHand);
+    if attempts.style.workplace == Workplace::Fresh
+        && let Some((state, reason)) = attempts.merged(progress, record.as_ref())?
+    {
+        return Ok(Standing::MergedByHand(state, reason));
     }
     let Some(record) = record.filter(|record| record.stage == Stage::Made) else { return Ok(otherwise) };
     if matches!(stored, TaskState::Conflict | TaskState::VerifyFailed) {
         // Reopening an issue whose branch nobody has mended asks for new work.
-        let is_worth_landing = !task.is_reopened || attempts.tip(attempt)? != attempt.tip;
+        let is_worth_landing = !task.is_reopened || attempts.work(attempt)? != attempt.tip;
         return Ok(if is_worth_landing { Standing::ToLandAgain } else { otherwise });
     }
     // The run was killed, or a person has resumed the worker since.

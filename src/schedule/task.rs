@@ -147,7 +147,7 @@ pub(super) struct Attempt {
     pub(super) name: Name,
     pub(super) branch: Branch,
     pub(super) start: Oid,
-    /// Where its branch was last seen.
+    /// Where its branch was last seen, if it had work of its own then.
     pub(super) tip: Option<Oid>,
     /// When the last worker that was acted on ended.
     pub(super) ended: Option<Timestamp>,

@@ -22,10 +22,9 @@ impl Driver<'_> {
 
     /// Someone has removed the task's worktree, perhaps after landing it.
     pub(super) fn ended_elsewhere(&mut self, index: usize) -> Result<()> {
-        if self.attempts.is_merged(&self.progress[index], None)? {
-            return self.settle(index, TaskState::Landed, None);
-        }
-        self.settle(index, TaskState::Stopped, Some("its worktree was removed".to_owned()))
+        let merged = self.attempts.merged(&self.progress[index], None)?;
+        let (state, reason) = merged.unwrap_or((TaskState::Stopped, "its worktree was removed".to_owned()));
+        self.settle(index, state, Some(reason))
     }
 
     pub(super) fn act_on_ending(&mut self, index: usize, record: &Record) -> Result<()> {
@@ -64,7 +63,8 @@ impl Driver<'_> {
     }
 
     pub(super) fn note_totals(&mut self, index: usize, record: &Record) -> Result<()> {
-        let (worker, tip) = (&record.worker, self.project.repo.tip(&record.branch)?);
+        let worker = &record.worker;
+        let tip = self.progress[index].attempt.as_ref().map_or(Ok(None), |attempt| self.attempts.work(attempt))?;
         self.spent += (worker.cost.unwrap_or(0.0) - self.progress[index].cost.unwrap_or(0.0)).max(0.0);
         self.update(index, |progress| {
             progress.cost = worker.cost;

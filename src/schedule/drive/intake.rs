@@ -93,6 +93,7 @@ impl Driver<'_> {
             self.tell_source(index)?;
         }
         let (task, progress) = (&self.tasks[index], &self.progress[index]);
+        self.attempts.retarget(progress)?;
         let was_running = progress.state == TaskState::Running;
         let standing = match standing::of(&self.attempts, task, progress)? {
             Standing::Due(Start::Afresh) if progress.state == TaskState::Failed && !self.retries_failed => {
@@ -120,9 +121,7 @@ impl Driver<'_> {
             }
             Standing::Ended(record) => self.act_on_ending(index, &record)?,
             Standing::ToLandAgain => self.to_land.push(id),
-            Standing::MergedByHand => {
-                self.settle(index, TaskState::Landed, Some("its work was on the target already".to_owned()))?
-            }
+            Standing::MergedByHand(state, reason) => self.settle(index, state, Some(reason))?,
         }
         self.note_in_agenda(index);
         Ok(())

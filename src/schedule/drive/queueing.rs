@@ -30,13 +30,13 @@ impl Driver<'_> {
         fix_rounds: usize,
         event: fn(Vec<TaskId>, Landed) -> Event,
     ) -> Result<usize> {
-        let (mut ids, mut names) = (Vec::new(), Vec::new());
+        let (mut ids, mut branches) = (Vec::new(), Vec::new());
         for id in wanted {
             let index = self.position(&id)?;
             match self.attempts.record_of(&self.progress[index])? {
                 Some(record) => {
                     ids.push(id);
-                    names.push(record.site.name);
+                    branches.push(record.branch);
                 }
                 None => self.ended_elsewhere(index)?,
             }
@@ -44,7 +44,9 @@ impl Driver<'_> {
         let sent = ids.len();
         if sent > 0 {
             let (project, push, sender) = (Arc::clone(self.project), self.options.push, self.sender.clone());
-            thread::spawn(move || sender.send(event(ids, landing::land(&project, &names, push, fix_rounds))).is_ok());
+            thread::spawn(move || {
+                sender.send(event(ids, landing::land(&project, &branches, push, fix_rounds))).is_ok()
+            });
         }
         Ok(sent)
     }
@@ -65,18 +67,28 @@ impl Driver<'_> {
 
     /// Settles the tasks, but for those that are to be fixed, which it gives back.
     fn take_results(&mut self, ids: Vec<TaskId>, landed: Landed, may_fix: bool) -> Result<Vec<TaskId>> {
+        let records = ids.iter().map(|id| self.attempts.record_of(&self.progress[self.position(id)?]));
+        let records = records.collect::<Result<Vec<_>>>()?;
         if let Some(error) = landed.failure {
+            // A worktree that was removed while it waited stops the whole batch. The next one leaves it out.
+            if records.iter().any(Option::is_none) {
+                self.to_land.extend(ids);
+                return Ok(Vec::new());
+            }
             self.halt(error);
         }
         let (mut to_fix, mut to_remove) = (Vec::new(), Vec::new());
-        for (id, ending) in ids.into_iter().zip(landed.endings) {
+        for ((id, ending), record) in ids.into_iter().zip(landed.endings).zip(records) {
             let index = self.position(&id)?;
             if ending.is_fixable && may_fix && self.report.halted.is_none() {
                 to_fix.push(id);
                 continue;
             }
-            if let Some(record) = self.attempts.record_of(&self.progress[index])? {
+            if let Some(record) = record {
                 self.note_totals(index, &record)?;
+            } else if !ending.state.is_success() {
+                self.ended_elsewhere(index)?;
+                continue;
             }
             self.settle(index, ending.state, ending.reason)?;
             to_remove.extend(ending.state.is_success().then_some(index));

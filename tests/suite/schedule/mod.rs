@@ -7,6 +7,7 @@ mod editing;
 mod folder;
 mod limits;
 mod machines;
+mod meddling;
 mod model;
 mod outcomes;
 mod service;

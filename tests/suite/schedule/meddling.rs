@@ -1,0 +1,103 @@
+//! What an agent or a person does to a task's branch, worktree or target behind the scheduler's back.
+
+use super::{states, task};
+use crate::support::{GATE, Ran, World, assert_has, eventually};
+
+const COMMIT: &str = "touch a; git add a; git commit -qm A";
+
+/// A script that moves `main` on, as another landing would.
+const MOVE_MAIN: &str = "git -C \"$BOOP_MAIN\" commit -q --allow-empty -m Other";
+
+#[test]
+fn work_that_the_agent_took_back_never_counts_as_landed() {
+    for script in [
+        format!("{COMMIT}; git revert --no-edit HEAD"),
+        format!("{COMMIT}; {MOVE_MAIN}; git reset -q --hard main"),
+        "git commit -q --allow-empty -m Begin".to_owned(),
+        "git reset -q --hard HEAD~".to_owned(),
+    ] {
+        let world = World::new();
+        world.commit("second", "commit\n");
+        world.task("a", "", &format!("{script}; exit 1"));
+        world.run("").exits(3);
+        assert_eq!(states(&world.run("").json_exiting(3)), "a:failed", "{script}");
+        assert_eq!(world.starts(), "a a");
+    }
+}
+
+#[test]
+fn a_task_that_only_caught_up_has_not_landed_once_its_worktree_is_gone() {
+    for then in ["true", "git boop cleanup --purge"] {
+        let world = World::new();
+        world.task("a", "", &format!("{MOVE_MAIN}; git merge -q main; exit 1"));
+        world.run("").exits(3);
+        world.sh(&format!("git boop worktree remove a && {then}"));
+        assert_eq!(states(&world.run("").json_exiting(3)), "a:failed", "{then}");
+    }
+}
+
+#[test]
+fn a_task_that_was_landed_by_hand_is_not_repeated_after_a_purge() {
+    let world = World::new();
+    world.task("a", "", "exit 1");
+    world.run("").exits(3);
+    world.sh_in("a", COMMIT);
+    world.sh("git boop land a --cleanup && git boop cleanup --purge");
+    assert_eq!((states(&world.run("").json()), world.starts()), ("a:landed".to_owned(), "a".to_owned()));
+}
+
+#[test]
+fn work_that_only_the_remote_has_starts_no_dependant_without_it() {
+    let world = World::with_origin();
+    world.task("a", "", &format!("{COMMIT}; exit 1"));
+    world.task("b", "needs: a", "cp a b");
+    world.run("").exits(3);
+    world.sh_in("a", "git push -q origin HEAD:main");
+    let answer = world.run("").json_exiting(3);
+    assert_eq!(states(&answer), "a:conflict b:skipped");
+    assert_has(&task(&answer, "a")["reason"], "pull");
+    world.sh("git pull -q");
+    assert_eq!((states(&world.run("").json()), world.starts()), ("a:landed b:landed".to_owned(), "a b".to_owned()));
+}
+
+#[test]
+fn into_also_takes_the_work_that_an_earlier_run_left() {
+    let world = World::new();
+    let before = world.rev("main");
+    world.task("a", "", COMMIT);
+    world.task("b", "needs: a", "cp a b");
+    world.run("--verify '! ls a'").exits(3);
+    assert_eq!(states(&world.run("--into feature").json()), "a:landed b:landed");
+    assert_eq!(world.rev("main"), before);
+    assert!(world.worktree_names().is_empty());
+}
+
+#[test]
+fn a_worktree_that_is_removed_while_it_waits_for_the_queue_stops_nothing_else() {
+    let world = World::new();
+    // Once the worktree is gone, its name leads to this branch.
+    world.sh("git switch -qc a && git commit -q --allow-empty -m Unrelated && git switch -q main");
+    world.task("a", "", COMMIT);
+    world.task("b", "needs: a", "touch b");
+    world.worked("other", "touch other");
+    let land = world.boop("land other --verify").arg(format!("echo >\"$TEST_ROOT/checking\"; {GATE}")).start();
+    world.await_line("../checking");
+    let run = world.script("exec git boop run tasks --agent shell --json 2>../said").start();
+    eventually("the run to queue", || world.exists("../said") && world.read("../said").contains("waiting for another"));
+    eventually("a to go", || world.boop("cleanup --force a").json()["removed"][0]["name"] == "a");
+    world.open_gate();
+    assert_eq!(Ran::of(land).code, Some(0));
+    let ran = Ran::of(run);
+    assert_eq!((ran.code, states(&ran.json())), (Some(3), "a:stopped b:skipped".to_owned()));
+    assert_eq!(world.sh("git branch --merged main a"), "");
+}
+
+#[test]
+fn an_agent_that_renames_its_branch_stops_no_other_task() {
+    let world = World::new();
+    world.task("a", "", &format!("{COMMIT}; git branch -m better"));
+    world.task("b", "", "touch b");
+    let answer = world.run("").json_exiting(3);
+    assert_eq!(states(&answer), "a:conflict b:landed");
+    assert_has(&task(&answer, "a")["reason"], "is on better");
+}
