@@ -47,7 +47,7 @@ pub(super) fn last_look(project: &Project, request: &Request, doomed: &mut Doome
         }
         registered => {
             let path = subject.path.as_deref().context("it has no worktree")?;
-            contents.has_files = files::exists(path) && !crate::git::is_other_checkout(path);
+            contents.has_files = files::exists(path) && !crate::git::is_any_checkout(path);
             if registered.is_some() || (files::exists(path) && !(is_half_made && files::is_missing_or_empty(path))) {
                 let broken = subject.record.as_ref().and_then(|record| proof::of_site(repo, &record.site).err());
                 work.push(broken.map_or(format!("its worktree {} is broken or missing", path.display()), |broken| {

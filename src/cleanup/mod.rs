@@ -22,6 +22,7 @@ mod trash;
 pub(crate) mod undo;
 
 use plan::Decision;
+pub(crate) use plan::NO_COMMITS;
 use rayon::prelude::*;
 use serde::Serialize;
 use survey::Subject;

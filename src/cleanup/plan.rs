@@ -3,6 +3,8 @@
 use super::Request;
 use crate::text;
 
+pub(crate) const NO_COMMITS: &str = "no commits yet";
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum History {
     /// There is no branch.
@@ -55,8 +57,8 @@ pub(super) fn decide(facts: &Facts, request: &Request) -> Decision {
         History::Missing | History::NoCommitsYet if facts.is_half_made => {
             remove("half made, by a command that was interrupted", false)
         }
-        History::NoCommitsYet if request.takes_unused || request.force => remove("no commits yet", false),
-        History::NoCommitsYet => keep("no commits yet"),
+        History::NoCommitsYet if request.takes_unused || request.force => remove(NO_COMMITS, false),
+        History::NoCommitsYet => keep(NO_COMMITS),
         History::Unmerged(_) if request.takes_unused && !deletes_branch => remove("clean", false),
         History::Unmerged(what) if request.force => remove(&format!("forced, with {what}"), true),
         History::Unmerged(what) => keep(what),

@@ -145,7 +145,7 @@ fn put_back_record(project: &Project, slot: &Slot, name: &Name, to: &Destination
     if (is_renamed || has_moved) && record.stage == Stage::Made && has_files {
         make::hide(project, [&record.site])?;
         own_files::describe(&record)?;
-        worker::views::link_log(&record.site, &home.log())?;
+        worker::markers::link_log(&record.site, &home.log())?;
     }
     document::write(&folder.record(), &record)?;
     move_back(&folder.0, &home.0)?;

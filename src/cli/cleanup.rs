@@ -53,6 +53,12 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     if report.removed.is_empty() && report.kept.is_empty() {
         notice::progress("there is nothing to clean up");
     }
+    if let Some(unused) = report.kept.iter().find(|item| item.reason == cleanup::NO_COMMITS && !request.all_branches) {
+        let name = text::quote(&unused.name);
+        notice::hint(format!(
+            "{name} has no commits; `git boop worktree remove {name}` removes it unless it has edits"
+        ));
+    }
     answer_unless_quiet(&project, &report, dry_run, common)
 }
 

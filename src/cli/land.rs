@@ -176,7 +176,7 @@ fn render(verdicts: &[Verdict], verify_runs: usize) -> String {
                 (GOOD, format!("on {target} as {}", verdict.commit.map(|commit| commit.short()).unwrap_or_default()))
             }
             Outcome::WouldLand => (GOOD, format!("on {target}")),
-            Outcome::UpToDate => (DIM, format!("{target} has all of it")),
+            Outcome::UpToDate => (DIM, verdict.reason.clone().unwrap_or(format!("{target} has all of it"))),
             Outcome::Refused => (UNSURE, verdict.reason.clone().unwrap_or_default()),
             Outcome::Conflict | Outcome::VerifyFailed => (BAD, verdict.reason.clone().unwrap_or_default()),
         };

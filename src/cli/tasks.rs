@@ -100,6 +100,18 @@ pub(super) fn order(mut lines: Vec<Line>) -> Answer {
     Answer::new(json!({ "tasks": lines }), table.render())
 }
 
+fn next_step(line: &Line) -> Option<String> {
+    let (name, id) = (line.worktree.as_ref()?, text::quote(&line.id));
+    Some(match line.state {
+        TaskState::Failed => format!("`git boop logs {name}` shows what happened; the next run starts {id} afresh"),
+        TaskState::Blocked => format!("`git boop resume {name} -m TEXT` answers {id}; then run again"),
+        TaskState::Conflict | TaskState::VerifyFailed => {
+            format!("`git boop land {name} --verify-only` shows how to mend {id}; then run again, or run with --fix")
+        }
+        _ => return None,
+    })
+}
+
 pub(super) fn summary(report: Report) -> Answer {
     let lines = &report.lines;
     let wanted = lines.iter().filter(|line| line.state != TaskState::Cancelled).count();
@@ -134,14 +146,13 @@ pub(super) fn summary(report: Report) -> Answer {
     } else if let Some(why) = report.halted.as_ref().filter(|_| report.failure.is_none()) {
         notice::progress(format!("no more tasks were started, because {why}; run the same command again to continue"));
     }
-    if let Some(name) = lines
-        .iter()
-        .filter(|line| style(line) == BAD || line.state == TaskState::Blocked)
-        .find_map(|line| line.worktree.as_ref())
-    {
-        notice::hint(format!(
-            "a task that did not finish keeps its worktree: see `git boop logs {name}` and `git boop status`"
-        ));
+    // One example for each way of being held up.
+    let mut shown = Vec::new();
+    for (state, step) in lines.iter().filter_map(|line| Some((line.state, next_step(line)?))) {
+        if !shown.contains(&state) {
+            shown.push(state);
+            notice::hint(step);
+        }
     }
     answer.exit = match (report.was_interrupted, finished == wanted && !lines.iter().any(|line| line.changed)) {
         (true, _) => Exit::Interrupted,

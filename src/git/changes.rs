@@ -109,7 +109,7 @@ impl Checkout {
             let directory = self.path.join(&name);
             if files::is_real_directory(&directory.join(".git")) {
                 hidden.repositories.push(name);
-            } else if !super::is_other_checkout(&directory) && !files::is_missing_or_empty(&directory) {
+            } else if !super::is_any_checkout(&directory) && !files::is_missing_or_empty(&directory) {
                 hidden.filled_submodules.push(name);
             }
         }

@@ -105,7 +105,7 @@ impl Checkout {
 }
 
 /// Whether `directory` is the top of a working checkout of any repository.
-pub(crate) fn is_other_checkout(directory: &Path) -> bool {
+pub(crate) fn is_any_checkout(directory: &Path) -> bool {
     files::is_real_directory(directory) && git_dir_of(directory).is_some_and(|git_dir| git_dir.exists())
 }
 

@@ -200,7 +200,7 @@ impl Repo {
                 .env("GIT_AUTHOR_DATE", format!("@{}", original.author_date));
         }
         // Unlike `git commit`, this command does not read the setting itself.
-        git = git.arg("commit-tree").args(self.is_set("commit.gpgsign")?.then_some("-S"));
+        git = git.arg("commit-tree").args(self.is_true("commit.gpgsign")?.then_some("-S"));
         git = git.args(parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]));
         Oid::from_hex(&git.arg(tree.to_string()).input(message).run()?)
     }

@@ -31,7 +31,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) use changes::Changes;
-pub(crate) use checkouts::{Checkout, Head, is_other_checkout};
+pub(crate) use checkouts::{Checkout, Head, is_any_checkout};
 use command::Git;
 pub(crate) use diff::{Change, PatchId};
 pub(crate) use history::{Commit, Graph};
@@ -114,7 +114,7 @@ impl Repo {
         Ok(self.settings()?.iter().rfind(|(name, _)| name == key).map(|(_, value)| value.as_str()))
     }
 
-    fn is_set(&self, key: &str) -> Result<bool> {
+    fn is_true(&self, key: &str) -> Result<bool> {
         let is_off = |value: &str| matches!(value.to_lowercase().as_str(), "" | "false" | "no" | "off" | "0");
         Ok(self.setting(key)?.is_some_and(|value| !is_off(value)))
     }

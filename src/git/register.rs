@@ -30,7 +30,7 @@ impl Repo {
     /// Git would read every other worktree to find that out, which makes a batch quadratic.
     pub(crate) fn register_new_branch(&self, path: &Path, branch: &Branch) -> Result<Checkout> {
         let is_plain = |name: &&str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        let is_special = self.reftable || SPECIAL_SETTINGS.iter().any(|key| self.is_set(key).unwrap_or(true));
+        let is_special = self.reftable || SPECIAL_SETTINGS.iter().any(|key| self.is_true(key).unwrap_or(true));
         let Some(id) = path.file_name().and_then(|name| name.to_str()).filter(is_plain).filter(|_| !is_special) else {
             return self.register(path, &Head::Branch(branch.clone()));
         };

@@ -54,7 +54,7 @@ impl Repo {
     /// Whether files that were right for `old` are, where their blobs agree, right for `new` too.
     pub(crate) fn writes_files_alike(&self, old: Oid, new: Oid) -> Result<bool> {
         let converts_line_ends =
-            self.setting("core.autocrlf")?.is_some_and(|value| value != "input") && self.is_set("core.autocrlf")?;
+            self.setting("core.autocrlf")?.is_some_and(|value| value != "input") && self.is_true("core.autocrlf")?;
         if converts_line_ends || self.setting("core.eol")? == Some("crlf") || self.has_settings_by_worktree()? {
             return Ok(false);
         }

@@ -54,11 +54,12 @@ pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
     if let Some(into) = &request.into
         && target_tip(project, into)?.is_none()
     {
-        bail!(
-            Kind::NotFound
-                .because(format!("there is no branch {into} to land on"))
-                .hint(format!("make it first: git branch {}", quote(into)))
-        );
+        bail!(Kind::NotFound.because(format!("there is no branch {into} to land on")).hint(
+            match repo.read_ref(&format!("refs/remotes/{into}"))? {
+                Some(_) => "name the local branch, and add --push to land on the remote".to_owned(),
+                None => format!("make it first: git branch {}", quote(into)),
+            }
+        ));
     }
     let records = worker::observe_all(project, &[])?;
     let of_record = |record: &Record| Subject {
@@ -83,8 +84,8 @@ pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
             of_branch(branch)
         }
         _ => {
-            let nearest = text::nearest(word, records.iter().map(|record| record.name().as_str()));
-            let hint = nearest.map_or("`git branch` lists the branches".to_owned(), |nearest| {
+            let nearest = text::similar(word, records.iter().map(|record| record.name().as_str()));
+            let hint = nearest.map_or("`git boop status` and `git branch` list them".to_owned(), |nearest| {
                 format!("the nearest worktree is {nearest}")
             });
             bail!(

@@ -86,7 +86,7 @@ impl<'a> Explainer<'a> {
             .verdict(Outcome::Refused)
             .because(format!("the target {target} already fails the check by itself (it {})", check.how));
         Verdict { check: Some(check.clone()), ..verdict }
-            .then(format!("# mend {target}, or land a branch that does, then"))
+            .then(format!("# mend {target} or the check, or land a branch that mends {target}, then"))
             .then(self.land_again(candidate))
     }
 

@@ -14,7 +14,9 @@ use crate::error::{Error, Kind, Result, bail};
 use crate::git::{Branch, Checkout, Oid, RefEdit};
 use crate::project::Project;
 use crate::store::Lock;
+use crate::store::Record;
 use crate::store::ledger::Landing;
+use crate::worktree::base::is_on_target;
 use crate::{notice, text};
 
 /// How often in a row the target may move under the queue before it gives up.
@@ -176,13 +178,15 @@ impl<'a, 'c> Queue<'a, 'c> {
                 break;
             }
             let Candidate { subject, tip, .. } = &self.candidates[index];
-            let start = subject.record.as_ref().filter(|record| record.owns_branch).map(|record| record.start);
             let mut onto = head;
-            if let Some(start) = start.filter(|&start| start != base && repo.has_commit(start))
-                && repo.contains(start, head)?
-                && repo.contains(*tip, start)?
+            if let Some(Record { start, target, owns_branch: true, .. }) = &subject.record
+                && *start != base
+                && repo.has_commit(*start)
+                && repo.contains(*start, head)?
+                && repo.contains(*tip, *start)?
+                && is_on_target(self.project, target, *start)?
             {
-                onto = start;
+                onto = *start;
             }
             let reason = match self.combiner.combine(onto, &self.candidates[index]) {
                 Ok(Combined::Commit(commit)) => {
@@ -222,7 +226,11 @@ impl<'a, 'c> Queue<'a, 'c> {
         let candidate = &self.candidates[index];
         self.verdicts[index] = Some(match reason {
             Unmerged::UpToDate => {
-                Verdict { commit: self.turn.map(|_| onto), ..candidate.subject.verdict(Outcome::UpToDate) }
+                let Candidate { subject, tip, .. } = candidate;
+                let is_unused =
+                    subject.record.as_ref().is_some_and(|record| record.owns_branch && record.start == *tip);
+                let reason = is_unused.then(|| "it has no commits yet".to_owned());
+                Verdict { commit: self.turn.map(|_| onto), reason, ..subject.verdict(Outcome::UpToDate) }
             }
             Unmerged::Conflict(files) => self.explainer.conflict(candidate, onto, files)?,
             Unmerged::Error(error) => candidate.subject.verdict(Outcome::Refused).due_to(&error),

@@ -13,7 +13,7 @@ use crate::git::{Branch, Checkout, Oid};
 use crate::project::Project;
 use crate::store::Lock;
 use crate::store::ledger::{EntryId, Landing, Move};
-use crate::worktree::base::target_tip;
+use crate::worktree::base::{is_on_target, target_tip};
 use crate::{notice, text};
 
 /// Where a round starts.
@@ -60,17 +60,15 @@ impl<'a> Target<'a> {
         // What a worktree started from on the remote is not its work, so the target catches up with that first.
         let records = candidates.iter().filter_map(|candidate| candidate.subject.record.as_ref());
         for start in records.map(|record| record.start).collect::<IndexSet<_>>() {
-            if start != commit && repo.has_commit(start) && repo.contains(start, commit)? && self.is_on_remote(start)? {
+            if start != commit
+                && repo.has_commit(start)
+                && repo.contains(start, commit)?
+                && is_on_target(self.project, self.branch, start)?
+            {
                 commit = start;
             }
         }
         Ok(Base { local, remote, commit })
-    }
-
-    fn is_on_remote(&self, commit: Oid) -> Result<bool> {
-        let (repo, suffix) = (&self.project.repo, format!("/{}", self.branch));
-        let mut tips = repo.refs_under("refs/remotes/")?.into_iter().filter(|(name, _)| name.ends_with(&suffix));
-        tips.try_fold(false, |found, (_, tip)| Ok(found || repo.contains(tip, commit)?))
     }
 
     /// The user's files that a move to `after` would overwrite, if there are any.

@@ -64,7 +64,7 @@ impl<'a> Attempts<'a> {
             plan_first: self.options.plan_first,
             ..Wishes::default()
         };
-        let job = required_job(self.project, wishes).with_context(|| format!("cannot run {}", task.id))?;
+        let job = required_job(self.project, wishes).with_context(|| format!("cannot run the task {}", task.id))?;
         if self.options.max_cost.is_some() && job.agent.output.cost.is_empty() {
             bail!(
                 Kind::Refused

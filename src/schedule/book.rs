@@ -23,6 +23,8 @@ pub(super) struct Cover {
     pub(super) folder: Option<PathBuf>,
     /// The `--into` that a later run goes on with.
     pub(super) into: Option<Branch>,
+    /// Where the last run landed its tasks.
+    pub(super) target: Option<Branch>,
     /// The issue that was planned from a specification.
     pub(super) feature: Option<TaskId>,
 }

@@ -103,7 +103,7 @@ fn borrow_current_checkout(project: &Project, style: &Style, name: &Name) -> Res
         work_and_flow: None,
         worker: Worker::default(),
     };
-    project.store.create(&record).map(|()| record)
+    project.store.save(&record).map(|()| record)
 }
 
 /// Gives the user's checkout back, keeping the log.

@@ -15,7 +15,7 @@ pub(crate) fn ensure(url: &str, directory: &Path, from: &Path, dry_run: bool) ->
                 return Ok(false);
             }
             Some(origin) => format!("is a checkout of {}, not of {shown}", hide_passwords(&origin)),
-            None if git::is_other_checkout(directory) => "is a repository with no remote called origin".to_owned(),
+            None if git::is_any_checkout(directory) => "is a repository with no remote called origin".to_owned(),
             None => "is not empty, and is not a git checkout".to_owned(),
         };
         bail!(

@@ -88,7 +88,7 @@ pub(super) fn record(project: &Project, name: &Name, checkout: &Checkout) -> Res
     seed::update_env(&site)?;
     // A copy: with no record at all, a failure from here on would hide the worktree from the next `doctor`.
     files::replace(&folder.record().with_extension("json.damaged"), &fs::read(folder.record())?, files::OWNER_ONLY)?;
-    project.store.create(&Record {
+    project.store.save(&Record {
         site,
         stage: Stage::Made,
         mode,

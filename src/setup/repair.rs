@@ -54,7 +54,7 @@ pub(super) fn of_store(project: &Project) -> Result<Vec<(String, Repair)>> {
 fn was_left_by_its_git_dir(checkout: &Checkout) -> bool {
     let ending = Path::new("worktrees").join(checkout.git_dir.file_name().unwrap_or_default());
     files::is_real_directory(&checkout.path)
-        && !git::is_other_checkout(&checkout.path)
+        && !git::is_any_checkout(&checkout.path)
         && std::fs::read_to_string(checkout.path.join(".git"))
             .is_ok_and(|line| Path::new(line.trim()).ends_with(ending))
 }
@@ -81,7 +81,7 @@ pub(super) fn of_record(project: &Project, record: &Record) -> Result<Option<Rep
         let has_its_files = |path: &&PathBuf| {
             at(path).is_attached()
                 || was_left_by_its_git_dir(&at(path))
-                || own_files::describes(path, record) && !git::is_other_checkout(path)
+                || own_files::describes(path, record) && !git::is_any_checkout(path)
         };
         if let Some(path) = places.iter().find(has_its_files) {
             return Ok(Some(Repair::Relink(Some(record.name().clone()), at(path))));
@@ -139,7 +139,7 @@ impl Repair {
                 checkout.link()?;
                 let record = store.update(name, |record| record.site.path = checkout.path.clone())?;
                 if record.worker.started.is_some() {
-                    worker::views::link_log(&record.site, &store.folder(record.name()).log())?;
+                    worker::markers::link_log(&record.site, &store.folder(record.name()).log())?;
                 }
                 own_files::describe(&record)
             }

@@ -105,7 +105,7 @@ impl Store {
         if names.is_empty() { self.records() } else { distinct.into_iter().map(|name| self.get(name)).collect() }
     }
 
-    pub(crate) fn create(&self, record: &Record) -> Result<()> {
+    pub(crate) fn save(&self, record: &Record) -> Result<()> {
         document::write(&self.folder(&record.site.name).record(), record)
     }
 
@@ -115,7 +115,7 @@ impl Store {
         let mut record = self.get(name)?;
         let before = (record.stage, record.worker.state);
         change(&mut record);
-        self.create(&record)?;
+        self.save(&record)?;
         if record.stage == Stage::Made && before != (record.stage, record.worker.state) {
             self.log_event(name.as_str(), record.worker.state, record.worker.reason.as_deref());
         }

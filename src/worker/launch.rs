@@ -7,7 +7,7 @@ use std::process::Stdio;
 use jiff::Timestamp;
 
 use super::job::Job;
-use super::{supervisor, transition, views};
+use super::{markers, supervisor, transition};
 use crate::error::{Kind, Result, bail};
 use crate::git::Oid;
 use crate::project::Project;
@@ -50,7 +50,7 @@ pub(crate) fn launch(project: &Project, record: &Record, job: &Job) -> Result<Re
         store.update(name, |record| record.site.seeded.push(policy))?;
     }
     let log = files::append_to(&folder.log())?;
-    views::reset_markers(&record.site, &folder.log())?;
+    markers::reset_markers(&record.site, &folder.log())?;
 
     let given_up = |plan| if plan == PlanStatus::Pending { PlanStatus::Failed } else { plan };
     let record = transition(repo, store, name, |worker| {

@@ -4,13 +4,13 @@ pub(crate) mod choose;
 mod invocation;
 pub(crate) mod job;
 pub(crate) mod launch;
+pub(crate) mod markers;
 mod prompt;
 pub(crate) mod resume;
 pub(crate) mod state_file;
 pub(crate) mod stop;
 pub(crate) mod supervisor;
 pub(crate) mod transcript;
-pub(crate) mod views;
 pub(crate) mod wait;
 mod watch;
 

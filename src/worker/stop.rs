@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use super::supervisor::STOPPED_CODE;
 use super::transcript::{self, Digest};
 use super::watch::GRACE;
-use super::{observe, transition, views};
+use super::{markers, observe, transition};
 use crate::error::Result;
 use crate::process::family::{self, Family};
 use crate::project::Project;
@@ -57,12 +57,12 @@ pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<R
         records.iter_mut().zip(has_orphan).filter(|(record, was_busy)| *was_busy && record.worker.state == State::Lost)
     {
         read_lost_output(project, record)?;
-        let _ = views::write_exit(repo, &record.site, STOPPED_CODE);
+        let _ = markers::write_exit(repo, &record.site, STOPPED_CODE);
         *record = transition(repo, store, record.name(), |worker| {
             (worker.state, worker.exit_code, worker.reason, worker.ended) =
                 (State::Stopped, Some(STOPPED_CODE), None, Some(Timestamp::now()));
         })?;
-        views::write_done(repo, &record.site);
+        markers::write_done(repo, &record.site);
     }
     Ok((records, ended))
 }

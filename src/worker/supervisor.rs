@@ -13,7 +13,7 @@ use super::invocation::Invocation;
 use super::job::{Job, Limits, Planning};
 use super::transcript::Digest;
 use super::watch::{self, Ending, Watch};
-use super::{prompt, transition, views};
+use super::{markers, prompt, transition};
 use crate::config::Hook;
 use crate::error::{Context, Result};
 use crate::git::Repo;
@@ -85,7 +85,7 @@ impl Supervisor<'_> {
 
     fn work(&self) -> Result<End> {
         let record = self.update(|worker| worker.supervisor = Identity::of(std::process::id()))?;
-        views::write_pid(&record.site)?;
+        markers::write_pid(&record.site)?;
         if let Some(queue) = &self.job.queue {
             let turn = watch::turn_lock(&self.store, self.name).acquire()?;
             release_launcher()?;
@@ -241,13 +241,13 @@ impl Supervisor<'_> {
         if let Some(reason) = &end.reason {
             self.say(&format!("{}: {reason}", end.state));
         }
-        notice::warn_on_error(views::write_exit(self.repo, &self.store.get(self.name)?.site, end.code));
+        notice::warn_on_error(markers::write_exit(self.repo, &self.store.get(self.name)?.site, end.code));
         let leftovers = if has_children() { self.watch.family().members() } else { Vec::new() };
         let record = self.update(|worker| {
             (worker.state, worker.exit_code, worker.reason) = (end.state, Some(end.code), end.reason);
             (worker.ended, worker.processes) = (Some(Timestamp::now()), leftovers);
         })?;
-        views::write_done(self.repo, &record.site);
+        markers::write_done(self.repo, &record.site);
         let environment = Environment::of(self.repo, &record).with("BOOP_STATE", end.state.to_string());
         if self.run_hook(Hook::PostWorker, &environment, deadline_after(Some(POST_WORKER_TIMEOUT)))?
             != Ending::Exited(0)

@@ -68,7 +68,7 @@ fn register_all(project: &Project, materials: &Materials, orders: &[Order]) -> R
     let _lock = project.store.registry_lock().acquire()?;
     let planned = plan::plan(project, materials, orders)?;
     hide(project, planned.iter().map(|record| &record.site))?;
-    let recorded: Vec<_> = planned.into_iter().map(|record| (project.store.create(&record), record)).collect();
+    let recorded: Vec<_> = planned.into_iter().map(|record| (project.store.save(&record), record)).collect();
     crash::point("make-recorded");
     let new = recorded.iter().filter(|(created, record)| created.is_ok() && record.owns_branch);
     // If that fails, each makes its own branch, and the one at fault says why.

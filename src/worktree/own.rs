@@ -8,7 +8,7 @@ use super::ports::{OffsetWish, Reservations, is_listening};
 use super::seed::Seeds;
 use super::{make, proof};
 use crate::error::{AtPath, Result};
-use crate::git::{Checkout, Head, Oid, is_other_checkout};
+use crate::git::{Checkout, Head, Oid, is_any_checkout};
 use crate::project::Project;
 use crate::store::{Name, Site, document};
 use crate::{files, text};
@@ -59,7 +59,7 @@ fn reserve(project: &Project, seeds: &Seeds, name: &Name, commit: Oid) -> Result
         .flat_map(|site| site.seeded.iter().map(|path| site.path.join(path)));
     stale.filter(|path| !files::is_real_directory(path)).try_for_each(|path| files::remove(&path))?;
     // It is what a move of the repository left behind. In a copy, it would still be the original's checkout.
-    if let Some(site) = earlier.as_ref().filter(|site| proven.is_none() && !is_other_checkout(&site.path))
+    if let Some(site) = earlier.as_ref().filter(|site| proven.is_none() && !is_any_checkout(&site.path))
         && proof::registration(&project.repo, site)?.is_some()
     {
         make::erase(project, site)?;

@@ -129,4 +129,9 @@ fn commits_that_only_the_start_has_are_work() {
     world.sh("git push -q origin feature; git switch -q main; git branch -qD feature");
     world.boop("worktree add review --branch origin/feature").ok();
     assert_eq!((world.branch_of("review").as_str(), world.status("review")["ahead"].as_u64()), ("feature", Some(1)));
+    assert_eq!(world.boop("land review").json()["results"][0]["outcome"], "landed");
+    assert!(world.exists("theirs"));
+    world.boop("worktree add unused").ok();
+    world.boop("land unused --into origin/main").fails(1, "--push");
+    assert_eq!(world.boop("land unused").json()["results"][0]["reason"], "it has no commits yet");
 }

@@ -22,8 +22,8 @@ use crate::error::{Context, Error, Result};
 use crate::git::{Branch, RefEdit};
 use crate::project::Project;
 use crate::store::{Name, Record};
-use crate::worktree::base;
 use crate::worktree::spare::Keeper;
+use crate::worktree::{base, merged};
 use crate::{notice, text};
 
 mod ending;
@@ -133,7 +133,12 @@ pub(super) fn drive(
         project.repo.edit_refs(&[RefEdit::Create(into.to_ref(), base.start)], "boop: run --into")?;
         notice::progress(format!("made the branch {into}"));
     }
-    book.update_cover(|cover| cover.into = into)?;
+    let target = driver.attempts.target.clone();
+    if lands {
+        notice::progress(format!("tasks start from {target}, and land there"));
+        notice::warn_on_error(warn_of_work_elsewhere(project, book, &target));
+    }
+    book.update_cover(|cover| (cover.into, cover.target) = (into, Some(target)))?;
     driver.catch_interrupts()?;
     let ended = driver.take_in(tasks).and_then(|()| driver.run(&events));
     notice::live("");
@@ -156,6 +161,22 @@ fn gathering_branch(project: &Project, options: &Options, book: &Book) -> Result
         }
         _ => Ok(options.into.clone()),
     }
+}
+
+/// A landed task stays landed. A squash by hand can hide its work, so this is no reason to run it again.
+fn warn_of_work_elsewhere(project: &Project, book: &Book, target: &Branch) -> Result<()> {
+    let Some(earlier) = book.cover()?.target.filter(|earlier| earlier != target) else { return Ok(()) };
+    let landed = book.read_all()?.into_iter().filter(|progress| progress.state == TaskState::Landed);
+    let landed: Vec<_> = landed.filter_map(|progress| Some((progress.attempt?.tip?, progress.id))).collect();
+    let tips: Vec<_> = landed.iter().map(|(tip, _)| *tip).filter(|&tip| project.repo.has_commit(tip)).collect();
+    let merged = merged::find(project, target, &tips)?;
+    let missing = text::list(landed.iter().filter(|(tip, _)| !merged.contains_key(tip)).map(|(_, id)| id));
+    if !missing.is_empty() {
+        notice::warn(format!(
+            "{target} seems to lack what landed on {earlier}: {missing}; merge {earlier}, or use `git boop task retry`"
+        ));
+    }
+    Ok(())
 }
 
 impl Driver<'_> {
@@ -271,7 +292,7 @@ impl Driver<'_> {
         let going_on = finished + count(TaskState::Pending) + count(TaskState::Running);
         let landing = count(TaskState::Running).saturating_sub(self.working.len() + self.fixes);
         let mut parts = vec![format!("{finished} of {wanted} finished")];
-        for (number, what) in [(wanted - going_on, "unfinished"), (landing, "landing"), (self.fixes, "being fixed")] {
+        for (number, what) in [(wanted - going_on, "held up"), (landing, "landing"), (self.fixes, "being fixed")] {
             parts.extend((number > 0).then(|| format!("{number} {what}")));
         }
         if !self.working.is_empty() {

@@ -166,7 +166,10 @@ impl Driver<'_> {
         let names = Vec::from_iter(earlier.map(|record| record.name().to_string()));
         if let Some(entry) = Attempts::remove(self.project, names, Removal::Forced)? {
             let id = &self.tasks[index].id;
-            notice::progress(format!("{id}: its earlier attempt is in the trash; `git boop undo {entry}` restores it"));
+            notice::progress(format!(
+                "{id}: its earlier attempt is in the trash; `git boop undo {entry} --as {}-old` restores it",
+                id.slug()
+            ));
         }
         Ok(())
     }

@@ -92,7 +92,7 @@ fn find(project: &Project, shelf: &mut Shelf, folder: Option<&Path>, word: &str)
         );
     }
     found.pop().ok_or_else(|| {
-        let hint = text::nearest(id, folders.iter().flat_map(|(_, tasks)| tasks.keys()).map(String::as_str))
+        let hint = text::similar(id, folders.iter().flat_map(|(_, tasks)| tasks.keys()).map(String::as_str))
             .map_or("give its folder with --dir".to_owned(), |nearest| format!("the nearest id is {nearest}"));
         Kind::NotFound.because(format!("there is no task '{}'", text::printable(id))).hint(hint).into()
     })

@@ -61,7 +61,7 @@ impl Folder {
         if !self.path.is_dir() {
             bail!(
                 Kind::NotFound
-                    .because(format!("there is no folder {}", self.path.display()))
+                    .because(format!("{} is not a folder", self.path.display()))
                     .hint("`run` takes a folder of Markdown files, one for each task")
             );
         }

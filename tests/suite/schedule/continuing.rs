@@ -21,7 +21,7 @@ fn ctrl_c_leaves_the_workers_and_the_next_run_adopts_them() {
 
     let mut run = world.run("").start();
     let mut said = BufReader::new(run.stderr.take().unwrap()).lines();
-    assert_eq!(said.next().unwrap().unwrap(), "a: adopted its running worker");
+    assert_eq!(said.nth(1).unwrap().unwrap(), "a: adopted its running worker");
     world.open_gate();
     assert_eq!(Ran::of(run).code, Some(0));
     assert_eq!(world.starts(), "a b");
@@ -66,7 +66,7 @@ fn a_failed_task_gets_a_fresh_worktree_and_the_old_one_can_come_back() {
     let said = world.run("").ok().stderr;
     assert_eq!(world.starts(), "a b a");
     world.sh(said.split('`').nth(1).unwrap());
-    assert_eq!(world.read(".worktrees/a/notes"), "half\n");
+    assert_eq!(world.read(".worktrees/a-old/notes"), "half\n");
 }
 
 #[test]
@@ -142,4 +142,15 @@ fn what_is_landed_by_hand_after_a_kill_counts_as_landed() {
     eventually("a to end", || world.status("a")["state"] == "done");
     world.boop("land a --cleanup").ok();
     assert_eq!((states(&world.run("").json()), world.starts()), ("a:landed".to_owned(), "a".to_owned()));
+}
+
+#[test]
+fn a_run_on_another_target_names_the_landed_work_that_it_lacks() {
+    let world = World::new();
+    world.write("../tasks/one.md", "echo 1 >one");
+    let run = |flags: &str| world.boop(&format!("run ../tasks --agent shell {flags}"));
+    run("--into gathered").ok();
+    run("--base main").fails(0, "main seems to lack what landed on gathered: one");
+    world.sh("git branch other gathered");
+    assert_eq!(run("-q --base other").ok().stderr, "");
 }

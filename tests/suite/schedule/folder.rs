@@ -25,7 +25,7 @@ fn a_bad_folder_is_refused_before_anything_starts() {
 #[test]
 fn what_cannot_run_is_named() {
     let world = World::new();
-    world.run("").fails(1, "there is no folder");
+    world.run("").fails(1, "is not a folder");
     world.write("tasks/README.md", "The brief\n");
     world.run("").fails(1, "there is no task");
     world.write("tasks/a.md", "---\npriority: 1\n---\n\n");
