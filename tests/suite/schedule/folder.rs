@@ -39,7 +39,7 @@ fn what_cannot_run_is_named() {
     world.run("--max-cost 1").fails(1, "reports no cost");
     world.run("--push").fails(1, "no remote");
     world.task("b", "agent: nobody", "touch b");
-    assert_has(world.run("").run().stderr, "cannot run b");
+    assert_has(world.run("").run().stderr, "cannot run the task b");
     world.assert_nothing_made();
 }
 
