@@ -1,7 +1,7 @@
 //! Starting a supervisor that outlives this command.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use jiff::Timestamp;
@@ -21,7 +21,11 @@ pub(crate) fn require_free_names(project: &Project, record: &Record) -> Result<(
         return Ok(());
     }
     let names = [own_files::TASK, own_files::LOG, own_files::PID, own_files::EXIT, own_files::DONE, own_files::BLOCKED];
-    if let Some(path) = names.iter().map(|name| record.site.path.join(name)).find(|path| files::exists(path)) {
+    names.iter().try_for_each(|name| require_absent(&record.site.path.join(name)))
+}
+
+fn require_absent(path: &Path) -> Result<()> {
+    if files::exists(path) {
         let message = format!("a worker would overwrite {}, which boop did not write", path.display());
         bail!(Kind::Refused.because(message).hint("rename or remove it"));
     }
@@ -46,6 +50,7 @@ pub(crate) fn launch(project: &Project, record: &Record, job: &Job) -> Result<Re
     if let Some(policy) =
         job.agent.policy.file().map(PathBuf::from).filter(|policy| !record.site.seeded.contains(policy))
     {
+        require_absent(&record.site.path.join(&policy))?;
         exclude::register(repo, store, std::slice::from_ref(&policy))?;
         store.update(name, |record| record.site.seeded.push(policy))?;
     }

@@ -3,7 +3,7 @@
 use super::choose::{self, Wishes};
 use super::job::Job;
 use super::{busy_reason, launch, observe, stop};
-use crate::config::Origin;
+use crate::config::{Hook, Origin};
 use crate::error::{Kind, Result, bail};
 use crate::notice;
 use crate::project::Project;
@@ -21,6 +21,9 @@ pub(crate) fn resume(project: &Project, name: &Name, message: &str, dry_run: boo
     let is_first_run = record.worker.state == State::Ready && message.is_empty();
     if job.session.is_none() && record.worker.state != State::Ready {
         notice::warn(format!("{name} has no session to continue, so its agent starts afresh on the task"));
+    }
+    if job.hooks.line(Hook::PostWorker).is_some() && project.store.worker_lock(name).is_held()? {
+        notice::progress(format!("waiting for the post-worker hook of {name}"));
     }
     launch::launch(project, &record, &Job { message: (!is_first_run).then(|| message.to_owned()), ..job })
 }

@@ -110,10 +110,12 @@ impl Supervisor<'_> {
                 cut_short => return Ok(self.cut_short(cut_short)),
             }
         }
-        if let Some(planning) = &self.job.plan
-            && self.plan(planning, deadline)? == Ending::Stopped
-        {
-            return Ok(End::stopped());
+        if let Some(planning) = &self.job.plan {
+            let ending = self.plan(planning, deadline)?;
+            let is_out_of_time = ending == Ending::TimedOut && deadline.is_some_and(|end| end <= Instant::now());
+            if ending == Ending::Stopped || is_out_of_time {
+                return Ok(self.cut_short(ending));
+            }
         }
         self.run_task(deadline)
     }

@@ -128,6 +128,15 @@ fn work_goes_on_after_a_failed_empty_or_endless_plan() {
 }
 
 #[test]
+fn no_work_starts_once_the_plan_has_used_up_the_workers_time() {
+    let world = World::new();
+    world.configure("[agents.mine]\ncommand = ['sh', '-c', 'sleep 1000']\n");
+    world.boop("spawn --wait --agent mine --plan-first --timeout 200ms w -m Task").exits(3);
+    assert_has(&world.status("w")["reason"], "timed out");
+    assert_has(world.read(".git/boop/worktrees/w/prompt.md"), "Plan the task below");
+}
+
+#[test]
 fn resume_continues_the_session_and_approves_nothing() {
     let world = with_agent("[ -e $TEST_ROOT/gate ] || echo 'May I drop the table?' >$BOOP_BLOCKED_FILE");
     world.boop("spawn --wait w -m 'The task'").exits(3);
@@ -183,6 +192,16 @@ fn sessions_are_continued_again_after_a_plan_was_cut_short() {
 const WITH_POLICY_FILE: &str = "[agents.mine]\ncommand = ['true']\npolicy = { text = 'ours', file = 'rules/policy' }";
 
 #[test]
+fn an_untracked_policy_of_the_users_is_not_overwritten() {
+    let world = World::new();
+    world.configure(WITH_POLICY_FILE);
+    world.boop("worktree add w").ok();
+    world.write(".worktrees/w/rules/policy", "theirs");
+    world.boop("spawn --agent mine w -m Task").fails(1, "would overwrite");
+    assert_eq!(world.read(".worktrees/w/rules/policy"), "theirs");
+}
+
+#[test]
 fn a_change_of_agent_does_not_overwrite_a_tracked_policy() {
     let world = World::new();
     world.configure(WITH_POLICY_FILE);
@@ -196,11 +215,10 @@ fn a_change_of_agent_does_not_overwrite_a_tracked_policy() {
 fn a_policy_is_not_written_through_a_link() {
     let world = World::new();
     world.configure(WITH_POLICY_FILE);
-    world.write("../outside/policy", "theirs\n");
-    world.sh("ln -s \"$TEST_ROOT/outside\" rules; git add rules; git commit -qm Link");
+    world.sh("mkdir ../outside; ln -s \"$TEST_ROOT/outside\" rules; git add rules; git commit -qm Link");
     world.boop("spawn --wait --agent mine w -m work").exits(3);
     assert_has(&world.status("w")["reason"], "is a link");
-    assert_eq!(world.read("../outside/policy"), "theirs\n");
+    assert!(!world.exists("../outside/policy"));
 }
 
 #[test]

@@ -242,3 +242,16 @@ fn an_agent_that_waits_for_any_worker_does_not_count_itself_as_ended() {
     world.spawn("w", "git boop wait --any --timeout 0s");
     assert_eq!(world.boop("wait w").json_exiting(3)["worktrees"][0]["exit_code"], 124);
 }
+
+#[test]
+fn resume_says_that_it_waits_for_a_post_worker_hook() {
+    let world = World::new();
+    world.configure(&format!("hooks.post-worker = '''{GATE}'''"));
+    world.spawn("w", "true");
+    eventually("the worker to end", || world.status("w")["state"] == "done");
+    world.write("../said", "");
+    let mut resume = world.script("git boop resume w --wait 2>../said").start();
+    eventually("resume to say why it waits", || world.read("../said").contains("post-worker hook"));
+    world.open_gate();
+    assert!(resume.wait().unwrap().success());
+}
