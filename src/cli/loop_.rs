@@ -100,5 +100,5 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         // The tracker keeps the rest of the backlog; stopping as asked needs nobody.
         report.lines.retain(|line| line.state != crate::schedule::TaskState::Pending);
     }
-    Ok(tasks::summary(report).unless_quiet(common))
+    Ok(tasks::summary(report, tasks::Source::Tracker).unless_quiet(common))
 }

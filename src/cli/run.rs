@@ -42,5 +42,9 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         return Ok(tasks::order(lines));
     }
     let report = files::run(&project, &folder, &options)?;
-    Ok(if options.dry_run { tasks::order(report.lines) } else { tasks::summary(report).unless_quiet(common) })
+    Ok(if options.dry_run {
+        tasks::order(report.lines)
+    } else {
+        tasks::summary(report, tasks::Source::Folder).unless_quiet(common)
+    })
 }

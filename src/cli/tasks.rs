@@ -100,9 +100,20 @@ pub(super) fn order(mut lines: Vec<Line>) -> Answer {
     Answer::new(json!({ "tasks": lines }), table.render())
 }
 
-fn next_step(line: &Line) -> Option<String> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Folder,
+    Tracker,
+}
+
+fn next_step(line: &Line, source: Source) -> Option<String> {
     let (name, id) = (line.worktree.as_ref()?, text::quote(&line.id));
     Some(match line.state {
+        TaskState::Failed | TaskState::Blocked if source == Source::Tracker => {
+            format!(
+                "`git boop logs {name}` shows what happened; `bd update {id} --status open` has the next loop try again"
+            )
+        }
         TaskState::Failed => format!("`git boop logs {name}` shows what happened; the next run starts {id} afresh"),
         TaskState::Blocked => format!("`git boop resume {name} -m TEXT` answers {id}; then run again"),
         TaskState::Conflict | TaskState::VerifyFailed => {
@@ -112,7 +123,7 @@ fn next_step(line: &Line) -> Option<String> {
     })
 }
 
-pub(super) fn summary(report: Report) -> Answer {
+pub(super) fn summary(report: Report, source: Source) -> Answer {
     let lines = &report.lines;
     let wanted = lines.iter().filter(|line| line.state != TaskState::Cancelled).count();
     let finished = lines.iter().filter(|line| line.state.is_success()).count();
@@ -148,7 +159,7 @@ pub(super) fn summary(report: Report) -> Answer {
     }
     // One example for each way of being held up.
     let mut shown = Vec::new();
-    for (state, step) in lines.iter().filter_map(|line| Some((line.state, next_step(line)?))) {
+    for (state, step) in lines.iter().filter_map(|line| Some((line.state, next_step(line, source)?))) {
         if !shown.contains(&state) {
             shown.push(state);
             notice::hint(step);

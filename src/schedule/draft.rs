@@ -30,6 +30,9 @@ needs: [other-id]
 
 Put what all of the tasks share in FOLDER/README.md. Change no other file, and commit nothing.";
 
+/// Not the user's own folder, in which the planner's start may have earlier tasks.
+const PLACE: &str = ".boop-tasks";
+
 /// Valid task files, still in the planner's worktree.
 pub(super) struct Draft {
     pub(super) tasks: Vec<Task>,
@@ -52,21 +55,15 @@ pub(super) fn read_document(project: &Project, file: &Path) -> Result<Vec<u8>> {
 }
 
 impl Draft {
-    /// `place` is where in its worktree the agent is to write, and `flow` how the user wants work split.
-    pub(super) fn write(
-        project: &Project,
-        options: &Options,
-        spec: &Path,
-        place: &Path,
-        flow: Option<String>,
-    ) -> Result<Draft> {
+    /// `flow` is how the user wants work split.
+    pub(super) fn write(project: &Project, options: &Options, spec: &Path, flow: Option<String>) -> Result<Draft> {
         let content = read_document(project, spec)?;
         project.config.require_trust(Use::Worktree)?;
         project.config.require_trust(Use::Remove)?;
         let job = required_job(project, Wishes { phase: Phase::Plan, ..Wishes::default() })?;
-        let preamble = INSTRUCTIONS.replace("FOLDER", &place.to_string_lossy());
+        let preamble = INSTRUCTIONS.replace("FOLDER", PLACE);
         let name: Name = format!("plan-{}", text::random_hex(6)).parse()?;
-        let env = Variables::from([("BOOP_TASKS_DIR".to_owned(), place.to_string_lossy().into_owned())]);
+        let env = Variables::from([("BOOP_TASKS_DIR".to_owned(), PLACE.to_owned())]);
         let orders = [Order {
             branch: Some(format!("boop/task/{name}").parse()?),
             env,
@@ -76,7 +73,7 @@ impl Draft {
         let claim = make::claim(project, [&name])?;
         let materials = Materials::gather(project, base::resolve(project, options.network)?)?;
         let record = make::make(project, &materials, &orders)?.remove(0)?;
-        let folder = Folder { path: record.site.path.join(place), name: place.to_owned() };
+        let folder = Folder { path: record.site.path.join(PLACE), name: PLACE.into() };
         std::fs::create_dir_all(&folder.path).at("create", &folder.path)?;
         let record = launch::assign(project, &record, store::Task::new(Some(spec.to_owned()), &content), &content)?;
         let record = launch::launch(project, &record, &Job { preamble, brief: flow, ..job })?;
@@ -125,13 +122,7 @@ pub(crate) fn from_spec(project: &Project, options: &Options, spec: &Path, folde
     if options.dry_run {
         return read_document(project, spec).map(|_| Vec::new());
     }
-    let draft = Draft::write(
-        project,
-        options,
-        spec,
-        if folder.name.is_relative() { &folder.name } else { Path::new("tasks") },
-        None,
-    )?;
+    let draft = Draft::write(project, options, spec, None)?;
     for file in draft.folder.files()?.iter().filter(|file| !file.is_symlink()) {
         let copy = folder.path.join(file.file_name().unwrap_or_default());
         if !files::exists(&copy) {

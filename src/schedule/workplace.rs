@@ -30,15 +30,23 @@ pub(crate) enum Workplace {
 pub(super) fn open(project: &Project, style: &Style, name: &Name, base: &Base) -> Result<Record> {
     project.config.require_trust(Use::Worktree)?;
     let is_in_place = style.workplace == Workplace::InPlace;
+    if let Some(record) = project.store.find(name)?.filter(is_borrowed) {
+        let is_here = proof::of_site(&project.repo, &record.site)
+            .is_ok_and(|checkout| checkout.git_dir == project.repo.current_git_dir());
+        // An interrupted loop left it. If its worker still runs, the caller says so.
+        if (is_in_place && is_here) || !give_back(project, name)? {
+            return Ok(record);
+        }
+    }
     if let Some(record) = project.store.find(name)? {
-        if !matches!(record.mode, Mode::Prefix | Mode::WorkFlow) || is_in_place != (record.branch == record.target) {
+        if !matches!(record.mode, Mode::Prefix | Mode::WorkFlow) || is_in_place {
             bail!(
                 Kind::Refused
                     .because(format!("the worktree {name} exists, and was not made by this kind of loop"))
                     .hint(format!("remove it with `git boop worktree remove {name}`"))
             );
         }
-        return if is_in_place { Ok(record) } else { make::complete(project, &Seeds::find(project)?, &record) };
+        return make::complete(project, &Seeds::find(project)?, &record);
     }
     if is_in_place {
         return borrow_current_checkout(project, style, name);
@@ -77,6 +85,9 @@ fn borrow_current_checkout(project: &Project, style: &Style, name: &Name) -> Res
     if !checkout.changes()?.is_clean() {
         bail!(refused("which has uncommitted changes"));
     }
+    if let Some(own) = own_files::ALL.iter().find(|own| files::exists(&checkout.path.join(own))) {
+        bail!(refused(&format!("where a worker would overwrite {own}")));
+    }
     let site = Site {
         name: name.clone(),
         mark: text::random_hex(12),
@@ -106,19 +117,25 @@ fn borrow_current_checkout(project: &Project, style: &Style, name: &Name) -> Res
     project.store.save(&record).map(|()| record)
 }
 
-/// Gives the user's checkout back, keeping the log.
-pub(super) fn give_back(project: &Project, name: &Name) -> Result<()> {
-    let Some(record) = project.store.find(name)?.filter(|record| record.branch == record.target) else { return Ok(()) };
+fn is_borrowed(record: &Record) -> bool {
+    matches!(record.mode, Mode::Prefix | Mode::WorkFlow)
+        && record.branch == record.target
+        && record.site.offset == Offset::MAX
+}
+
+/// Gives the user's checkout back, keeping the log. False if a worker is busy there.
+pub(super) fn give_back(project: &Project, name: &Name) -> Result<bool> {
+    let Some(record) = project.store.find(name)?.filter(is_borrowed) else { return Ok(true) };
     if worker::busy_reason(&worker::observe(&project.repo, &project.store, record.clone())?).is_some() {
-        return Ok(());
+        return Ok(false);
     }
-    let checkout = proof::of_site(&project.repo, &record.site)?;
-    own_files::ALL.iter().try_for_each(|own| files::remove(&checkout.path.join(own)))?;
-    checkout.clear_mark()?;
-    files::rename(
-        &project.store.folder(name).0,
-        &project.store.path("loops").join(format!("{name}-{}", record.site.mark)),
-    )
+    // The user may have removed it since.
+    if let Ok(checkout) = proof::of_site(&project.repo, &record.site) {
+        own_files::with_seeded([&record.site]).iter().try_for_each(|own| files::remove(&checkout.path.join(own)))?;
+        checkout.clear_mark()?;
+    }
+    let kept = project.store.path("loops").join(format!("{name}-{}", record.site.mark));
+    files::rename(&project.store.folder(name).0, &kept).map(|()| true)
 }
 
 /// Readies the worktree for another task: clean, with no session or cost, and on that task's branch.
@@ -127,9 +144,12 @@ pub(super) fn turn_to(project: &Project, style: &Style, record: &Record, id: &Ta
     if record.task.is_some() {
         own_files::commit_all_but_these(&checkout, &record.site, "Keep the unfinished work of an earlier issue")?;
     }
-    let mut branch = record.branch.clone();
-    if style.workplace == Workplace::SharedWithBranches {
-        branch = format!("work/{}", id.slug()).parse::<Branch>()?;
+    let branch: Branch = match style.workplace {
+        Workplace::SharedWithBranches => format!("work/{}", id.slug()).parse()?,
+        Workplace::Shared => format!("work/{}", record.name()).parse()?,
+        Workplace::Fresh | Workplace::InPlace => record.branch.clone(),
+    };
+    if branch != record.branch {
         checkout.switch_to(&branch, project.repo.tip(&branch)?.is_none().then_some(start))?;
     }
     project.store.update(record.name(), |record| {

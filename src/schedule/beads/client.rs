@@ -49,6 +49,23 @@ pub(super) struct Issue {
     pub(super) notes: Option<String>,
     pub(super) assignee: Option<String>,
     pub(super) parent: Option<TaskId>,
+    dependencies: Option<Vec<Dependency>>,
+}
+
+/// Only `show` gives these keys.
+#[derive(Debug, Clone, Deserialize)]
+struct Dependency {
+    status: Option<Status>,
+    dependency_type: Option<String>,
+}
+
+impl Issue {
+    pub(super) fn waits_for_another(&self) -> bool {
+        self.dependencies
+            .iter()
+            .flatten()
+            .any(|needed| needed.status != Some(Status::Closed) && needed.dependency_type.as_deref() == Some("blocks"))
+    }
 }
 
 fn default_priority() -> i64 {

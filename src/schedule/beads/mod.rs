@@ -102,7 +102,8 @@ fn feature_for(
     let spec = draft::read_document(project, work)?;
     let book = Book::of(&project.store, &format!("spec {}", text::digest(spec.trim_ascii_end())));
     let _turn = book.take_turn()?;
-    let planned = book.cover()?.feature;
+    // One that was deleted from the tracker is planned again.
+    let planned = book.cover()?.feature.map_or(Ok(None), |feature| client.find(&feature))?.map(|issue| issue.id);
     if planned.is_some() || options.dry_run {
         notice::progress(planned.as_ref().map_or(format!("would plan a feature from {}", work.display()), |feature| {
             format!("going on with the feature {feature}")
@@ -111,7 +112,7 @@ fn feature_for(
     }
     // A dead tracker is found before an agent has been paid.
     client.ready()?;
-    let draft = Draft::write(project, options, work, Path::new(".boop-tasks"), Some(flow.to_owned()))?;
+    let draft = Draft::write(project, options, work, Some(flow.to_owned()))?;
     let description = draft.brief.clone().unwrap_or_else(|| format!("Planned from {}", work.display()));
     let feature = client.create(&title_of(&spec, &work.to_string_lossy()), &description, &["--type=feature"])?;
     file_children(client, &feature, &draft.tasks)

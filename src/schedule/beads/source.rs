@@ -238,6 +238,11 @@ impl Source for Tracker<'_> {
             progress.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default()
         );
         match progress.state {
+            // bd refuses to close it, and offers it again once the other is closed.
+            TaskState::Landed | TaskState::Done if issue.waits_for_another() => {
+                notice::progress(format!("{}: released, as it now waits for another issue", progress.id));
+                self.client.give_back(&progress.id, "open", Some(&format!("{note}, but it waits for another issue")))
+            }
             TaskState::Landed | TaskState::Done => self.client.close(&progress.id, &format!("git boop: {note}")),
             TaskState::Pending | TaskState::Limited | TaskState::Stopped => {
                 self.client.give_back(&progress.id, "open", None)

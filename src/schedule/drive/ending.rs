@@ -1,10 +1,11 @@
 //! What follows the end of a worker: resuming, landing, or the task's coming to rest.
 
 use super::Driver;
-use crate::error::Result;
+use crate::config::Hook;
+use crate::error::{Kind, Result};
 use crate::schedule::Workplace;
 use crate::schedule::task::{TaskId, TaskState};
-use crate::store::{Record, State};
+use crate::store::{Mode, Record, State};
 use crate::worktree::{own_files, proof};
 use crate::{crash, notice};
 
@@ -31,17 +32,30 @@ impl Driver<'_> {
         let (id, worker) = (self.tasks[index].id.clone(), &record.worker);
         self.note_totals(index, record)?;
         let set_by_agent = self.source.state_set_by_agent(&id)?;
-        let may_be_empty = self.tasks[index].allow_empty
-            || set_by_agent.is_some()
-            || self.attempts.style.workplace != Workplace::Fresh;
+        let (is_still_ours, lands) = (set_by_agent.is_none(), self.attempts.style.workplace == Workplace::Fresh);
+        let may_be_empty = self.tasks[index].allow_empty || !is_still_ours || !lands;
+        let lacks_setup =
+            worker.pid.is_none() && !record.set_up && self.project.config.hooks.line(Hook::Setup).is_some();
         let (state, reason) = match (set_by_agent, worker.state) {
             (Some((state, reason)), _) if !state.is_success() => (state, Some(reason)),
+            // Closing an issue may mean giving it up, and then half of its work must not land.
+            (Some((_, reason)), state) if lands && state != State::Done => {
+                (TaskState::Stopped, Some(format!("{reason}, but its worker is {state}, so nothing was landed")))
+            }
             (Some(_), _) | (None, State::Done) => {
                 match self.attempts.has_changed_something(&self.progress[index], record) {
                     Ok(has_changed) if has_changed || may_be_empty => return self.finish(index, record),
                     Ok(_) => (TaskState::Failed, Some("its worker changed nothing".to_owned())),
                     Err(error) => (TaskState::Failed, Some(format!("{error:#}"))),
                 }
+            }
+            // It is no fault of the issue's, and would block each of the others too.
+            (None, State::Failed) if lacks_setup && self.attempts.style.mode != Mode::Run => {
+                let cause = format!("{id} could not start: {}", worker.reason.as_deref().unwrap_or_default());
+                let hint =
+                    format!("`git boop logs {}` shows what happened; mend that, and run this again", record.name());
+                self.halt(Kind::Failed.because(cause).hint(hint).into());
+                (TaskState::Pending, None)
             }
             (None, State::Blocked) => (TaskState::Blocked, worker.reason.clone()),
             (None, State::Limited) => (TaskState::Limited, worker.reason.clone()),
@@ -53,6 +67,7 @@ impl Driver<'_> {
         }
         let resumes = self.resumes.entry(id.clone()).or_default();
         if (state == TaskState::Failed || (state == TaskState::Stopped && worker.state == State::Lost))
+            && is_still_ours
             && *resumes < self.attempts.style.resume_limit
         {
             *resumes += 1;

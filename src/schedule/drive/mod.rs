@@ -142,7 +142,7 @@ pub(super) fn drive(
     driver.catch_interrupts()?;
     let ended = driver.take_in(tasks).and_then(|()| driver.run(&events));
     notice::live("");
-    if style.workplace == Workplace::InPlace {
+    if !lands {
         notice::warn_on_error(workplace::give_back(project, name));
     }
     notice::warn_on_error(

@@ -119,6 +119,9 @@ fn a_specification_becomes_task_files_and_nothing_runs() {
     plan("a").fails(1, "has tasks already");
     assert_eq!(states(&world.run("").json()), "a:landed b:landed");
 
+    world.sh("mv tasks/b.md tasks/old.md; git add tasks; git commit -qm Tasks; rm -r tasks");
+    assert_eq!(crate::support::column(&plan("a").json()["tasks"], "id"), ["a", "b"]);
+
     world.sh("rm -r tasks");
     plan("missing").fails(1, "the planner's tasks are not valid");
     assert!(!world.exists("tasks"));

@@ -6,6 +6,7 @@ mod crashes;
 mod editing;
 mod folder;
 mod limits;
+mod loop_meddling;
 mod machines;
 mod meddling;
 mod model;
