@@ -49,8 +49,16 @@ pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<R
         records =
             records.iter().map(|record| observe(repo, store, store.get(record.name())?)).collect::<Result<_>>()?;
     }
-    for lock in records.iter().map(|record| store.worker_lock(record.name())).filter(|lock| !lock.is_held_by_caller()) {
-        lock.wait_until_free()?;
+    for name in records.iter().map(Record::name) {
+        let lock = store.worker_lock(name);
+        while lock.is_held()? && !lock.is_held_by_caller() {
+            // A `resume` was waiting for the same lock.
+            if store.find(name)?.is_some_and(|record| record.worker.state.is_live()) {
+                let again = records.iter().map(|record| observe(repo, store, store.get(record.name())?));
+                return stop(project, again.collect::<Result<_>>()?);
+            }
+            thread::sleep(Duration::from_millis(10));
+        }
     }
     let ended = end_leftovers(&records);
     for (record, _) in

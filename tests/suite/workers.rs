@@ -255,3 +255,18 @@ fn resume_says_that_it_waits_for_a_post_worker_hook() {
     world.open_gate();
     assert!(resume.wait().unwrap().success());
 }
+
+#[test]
+fn stop_does_not_wait_for_a_worker_that_is_resumed_meanwhile() {
+    let world = World::new();
+    world.configure("hooks.post-worker = 'test -e once || { echo >once; sleep 1000; }'");
+    world.spawn("w", "if test -e once; then sleep 1000; fi");
+    world.await_line(".worktrees/w/once");
+    world.write("../said", "");
+    let mut resume = world.script("git boop resume w 2>../said").start();
+    eventually("resume to wait", || world.read("../said").contains("post-worker hook"));
+    let mut stop = world.boop("stop w").start();
+    eventually("stop to end", || stop.try_wait().unwrap().is_some());
+    assert!(stop.wait().unwrap().success() && resume.wait().unwrap().success());
+    world.boop("stop w").ok();
+}
