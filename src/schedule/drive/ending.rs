@@ -3,8 +3,8 @@
 use super::Driver;
 use crate::config::Hook;
 use crate::error::{Kind, Result};
-use crate::schedule::Workplace;
 use crate::schedule::task::{TaskId, TaskState};
+use crate::schedule::{Workplace, workplace};
 use crate::store::{Mode, Record, State};
 use crate::worktree::{own_files, proof};
 use crate::{crash, notice};
@@ -99,7 +99,11 @@ impl Driver<'_> {
         match proof::of(&self.project.repo, record)
             .and_then(|checkout| own_files::commit_all_but_these(&checkout, &record.site, &message))
         {
-            Ok(()) => self.settle(index, TaskState::Done, None),
+            Ok(()) => {
+                self.settle(index, TaskState::Done, None)?;
+                // What is edited in the user's checkout from now on is the user's.
+                workplace::give_back(self.project, record.name()).map(drop)
+            }
             Err(error) => self.settle(index, TaskState::Failed, Some(format!("{error:#}"))),
         }
     }

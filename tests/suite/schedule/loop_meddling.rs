@@ -2,7 +2,7 @@
 
 use super::states;
 use super::tracker::Tracked;
-use crate::support::{GATE, Ran, assert_has};
+use crate::support::{GATE, Ran, assert_has, eventually};
 
 #[test]
 #[ignore = "needs bd in the directory BOOP_TEST_BEADS, and MySQL in BOOP_TEST_MYSQL"]
@@ -98,4 +98,19 @@ fn a_failing_setup_hook_blocks_no_issue() {
         world.sh("rm ../gate");
     }
     assert_eq!(tracked.statuses(), "t-a1:closed t-a2:closed t-b1:closed t-b2:closed");
+}
+
+#[test]
+#[ignore = "needs bd in the directory BOOP_TEST_BEADS, and MySQL in BOOP_TEST_MYSQL"]
+fn a_polling_loop_in_place_commits_nothing_that_was_edited_between_issues() {
+    let tracked = Tracked::new();
+    let world = &tracked.world;
+    tracked.issue("t-1", "", "touch one");
+    let run = tracked.run_loop("--prefix t --run --no-branch --poll --poll-interval 1s --max 2").start();
+    eventually("t-1 to be closed", || tracked.statuses() == "t-1:closed");
+    world.write("mine", "private");
+    tracked.issue("t-2", "", "touch two");
+    tracked.issue("t-3", "", "touch three");
+    assert_has(Ran::of(run).stderr, "has uncommitted changes");
+    assert_eq!(world.sh("git status --porcelain"), "?? mine");
 }
