@@ -133,7 +133,8 @@ pub(super) fn summary(report: Report, source: Source) -> Answer {
         .reduce(|sum, cost| sum + cost)
         .map(|cost| format!(", for ${cost:.2}"))
         .unwrap_or_default();
-    let verb = if lines.iter().any(|line| line.state == TaskState::Done) { "done" } else { "landed" };
+    let lands = source == Source::Folder || lines.iter().any(|line| line.state == TaskState::Landed);
+    let verb = if lands { "landed" } else { "done" };
     let mut answer = listing(lines);
     answer.text += &if lines.is_empty() {
         "no task is ready\n".to_owned()

@@ -165,7 +165,9 @@ impl Config {
             Origin::File(path) => *path != self.project_file && Some(path) != self.user_file.as_ref(),
             Origin::Variable(_) | Origin::Flag => true,
         };
-        !is_overridden && self.unapproved.iter().any(|change| change.key == key) && !is_switched_on("BOOP_TRUST")
+        !is_overridden
+            && self.unapproved.iter().any(|change| change.key == key && !change.only_narrows())
+            && !is_switched_on("BOOP_TRUST")
     }
 
     /// Refuses if `used` would take anything from `.boop.toml` that was not approved.

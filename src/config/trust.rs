@@ -50,6 +50,13 @@ pub(crate) struct Unapproved {
     pub(crate) now: Option<String>,
 }
 
+impl Unapproved {
+    /// Keeping secrets from agents needs no approval. It is recorded so that giving them back does.
+    pub(crate) fn only_narrows(&self) -> bool {
+        self.key == "worktree.secrets" && self.now.as_deref() == Some("false")
+    }
+}
+
 impl Approval {
     /// The part of `.boop.toml` that needs approval, given the user's own layer below it.
     pub(super) fn needed_for(project: &Leaves, user: &Leaves, root: &Path) -> Approval {
@@ -62,7 +69,7 @@ impl Approval {
                 let has_open_parent = dir.rsplit_once('/').is_some_and(|(parent, _)| parent.contains('{'));
                 dir.starts_with('~') || has_open_parent || !resolved.strip_prefix(root).is_ok_and(stays_inside)
             }),
-            "worktree.secrets" => value.as_bool() == Some(true) && user.get(key).is_some_and(|own| own != value),
+            "worktree.secrets" => value.as_bool() == Some(false) || user.get(key).is_some_and(|own| own != value),
             _ if key.starts_with("worktree.") => false,
             _ => [Use::Worktree, Use::Worker, Use::Land, Use::Remove].iter().any(|used| used.covers(key)),
         };

@@ -224,3 +224,14 @@ fn a_mistake_is_explained_in_the_files_terms_and_keeps_no_agent_running() {
     }
     assert_eq!(world.boop("stop w").json()["worktrees"][0]["state"], "stopped");
 }
+
+#[test]
+fn withholding_secrets_needs_no_trust_and_giving_them_back_does() {
+    let world = World::new();
+    world.write(".boop.toml", "worktree.secrets = false");
+    world.boop("worktree add a").ok();
+    world.boop("doctor").ok();
+    world.boop("trust").ok();
+    world.write(".boop.toml", "");
+    world.boop("worktree add b").fails(1, "worktree.secrets (removed)");
+}
