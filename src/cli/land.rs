@@ -160,13 +160,12 @@ fn answer(report: Report, common: &Common) -> Answer {
     let passed_over: Vec<_> =
         report.passed_over.iter().map(|(name, state)| json!({ "name": name, "state": state })).collect();
     let json = json!({ "results": verdicts, "verify_runs": report.verify_runs, "passed_over": passed_over });
-    Answer {
-        errors: Vec::from_iter(report.failure),
-        ..Answer::new(json, render(verdicts, report.verify_runs)).exiting(exit).unless_quiet(common)
-    }
+    let text = render(&report);
+    Answer { errors: Vec::from_iter(report.failure), ..Answer::new(json, text).exiting(exit).unless_quiet(common) }
 }
 
-fn render(verdicts: &[Verdict], verify_runs: usize) -> String {
+fn render(&Report { ref verdicts, verify_runs, ref failure, .. }: &Report) -> String {
+    let failure = failure.as_ref().map(|error| format!("{error:#}"));
     let mut table = Table::default();
     let mut shown_logs = Vec::new();
     for verdict in verdicts {
@@ -192,6 +191,10 @@ fn render(verdicts: &[Verdict], verify_runs: usize) -> String {
         for step in &verdict.next_steps {
             details +=
                 &format!("    {}\n", output::paint(if step.starts_with('#') { DIM } else { output::PLAIN }, step));
+        }
+        // The error that stopped the queue follows in full.
+        if failure.as_ref() == Some(&summary) {
+            details.clear();
         }
         table
             .row_with_details([styled(BOLD, &verdict.name), styled(style, verdict.outcome), cell(first_line)], details);

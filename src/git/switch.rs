@@ -14,7 +14,7 @@ use super::changes::WHOLE_INDEX;
 use super::command::{fields, path};
 use super::{Branch, Change, Checkout, Head, Oid, Repo};
 use crate::error::{AtPath, Context, Kind, Result, bail};
-use crate::{files, process};
+use crate::{files, process, text};
 
 #[derive(Debug)]
 pub(crate) enum Switched {
@@ -224,10 +224,18 @@ impl Checkout {
         Ok(false)
     }
 
+    /// Refuses unresolved conflicts, as `git stash pop` leaves them: with any, git moves no file.
     fn tracked_edits(&self) -> Result<Vec<PathBuf>> {
         let status = ["status", "--porcelain", "-z", "--untracked-files=no", "--ignore-submodules=all", "--no-renames"];
         let listed = self.git().args(status).run()?;
-        Ok(fields(&listed).filter_map(|entry| entry.get(3..)).map(path).collect())
+        let entries = || fields(&listed).filter_map(|entry| entry.split_at_checked(3));
+        let unmerged = entries().filter(|(code, _)| code.contains(&b'U') || matches!(*code, b"AA " | b"DD "));
+        let unmerged: Vec<_> = unmerged.map(|(_, name)| String::from_utf8_lossy(name)).collect();
+        if !unmerged.is_empty() {
+            let message = format!("{} has unresolved conflicts: {}", self.path.display(), text::list(unmerged));
+            bail!(Kind::Refused.because(message).hint("resolve them and `git add` them there, then try again"));
+        }
+        Ok(entries().map(|(_, name)| path(name)).collect())
     }
 }
 

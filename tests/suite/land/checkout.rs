@@ -21,6 +21,21 @@ fn files_follow_the_branch_and_unrelated_edits_stay() {
 }
 
 #[test]
+fn unresolved_conflicts_in_other_files_are_named_before_any_check() {
+    let world = World::new();
+    branches_adding(&world, "work");
+    world.sh("echo mine >README; git stash -q; echo other >README; git commit -qam Other; ! git stash pop");
+    for flags in ["", "--dry-run", "--verify 'touch \"$TEST_ROOT/checked\"'"] {
+        let result = land_one(&world, &format!("work {flags}"), 1, "refused");
+        assert_has(&result["reason"], "unresolved conflicts: README");
+        assert_has(&result["next_steps"][0], "git add");
+    }
+    assert!(!world.exists("../checked"));
+    world.sh("git add README");
+    land_one(&world, "work", 0, "landed");
+}
+
+#[test]
 fn every_kind_of_file_in_the_way_is_refused_and_intact() {
     let cases = [
         ("echo new >README", "echo mine >README", "README"),

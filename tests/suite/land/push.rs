@@ -79,6 +79,9 @@ fn a_remote_that_is_gone_lands_nothing() {
     world.sh("rm -rf ../origin.git");
     assert_has(&land_one(&world, "work --push", 1, "refused")["reason"], "cannot reach origin");
     assert!(!world.exists("work"));
+    let ran = world.boop("land work --push").exits(1);
+    assert_has(&ran.stdout, "cannot reach origin");
+    assert_eq!((ran.stdout + &ran.stderr).matches("Could not read from remote").count(), 1);
 }
 
 #[test]
