@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::survey::{self, Subject};
 use super::{Doomed, Request};
-use crate::error::{Context, Result, bail};
+use crate::error::{Context, Error, Result, bail};
 use crate::git::{Changes, Checkout, Head, Oid, Submodule};
 use crate::project::Project;
 use crate::store::Stage;
@@ -36,14 +36,27 @@ pub(super) fn last_look(project: &Project, request: &Request, doomed: &mut Doome
     }
     let mut contents = Contents { may_have_staged: true, ..Contents::default() };
     let is_half_made = subject.record.as_ref().is_some_and(|record| record.stage == Stage::Making);
+    // What cannot be read is unknown, and so counts as work.
+    let unreadable = |error: Error| format!("files that cannot be read ({error:#})");
+    let is_own_or_empty = |checkout: &Checkout| checkout.is_attached() || files::is_missing_or_empty(&checkout.path);
     let mut work = Vec::new();
     match &subject.checkout {
-        Some(checkout) if is_half_made && !checkout.has_index() => contents.has_files = files::exists(&checkout.path),
+        Some(checkout) if is_half_made && !checkout.has_index() && is_own_or_empty(checkout) => {
+            contents.has_files = files::exists(&checkout.path);
+            // Nothing tells a half-written file from one of the user's.
+            match checkout.files_unlike_head() {
+                Ok(found) if found.is_empty() => {}
+                Ok(found) => work.push(format!(
+                    "files that are not its commit's: {}",
+                    text::list(found.iter().map(|file| file.display()))
+                )),
+                Err(error) => work.push(unreadable(error)),
+            }
+        }
         Some(checkout) if checkout.is_attached() => {
             contents.has_files = true;
-            // What cannot be read is unknown, and so counts as work.
-            work = look_inside(project, subject, checkout, &mut contents)
-                .unwrap_or_else(|error| vec![format!("files that cannot be read ({error:#})")]);
+            work =
+                look_inside(project, subject, checkout, &mut contents).unwrap_or_else(|error| vec![unreadable(error)]);
         }
         registered => {
             let path = subject.path.as_deref().context("it has no worktree")?;

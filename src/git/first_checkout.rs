@@ -23,25 +23,32 @@ impl Checkout {
         files::remove(&self.git_dir.join(UNFILLED))
     }
 
+    pub(crate) fn has_no_files(&self) -> Result<bool> {
+        Ok(files::children(&self.path)?.iter().all(|child| child.ends_with(".git")))
+    }
+
     /// Waits for a checkout that outlived its command, and would go on to overwrite an agent's work.
     fn lock_filling(&self) -> Result<File> {
         let path = self.git_dir.join(UNFILLED);
         File::open(&path).and_then(|file| file.lock().map(|()| file)).at("lock", &path)
     }
 
-    /// What a checkout would overwrite: any index, and the files that are not HEAD's, half-written ones included.
-    pub(crate) fn in_the_way_of_filling(&self) -> Result<Vec<PathBuf>> {
-        let _lock = self.lock_filling()?;
+    /// The files that are not HEAD's, half-written ones included. No index is needed or believed.
+    pub(crate) fn files_unlike_head(&self) -> Result<Vec<PathBuf>> {
+        let _lock = self.is_unfilled().then(|| self.lock_filling()).transpose()?;
+        if self.has_no_files()? {
+            return Ok(Vec::new());
+        }
         let scratch = tempfile::tempdir()?;
         let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index")).args(super::changes::WHOLE_INDEX);
         git().args(["read-tree", "HEAD"]).run()?;
         let mut names = git().args(["ls-files", "--modified", "--others", "-z"]).paths()?;
         names.sort();
         names.dedup_by(|inner, outer| inner.starts_with(outer));
-        let paths = names.iter().map(|name| self.path.join(name.components().as_path()));
         // Behind a link, a file is somebody else's.
-        let is_here = |path: &PathBuf| path.parent().is_some_and(|parent| files::resolve(parent) == parent);
-        Ok(paths.chain([self.git_dir.join("index")]).filter(|path| files::exists(path) && is_here(path)).collect())
+        let is_here = |path: &Path| files::exists(path) && path.parent().is_some_and(|up| files::resolve(up) == up);
+        let names = names.iter().map(|name| name.components().as_path().to_owned());
+        Ok(names.filter(|name| is_here(&self.path.join(name))).collect())
     }
 }
 

@@ -32,7 +32,9 @@ impl Checkout {
 impl Repo {
     /// Brings a worktree of boop's own to exactly `commit`, keeping only its ignored files.
     pub(crate) fn reset_to(&self, checkout: &Checkout, commit: Oid) -> Result<()> {
-        files::remove(&checkout.git_dir.join("index.lock"))?;
+        for lock in ["index.lock", "HEAD.lock", "reftable/tables.list.lock"] {
+            files::remove(&checkout.git_dir.join(lock))?;
+        }
         let git = checkout.git().args(["-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--force", "--detach"]);
         git.args(["--no-recurse-submodules", &commit.to_string()]).run()?;
         checkout.git().args(["clean", "--quiet", "-ffd"]).run().map(drop)

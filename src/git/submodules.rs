@@ -1,17 +1,19 @@
 //! Giving a worktree the submodules that the main checkout has, from its objects.
 
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::{Component, Path, PathBuf};
 
 use super::checkouts::git_dir_of;
 use super::command::{Git, fields};
-use super::{Checkout, Repo};
-use crate::error::Result;
-use crate::files;
+use super::{Checkout, Repo, is_any_checkout};
+use crate::error::{AtPath, Context, Result};
+use crate::{files, notice, text};
 
 /// What becomes of a submodule that is checked out already.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Existing {
-    Kept,
+pub(crate) enum Existing<'a> {
+    /// One whose checkout was cut short moves to this place.
+    Kept(&'a Path),
     Reset,
 }
 
@@ -24,50 +26,79 @@ impl Repo {
 fn mirror(source: &Path, directory: &Path, existing: Existing) -> Result<()> {
     for (name, path) in declared_submodules(directory)? {
         let (original, copy) = (source.join(&path), directory.join(&path));
-        if !files::exists(&original.join(".git")) || !files::is_real_directory(&copy) {
+        let is_behind_link = files::resolve(&copy) != files::resolve(directory).join(&path);
+        if !files::exists(&original.join(".git")) || !files::is_real_directory(&copy) || is_behind_link {
             continue;
         }
-        if existing == Existing::Kept && git_dir_of(&copy).is_some_and(|git_dir| git_dir.join("index").exists()) {
+        let git_dir = git_dir_of(directory).with_context(|| format!("{} has no git directory", directory.display()))?;
+        // It is there while git writes, and git holds a lock on it.
+        let sign = git_dir.join(format!("boop-unfilled-{}", text::digest(&name)));
+        let was_cut_short = sign.exists();
+        if was_cut_short || existing == Existing::Reset || !is_any_checkout(&copy) {
+            files::append_to(&sign)?;
+            let lock = File::open(&sign).and_then(|file| file.lock().map(|()| file)).at("lock", &sign)?;
+            if was_cut_short {
+                let own_git_dir = is_plain(Path::new(&name)).then(|| git_dir.join("modules").join(&name));
+                clear(&copy, own_git_dir, existing)?;
+            }
+            check_out(directory, (&name, &path), &original, &lock)?;
+            files::remove(&sign)?;
+        }
+        if files::exists(&copy.join(".git")) {
             mirror(&original, &copy, existing)?;
-            continue;
         }
-        let is_new = !files::exists(&copy.join(".git"));
-        let url = super::origin_of(&original)?;
-        let update = |git: Git| {
-            git.args(["--literal-pathspecs", "submodule", "--quiet", "update", "--checkout", "--force", "--"])
-                .arg(&path)
-        };
-        if is_new {
-            // Settings on the command line leave the configuration, which all worktrees share, as it is.
-            let from_original = Git::at(directory)
-                .env("BOOP_SUBMODULE_SOURCE", &original)
-                .arg(format!("--config-env=submodule.{name}.url=BOOP_SUBMODULE_SOURCE"))
-                .args(["-c", &format!("submodule.{name}.active=true"), "-c", "protocol.file.allow=always"]);
-            // A commit that the main checkout lacks is fetched from the real remote below.
-            let cloned = update(from_original).run();
-            if !files::exists(&copy.join(".git")) {
-                // `.gitmodules` may list a path that is no submodule any more.
-                cloned?;
-                continue;
-            }
-            if let Some(url) = url {
-                Git::at(&copy).args(["config", "--", "remote.origin.url", &url]).run()?;
-            }
-            if cloned.is_ok() {
-                mirror(&original, &copy, existing)?;
-                continue;
-            }
-        } else {
-            Git::at(&copy)
-                .args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--"])
-                .arg(&original)
-                .arg("HEAD")
-                .run()?;
-        }
-        update(Git::at(directory).args(["-c", &format!("submodule.{name}.active=true")])).run()?;
-        mirror(&original, &copy, existing)?;
     }
     Ok(())
+}
+
+/// A killed git leaves lock files, half a clone or the wrong URL, and none of these can be built on.
+fn clear(copy: &Path, git_dir: Option<PathBuf>, existing: Existing) -> Result<()> {
+    let take = |path: &Path, to: &Path| match existing {
+        Existing::Kept(aside) => files::rename(path, &aside.join(to)),
+        Existing::Reset => files::remove(path),
+    };
+    if copy.join(".git").is_file() {
+        let mut children = files::children(copy)?;
+        children.sort_by_key(|child| child.ends_with(".git"));
+        children.iter().try_for_each(|child| take(child, &Path::new("files").join(child.strip_prefix(copy)?)))?;
+        if let Existing::Kept(aside) = existing {
+            notice::warn(format!("{} was never checked out whole; moved it to {}", copy.display(), aside.display()));
+        }
+    }
+    git_dir.filter(|git_dir| git_dir.exists()).map_or(Ok(()), |git_dir| take(&git_dir, Path::new("git")))
+}
+
+fn check_out(directory: &Path, (name, path): (&str, &Path), original: &Path, lock: &File) -> Result<()> {
+    let copy = directory.join(path);
+    let update = |git: Git| {
+        let git = git.holding(lock.try_clone()?).args(["-c", &format!("submodule.{name}.active=true")]);
+        let git = git.args(["--literal-pathspecs", "submodule", "--quiet", "update", "--checkout", "--force", "--"]);
+        git.arg(path).run().map(drop)
+    };
+    if files::exists(&copy.join(".git")) {
+        let fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--"];
+        Git::at(&copy).args(fetch).arg(original).arg("HEAD").run()?;
+        return update(Git::at(directory));
+    }
+    // Settings on the command line leave the configuration, which all worktrees share, as it is.
+    let from_original = Git::at(directory)
+        .env("BOOP_SUBMODULE_SOURCE", original)
+        .arg(format!("--config-env=submodule.{name}.url=BOOP_SUBMODULE_SOURCE"))
+        .args(["-c", "protocol.file.allow=always"]);
+    let cloned = update(from_original);
+    if !files::exists(&copy.join(".git")) {
+        // `.gitmodules` may list a path that is no submodule any more.
+        return cloned;
+    }
+    if let Some(url) = super::origin_of(original)? {
+        Git::at(&copy).args(["config", "--", "remote.origin.url", &url]).run()?;
+    }
+    // A commit that the main checkout lacks is fetched from the real remote.
+    cloned.or_else(|_| update(Git::at(directory)))
+}
+
+fn is_plain(path: &Path) -> bool {
+    path.file_name().is_some() && path.components().all(|part| matches!(part, Component::Normal(_)))
 }
 
 /// The names and paths in `.gitmodules`.
@@ -82,7 +113,5 @@ pub(super) fn declared_submodules(directory: &Path) -> Result<Vec<(String, PathB
         let (key, path) = str::from_utf8(entry).ok()?.split_once('\n')?;
         Some((key.strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned(), PathBuf::from(path)))
     });
-    Ok(declared
-        .filter(|(_, path)| path.components().all(|part| matches!(part, std::path::Component::Normal(_))))
-        .collect())
+    Ok(declared.filter(|(_, path)| is_plain(path)).collect())
 }

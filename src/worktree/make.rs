@@ -80,6 +80,7 @@ fn register_all(project: &Project, materials: &Materials, orders: &[Order]) -> R
             register(project, record)?
         };
         order.takes_spare.then(|| spare::reserve(&project.store, &checkout)).transpose()?;
+        crash::point("make-spare-reserved");
         Ok(checkout)
     };
     let batch = recorded.into_iter().zip(orders);
@@ -103,7 +104,7 @@ pub(crate) fn complete(project: &Project, seeds: &Seeds, record: &Record) -> Res
             Err(_) => erase_if_ours(project, &record.site).and_then(|()| register(project, &record))?,
         }
     };
-    if checkout.is_unfilled() && files::children(&checkout.path)?.len() > 1 {
+    if checkout.is_unfilled() && !checkout.has_no_files()? {
         clear_the_way(project, &record, &checkout)?;
     }
     fill(project, seeds, &record, &checkout)
@@ -111,20 +112,23 @@ pub(crate) fn complete(project: &Project, seeds: &Seeds, record: &Record) -> Res
 
 /// Someone may have worked in a half-made worktree, and nothing tells their files from half-written ones.
 fn clear_the_way(project: &Project, record: &Record, checkout: &Checkout) -> Result<()> {
-    let aside = project.store.new_place_for_damage();
-    let mut moved = Vec::new();
-    for path in checkout.in_the_way_of_filling()? {
-        match path.strip_prefix(&checkout.path) {
-            Ok(name) => {
-                files::rename(&path, &aside.join("files").join(name))?;
-                moved.push(name.display().to_string());
-            }
-            Err(_) => files::rename(&path, &aside.join("index"))?,
-        }
-    }
+    let (name, aside) = (record.name(), project.store.new_place_for_damage());
+    let (moved, place) = (checkout.files_unlike_head()?, aside.join("files"));
+    moved.iter().try_for_each(|file| files::rename(&checkout.path.join(file), &place.join(file)))?;
     if !moved.is_empty() {
-        let (name, place) = (record.name(), aside.join("files"));
-        notice::warn(format!("{name} was never checked out whole; moved {} to {}", text::list(moved), place.display()));
+        let moved = text::list(moved.iter().map(|file| file.display()));
+        notice::warn(format!("{name} was never checked out whole; moved {moved} to {}", place.display()));
+    }
+    if checkout.has_index() {
+        files::rename(&checkout.git_dir.join("index"), &aside.join("index"))?;
+        // A commit from such an index drops every file that was not added by hand.
+        let tip = project.repo.head_commit(checkout)?.unwrap_or(record.start);
+        let changes = project.repo.changes(&[(record.start, tip)])?.concat();
+        let deleted: Vec<_> = changes.iter().filter(|one| one.is_deleted).map(|one| one.path.display()).collect();
+        if !deleted.is_empty() {
+            let deleted = text::list(deleted);
+            notice::warn(format!("{name} was never checked out whole, and its commits delete {deleted}"));
+        }
     }
     Ok(())
 }
@@ -170,7 +174,8 @@ fn fill(project: &Project, seeds: &Seeds, record: &Record, checkout: &Checkout) 
     if record.stage == Stage::Making {
         spare::check_out(project, checkout, record.start)?;
         crash::point("make-checked-out");
-        furnish(project, seeds, &mut site, checkout, record.start, Existing::Kept)?;
+        let aside = project.store.new_place_for_damage();
+        furnish(project, seeds, &mut site, checkout, record.start, Existing::Kept(&aside))?;
     } else {
         seeds.plant(&site)?;
     }

@@ -113,7 +113,9 @@ pub(super) fn check_out(project: &Project, checkout: &Checkout, start: Oid) -> R
     };
     if checkout.is_unfilled() {
         let is_alike = label.conversions == project.repo.conversions()?;
-        if is_alike && !checkout.is_sparse() && project.repo.writes_files_alike(label.commit, start)? {
+        // After a kill, something may have been put where its files would go.
+        let has_room = !files::exists(&spare.files()) || checkout.has_no_files()?;
+        if is_alike && has_room && !checkout.is_sparse() && project.repo.writes_files_alike(label.commit, start)? {
             if files::exists(&spare.files()) {
                 // As a whole: git would take each file that was itself renamed for a changed one.
                 files::rename(&checkout.path.join(".git"), &spare.files().join(".git"))?;

@@ -20,6 +20,36 @@ fn an_index_is_not_taken_for_a_checkout_and_edits_are_set_aside() {
 }
 
 #[test]
+fn a_commit_that_lacks_the_unwritten_files_is_pointed_out() {
+    let world = with_files();
+    world.boop("spawn w::").crashes_at("make-marked");
+    world.sh_in("w", "echo note >note; git add note; git commit -qm Note");
+    assert_has(world.boop("spawn w::").ok().stderr, "its commits delete .gitignore, README, src/a");
+}
+
+#[test]
+fn a_spare_gives_way_to_what_was_put_there() {
+    let world = with_files();
+    world.boop("worktree warm 1").ok();
+    world.boop("spawn w::").crashes_at("make-spare-reserved");
+    world.sh_in("w", "mkdir notes; echo note >notes/one");
+    assert_has(world.boop("spawn w::").ok().stderr, "moved notes/one to");
+    assert_eq!(world.sh_in("w", "git status --porcelain; cat src/a"), "a");
+}
+
+#[test]
+fn cleanup_keeps_one_that_has_files_of_the_users() {
+    for point in ["make-registered", "make-marked"] {
+        let world = with_files();
+        world.boop("spawn w::").crashes_at(point);
+        world.sh_in("w", "echo note >note; echo z >zebra");
+        assert_has(world.boop("cleanup").ok().stdout, "files that are not its commit's: note\n");
+        world.sh_in("w", "rm note");
+        assert_has(world.boop("worktree remove w").ok().stdout, "half made");
+    }
+}
+
+#[test]
 fn a_checkout_that_outlives_its_command_is_waited_for() {
     let world = with_files();
     // The first checkout stops at the last file. Each notes when it gets past it.
@@ -71,4 +101,40 @@ fn whatever_has_taken_its_place_is_not_erased() {
         world.boop("worktree add w").fails(1, "is broken");
         assert!(world.exists(proof), "{intruder}");
     }
+}
+
+/// The next checkout of the submodule `lib` is killed at its last file, with all of boop's process group.
+fn with_doomed_submodule() -> World {
+    let world = with_files();
+    world.sh("git config --global protocol.file.allow always
+        git clone -q . ../lib && git submodule -q add \"$TEST_ROOT/lib\" lib && git commit -qm 'Add lib'");
+    world.write_program("../bin/fatal", "case $PWD in */lib) mkdir $TEST_ROOT/killed && kill -9 0; esac; cat");
+    world.sh("echo 'zebra filter=fatal' >../attributes; git config --global filter.fatal.smudge fatal
+        git config --global core.attributesFile \"$TEST_ROOT/attributes\"");
+    world
+}
+
+fn run_until_killed(world: &World, arguments: &[&str]) {
+    let ran = world.command("git-boop").args(arguments).in_own_group().run();
+    assert_eq!(ran.code, None, "{ran:?}");
+}
+
+#[test]
+fn a_submodule_whose_checkout_was_killed_is_set_aside_and_cloned_again() {
+    let world = with_doomed_submodule();
+    run_until_killed(&world, &["spawn", "w::"]);
+    world.sh_in("w", "echo mine >lib/README");
+    assert_has(world.boop("spawn w::").ok().stderr, "lib was never checked out whole");
+    assert_eq!(world.sh_in("w", "git status --porcelain; cat lib/zebra"), "z");
+    assert_eq!(world.sh_in("w", "git -C lib remote get-url origin"), world.sh("git -C lib remote get-url origin"));
+    assert_eq!(world.sh("cat .git/boop/damaged/*/files/README"), "mine");
+}
+
+#[test]
+fn a_kill_in_a_submodule_of_the_check_fails_no_later_check() {
+    let world = with_doomed_submodule();
+    world.sh("git branch work $(git commit-tree -p HEAD -m Work HEAD^{tree})");
+    run_until_killed(&world, &["land", "work", "--verify", "true"]);
+    world.boop("land work --verify 'test -f lib/zebra'").ok();
+    assert!(!world.exists(".git/boop/damaged"));
 }

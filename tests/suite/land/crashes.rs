@@ -128,3 +128,11 @@ fn doctor_sets_aside_a_document_of_the_wrong_shape() {
     assert!(!documents.iter().any(|document| world.exists(document)));
     land_one(&world, "a", 0, "landed");
 }
+
+#[test]
+fn locks_that_a_killed_git_left_in_the_worktree_for_checks_fail_no_check() {
+    let world = World::new();
+    branches_adding(&world, "a b");
+    world.boop("land a --verify").arg("cd \"$(git rev-parse --git-dir)\"; touch HEAD.lock index.lock").ok();
+    world.boop("land b --verify true").ok();
+}
