@@ -43,15 +43,7 @@ pub(super) fn last_look(project: &Project, request: &Request, doomed: &mut Doome
     match &subject.checkout {
         Some(checkout) if is_half_made && !checkout.has_index() && is_own_or_empty(checkout) => {
             contents.has_files = files::exists(&checkout.path);
-            // Nothing tells a half-written file from one of the user's.
-            match checkout.files_unlike_head() {
-                Ok(found) if found.is_empty() => {}
-                Ok(found) => work.push(format!(
-                    "files that are not its commit's: {}",
-                    text::list(found.iter().map(|file| file.display()))
-                )),
-                Err(error) => work.push(unreadable(error)),
-            }
+            work.extend(put_in_half_made(checkout).unwrap_or_else(|error| Some(unreadable(error))));
         }
         Some(checkout) if checkout.is_attached() => {
             contents.has_files = true;
@@ -103,6 +95,14 @@ fn claim(project: &Project, doomed: &mut Doomed) -> Result<()> {
     }
     doomed.subject.record = Some(record);
     Ok(())
+}
+
+/// Nothing tells a half-written file from one of the user's, but a kill mostly leaves an empty one.
+fn put_in_half_made(checkout: &Checkout) -> Result<Option<String>> {
+    let mut found = checkout.files_unlike_head()?;
+    found.retain(|file| !checkout.path.join(file).symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == 0));
+    let listed = text::list(found.iter().map(|file| file.display()));
+    Ok((!found.is_empty()).then(|| format!("files that are not its commit's: {listed}")))
 }
 
 /// Each kind of work that the worktree holds, in words.

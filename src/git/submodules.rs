@@ -61,11 +61,14 @@ fn clear(copy: &Path, git_dir: Option<PathBuf>, existing: Existing) -> Result<()
         let mut children = files::children(copy)?;
         children.sort_by_key(|child| child.ends_with(".git"));
         children.iter().try_for_each(|child| take(child, &Path::new("files").join(child.strip_prefix(copy)?)))?;
-        if let Existing::Kept(aside) = existing {
-            notice::warn(format!("{} was never checked out whole; moved it to {}", copy.display(), aside.display()));
-        }
     }
-    git_dir.filter(|git_dir| git_dir.exists()).map_or(Ok(()), |git_dir| take(&git_dir, Path::new("git")))
+    git_dir.filter(|git_dir| git_dir.exists()).map(|git_dir| take(&git_dir, Path::new("git"))).transpose()?;
+    if let Existing::Kept(aside) = existing
+        && aside.exists()
+    {
+        notice::warn(format!("{} was never checked out whole; moved it to {}", copy.display(), aside.display()));
+    }
+    Ok(())
 }
 
 fn check_out(directory: &Path, (name, path): (&str, &Path), original: &Path, lock: &File) -> Result<()> {

@@ -42,7 +42,7 @@ fn cleanup_keeps_one_that_has_files_of_the_users() {
     for point in ["make-registered", "make-marked"] {
         let world = with_files();
         world.boop("spawn w::").crashes_at(point);
-        world.sh_in("w", "echo note >note; echo z >zebra");
+        world.sh_in("w", "echo note >note; echo z >zebra; touch README");
         assert_has(world.boop("cleanup").ok().stdout, "files that are not its commit's: note\n");
         world.sh_in("w", "rm note");
         assert_has(world.boop("worktree remove w").ok().stdout, "half made");
