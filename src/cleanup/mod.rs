@@ -6,7 +6,7 @@
 //! | Look inside each worktree that is to go | `inspect` |
 //! | Rename it into the trash | `trash`, `slot` |
 //! | Free its disk space, in the background | `sweep`, `slim` |
-//! | Or reuse that space for a new worktree | `recycle` |
+//! | Or reuse that space for a new worktree | `recycle`, `warm` |
 //! | Bring it back, or drop it for good | `undo`, `restore`, `expire` |
 
 pub(crate) mod expire;
@@ -20,6 +20,7 @@ mod survey;
 pub(crate) mod sweep;
 mod trash;
 pub(crate) mod undo;
+pub(crate) mod warm;
 
 use plan::Decision;
 pub(crate) use plan::NO_COMMITS;

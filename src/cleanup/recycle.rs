@@ -7,20 +7,12 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::slot::Slot;
-use super::{Report, Request, expire, inspect, slim, sweep, trash};
-use crate::config::Use;
-use crate::error::{Context, Kind, Result, bail};
+use super::{Report, Request, inspect, slim, sweep, trash};
+use crate::error::{Context, Result};
 use crate::project::Project;
 use crate::store::ledger::{EntryId, Removal};
-use crate::store::{Mode, Name};
-use crate::worktree::base::{self, Network};
-use crate::worktree::plan::{self, Materials, Order};
-use crate::worktree::ports::OffsetWish;
 use crate::worktree::spare::{self, Keeper, Label, Spare};
-use crate::worktree::{add, make};
 use crate::{files, notice, text};
-
-const MAX_SPARES: usize = 200;
 
 /// Removes worktrees as `cleanup` does, undoably, and makes spares of them until there are `wanted`.
 pub(crate) fn clean_and_recycle(project: &Project, request: &Request, keeper: Keeper, wanted: usize) -> Result<Report> {
@@ -102,55 +94,4 @@ pub(crate) fn drop_spares(project: &Project, keeper: Option<Keeper>) -> Result<u
     let doom =
         |spare: &Spare| files::rename(spare.directory(), &sweep::doomed(store).join(text::random_hex(12))).is_ok();
     Ok(spare::all(store)?.iter().filter(|(spare, label)| is_due(label) && doom(spare)).count())
-}
-
-/// `worktree warm`: makes and sets up worktrees, and recycles them, until there are `wanted` spares.
-pub(crate) fn warm(project: &Project, wanted: usize, network: Network, dry_run: bool) -> Result<usize> {
-    if wanted > MAX_SPARES {
-        bail!(Kind::InvalidInput.because(format!("{wanted} spares are more than the limit of {MAX_SPARES}")));
-    }
-    project.config.require_trust(Use::Worktree)?;
-    project.config.require_trust(Use::Remove)?;
-    let ready = spare::count(&project.store)?;
-    let missing = wanted.saturating_sub(ready);
-    let place = plan::path_for(project, &"spare".parse()?);
-    if missing > 0 && !files::is_on_one_device(&place, project.repo.common_dir()) {
-        bail!(
-            Kind::Refused
-                .because(
-                    "worktree.dir is on another file system than the git directory, so no spare can be moved there"
-                )
-                .hint("new worktrees are checked out in full; nothing needs to be done")
-        );
-    }
-    if missing == 0 || dry_run {
-        return Ok(missing);
-    }
-    let order = |_| {
-        let name: Name = format!("spare-{}", text::random_hex(6)).parse()?;
-        Ok(Order {
-            branch: Some(format!("boop/{name}").parse()?),
-            takes_spare: false,
-            ..Order::new(name, OffsetWish::High, Mode::Spare)
-        })
-    };
-    let orders = (0..missing).map(order).collect::<Result<Vec<_>>>()?;
-    let claims = make::claim(project, orders.iter().map(|order| &order.name))?;
-    let materials = Materials::gather(project, base::resolve(project, network)?)?;
-    let made = make::make(project, &materials, &orders)?;
-    let names = made.iter().flatten().map(|record| record.name().to_string()).collect::<Vec<_>>();
-    let set_up = made.into_iter().try_for_each(|record| add::set_up(project, record?).map(drop));
-    drop(claims);
-
-    if !names.is_empty() {
-        let entry = EntryId::random();
-        let request =
-            Request { names, into: None, all_branches: false, force: true, takes_unused: true, dry_run: false, entry };
-        let report = clean_and_recycle(project, &request, Keeper::User, if set_up.is_ok() { wanted } else { 0 })?;
-        report.kept.iter().for_each(|kept| notice::warn(format!("{} stays: {}", kept.name, kept.reason)));
-        // Nobody has worked in them, so there is nothing to undo.
-        expire::drop_entry(project, &request.entry)?;
-    }
-    set_up.context("no spare was made")?;
-    Ok(spare::count(&project.store)?.saturating_sub(ready))
 }

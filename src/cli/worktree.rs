@@ -7,7 +7,7 @@ use serde_json::json;
 use super::common::{BaseFlags, Common, DryRun};
 use super::output::{Answer, Exit};
 use super::{cleanup, worktrees};
-use crate::cleanup::{Request, recycle};
+use crate::cleanup::{Request, warm};
 use crate::config::{Flags, Use};
 use crate::error::{Kind, Result, bail};
 use crate::project::Project;
@@ -126,7 +126,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         }
         Action::Exec { name, command, .. } => exec(&project, name.as_deref(), &command, common),
         Action::Warm { count, base, dry_run: DryRun { dry_run } } => {
-            let made = recycle::warm(&project, count, base.network(dry_run), dry_run)?;
+            let made = warm::warm(&project, count, base.network(dry_run), dry_run)?;
             let (spares, verb) = (spare::count(&project.store)?, if dry_run { "would make" } else { "made" });
             let line = format!("{verb} {}; {spares} ready\n", text::count(made, "spare"));
             Ok(Answer::new(json!({ "made": made, "spares": spares }), line).unless_quiet(common))

@@ -161,9 +161,11 @@ fn inspect(project: &Project, request: &Request, subject: &Subject, in_use: Opti
         return Ok(Err(subject.refused("it is the target itself")));
     }
     if let Some(reason) = subject.record.as_ref().and_then(worker::busy_reason) {
+        // Nothing tells when the agent of a lost worker ends.
+        let is_lost = subject.record.as_ref().is_some_and(|record| record.worker.state == State::Lost);
         return Ok(Err(subject
             .refused(reason)
-            .then(format!("git boop wait {name}"))
+            .then(format!("git boop {} {name}", if is_lost { "stop" } else { "wait" }))
             .then(steps::land_again(project, request, subject))
             .into()));
     }

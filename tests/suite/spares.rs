@@ -79,7 +79,9 @@ fn a_failed_setup_or_a_kill_leaves_no_half_spare() {
     assert_eq!(world.boop("status").json()["spares"], 0);
 
     world.configure("");
+    world.boop("worktree warm 2").crashes_at("make-checked-out");
     world.boop("worktree warm 1").ok();
+    world.assert_nothing_made();
     world.sh("git rm -q src/a; git commit -qm Newer");
     world.boop("spawn w::").crashes_at("spare-moved");
     world.boop("spawn w:: new::").ok();
