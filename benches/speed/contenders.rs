@@ -102,7 +102,7 @@ impl Contender {
         let by_git = format!(
             "for w in {all}; do echo $w; git -C .worktrees/$w status --porcelain; git rev-list --left-right --count main...$w; done"
         );
-        times.push((Work::Status, lab.time_repeatedly(self.choose(&by_git, "wt list", "git boop status"), 5)));
+        times.push((Work::Status, lab.time_repeatedly(self.choose(&by_git, "wt list", "git boop status"), 15)));
         let is_one_ahead = self.choose("^0.1$", "w[0-9].*↑1", "^w[0-9].* 1  *+1 -0");
         lab.expect(&format!("grep -c '{is_one_ahead}' ../output"), 16);
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::command::{fields, path};
+use super::command::{Git, fields, path};
 use super::{Checkout, Oid, Repo};
 use crate::error::{Result, bail};
 use crate::files;
@@ -47,21 +47,26 @@ impl Changes {
 impl Checkout {
     /// What `git status` would show if no setting hid anything from it.
     pub(crate) fn changes(&self) -> Result<Changes> {
-        self.status("--ignored=no").map(|(changes, _)| changes)
+        self.status(self.git(), "--ignored=no").map(|(changes, _)| changes)
+    }
+
+    /// The same, for when every core is busy with another checkout, and git's own threads would only cost.
+    pub(crate) fn changes_on_one_core(&self) -> Result<Changes> {
+        self.status(self.git().args(["-c", "core.preloadIndex=false"]), "--ignored=no").map(|(changes, _)| changes)
     }
 
     /// Fails on a directory that git cannot read, which git itself only warns of.
     pub(crate) fn changes_and_ignored(&self) -> Result<Changes> {
-        let (changes, warnings) = self.status("--ignored=matching")?;
+        let (changes, warnings) = self.status(self.git(), "--ignored=matching")?;
         match warnings.lines().find(|line| line.contains("could not open directory")) {
             Some(line) => bail!("{}", line.trim_start_matches("warning: ")),
             None => Ok(changes),
         }
     }
 
-    fn status(&self, ignored: &str) -> Result<(Changes, String)> {
+    fn status(&self, git: Git, ignored: &str) -> Result<(Changes, String)> {
         let everything = ["--untracked-files=all", "--ignore-submodules=none", "--no-renames", ignored];
-        let mut git = self.git().args(["status", "--porcelain", "-z"]).args(everything);
+        let mut git = git.args(["status", "--porcelain", "-z"]).args(everything);
         let listed = git.attempt()?;
         if listed.code != 0 {
             bail!(git.failure(&listed));

@@ -9,11 +9,13 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use crate::error::{Context, Result};
-use crate::git::{Branch, Lines, Oid, Trial};
+use crate::git::{Branch, Changes, Checkout, Lines, Oid, Trial};
 use crate::project::Project;
 use crate::store::{Name, Record, Stage};
 use crate::worker::{self, transcript};
 use crate::worktree::{base, merged, proof};
+
+type Look = fn(&Checkout) -> Result<Changes>;
 
 pub(crate) struct Row {
     pub(crate) record: Record,
@@ -49,7 +51,12 @@ pub(crate) fn survey(project: &Project, names: &[Name]) -> Result<Vec<Row>> {
         return Ok(Vec::new());
     }
     let trial = Trial::new(repo)?;
-    let mut rows: Vec<_> = records.into_par_iter().with_max_len(1).map(|record| row(project, &trial, record)).collect();
+    // Twice the cores, so that none idles while a git process starts or ends.
+    let threads = std::thread::available_parallelism().map_or(1, usize::from) * 2;
+    let look: Look = if records.len() >= threads { Checkout::changes_on_one_core } else { Checkout::changes };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(records.len())).build()?;
+    let rows = records.into_par_iter().with_max_len(1).map(|record| row(project, &trial, look, record));
+    let mut rows: Vec<_> = pool.install(|| rows.collect());
     mark_merged(project, &mut rows)?;
 
     let (lines, conflicts) = {
@@ -67,10 +74,10 @@ pub(crate) fn survey(project: &Project, names: &[Name]) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn row(project: &Project, trial: &Trial, mut record: Record) -> Row {
+fn row(project: &Project, trial: &Trial, look: Look, mut record: Record) -> Row {
     let folder = project.store.folder(record.name());
     let mut problem = proof::of(&project.repo, &record).err().map(|error| error.to_string());
-    let work = (record.stage == Stage::Made).then(|| work(project, trial, &record)).transpose();
+    let work = (record.stage == Stage::Made).then(|| work(project, trial, look, &record)).transpose();
     let work = work.map_err(|error| problem = problem.take().or(Some(format!("{error:#}")))).unwrap_or_default();
     if let Some(cost) = transcript::unread_cost(&folder, &record.worker) {
         record.worker.cost = Some(cost + record.worker.cost.unwrap_or(0.0));
@@ -78,7 +85,7 @@ fn row(project: &Project, trial: &Trial, mut record: Record) -> Row {
     Row { problem, work, conflicts: IndexMap::new(), last_activity: transcript::last_activity(&folder), record }
 }
 
-fn work(project: &Project, trial: &Trial, record: &Record) -> Result<Work> {
+fn work(project: &Project, trial: &Trial, look: Look, record: &Record) -> Result<Work> {
     let repo = &project.repo;
     let checkout = proof::of_site(repo, &record.site).ok();
     let head = checkout.as_ref().map(|checkout| repo.head_commit(checkout)).transpose()?.flatten();
@@ -96,7 +103,7 @@ fn work(project: &Project, trial: &Trial, record: &Record) -> Result<Work> {
     }
     let base =
         repo.merge_base(target, tip)?.with_context(|| format!("its history is unrelated to {}", record.target))?;
-    let changes = checkout.as_ref().map(|checkout| checkout.changes()).transpose()?;
+    let changes = checkout.as_ref().map(look).transpose()?;
     // An agent may delete a file at any moment; then only its commits count this time.
     let snapshot = checkout
         .zip(changes.as_ref().filter(|changes| !changes.is_clean()))
