@@ -17,19 +17,20 @@ use super::standing::Start;
 use super::task::{Line, Progress, Task, TaskId, TaskState};
 use super::{Options, Report, Source, Style, Workplace, workplace};
 use crate::cleanup::{recycle, sweep};
-use crate::config::{Origin, Use};
+use crate::config::Use;
 use crate::error::{Context, Error, Result};
-use crate::git::{Branch, RefEdit};
+use crate::git::RefEdit;
 use crate::project::Project;
 use crate::store::{Name, Record};
+use crate::worktree::base;
 use crate::worktree::spare::Keeper;
-use crate::worktree::{base, merged};
 use crate::{notice, text};
 
 mod ending;
 mod intake;
 mod queueing;
 mod starting;
+mod target;
 
 /// How often the source, and changes by `task cancel` and `task retry`, are looked for.
 const TICK: Duration = Duration::from_millis(250);
@@ -97,7 +98,7 @@ pub(super) fn drive(
     // A run that had to wait for another must not start again what has just failed in that one.
     let retries_failed = !book.is_in_use()?;
     let _turn = book.take_turn()?;
-    let into = gathering_branch(project, options, book)?;
+    let into = target::gathering_branch(project, options, book)?;
     let base = base::resolve(project, options.network)?;
     let (sender, events) = mpsc::channel();
     let mut driver = Driver {
@@ -136,7 +137,7 @@ pub(super) fn drive(
     let target = driver.attempts.target.clone();
     if lands {
         notice::progress(format!("tasks start from {target}, and land there"));
-        notice::warn_on_error(warn_of_work_elsewhere(project, book, &target));
+        notice::warn_on_error(target::warn_of_work_elsewhere(project, book, &target));
     }
     book.update_cover(|cover| (cover.into, cover.target) = (into, Some(target)))?;
     driver.catch_interrupts()?;
@@ -150,33 +151,6 @@ pub(super) fn drive(
     );
     let failure = driver.report.failure.take().or(ended.err()).filter(|_| !driver.report.was_interrupted);
     Ok(Report { lines: driver.lines(), failure, ..driver.report })
-}
-
-/// `--into`, or that of an earlier run, for as long as its branch exists and `--base` names no other.
-fn gathering_branch(project: &Project, options: &Options, book: &Book) -> Result<Option<Branch>> {
-    match book.cover()?.into.filter(|_| options.into.is_none() && *project.config.origin("base") != Origin::Flag) {
-        Some(earlier) if base::target_tip(project, &earlier)?.is_some() => {
-            notice::progress(format!("going on with --into {earlier}; --base names another target"));
-            Ok(Some(earlier))
-        }
-        _ => Ok(options.into.clone()),
-    }
-}
-
-/// A landed task stays landed. A squash by hand can hide its work, so this is no reason to run it again.
-fn warn_of_work_elsewhere(project: &Project, book: &Book, target: &Branch) -> Result<()> {
-    let Some(earlier) = book.cover()?.target.filter(|earlier| earlier != target) else { return Ok(()) };
-    let landed = book.read_all()?.into_iter().filter(|progress| progress.state == TaskState::Landed);
-    let landed: Vec<_> = landed.filter_map(|progress| Some((progress.attempt?.tip?, progress.id))).collect();
-    let tips: Vec<_> = landed.iter().map(|(tip, _)| *tip).filter(|&tip| project.repo.has_commit(tip)).collect();
-    let merged = merged::find(project, target, &tips)?;
-    let missing = text::list(landed.iter().filter(|(tip, _)| !merged.contains_key(tip)).map(|(_, id)| id));
-    if !missing.is_empty() {
-        notice::warn(format!(
-            "{target} seems to lack what landed on {earlier}: {missing}; merge {earlier}, or use `git boop task retry`"
-        ));
-    }
-    Ok(())
 }
 
 impl Driver<'_> {
