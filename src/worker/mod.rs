@@ -14,7 +14,7 @@ pub(crate) mod transcript;
 pub(crate) mod wait;
 mod watch;
 
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::git::Repo;
 use crate::project::Project;
 use crate::store::{Name, Record, State, Store, Worker};
@@ -27,7 +27,12 @@ pub(crate) fn observe(repo: &Repo, store: &Store, record: Record) -> Result<Reco
     if !record.worker.state.is_live() || lock.is_held()? {
         return Ok(record);
     }
-    // It may have ended well, or been started again, since the record was read.
+    // It may have ended well since the record was read. Writing that back could undo its removal.
+    let record = store.get(record.name())?;
+    if !record.worker.state.is_live() {
+        return Ok(record);
+    }
+    // Or it may have been started again.
     transition(repo, store, record.name(), |worker| {
         if worker.state.is_live() && lock.is_held().is_ok_and(|held| !held) {
             worker.state = State::Lost;
@@ -38,7 +43,10 @@ pub(crate) fn observe(repo: &Repo, store: &Store, record: Record) -> Result<Reco
 
 /// The named records, or all of them, with their true states.
 pub(crate) fn observe_all(project: &Project, names: &[Name]) -> Result<Vec<Record>> {
-    project.store.select(names)?.into_iter().map(|record| observe(&project.repo, &project.store, record)).collect()
+    let observed =
+        project.store.select(names)?.into_iter().map(|record| observe(&project.repo, &project.store, record));
+    let was_just_removed = |result: &Result<_>| result.as_ref().is_err_and(|error| Kind::of(error) == Kind::NotFound);
+    observed.filter(|result| !names.is_empty() || !was_just_removed(result)).collect()
 }
 
 /// Changes a worker's record, and the views of it.

@@ -70,3 +70,18 @@ fn watch_shows_each_change() {
     world.sh(&format!("kill {}", watching.id()));
     Ran::of(watching);
 }
+
+#[test]
+fn a_worktree_that_is_removed_during_a_look_is_left_out() {
+    let world = World::new();
+    world.boop("spawn --wait --agent shell a b -m true").ok();
+    // Opening a pipe waits for its other end, so these hold `status` up after it has read the records.
+    world.sh("cd .git/boop; for w in a b; do
+            rm locks/$w.worker; mkfifo locks/$w.worker
+            sed s/done/running/ worktrees/$w/record.json >new; mv new worktrees/$w/record.json
+        done");
+    let status = world.boop("status --json").start();
+    world.sh("cd .git/boop; exec 3>locks/a.worker; mv locks/a.worker pipe; rm -r worktrees/b; : >locks/b.worker");
+    let report = Ran::of(status).json();
+    assert_eq!(column(&report["worktrees"], "name"), ["a"]);
+}
