@@ -31,6 +31,11 @@ pub(crate) fn is_real_directory(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
+/// Whether no directory above the absolute `path` is a link. It may be one itself.
+pub(crate) fn is_behind_no_link(path: &Path) -> bool {
+    path.parent().is_some_and(|parent| resolve(parent) == parent)
+}
+
 /// Whether a rename could go from one to the other. Neither need exist yet.
 pub(crate) fn is_on_one_device(one: &Path, other: &Path) -> bool {
     let device = |path: &Path| path.ancestors().find_map(|above| above.metadata().ok()).map(|found| found.dev());
@@ -94,6 +99,11 @@ pub(crate) fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
 pub(crate) fn append_to(path: &Path) -> Result<File> {
     make_parent(path)?;
     OpenOptions::new().create(true).read(true).append(true).mode(OWNER_ONLY).open(path).at("open", path)
+}
+
+/// Waits for the lock on an existing file, which is held until every copy of the handle is closed.
+pub(crate) fn open_locked(path: &Path) -> Result<File> {
+    File::open(path).and_then(|file| file.lock().map(|()| file)).at("lock", path)
 }
 
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {

@@ -221,7 +221,3 @@ pub(super) fn repository_in(path: &Path) -> Option<PathBuf> {
     let sign = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten().find(is_sign)?;
     sign.path().parent().map(Path::to_owned)
 }
-
-pub(super) fn is_behind_no_link(path: &Path) -> bool {
-    path.parent().is_some_and(|parent| files::resolve(parent) == parent)
-}

@@ -56,7 +56,7 @@ fn recycle(project: &Project, id: &EntryId, removal: &Removal, keeper: Keeper) -
     };
     let is_reusable = |cache: &&PathBuf| {
         let path = place.join(cache);
-        !is_in_submodule(cache) && inspect::is_behind_no_link(&path) && inspect::repository_in(&path).is_none()
+        !is_in_submodule(cache) && files::is_behind_no_link(&path) && inspect::repository_in(&path).is_none()
     };
     let mut caches: Vec<_> = removal.caches.iter().filter(is_reusable).collect();
     caches.sort();

@@ -85,7 +85,7 @@ fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId) -> Result<()> {
 /// Caches are too large to search while the user waits, so a repository inside one is found only here.
 fn drop_caches(store: &Store, id: &EntryId, removal: &Removal, place: &Path) -> Result<()> {
     let top = files::resolve(place);
-    for cache in removal.caches.iter().map(|cache| top.join(cache)).filter(|cache| inspect::is_behind_no_link(cache)) {
+    for cache in removal.caches.iter().map(|cache| top.join(cache)).filter(|cache| files::is_behind_no_link(cache)) {
         if inspect::repository_in(&cache).is_some() {
             store.mark_as_work(id, removal.slot)?;
         } else {

@@ -24,7 +24,10 @@ pub(crate) fn warm(project: &Project, wanted: usize, network: Network, dry_run: 
     project.config.require_trust(Use::Worktree)?;
     project.config.require_trust(Use::Remove)?;
     let turn = || project.store.lock("warm").acquire_saying("waiting for another `worktree warm`");
-    let _turn = (!dry_run).then(|| turn().and_then(|turn| remove_leftovers(project).map(|()| turn))).transpose()?;
+    let _turn = (!dry_run).then(turn).transpose()?;
+    if !dry_run {
+        remove_leftovers(project)?;
+    }
     let ready = spare::count(&project.store)?;
     let missing = wanted.saturating_sub(ready);
     let place = plan::path_for(project, &"spare".parse()?);

@@ -36,7 +36,7 @@ impl Repo {
     /// The repository that git would use in `directory`. With `inherit`, a hook's `GIT_DIR` counts.
     pub(crate) fn discover(directory: &Path, inherit: bool) -> Result<Repo> {
         let is_pinned = inherit && PINS.iter().any(|name| env::var_os(name).is_some());
-        if let Some((common_dir, git_dir)) = at_top(directory).filter(|_| !is_pinned) {
+        if !is_pinned && let Some((common_dir, git_dir)) = at_top(directory) {
             return Repo::open(common_dir, git_dir, Some(files::resolve(directory)));
         }
         let mut git = Git::at(directory).args([

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::{Checkout, Repo};
-use crate::error::{AtPath, Result};
+use crate::error::Result;
 use crate::files;
 
 /// In the git directory until all files are written. An index proves nothing: any `git add` there makes one.
@@ -29,8 +29,7 @@ impl Checkout {
 
     /// Waits for a checkout that outlived its command, and would go on to overwrite an agent's work.
     fn lock_filling(&self) -> Result<File> {
-        let path = self.git_dir.join(UNFILLED);
-        File::open(&path).and_then(|file| file.lock().map(|()| file)).at("lock", &path)
+        files::open_locked(&self.git_dir.join(UNFILLED))
     }
 
     /// The files that are not HEAD's, half-written ones included. No index is needed or believed.
@@ -46,7 +45,7 @@ impl Checkout {
         names.sort();
         names.dedup_by(|inner, outer| inner.starts_with(outer));
         // Behind a link, a file is somebody else's.
-        let is_here = |path: &Path| files::exists(path) && path.parent().is_some_and(|up| files::resolve(up) == up);
+        let is_here = |path: &Path| files::exists(path) && files::is_behind_no_link(path);
         let names = names.iter().map(|name| name.components().as_path().to_owned());
         Ok(names.filter(|name| is_here(&self.path.join(name))).collect())
     }

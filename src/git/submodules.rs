@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use super::checkouts::git_dir_of;
 use super::command::{Git, fields};
 use super::{Checkout, Repo, is_any_checkout};
-use crate::error::{AtPath, Context, Result};
+use crate::error::{Context, Result};
 use crate::{files, notice, text};
 
 /// What becomes of a submodule that is checked out already.
@@ -36,7 +36,7 @@ fn mirror(source: &Path, directory: &Path, existing: Existing) -> Result<()> {
         let was_cut_short = sign.exists();
         if was_cut_short || existing == Existing::Reset || !is_any_checkout(&copy) {
             files::append_to(&sign)?;
-            let lock = File::open(&sign).and_then(|file| file.lock().map(|()| file)).at("lock", &sign)?;
+            let lock = files::open_locked(&sign)?;
             if was_cut_short {
                 let own_git_dir = is_plain(Path::new(&name)).then(|| git_dir.join("modules").join(&name));
                 clear(&copy, own_git_dir, existing)?;

@@ -75,18 +75,9 @@ impl<'a> Combiner<'a> {
         })
     }
 
-    /// The tree of `onto`, with the commits of `tip` that landed earlier as parents. Without them, the
-    /// branch would conflict with its own work, and whatever it has taken back since would stay.
     fn with_earlier_landings(&self, onto: Oid, tip: Oid) -> Result<Oid> {
-        let (repo, mut parents) = (&self.project.repo, vec![onto]);
-        for id in repo.commits_between(onto, tip)? {
-            parents.extend(self.has_landed(id, onto)?.then_some(id));
-        }
-        if parents.len() > 1 {
-            repo.private_commit(repo.commit(onto)?.tree, &parents, "earlier landings")
-        } else {
-            Ok(onto)
-        }
+        let repo = &self.project.repo;
+        merged::with_earlier_landings(repo, onto, &repo.commits_between(onto, tip)?, |id| self.has_landed(id, onto))
     }
 
     fn remainder(&self, onto: Oid, tip: Oid) -> Result<Remainder> {

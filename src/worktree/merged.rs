@@ -69,6 +69,25 @@ pub(crate) fn landing_in(project: &Project, target: Oid, tip: Oid) -> Result<Opt
     Ok(None)
 }
 
+/// The tree of `target`, with those of a branch's `commits` that have landed as parents; with none, `target` itself.
+///
+/// Without them, the branch would conflict with its own work, and whatever it has taken back since would stay.
+pub(crate) fn with_earlier_landings(
+    repo: &Repo,
+    target: Oid,
+    commits: &[Oid],
+    has_landed: impl Fn(Oid) -> Result<bool>,
+) -> Result<Oid> {
+    let mut parents = vec![target];
+    for &commit in commits {
+        parents.extend(has_landed(commit)?.then_some(commit));
+    }
+    if parents.len() == 1 {
+        return Ok(target);
+    }
+    repo.private_commit(repo.commit(target)?.tree, &parents, "earlier landings")
+}
+
 /// Whether a branch's reflog shows only that it was started from `target` and kept up with it.
 ///
 /// Such a branch looks merged, though it has no work of its own.
@@ -128,16 +147,9 @@ fn judge(project: &Project, target: Oid, tips: &[Oid]) -> Result<HashMap<Oid, Ho
 
 /// A branch's total change does not show that it has taken back a part of what boop landed earlier.
 fn goes_beyond_landings(project: &Project, target: Oid, tip: Oid, commits: &[Oid]) -> Result<bool> {
-    let (repo, mut parents) = (&project.repo, vec![target]);
-    for &commit in commits {
-        parents.extend(landing_in(project, target, commit)?.map(|_| commit));
-    }
-    if parents.len() == 1 {
-        return Ok(false);
-    }
-    let tree = repo.commit(target)?.tree;
-    let ours = repo.private_commit(tree, &parents, "earlier landings")?;
-    Ok(repo.merge_plainly(&[(ours, tip)])? != [Merged::Clean(tree)])
+    let repo = &project.repo;
+    let ours = with_earlier_landings(repo, target, commits, |id| Ok(landing_in(project, target, id)?.is_some()))?;
+    Ok(ours != target && repo.merge_plainly(&[(ours, tip)])? != [Merged::Clean(repo.commit(target)?.tree)])
 }
 
 fn fork(repo: &Repo, unmerged: &Graph, target: Oid, tip: Oid) -> Result<Option<Fork>> {

@@ -99,7 +99,7 @@ impl Seeds {
         for path in &site.seeded {
             let (from, to) = (self.source.join(path), site.path.join(path));
             // A tracked link must not lead a write out of the worktree.
-            if to.parent().is_some_and(|parent| files::resolve(parent) != parent) {
+            if !files::is_behind_no_link(&to) {
                 continue;
             }
             if self.copies.contains(path) {

@@ -131,8 +131,7 @@ pub(super) fn check_out(project: &Project, checkout: &Checkout, start: Oid) -> R
     let mut placed = Vec::new();
     for (number, cache) in label.caches.iter().enumerate().filter(|(number, _)| files::exists(&spare.cache(*number))) {
         let to = checkout.path.join(cache);
-        if !files::exists(&to) && to.parent().is_some_and(|parent| files::resolve(parent) == parent && parent.is_dir())
-        {
+        if !files::exists(&to) && files::is_behind_no_link(&to) && to.parent().is_some_and(Path::is_dir) {
             files::rename(&spare.cache(number), &to)?;
             placed.push(cache.as_path());
         }
