@@ -6,8 +6,8 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `cli` | Arguments in, text or JSON out. The only printer |
-//! | `schedule` | `run` and `loop` |
 //! | `setup` | `init`, `doctor`, `install`, `ensure-checkout`, `service` |
+//! | `schedule` | `run` and `loop` |
 //! | `spawn`, `status`, `cleanup`, `land` | The verbs of the main job |
 //! | `worker` | Supervised runs of an agent |
 //! | `worktree` | Branches, ports, seeding, and proof that a worktree is boop's |

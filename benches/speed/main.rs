@@ -3,6 +3,8 @@
 //! `cargo bench` runs the comparison; `cargo bench -- growth` runs boop alone at two sizes.
 //! `BOOP_BENCH_REPO` names a repository to use, and `BOOP_BENCH_ROUNDS` how often each is measured.
 
+#![allow(clippy::disallowed_methods, reason = "only the product must follow no link")]
+
 mod contenders;
 mod growth;
 mod lab;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::slot::{self, Slot};
 use super::{sweep, trash};
 use crate::error::Result;
+use crate::files::Access;
 use crate::git::RefEdit;
 use crate::project::Project;
 use crate::store::ledger::{EntryId, Removal, is_untouched_for};
@@ -23,8 +24,11 @@ pub(super) fn expire(project: &Project, spared: &EntryId) -> Result<()> {
     {
         return Ok(());
     }
-    // This fails where boop has stored nothing yet.
-    let _ = std::fs::write(&stamp, b"\n");
+    if !store.path("").exists() {
+        return Ok(());
+    }
+    // On a full disk, expiry is needed most.
+    let _ = files::replace(&stamp, b"", Access::Private);
     for entry in store.entries_untouched_for(keep)?.iter().filter(|entry| entry.id != *spared) {
         if (entry.removals.iter().any(|removal| !removal.holds_work) || !entry.moves.is_empty())
             && let Some(lock) = trash::entry_lock(store, &entry.id).try_acquire()?

@@ -1,14 +1,14 @@
 //! Dropping from a trashed worktree what git can check out again, and filling it back in.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::slot::Slot;
-use crate::error::{AtPath, Result, bail};
+use crate::error::{Result, bail};
+use crate::files::Access;
 use crate::git::{Dropped, Repo, Trashed};
 use crate::store::document;
 use crate::store::ledger::Removal;
@@ -21,6 +21,11 @@ struct Manifest {
     files: BTreeMap<PathBuf, Vec<Dropped>>,
     /// The modes of the directories that go if they end up empty.
     directories: BTreeMap<PathBuf, u32>,
+}
+
+impl document::Document for Manifest {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
 }
 
 /// The worktree at `place` and each of its submodules, by their paths in it.
@@ -70,12 +75,12 @@ pub(super) fn drop_tracked_files(
     crash::point("sweep-listed");
     // What a read-only directory holds simply stays.
     for file in due.iter().filter(|file| !keep(file)) {
-        let _ = fs::remove_file(place.join(file));
+        files::remove_file(&place.join(file));
     }
     crash::point("sweep-files-dropped");
     for directory in manifest.directories.keys().rev().map(|directory| place.join(directory)) {
         if directory.parent().is_some_and(is_writable) && is_writable(&directory) {
-            let _ = fs::remove_dir(directory);
+            files::remove_if_empty(&directory);
         }
     }
     Ok(())
@@ -91,8 +96,7 @@ pub(super) fn refill(repo: &Repo, slot: &Slot, removal: &Removal, place: &Path) 
     for (directory, &mode) in &manifest.directories {
         let directory = place.join(directory);
         if !files::exists(&directory) {
-            fs::create_dir(&directory).at("create", &directory)?;
-            fs::set_permissions(&directory, Permissions::from_mode(mode)).at("restore", &directory)?;
+            files::make_directory(&directory, Access::Exactly(mode))?;
         }
     }
     let checkouts = checkouts(repo, slot, removal, place);

@@ -23,6 +23,10 @@ struct Swept {
     bytes: u64,
 }
 
+impl document::Document for Swept {
+    const VERSION: u64 = 1;
+}
+
 impl Slot {
     pub(crate) fn of(store: &Store, id: &EntryId, removal: &Removal) -> Slot {
         Slot {

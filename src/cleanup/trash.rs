@@ -3,12 +3,13 @@
 //! A worktree's files, git directory and record are renamed, not copied, so nothing can be left out.
 //! A ref keeps its commits and staged blobs from gc. The sweeper frees the space afterwards.
 
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::slot::Slot;
 use super::{Doomed, restore};
-use crate::error::{AtPath, Context, Result};
+use crate::error::{Context, Result};
+use crate::files::Access;
 use crate::git::{Oid, RefEdit};
 use crate::project::Project;
 use crate::store::ledger::{Destination, EntryId, FilesPlace, PortablePath, Removal, RemovedBranch, RemovedWorktree};
@@ -38,7 +39,7 @@ impl Pending {
     }
 
     pub(super) fn add(self, store: &Store, id: &EntryId) -> Result<()> {
-        files::append_to(&self.directory(store).join(id.to_string())).map(drop)
+        files::append_to(&self.directory(store).join(id.to_string()), Access::Private).map(drop)
     }
 
     pub(super) fn remove(self, store: &Store, id: &EntryId) -> Result<()> {
@@ -60,7 +61,9 @@ pub(super) fn take(project: &Project, id: &EntryId, group: &[Doomed]) -> Result<
     let first_slot = store.entry(id)?.removals.iter().map(|removal| removal.slot + 1).max().unwrap_or(0);
     // It will hold copies of secrets.
     let directory = store.entry_directory(id);
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&directory).at("create", &directory)?;
+    if !directory.exists() {
+        files::make_directory(&directory, Access::Private)?;
+    }
     let removals = group
         .iter()
         .zip(first_slot..)

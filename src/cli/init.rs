@@ -4,6 +4,7 @@ use super::common::{Common, DryRun};
 use super::output::Answer;
 use crate::config::{Flags, PROJECT_FILE};
 use crate::error::Result;
+use crate::files::Access;
 use crate::setup::init;
 use crate::{files, notice};
 
@@ -18,7 +19,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let project = common.open(Flags::default())?;
     let (path, content) = (project.repo.main_or_root().join(PROJECT_FILE), init::draft(&project)?);
     if !args.dry_run.dry_run {
-        files::replace(&path, content.as_bytes(), files::WORLD_READABLE)?;
+        files::replace(&path, content.as_bytes(), Access::Usual)?;
         let project = common.open(Flags::default())?;
         project.config.sensitive.save(&project.store)?;
         crate::worktree::base::learn_default_target(&project)?;

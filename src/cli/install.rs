@@ -6,6 +6,7 @@ use super::common::{Common, DryRun};
 use super::output::Answer;
 use super::{complete, manual};
 use crate::error::{Context, Result};
+use crate::files::Access;
 use crate::setup::pre_push_hook;
 use crate::text::{printable, quote};
 use crate::{files, notice};
@@ -55,7 +56,9 @@ fn pages_and_completions(prefix: Option<&Path>, dry_run: bool) -> Result<Answer>
     let text: String = places.map(|place| format!("{verb} {}\n", printable(place.display()))).collect();
     let all: Vec<_> = pages.chain(scripts).collect();
     if !dry_run {
-        all.iter().try_for_each(|(path, content)| files::replace(path, content.as_bytes(), files::WORLD_READABLE))?;
+        all.iter().try_for_each(|(path, content)| {
+            files::replace(&files::resolve_parent(path), content.as_bytes(), Access::Usual)
+        })?;
     }
     if prefix.is_none() {
         notice::hint(format!("for zsh, put `fpath+=({})` before compinit in ~/.zshrc", quote(zsh.display())));

@@ -42,6 +42,11 @@ pub(crate) struct Approval {
     pub(crate) settings: BTreeMap<String, String>,
 }
 
+impl document::Document for Approval {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
+}
+
 /// A key whose value in `.boop.toml` is not the approved one.
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Unapproved {

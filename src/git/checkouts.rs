@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::command::{Git, path};
 use super::{Branch, Oid, Repo};
 use crate::error::{AtPath, Context, Result};
-use crate::files;
+use crate::files::{self, Access};
 
 /// A file in a git directory that says which of boop's worktrees it belongs to.
 const MARK_FILE: &str = "boop-id";
@@ -50,7 +50,7 @@ impl Checkout {
     }
 
     pub(crate) fn set_mark(&self, mark: &str) -> Result<()> {
-        files::replace(&self.git_dir.join(MARK_FILE), mark.as_bytes(), files::WORLD_READABLE)
+        files::replace(&self.git_dir.join(MARK_FILE), mark.as_bytes(), Access::Usual)
     }
 
     pub(crate) fn clear_mark(&self) -> Result<()> {
@@ -73,7 +73,7 @@ impl Checkout {
         let spellings = [(old.to_ref(), new.to_ref()), (old.to_string(), new.to_string())];
         for file in ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"] {
             if let Some((_, name)) = spellings.iter().find(|(name, _)| self.read(file).as_ref() == Some(name)) {
-                files::replace(&self.git_dir.join(file), format!("{name}\n").as_bytes(), files::WORLD_READABLE)?;
+                files::replace(&self.git_dir.join(file), format!("{name}\n").as_bytes(), Access::Usual)?;
             }
         }
         Ok(())
@@ -87,18 +87,10 @@ impl Checkout {
     pub(crate) fn link(&self) -> Result<()> {
         let dot_git = self.path.join(".git");
         if registered_path(&self.git_dir).as_ref() != Some(&self.path) {
-            files::replace(
-                &self.git_dir.join("gitdir"),
-                format!("{}\n", dot_git.display()).as_bytes(),
-                files::WORLD_READABLE,
-            )?;
+            files::replace(&self.git_dir.join("gitdir"), format!("{}\n", dot_git.display()).as_bytes(), Access::Usual)?;
         }
         if !self.is_attached() {
-            files::replace(
-                &dot_git,
-                format!("gitdir: {}\n", self.git_dir.display()).as_bytes(),
-                files::WORLD_READABLE,
-            )?;
+            files::replace(&dot_git, format!("gitdir: {}\n", self.git_dir.display()).as_bytes(), Access::Usual)?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Checkout, Repo};
 use crate::error::Result;
-use crate::files;
+use crate::files::{self, Access};
 
 /// In the git directory until all files are written. An index proves nothing: any `git add` there makes one.
 const UNFILLED: &str = "boop-unfilled";
@@ -16,7 +16,7 @@ impl Checkout {
     }
 
     pub(crate) fn set_unfilled(&self) -> Result<()> {
-        files::replace(&self.git_dir.join(UNFILLED), b"", files::WORLD_READABLE)
+        files::replace(&self.git_dir.join(UNFILLED), b"", Access::Usual)
     }
 
     pub(super) fn set_filled(&self) -> Result<()> {

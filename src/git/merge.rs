@@ -1,6 +1,5 @@
 //! Merging commits without touching any checkout.
 
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
@@ -104,9 +103,9 @@ fn git_in_stage(repo: &Repo, stage: &TempDir) -> Git {
 }
 
 fn make_stage(repo: &Repo, entries: &[u8]) -> Result<TempDir> {
-    let stage = tempfile::tempdir()?;
+    let stage = files::scratch_directory()?;
     let top = stage.path().join("files");
-    std::fs::create_dir(&top)?;
+    files::make_directories(&top)?;
     if entries.is_empty() {
         return Ok(stage);
     }
@@ -115,9 +114,7 @@ fn make_stage(repo: &Repo, entries: &[u8]) -> Result<TempDir> {
     for entry in fields(entries).filter(|entry| entry.starts_with(b"160000")) {
         let name = path(entry.splitn(2, |&byte| byte == b'\t').last().unwrap_or_default());
         if let Some(git_dir) = super::checkouts::git_dir_of(&repo.main_or_root().join(&name)) {
-            let link = top.join(name).join(".git");
-            files::make_parent(&link)?;
-            symlink(git_dir, link)?;
+            files::make_link(&top.join(name).join(".git"), &git_dir)?;
         }
     }
     Ok(stage)

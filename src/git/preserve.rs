@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::command::{Git, fields};
 use super::{Checkout, Oid, Repo};
 use crate::error::{AtPath, Result};
-use crate::files;
+use crate::files::{self, Access};
 
 /// An initialised submodule of a linked worktree.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,7 +56,7 @@ impl Checkout {
                 files::replace(
                     &top.join(".git"),
                     format!("gitdir: {}\n", git_dir.display()).as_bytes(),
-                    files::WORLD_READABLE,
+                    Access::Usual,
                 )?;
             }
         }

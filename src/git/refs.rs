@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::{Branch, Oid, Repo};
 use crate::error::{AtPath, Result};
-use crate::files;
+use crate::files::{self, Access};
 
 /// One step of a transaction. Each names the value that it expects, where it has one.
 pub(crate) enum RefEdit {
@@ -141,7 +141,9 @@ impl Repo {
         let path = self.reflog_file(branch);
         // The new file has the mode that `core.sharedRepository` asks for.
         match path.metadata() {
-            Ok(new) if !kept.is_empty() => files::replace(&path, kept.as_bytes(), new.mode() & 0o777),
+            Ok(new) if !kept.is_empty() => {
+                files::replace(&files::resolve_parent(&path), kept.as_bytes(), Access::Exactly(new.mode() & 0o777))
+            }
             _ => Ok(()),
         }
     }

@@ -1,12 +1,12 @@
 //! Adding a worktree, with no files yet, to git's list. Two at once corrupt each other, so callers hold a lock.
 
-use std::fs;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::{Branch, Checkout, Head, Repo};
 use crate::error::{AtPath, Context, Result};
-use crate::files;
+use crate::files::{self, Access};
 
 /// Each makes `git worktree add` write more, or other, files than the four of a plain repository.
 const SPECIAL_SETTINGS: [&str; 4] =
@@ -36,15 +36,17 @@ impl Repo {
         };
         self.record_main_worktree()?;
         let write =
-            |file: &Path, line: &[&[u8]]| fs::write(file, [&line.concat(), &b"\n"[..]].concat()).at("write", file);
+            |file: &Path, line: &[&[u8]]| files::replace(file, &[&line.concat(), &b"\n"[..]].concat(), Access::Usual);
         let (git_dir, dot_git) = (self.free_git_dir(id), path.join(".git"));
-        files::make_parent(path)?;
-        fs::create_dir(path).at("create", path)?;
-        write(&dot_git, &[b"gitdir: ", git_dir.as_os_str().as_bytes()])?;
+        files::make_directory(path, Access::Usual)?;
+        // With no temporary name, so that a kill leaves nothing else in the directory.
+        let pointer = [b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat();
+        files::create(&dot_git, Access::Usual).and_then(|mut file| file.write_all(&pointer)).at("write", &dot_git)?;
 
         // It appears whole, so no other git command meets a part of it.
         let draft = self.common_dir.join(format!("{}worktree", files::UNFINISHED));
-        fs::create_dir_all(draft.join("refs")).at("create", &draft)?;
+        files::remove(&draft)?;
+        files::make_directories(&draft.join("refs"))?;
         write(&draft.join("gitdir"), &[dot_git.as_os_str().as_bytes()])?;
         write(&draft.join("commondir"), &[b"../.."])?;
         write(&draft.join("HEAD"), &[b"ref: ", branch.to_ref().as_bytes()])?;

@@ -2,7 +2,7 @@
 //!
 //! Files are compared with a commit that the trash keeps, never with an index, whose blobs gc may take.
 
-use std::fs::{self, File, Permissions};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use super::Oid;
 use super::changes::WHOLE_INDEX;
 use super::command::{Git, fields};
 use crate::error::{AtPath, Context, Result, bail};
-use crate::files;
+use crate::files::{self, Access};
 
 /// A directory in the trash, and a commit that it was a checkout of.
 pub(crate) struct Trashed {
@@ -142,7 +142,7 @@ impl Trashed {
             let mut header = String::new();
             output.read_line(&mut header)?;
             let size = header.trim().parse().ok().with_context(|| format!("git has no content for {}", file.path))?;
-            let mut written = File::create(&partial).at("write", &partial)?;
+            let mut written = files::create(&partial, Access::Private).at("write", &partial)?;
             if io::copy(&mut output.by_ref().take(size), &mut written).at("write", &partial)? != size {
                 bail!("git gave only a part of {}", file.path);
             }
@@ -154,7 +154,7 @@ impl Trashed {
     }
 
     fn put_in_place(&self, made: &Path, file: &Dropped) -> Result<()> {
-        fs::set_permissions(made, Permissions::from_mode(file.mode)).at("restore", made)?;
+        files::set_mode(made, file.mode)?;
         files::rename(made, &self.top.join(&file.path))
     }
 }

@@ -7,6 +7,7 @@ use super::checkouts::git_dir_of;
 use super::command::{Git, fields};
 use super::{Checkout, Repo, is_any_checkout};
 use crate::error::{Context, Result};
+use crate::files::Access;
 use crate::{files, notice, text};
 
 /// What becomes of a submodule that is checked out already.
@@ -35,7 +36,7 @@ fn mirror(source: &Path, directory: &Path, existing: Existing) -> Result<()> {
         let sign = git_dir.join(format!("boop-unfilled-{}", text::digest(&name)));
         let was_cut_short = sign.exists();
         if was_cut_short || existing == Existing::Reset || !is_any_checkout(&copy) {
-            files::append_to(&sign)?;
+            files::append_to(&sign, Access::Private)?;
             let lock = files::open_locked(&sign)?;
             if was_cut_short {
                 let own_git_dir = is_plain(Path::new(&name)).then(|| git_dir.join("modules").join(&name));

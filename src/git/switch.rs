@@ -164,11 +164,7 @@ impl Repo {
             // An earlier rollback may have been cut short as well.
             if (is_as_new || checkout.is_cut_short(path, [new, head])?) && !files::is_real_directory(&file) {
                 files::remove(&file)?;
-                let _ = file
-                    .ancestors()
-                    .skip(1)
-                    .take_while(|above| *above != checkout.path)
-                    .try_for_each(std::fs::remove_dir);
+                file.ancestors().skip(1).take_while(|above| *above != checkout.path).all(files::remove_if_empty);
             }
         }
         let missing = checkout.git().args(["ls-files", "--deleted", "-z"]).paths()?;

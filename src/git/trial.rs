@@ -9,6 +9,7 @@ use super::command::Git;
 use super::diff::{self, Change};
 use super::{Changes, Checkout, Merged, Merger, Oid, Repo, merge};
 use crate::error::{AtPath, Result};
+use crate::files::{self, Access};
 
 /// Hashing a larger uncommitted file would make every look slow.
 const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -27,12 +28,8 @@ pub(crate) struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub(crate) fn new(repo: &'a Repo) -> Result<Trial<'a>> {
-        let objects = tempfile::tempdir()?;
-        fs::create_dir(objects.path().join("info"))?;
-        fs::write(
-            objects.path().join("info/alternates"),
-            repo.common_dir.join("objects").as_os_str().as_encoded_bytes(),
-        )?;
+        let (objects, shared) = (files::scratch_directory()?, repo.common_dir.join("objects"));
+        files::replace(&objects.path().join("info/alternates"), shared.as_os_str().as_encoded_bytes(), Access::Usual)?;
         Ok(Trial { repo, objects })
     }
 
@@ -44,7 +41,9 @@ impl<'a> Trial<'a> {
     pub(crate) fn snapshot(&self, checkout: &Checkout, head: Oid, changes: &Changes) -> Result<Oid> {
         let index = tempfile::NamedTempFile::new_in(self.objects.path())?;
         let original = checkout.git_dir.join("index");
-        fs::copy(&original, &index).at("read", &original)?;
+        fs::File::open(&original)
+            .and_then(|mut file| std::io::copy(&mut file, &mut index.as_file()))
+            .at("copy", &original)?;
         // Git compares the index's own time with its files', to know which timestamps it can trust.
         index.as_file().set_modified(fs::metadata(&original)?.modified()?)?;
         let settings = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.hooksPath=/dev/null"];

@@ -3,19 +3,19 @@
 //! A copy costs less than half of a checkout, and on a file system with reflinks next to nothing.
 
 use std::fs::{self, Metadata};
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use gix::index::entry::stat::{Options, Time};
 use gix::index::entry::{Mode, Stat};
 use gix::index::write::Extensions;
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
+use rustix::fs::Timespec;
 
 use super::command::path;
 use super::{Checkout, Repo};
 use crate::error::{AtPath, Result, bail};
-use crate::files;
+use crate::files::{self, Access, Dir};
 
 const FILES_AT_ONCE: usize = 512;
 
@@ -47,14 +47,14 @@ fn copy(mut index: gix::index::File, source: &Path, twin: &Checkout) -> Result<(
     // Links come last, so that where case is folded no file is written through one.
     for links in [false, true] {
         entries.par_chunks_mut(FILES_AT_ONCE).try_for_each(|chunk| {
-            let mut directory = twin.path.clone();
+            let mut directory = (twin.path.clone(), Dir::open(&twin.path).at("open", &twin.path)?);
             for entry in chunk.iter_mut().filter(|entry| (entry.mode == Mode::SYMLINK) == links) {
                 let name = path(entry.path_in(names));
                 let to = twin.path.join(&name);
-                if to.parent() != Some(&directory) {
-                    directory = files::make_parent(&to)?.to_owned();
+                if let Some(parent) = to.parent().filter(|parent| *parent != directory.0) {
+                    directory = (parent.to_owned(), Dir::make(parent).at("create", parent)?);
                 }
-                copy_entry(entry, &source.join(name), &to)?;
+                copy_entry(entry, &source.join(name), &directory.1, &to)?;
             }
             Result::<()>::Ok(())
         })?;
@@ -62,17 +62,20 @@ fn copy(mut index: gix::index::File, source: &Path, twin: &Checkout) -> Result<(
     let extensions = Extensions::Given { tree_cache: true, untracked_cache: false, end_of_index_entry: false };
     let mut bytes = Vec::new();
     index.write_to(&mut bytes, gix::index::write::Options { extensions, skip_hash: false })?;
-    files::replace(&twin.git_dir.join("index"), &bytes, index.path().metadata()?.mode() & 0o777)?;
+    files::replace(&twin.git_dir.join("index"), &bytes, Access::Exactly(index.path().metadata()?.mode() & 0o777))?;
     twin.set_filled()
 }
 
 /// Also tells the index that the copy is unchanged, provided that its original still is.
-fn copy_entry(entry: &mut gix::index::Entry, original: &Path, copy: &Path) -> Result<()> {
+fn copy_entry(entry: &mut gix::index::Entry, original: &Path, directory: &Dir, copy: &Path) -> Result<()> {
+    let name = copy.file_name().unwrap_or_default();
     match entry.mode {
-        Mode::COMMIT => return fs::create_dir(copy).at("create", copy),
+        Mode::COMMIT => return directory.make_child(name, Access::Usual).at("create", copy),
         // With core.symlinks off, it is a plain file.
-        Mode::SYMLINK if original.is_symlink() => fs::read_link(original).and_then(|target| symlink(target, copy)),
-        _ => fs::copy(original, copy).map(drop),
+        Mode::SYMLINK if original.is_symlink() => {
+            fs::read_link(original).and_then(|target| directory.make_link(name, &target))
+        }
+        _ => directory.make_copy(name, original),
     }
     .at("copy", original)?;
     let strictly = Options { trust_ctime: true, check_stat: true, use_nsec: true, use_stdev: false };
@@ -81,8 +84,7 @@ fn copy_entry(entry: &mut gix::index::Entry, original: &Path, copy: &Path) -> Re
     }
     // Git reads in full every file that is as new as the index, at each look, until the index is written again.
     let earlier = Timespec { tv_sec: i64::from(entry.stat.mtime.secs) - 1, tv_nsec: entry.stat.mtime.nsecs.into() };
-    let times = Timestamps { last_access: earlier, last_modification: earlier };
-    utimensat(CWD, copy, &times, AtFlags::SYMLINK_NOFOLLOW).map_err(std::io::Error::from).at("date", copy)?;
+    directory.set_time(name, earlier).at("date", copy)?;
     entry.stat = stat(&copy.symlink_metadata().at("read", copy)?);
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Kind, Result, bail};
+use crate::files::Access;
 use crate::git::{Branch, Checkout, Head, Oid, RefEdit, Switched};
 use crate::project::Project;
 use crate::store::ledger::{EntryId, Move};
@@ -24,6 +25,11 @@ pub(crate) struct Journal {
     pub(crate) step: Move,
     /// The step takes back the entry's moves of this target.
     pub(crate) is_undo: bool,
+}
+
+impl document::Document for Journal {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
 }
 
 pub(crate) enum Advanced {
@@ -97,9 +103,9 @@ pub(crate) fn advance(project: &Project, turn: &Lock, journal: &Journal) -> Resu
     let began = Instant::now();
     loop {
         let checkout = checkout_of(project, target)?;
-        document::write(&journal_file(project), journal)?;
+        document::write_anew(&journal_file(project), journal)?;
         crate::crash::point("land-journal-written");
-        let sign = || files::replace(&writing_sign(project), b"", files::OWNER_ONLY);
+        let sign = || files::replace(&writing_sign(project), b"", Access::Private);
         let switched =
             project.repo.switch(target, (*before, *after), checkout.as_ref(), reason.trim_end(), turn.share()?, sign);
         if switched.is_err() {

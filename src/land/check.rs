@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::Depth;
 use crate::config::Hook;
 use crate::error::{AtPath, Context, Kind, Result};
+use crate::files::Access;
 use crate::git::{Branch, Oid};
 use crate::process::family::Family;
 use crate::project::Project;
@@ -19,6 +20,8 @@ use crate::worktree::environment::Environment;
 use crate::worktree::own;
 use crate::{files, notice, process, text};
 
+/// Of the names in `passed/`.
+const PASS_VERSION: u64 = 1;
 const TAIL_LINES: usize = 20;
 const KEPT_LOGS: usize = 100;
 const GRACE: Duration = Duration::from_secs(2);
@@ -72,14 +75,14 @@ impl<'a> Checker<'a> {
         }
         let setup = self.project.config.hooks.line(Hook::Setup).unwrap_or_default();
         let key = text::digest(format!("{}\0{setup}\0{line}", self.project.repo.commit(commit)?.tree));
-        let pass = self.project.store.path("passed").join(format!("v{}-{key}", document::VERSION));
+        let pass = self.project.store.path("passed").join(format!("v{PASS_VERSION}-{key}"));
         if self.trusts_earlier_passes && pass.exists() {
             return Ok(None);
         }
         notice::progress(format!("checking {label}: {line}"));
         let failure = self.run(line, commit, target)?;
         self.runs += 1;
-        if failure.is_none() { files::replace(&pass, b"", files::OWNER_ONLY) } else { files::remove(&pass) }?;
+        if failure.is_none() { files::replace(&pass, b"", Access::Private) } else { files::remove(&pass) }?;
         self.results.insert(commit, failure.clone());
         Ok(failure)
     }
@@ -129,7 +132,7 @@ impl<'a> Checker<'a> {
         files::children(&directory)?.iter().rev().skip(KEPT_LOGS).try_for_each(|old| files::remove(old))?;
         let path =
             directory.join(format!("{}-{}.log", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"), commit.short()));
-        let log = files::append_to(&path)?;
+        let log = files::append_to(&path, Access::Private)?;
         Ok((path, log))
     }
 }

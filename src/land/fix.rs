@@ -30,6 +30,11 @@ struct Before {
     conflicts: Vec<PathBuf>,
 }
 
+impl document::Document for Before {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
+}
+
 fn note_file(project: &Project, name: &Name) -> PathBuf {
     project.store.folder(name).0.join("fix.json")
 }

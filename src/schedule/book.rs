@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::task::{Progress, TaskId};
 use crate::error::Result;
+use crate::files::Access;
 use crate::git::Branch;
 use crate::store::{Lock, LockFile, Record, Store, document};
 use crate::{files, text};
@@ -18,7 +19,7 @@ pub(super) struct Book {
 
 /// What holds for all of a source's tasks.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Cover {
+pub(crate) struct Cover {
     /// The folder of a `run`.
     pub(super) folder: Option<PathBuf>,
     /// The `--into` that a later run goes on with.
@@ -27,6 +28,11 @@ pub(super) struct Cover {
     pub(super) target: Option<Branch>,
     /// The issue that was planned from a specification.
     pub(super) feature: Option<TaskId>,
+}
+
+impl document::Document for Cover {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
 }
 
 impl Book {
@@ -104,10 +110,10 @@ impl Book {
 
     /// Tells a running scheduler that a person has changed something.
     pub(super) fn ring(&self) -> Result<()> {
-        files::replace(&self.path("bell"), b"", files::OWNER_ONLY)
+        files::replace(&self.path("bell"), b"", Access::Private)
     }
 
     pub(super) fn has_rung(&self) -> bool {
-        std::fs::remove_file(self.path("bell")).is_ok()
+        files::remove_file(&self.path("bell"))
     }
 }

@@ -8,6 +8,7 @@ use super::files::Folder;
 use super::task::{Line, Task};
 use crate::config::Use;
 use crate::error::{AtPath, Context, Kind, Result, bail};
+use crate::files::Access;
 use crate::project::Project;
 use crate::store::{self, Mode, Name, Phase, Record, State, Variables};
 use crate::worker::choose::Wishes;
@@ -74,7 +75,7 @@ impl Draft {
         let materials = Materials::gather(project, base::resolve(project, options.network)?)?;
         let record = make::make(project, &materials, &orders)?.remove(0)?;
         let folder = Folder { path: record.site.path.join(PLACE), name: PLACE.into() };
-        std::fs::create_dir_all(&folder.path).at("create", &folder.path)?;
+        files::make_directories(&folder.path)?;
         let record = launch::assign(project, &record, store::Task::new(Some(spec.to_owned()), &content), &content)?;
         let record = launch::launch(project, &record, &Job { preamble, brief: flow, ..job })?;
         drop(claim);
@@ -126,7 +127,7 @@ pub(crate) fn from_spec(project: &Project, options: &Options, spec: &Path, folde
     for file in draft.folder.files()?.iter().filter(|file| !file.is_symlink()) {
         let copy = folder.path.join(file.file_name().unwrap_or_default());
         if !files::exists(&copy) {
-            files::replace(&copy, &std::fs::read(file).at("read", file)?, files::WORLD_READABLE)?;
+            files::replace(&copy, &std::fs::read(file).at("read", file)?, Access::Usual)?;
         }
     }
     draft.discard(project);

@@ -18,8 +18,9 @@ mod workplace;
 
 use std::path::PathBuf;
 
-pub(crate) use task::{Line, TaskState};
-use task::{Progress, Task, TaskId};
+pub(crate) use book::Cover;
+pub(crate) use task::{Line, Progress, TaskState};
+use task::{Task, TaskId};
 pub(crate) use workplace::Workplace;
 
 use crate::config::Dollars;

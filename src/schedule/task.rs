@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Branch, Oid};
-use crate::store::{self, Name};
+use crate::store::{self, Name, document};
 
 /// As in beads, a lower number goes first.
 pub(super) const DEFAULT_PRIORITY: i64 = 2;
@@ -100,7 +100,7 @@ impl TaskState {
 
 /// What is stored about a task.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Progress {
+pub(crate) struct Progress {
     pub(super) id: TaskId,
     pub(super) state: TaskState,
     pub(super) reason: Option<String>,
@@ -114,6 +114,11 @@ pub(super) struct Progress {
     pub(super) is_unreported: bool,
     pub(super) seconds: Option<i64>,
     pub(super) cost: Option<f64>,
+}
+
+impl document::Document for Progress {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
 }
 
 impl Progress {

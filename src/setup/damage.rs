@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
-
 use crate::config::Approval;
 use crate::error::{Kind, Result};
 use crate::files;
 use crate::land::advance::Journal;
+use crate::schedule::{Cover, Progress};
 use crate::store::ledger::{Entry, LandedAs};
 use crate::store::{Site, Store, document};
 use crate::worker::job::Job;
@@ -25,17 +23,8 @@ struct Shelf {
     read: fn(&Path) -> Result<()>,
 }
 
-const fn alone<T: DeserializeOwned>(pattern: &'static str, loss: &'static str) -> Shelf {
+const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str) -> Shelf {
     Shelf { pattern, goes_along: &[], loss, read: |path| document::read::<T>(path).map(drop) }
-}
-
-/// What every task's page has. Its whole shape belongs to `schedule`, a layer above.
-#[derive(Deserialize)]
-struct Page {
-    #[serde(rename = "id")]
-    _id: String,
-    #[serde(rename = "state")]
-    _state: String,
 }
 
 const SHELVES: [Shelf; 9] = [
@@ -54,8 +43,8 @@ const SHELVES: [Shelf; 9] = [
         )
     },
     alone::<Approval>("trust.json", "`git boop trust` approves .boop.toml again"),
-    alone::<IgnoredAny>("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
-    alone::<Page>("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
+    alone::<Cover>("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
+    alone::<Progress>("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
     alone::<Job>("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),
     alone::<LandedAs>("landed/*", "that branch is judged by its contents"),
     alone::<Site>("own/*", "the next check gets a new worktree"),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::error::{AtPath, Context, Kind, Result, bail};
+use crate::error::{Context, Kind, Result, bail};
 use crate::git::{self, hide_passwords, repository_identity};
 use crate::{files, notice};
 
@@ -37,5 +37,5 @@ pub(crate) fn ensure(url: &str, directory: &Path, from: &Path, dry_run: bool) ->
     let unfinished = tempfile::Builder::new().prefix(".boop-clone-").tempdir_in(files::make_parent(directory)?)?;
     let clone = unfinished.path().join("clone");
     git::clone(url, &clone, from).with_context(failed)?;
-    std::fs::rename(&clone, directory).at("create", directory).map(|()| true)
+    files::rename(&files::resolve(&clone), &files::resolve(directory)).map(|()| true)
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::{Kind, Result, bail};
+use crate::files::Access;
 use crate::git::Repo;
 use crate::{files, notice};
 
@@ -32,7 +33,7 @@ pub(crate) struct Installed {
 }
 
 pub(crate) fn install(repo: &Repo, dry_run: bool) -> Result<Installed> {
-    let path = repo.hooks_directory()?.join("pre-push");
+    let path = files::resolve(&repo.hooks_directory()?).join("pre-push");
     let was_there = std::fs::read(&path).is_ok_and(|hook| calls_boop(&String::from_utf8_lossy(&hook)));
     let earlier = Some(path.with_file_name(EARLIER)).filter(|_| !was_there && files::exists(&path));
     if let Some(earlier) = earlier.as_ref().filter(|earlier| files::exists(earlier)) {
@@ -45,7 +46,7 @@ pub(crate) fn install(repo: &Repo, dry_run: bool) -> Result<Installed> {
     }
     if !was_there && !dry_run {
         earlier.as_ref().map(|earlier| files::rename(&path, earlier)).transpose()?;
-        files::replace(&path, HOOK.as_bytes(), 0o755)?;
+        files::replace(&path, HOOK.as_bytes(), Access::Exactly(0o755))?;
     }
     if let Some(relative) = repo.setting("core.hookspath")?.filter(|hooks| !hooks.starts_with(['/', '~', '%'])) {
         notice::warn(format!("core.hooksPath is relative, so other worktrees need the hook in their own {relative}"));

@@ -5,6 +5,7 @@ use std::fs;
 use serde::Deserialize;
 
 use crate::error::{Context, Result, bail};
+use crate::files::Access;
 use crate::git::{Branch, Checkout, Head};
 use crate::project::Project;
 use crate::store::{Mode, Name, Record, Site, Stage, Task, Worker};
@@ -87,7 +88,7 @@ pub(super) fn record(project: &Project, name: &Name, checkout: &Checkout) -> Res
     site.seeded = paths.into_iter().filter(|path| untracked.contains(path) && !tracked.contains(path)).collect();
     seed::update_env(&site)?;
     // A copy: with no record at all, a failure from here on would hide the worktree from the next `doctor`.
-    files::replace(&folder.record().with_extension("json.damaged"), &fs::read(folder.record())?, files::OWNER_ONLY)?;
+    files::replace(&folder.record().with_extension("json.damaged"), &fs::read(folder.record())?, Access::Private)?;
     project.store.save(&Record {
         site,
         stage: Stage::Made,

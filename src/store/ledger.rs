@@ -41,6 +41,11 @@ pub(crate) struct Entry {
     pub(crate) removals: Vec<Removal>,
 }
 
+impl document::Document for Entry {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
+}
+
 /// One step of a target.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Move {
@@ -66,6 +71,10 @@ pub(crate) struct Landing {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct LandedAs {
     commits: Vec<Oid>,
+}
+
+impl document::Document for LandedAs {
+    const VERSION: u64 = 1;
 }
 
 /// A branch, a worktree or both, in the trash.

@@ -1,6 +1,6 @@
 //! File locks. The system releases them when their holder dies, so none can be left stuck.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
@@ -85,8 +85,7 @@ impl LockFile {
     }
 
     fn open(&self) -> Result<File> {
-        files::make_parent(&self.path)?;
-        OpenOptions::new().read(true).write(true).create(true).truncate(false).open(&self.path).at("open", &self.path)
+        files::open_to_update(&self.path)
     }
 
     /// Gives `None` when the previous holder deleted the file that was just locked.
@@ -108,6 +107,6 @@ impl Lock {
 
     /// Releases a lock that will not be needed again.
     pub(crate) fn delete(self) {
-        let _ = fs::remove_file(&self.path);
+        files::remove_file(&self.path);
     }
 }

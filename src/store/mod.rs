@@ -6,6 +6,7 @@ pub(crate) mod ledger;
 mod lock;
 mod name;
 mod record;
+mod unknown;
 
 use std::path::{Path, PathBuf};
 
@@ -45,7 +46,8 @@ impl Folder {
 impl Store {
     /// Makes nothing on disk.
     pub(crate) fn at(common_dir: &Path) -> Store {
-        Store { directory: common_dir.join("boop") }
+        let directory = common_dir.join("boop");
+        Store { directory: if directory.is_symlink() { files::resolve(&directory) } else { directory } }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Offset};
+use super::{Name, Offset, document};
 use crate::git::{Branch, Oid};
 use crate::process::family::Identity;
 
@@ -25,6 +25,10 @@ pub(crate) struct Site {
     pub(crate) env: Variables,
     /// What boop copied or linked into it, from its top.
     pub(crate) seeded: Vec<PathBuf>,
+}
+
+impl document::Document for Site {
+    const VERSION: u64 = 1;
 }
 
 impl Site {
@@ -52,6 +56,10 @@ pub(crate) struct Record {
     /// The files of `loop --work` and `--flow`.
     pub(crate) work_and_flow: Option<(PathBuf, PathBuf)>,
     pub(crate) worker: Worker,
+}
+
+impl document::Document for Record {
+    const VERSION: u64 = 1;
 }
 
 impl Record {

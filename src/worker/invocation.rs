@@ -9,7 +9,8 @@ use super::choose::MODEL_AGENT;
 use super::job::{Job, Limits, Rights};
 use super::prompt;
 use crate::config::agent::{Agent, Switch};
-use crate::error::{AtPath, Context, Result, bail};
+use crate::error::{AtPath, Context, Result};
+use crate::files::Access;
 use crate::git::{Checkout, Repo};
 use crate::store::{Folder, Phase, PlanStatus, Record};
 use crate::worktree::environment::Environment;
@@ -129,24 +130,19 @@ impl Invocation<'_> {
             .with_path("policy-file", &policy_file);
 
         let task_file = top.join(own_files::TASK);
-        // A hook or an earlier run may have called `git clean -x`.
-        if !task_file.is_file() {
+        // A hook or an earlier run may have called `git clean -x`, or put a link there that leads out of its sandbox.
+        if files::open_plain(&task_file).is_none() {
             let stored = fs::read(self.folder.task()).at("read", &self.folder.task())?;
-            files::replace(&task_file, &stored, files::WORLD_READABLE)?;
+            files::replace(&task_file, &stored, Access::Usual)?;
         }
         let task = text::unix_text(&fs::read(&task_file).at("read", &task_file)?);
         let prompt = prompt::compose(job, self.phase, &task, |template| values.fill(template));
         let policy = values.policy(agent, &rights);
-        files::replace(&prompt_file, &prompt, files::OWNER_ONLY)?;
-        files::replace(&script_file, self.without_plan(&task), files::OWNER_ONLY)?;
+        files::replace(&prompt_file, &prompt, Access::Private)?;
+        files::replace(&script_file, self.without_plan(&task), Access::Private)?;
         if !policy.is_empty() {
             let in_worktree = agent.policy.file().map(|file| top.join(file));
-            if let Some(directory) = in_worktree.as_deref().and_then(Path::parent)
-                && files::resolve(directory) != directory
-            {
-                bail!("{} is a link, and boop writes no policy through one", directory.display());
-            }
-            files::replace(&in_worktree.unwrap_or(policy_file), policy.as_bytes(), files::OWNER_ONLY)?;
+            files::replace(&in_worktree.unwrap_or(policy_file), policy.as_bytes(), Access::Private)?;
         }
         let values = values.with("prompt", String::from_utf8_lossy(&prompt)).with("policy", policy);
 
@@ -178,7 +174,7 @@ impl Invocation<'_> {
     fn sandbox_words(&self, values: &Values, program: &str) -> Result<Vec<String>> {
         let Some(sandbox) = &self.job.sandbox else { return Ok(Vec::new()) };
         // Only a file that exists can be mounted read-only; the agent must not get to create this one.
-        files::append_to(&self.checkout.git_dir.join("config.worktree"))?;
+        files::append_to(&self.checkout.git_dir.join("config.worktree"), Access::Private)?;
         let home = std::env::home_dir().unwrap_or_default();
         let values = values
             .clone()

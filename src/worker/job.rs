@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Hooks;
 use crate::config::agent::{Agent, Sandbox};
-use crate::store::{Name, Phase};
+use crate::store::{Name, Phase, document};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -28,6 +28,10 @@ pub(crate) struct Job {
     pub(crate) session: Option<String>,
     /// Follows the task, or in a continued session replaces it.
     pub(crate) message: Option<String>,
+}
+
+impl document::Document for Job {
+    const VERSION: u64 = 1;
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

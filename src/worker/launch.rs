@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::job::Job;
 use super::{markers, supervisor, transition};
 use crate::error::{Kind, Result, bail};
+use crate::files::Access;
 use crate::git::Oid;
 use crate::project::Project;
 use crate::store::{Phase, PlanStatus, Record, State, Task, Worker, document};
@@ -34,8 +35,8 @@ fn require_absent(path: &Path) -> Result<()> {
 
 /// Gives a made worktree its task.
 pub(crate) fn assign(project: &Project, record: &Record, task: Task, content: &[u8]) -> Result<Record> {
-    files::replace(&project.store.folder(record.name()).task(), content, files::OWNER_ONLY)?;
-    files::replace(&record.site.path.join(own_files::TASK), content, files::WORLD_READABLE)?;
+    files::replace(&project.store.folder(record.name()).task(), content, Access::Private)?;
+    files::replace(&record.site.path.join(own_files::TASK), content, Access::Usual)?;
     project.store.update(record.name(), |record| record.task = Some(task))
 }
 
@@ -46,7 +47,7 @@ pub(crate) fn launch(project: &Project, record: &Record, job: &Job) -> Result<Re
     require_own_policy_file(project, job, repo.tip(&record.branch)?.unwrap_or(record.start))?;
     // The supervisor inherits this lock, so there is no moment in which the worker looks lost.
     let lock = store.worker_lock(name).acquire()?;
-    document::write(&folder.job(), job)?;
+    document::write_anew(&folder.job(), job)?;
     if let Some(policy) =
         job.agent.policy.file().map(PathBuf::from).filter(|policy| !record.site.seeded.contains(policy))
     {
@@ -54,7 +55,7 @@ pub(crate) fn launch(project: &Project, record: &Record, job: &Job) -> Result<Re
         exclude::register(repo, store, std::slice::from_ref(&policy))?;
         store.update(name, |record| record.site.seeded.push(policy))?;
     }
-    let log = files::append_to(&folder.log())?;
+    let log = files::append_to(&folder.log(), Access::Private)?;
     markers::reset_markers(&record.site, &folder.log())?;
 
     let given_up = |plan| if plan == PlanStatus::Pending { PlanStatus::Failed } else { plan };

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::error::{AtPath, Result};
+use crate::files::Access;
 use crate::git::Repo;
 use crate::store::{Mode, Name, Record, State, Store};
 use crate::worktree::make;
@@ -68,7 +69,7 @@ fn edit(groups: &mut Vec<Part>, name: &Name, change: impl FnOnce(&mut Value)) {
 }
 
 fn rewrite(repo: &Repo, store: &Store, change: impl FnOnce(&mut Vec<Part>) -> Result<()>) -> Result<()> {
-    let path = repo.root().join(make::HOME).join(STATE_FILE);
+    let path = files::resolve(&repo.root().join(make::HOME)).join(STATE_FILE);
     let _lock = store.lock("state-file").acquire()?;
     let bytes =
         files::if_present(fs::read(&path)).at("read", &path)?.map_or(b"{}".into(), |bytes| text::unix_text(&bytes));
@@ -83,7 +84,7 @@ fn rewrite(repo: &Repo, store: &Store, change: impl FnOnce(&mut Vec<Part>) -> Re
     let mut state: IndexMap<_, _> = keys.iter().map(|(key, text)| (key.as_str(), Part::Unread(text))).collect();
     state.insert("updated", Part::Parsed(to_the_second(Timestamp::now()).into()));
     state.insert("groups", Part::List(groups));
-    files::replace(&path, (serde_json::to_string_pretty(&state)? + "\n").as_bytes(), files::WORLD_READABLE)
+    files::replace(&path, (serde_json::to_string_pretty(&state)? + "\n").as_bytes(), Access::Usual)
 }
 
 /// Keys that other programs added stay, at any depth.

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anstream::adapter::strip_str;
 use jiff::Timestamp;
+use rustix::fs::OFlags;
 
 use super::invocation::Invocation;
 use super::job::{Job, Limits, Planning};
@@ -16,6 +17,7 @@ use super::watch::{self, Ending, Watch};
 use super::{markers, prompt, transition};
 use crate::config::Hook;
 use crate::error::{Context, Result};
+use crate::files::Access;
 use crate::git::Repo;
 use crate::process::family::Identity;
 use crate::store::{Folder, Name, Phase, PlanStatus, Record, State, Store, Worker, document};
@@ -69,7 +71,8 @@ pub(crate) fn supervise(repo: &Repo, name: &Name) -> Result<()> {
     let folder = store.folder(name);
     let job = document::read(&folder.job())?.context("the worker has no job")?;
     let watch = Watch::begin(&store.get(name)?.site.mark)?;
-    let supervisor = Supervisor { repo, log: files::append_to(&folder.log())?, store, name, folder, job, watch };
+    let supervisor =
+        Supervisor { repo, log: files::append_to(&folder.log(), Access::Private)?, store, name, folder, job, watch };
 
     let end = supervisor.work().unwrap_or_else(|error| {
         supervisor.watch.family().end(watch::GRACE);
@@ -136,8 +139,8 @@ impl Supervisor<'_> {
             let mut task = fs::read(self.folder.task())?;
             task.extend(if task.ends_with(b"\n") { "" } else { "\n" }.bytes());
             task.extend(format!("{}{plan}\n", prompt::PLAN_HEADING).bytes());
-            files::replace(&self.folder.task(), &task, files::OWNER_ONLY)?;
-            files::replace(&record.site.path.join(own_files::TASK), &task, files::WORLD_READABLE)?;
+            files::replace(&self.folder.task(), &task, Access::Private)?;
+            files::replace(&record.site.path.join(own_files::TASK), &task, Access::Usual)?;
         } else {
             self.say(&format!("warning: the planning run gave no plan ({status}); going on without one"));
         }
@@ -270,14 +273,12 @@ fn has_children() -> bool {
 }
 
 fn release_launcher() -> Result<()> {
-    Ok(rustix::stdio::dup2_stdout(File::options().write(true).open("/dev/null")?)?)
+    Ok(rustix::stdio::dup2_stdout(rustix::fs::open("/dev/null", OFlags::WRONLY, rustix::fs::Mode::empty())?)?)
 }
 
 /// A plain file that the agent wrote for boop. A link could lead out of its sandbox.
 fn read_note(record: &Record, name: &str) -> Option<String> {
-    let path = record.site.path.join(name);
     let mut bytes = Vec::new();
-    path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
-    File::open(path).ok()?.take(MAX_NOTE_BYTES).read_to_end(&mut bytes).ok()?;
+    files::open_plain(&record.site.path.join(name))?.take(MAX_NOTE_BYTES).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&text::unix_text(&bytes)).trim().to_owned())
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use crate::error::{AtPath, Result};
+use crate::files::Access;
 use crate::git::Repo;
 use crate::store::Store;
 use crate::{files, notice, text};
@@ -15,7 +16,7 @@ const HEADING: &str = "# git boop";
 
 /// Appends a pattern for each of `paths`, given from the top of a worktree, that has none yet.
 pub(crate) fn register(repo: &Repo, store: &Store, paths: &[PathBuf]) -> Result<()> {
-    let file = repo.common_dir().join("info/exclude");
+    let file = files::resolve(&repo.common_dir().join("info/exclude"));
     let _lock = store.lock("exclude").acquire()?;
     let before = files::if_present(fs::read(&file)).at("read", &file)?.unwrap_or_default();
     let present = String::from_utf8_lossy(&text::unix_text(&before)).into_owned();
@@ -33,9 +34,7 @@ pub(crate) fn register(repo: &Repo, store: &Store, paths: &[PathBuf]) -> Result<
     for line in heading.into_iter().chain(missing.keys().map(String::as_str)) {
         added.extend([line, "\n"]);
     }
-    files::make_parent(&file)?;
-    let mut appended = fs::OpenOptions::new().create(true).append(true).open(&file).at("open", &file)?;
-    appended.write_all(added.as_bytes()).at("write", &file)
+    files::append_to(&file, Access::Usual)?.write_all(added.as_bytes()).at("write", &file)
 }
 
 /// Anchored, and with no slash at its end, which would not match a link.

@@ -249,8 +249,7 @@ pub(crate) fn roll_back(project: &Project, record: &Record) -> Result<()> {
         project.repo.edit_refs(&[RefEdit::Delete(record.branch.to_ref(), record.start)], "boop: roll back")?;
     }
     if let Some(parent) = record.site.path.parent().filter(|parent| parent.ends_with(HOME)) {
-        // This fails unless it is empty.
-        let _ = std::fs::remove_dir(parent);
+        files::remove_if_empty(parent);
     }
     files::remove(&project.store.folder(record.name()).0)
 }

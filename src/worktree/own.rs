@@ -1,13 +1,11 @@
 //! Worktrees that boop keeps for itself. They have no branch, and nothing in them is anybody's work.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use super::ports::{OffsetWish, Reservations, is_listening};
 use super::seed::Seeds;
 use super::{make, proof};
-use crate::error::{AtPath, Result};
+use crate::error::Result;
 use crate::git::{Checkout, Head, Oid, is_any_checkout};
 use crate::project::Project;
 use crate::store::{Name, Site, document};
@@ -83,7 +81,7 @@ fn reserve(project: &Project, seeds: &Seeds, name: &Name, commit: Oid) -> Result
     make::erase(project, &site)?;
     // It holds secrets. In a shared temporary directory, this also fails if another user made the top.
     for directory in files::make_parent(&site.path)?.ancestors().take(2) {
-        fs::set_permissions(directory, Permissions::from_mode(0o700)).at("restrict", directory)?;
+        files::set_mode(directory, 0o700)?;
     }
     let checkout = project.repo.register(&site.path, &Head::Detached(commit))?;
     checkout.set_mark(&site.mark)?;
@@ -100,7 +98,7 @@ pub(crate) fn discard(project: &Project, site: &Site) -> Result<()> {
     let _lock = project.store.registry_lock().acquire()?;
     if is_ours(project, site) {
         make::erase(project, site)?;
-        let _ = site.path.parent().map(fs::remove_dir);
+        site.path.parent().map(files::remove_if_empty);
     }
     files::remove(&project.store.own_site_file(&site.name))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::error::Result;
-use crate::files;
+use crate::files::{self, Access};
 use crate::git::Checkout;
 use crate::store::{Record, Site};
 
@@ -55,7 +55,7 @@ pub(crate) fn describe(record: &Record) -> Result<()> {
     if let Some(fields) = description.as_object_mut() {
         fields.retain(|_, value| !value.is_null());
     }
-    files::replace(&record.site.path.join(DESCRIPTION), format!("{description:#}\n").as_bytes(), files::WORLD_READABLE)
+    files::replace(&record.site.path.join(DESCRIPTION), format!("{description:#}\n").as_bytes(), Access::Usual)
 }
 
 /// Whether the `.boop-worktree.json` in `directory` was written for this record.

@@ -60,7 +60,7 @@ fn with_naming<T>(project: &Project, name: &Name, fill: impl FnOnce(&Naming) -> 
 pub(crate) fn path_for(project: &Project, name: &Name) -> PathBuf {
     let path = project.repo.root().join(with_naming(project, name, |naming| project.config.worktree.dir.fill(naming)));
     // The last part stays as it is, so that a link in the worktree's place is seen as one.
-    path.parent().zip(path.file_name()).map_or(path.clone(), |(parent, last)| files::resolve(parent).join(last))
+    files::resolve_parent(&path)
 }
 
 /// The branch that a new worktree called `name` would get, going by local names.

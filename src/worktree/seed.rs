@@ -1,7 +1,7 @@
 //! Giving a worktree the untracked files that it needs from the main one.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -9,6 +9,7 @@ use walkdir::WalkDir;
 
 use super::{env_file, own_files};
 use crate::error::{AtPath, Kind, Result};
+use crate::files::Access;
 use crate::git::Checkout;
 use crate::project::Project;
 use crate::store::{Site, Variables};
@@ -98,7 +99,7 @@ impl Seeds {
     pub(crate) fn plant(&self, site: &Site) -> Result<()> {
         for path in &site.seeded {
             let (from, to) = (self.source.join(path), site.path.join(path));
-            // A tracked link must not lead a write out of the worktree.
+            // Where a commit has put a link, the file has no place.
             if !files::is_behind_no_link(&to) {
                 continue;
             }
@@ -107,11 +108,10 @@ impl Seeds {
             } else if files::exists(&to) {
                 continue;
             } else if self.links.contains(path) {
-                files::make_parent(&to)?;
-                symlink(&from, &to).at("link", &to)?;
+                files::make_link(&to, &from)?;
             } else if path == Path::new(ENV_FILE) {
-                let (content, mode) = self.env.clone().unwrap_or((Vec::new(), files::OWNER_ONLY));
-                files::replace(&to, &env_file::set(&content, &site.variables()), mode)?;
+                let (content, mode) = self.env.clone().unwrap_or((Vec::new(), 0o600));
+                files::replace(&to, &env_file::set(&content, &site.variables()), Access::Exactly(mode))?;
             }
         }
         Ok(())
@@ -130,29 +130,25 @@ impl Seeds {
         let part = files::make_parent(to)?.join(format!("{}copy", files::UNFINISHED));
         files::remove(&part)?;
         self.copy(from, &part)?;
-        files::if_present(fs::rename(&part, to)).map(drop).at("write", to)
+        if files::exists(&part) { files::rename(&part, to) } else { Ok(()) }
     }
 
     fn copy(&self, from: &Path, to: &Path) -> Result<()> {
         let Some(found) = files::if_present(from.symlink_metadata()).at("read", from)? else { return Ok(()) };
         let mode = found.permissions().mode();
         if found.is_symlink() {
-            return symlink(fs::read_link(from).at("read", from)?, to).at("copy", from);
+            return files::make_link(to, &fs::read_link(from).at("read", from)?);
         } else if found.is_dir() {
-            fs::create_dir(to).at("copy", from)?;
+            files::make_directory(to, Access::Private)?;
             for child in files::children(from)?.iter().filter(|child| self.with_secrets || !is_env_file(child)) {
                 self.copy(child, &to.join(child.file_name().unwrap_or_default()))?;
             }
         } else if found.is_file() {
-            reflink_copy::reflink_or_copy(from, to).at("copy", from)?;
+            files::copy(from, to)?;
         } else {
             return Ok(());
         }
-        fs::set_permissions(
-            to,
-            Permissions::from_mode(if found.is_file() && is_env_file(from) { secret_mode(mode) } else { mode }),
-        )
-        .at("copy", from)
+        files::set_mode(to, if found.is_file() && is_env_file(from) { secret_mode(mode) } else { mode })
     }
 }
 
@@ -164,7 +160,7 @@ pub(crate) fn update_env(site: &Site) -> Result<()> {
     files::replace(
         &path,
         &env_file::set(&fs::read(&path).at("read", &path)?, &site.variables()),
-        found.permissions().mode(),
+        Access::Exactly(found.permissions().mode()),
     )
 }
 

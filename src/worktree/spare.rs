@@ -4,12 +4,11 @@
 //! `discard` caches and files that were found to be a commit's own bytes. So nothing of its last
 //! user can reach the next.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{AtPath, Result};
+use crate::error::Result;
 use crate::git::{Checkout, Oid};
 use crate::project::Project;
 use crate::store::{Store, document};
@@ -37,6 +36,10 @@ pub(crate) struct Label {
     pub(crate) caches: Vec<PathBuf>,
 }
 
+impl document::Document for Label {
+    const VERSION: u64 = 1;
+}
+
 impl Label {
     pub(crate) fn new(project: &Project, commit: Oid, keeper: Keeper) -> Result<Label> {
         Ok(Label { commit, conversions: project.repo.conversions()?, keeper, caches: Vec::new() })
@@ -49,7 +52,7 @@ impl Spare {
     /// A place to gather one in. Nobody takes it before it is finished.
     pub(crate) fn begin(store: &Store) -> Result<Spare> {
         let spare = Spare(store.path("spares").join(text::random_hex(12)));
-        fs::create_dir_all(spare.files()).at("create", &spare.files()).map(|()| spare)
+        files::make_directories(&spare.files()).map(|()| spare)
     }
 
     pub(crate) fn finish(&self, project: &Project, label: &Label) -> Result<()> {
@@ -96,7 +99,7 @@ pub(super) fn reserve(store: &Store, checkout: &Checkout) -> Result<()> {
         let spares = files::children(&store.path("spares"))?.into_iter().map(Spare);
         spares
             .filter(|spare| spare.label_file().exists())
-            .any(|spare| fs::rename(spare.0, checkout.git_dir.join(TAKEN)).is_ok());
+            .any(|spare| files::rename(&spare.0, &checkout.git_dir.join(TAKEN)).is_ok());
     }
     Ok(())
 }

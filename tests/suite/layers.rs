@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// From the top down. A module may use only those after it.
 const MODULES: [&str; 20] = [
-    "cli", "schedule", "setup", "spawn", "status", "cleanup", "land", "worker", "worktree", "project", "config",
+    "cli", "setup", "schedule", "spawn", "status", "cleanup", "land", "worker", "worktree", "project", "config",
     "store", "git", "crash", "process", "files", "notice", "text", "error", "bin",
 ];
 

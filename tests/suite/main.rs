@@ -1,5 +1,7 @@
 //! The real binaries, through real git, in temporary repositories. All link as one test program.
 
+#![allow(clippy::disallowed_methods, reason = "only the product must follow no link")]
+
 mod support;
 
 mod agents;

@@ -1,18 +1,21 @@
-//! File operations that several layers need.
+//! File operations that several layers need: looking here, changing in `change`.
 
-use std::fs::{self, File, OpenOptions, Permissions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+mod change;
+mod dir;
+pub(crate) mod sync;
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
+
+pub(crate) use change::*;
+pub(crate) use dir::{Access, Dir, SHARED};
 
 use crate::error::{AtPath, Kind, Result, bail};
 
 /// Starts the name of a file that is still being written, and that a kill may leave behind.
 pub(crate) const UNFINISHED: &str = ".boop-tmp-";
-
-pub(crate) const OWNER_ONLY: u32 = 0o600;
-/// As far as the umask allows.
-pub(crate) const WORLD_READABLE: u32 = 0o644;
 
 /// Turns "there is no such file" into `None`.
 pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -77,53 +80,20 @@ pub(crate) fn read_limited(path: &Path, limit: u64, kind: Kind) -> Result<Option
     Ok(Some(bytes))
 }
 
-pub(crate) fn make_parent(path: &Path) -> Result<&Path> {
-    let parent = path.parent().unwrap_or(path);
-    fs::create_dir_all(parent).at("create", parent)?;
-    Ok(parent)
-}
-
-/// Readers see the old content or the new, never a part. A link at `path` is replaced, not followed.
-pub(crate) fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
-    let (mut builder, permissions) = (tempfile::Builder::new(), Permissions::from_mode(mode));
-    builder.prefix(UNFINISHED).permissions(permissions.clone());
-    let mut file = builder.tempfile_in(make_parent(path)?).at("write", path)?;
-    file.write_all(content).at("write", path)?;
-    if mode != WORLD_READABLE {
-        file.as_file().set_permissions(permissions).at("write", path)?;
-    }
-    file.persist(path).map(drop).map_err(|failure| failure.error).at("write", path)
-}
-
-/// Opens a log that only its owner can read.
-pub(crate) fn append_to(path: &Path) -> Result<File> {
-    make_parent(path)?;
-    OpenOptions::new().create(true).read(true).append(true).mode(OWNER_ONLY).open(path).at("open", path)
-}
-
 /// Waits for the lock on an existing file, which is held until every copy of the handle is closed.
 pub(crate) fn open_locked(path: &Path) -> Result<File> {
     File::open(path).and_then(|file| file.lock().map(|()| file)).at("lock", path)
 }
 
-pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
-    make_parent(to)?;
-    fs::rename(from, to).at(&format!("move {} to", from.display()), to)
+/// A directory for temporary files, with no link in its path. It goes when it is dropped.
+pub(crate) fn scratch_directory() -> Result<tempfile::TempDir> {
+    let place = resolve(&std::env::temp_dir());
+    tempfile::tempdir_in(&place).at("write in", &place)
 }
 
-/// Removes a file or a whole directory, read-only parts included. Links are never followed.
-pub(crate) fn remove(path: &Path) -> Result<()> {
-    if !is_real_directory(path) {
-        return if_present(fs::remove_file(path)).map(drop).at("remove", path);
-    }
-    if fs::remove_dir_all(path).is_ok() {
-        return Ok(());
-    }
-    // Go's module cache, for one, makes its directories read-only.
-    for entry in walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
-        let _ = fs::set_permissions(entry.path(), Permissions::from_mode(0o700));
-    }
-    if_present(fs::remove_dir_all(path)).map(drop).at("remove", path)
+/// `path` with the links above it followed, for a place that the user chose, such as a linked hooks directory.
+pub(crate) fn resolve_parent(path: &Path) -> PathBuf {
+    path.parent().zip(path.file_name()).map_or(path.to_owned(), |(parent, name)| resolve(parent).join(name))
 }
 
 /// The absolute `path` as git would spell it, though its last parts may not exist yet.

@@ -1,0 +1,128 @@
+//! Writing, moving and deleting by absolute path. None of these follows a link, on the way or at the end.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use rustix::fs::OFlags;
+
+use super::dir::{Access, Dir};
+use super::{UNFINISHED, if_present, sync};
+use crate::error::{AtPath, Result};
+use crate::text;
+
+/// The directory that holds `path`, opened by `reach`, and the name in it.
+fn split(path: &Path, reach: fn(&Path) -> io::Result<Dir>) -> io::Result<(Dir, &OsStr)> {
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
+    Ok((reach(parent)?, name))
+}
+
+pub(crate) fn make_directories(path: &Path) -> Result<()> {
+    Dir::make(path).map(drop).at("create", path)
+}
+
+pub(crate) fn make_parent(path: &Path) -> Result<&Path> {
+    let parent = path.parent().unwrap_or(path);
+    make_directories(parent).map(|()| parent)
+}
+
+/// Makes a directory that must not exist yet.
+pub(crate) fn make_directory(path: &Path, access: Access) -> Result<()> {
+    split(path, Dir::make).and_then(|(parent, name)| parent.make_child(name, access)).at("create", path)
+}
+
+pub(crate) fn make_link(path: &Path, target: &Path) -> Result<()> {
+    split(path, Dir::make).and_then(|(parent, name)| parent.make_link(name, target)).at("link", path)
+}
+
+pub(crate) fn copy(original: &Path, path: &Path) -> Result<()> {
+    let copied = split(path, Dir::make).and_then(|(parent, name)| parent.make_copy(name, original));
+    copied.at(&format!("copy {} to", original.display()), path)
+}
+
+/// Makes a file that must not exist yet.
+pub(crate) fn create(path: &Path, access: Access) -> io::Result<File> {
+    split(path, Dir::make).and_then(|(parent, name)| parent.create(name, OFlags::empty(), access))
+}
+
+/// Readers see the old content or the new, never a part. A link at `path` is replaced.
+pub(crate) fn replace(path: &Path, content: &[u8], access: Access) -> Result<()> {
+    replace_by(path, access, |mut file| file.write_all(content))
+}
+
+/// Like [`replace`], and returns only when the file would survive a power cut.
+pub(crate) fn replace_durably(path: &Path, content: &[u8], access: Access) -> Result<()> {
+    replace_by(path, access, |mut file| file.write_all(content).and_then(|()| sync::flush(file)))?;
+    sync::names(path)
+}
+
+fn replace_by(path: &Path, access: Access, fill: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+    let (parent, name) = split(path, Dir::make).at("write", path)?;
+    let draft = OsString::from(format!("{UNFINISHED}{}", text::random_hex(8)));
+    let file = parent.create(&draft, OFlags::empty(), access).at("write", path)?;
+    let written = fill(&file).and_then(|()| parent.rename(&draft, &parent, name));
+    if written.is_err() {
+        let _ = parent.remove_file(&draft);
+    }
+    written.at("write", path)
+}
+
+/// Opens a log for reading and appending, and makes it if need be.
+pub(crate) fn append_to(path: &Path, access: Access) -> Result<File> {
+    open_or_create(path, OFlags::APPEND, access).at("open", path)
+}
+
+/// Opens a file for reading and writing, and makes it if need be.
+pub(crate) fn open_to_update(path: &Path) -> Result<File> {
+    open_or_create(path, OFlags::empty(), Access::Usual).at("open", path)
+}
+
+fn open_or_create(path: &Path, flags: OFlags, access: Access) -> io::Result<File> {
+    let (parent, name) = split(path, Dir::make)?;
+    loop {
+        if let Some(file) = if_present(parent.open_child(name, flags | OFlags::RDWR))? {
+            return Ok(file);
+        }
+        match parent.create(name, flags, access) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            created => return created,
+        }
+    }
+}
+
+/// Opens a plain file for reading. A link or a pipe in its place, as an agent may leave one, counts as no file.
+pub(crate) fn open_plain(path: &Path) -> Option<File> {
+    let (parent, name) = split(path, Dir::open).ok()?;
+    let file = parent.open_child(name, OFlags::RDONLY | OFlags::NONBLOCK).ok()?;
+    file.metadata().ok()?.is_file().then_some(file)
+}
+
+pub(crate) fn set_mode(path: &Path, bits: u32) -> Result<()> {
+    split(path, Dir::open).and_then(|(parent, name)| parent.change_mode(name, |_| bits)).at("set the mode of", path)
+}
+
+/// Makes the directory that is to hold `to`, if need be.
+pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
+    let moved = split(from, Dir::open).and_then(|(old_parent, old_name)| {
+        let (new_parent, new_name) = split(to, Dir::make)?;
+        old_parent.rename(old_name, &new_parent, new_name)
+    });
+    moved.at(&format!("move {} to", from.display()), to)
+}
+
+/// Removes a file, a link or a whole directory, read-only parts included. What is missing or behind a link is left.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    let found = if_present(split(path, Dir::open)).at("remove", path)?;
+    found.map_or(Ok(()), |(parent, name)| parent.remove(name).at("remove", path))
+}
+
+/// Gives whether there was a file or link that could be removed.
+pub(crate) fn remove_file(path: &Path) -> bool {
+    split(path, Dir::open).and_then(|(parent, name)| parent.remove_file(name)).is_ok()
+}
+
+/// Gives whether there was an empty directory that could be removed.
+pub(crate) fn remove_if_empty(path: &Path) -> bool {
+    split(path, Dir::open).and_then(|(parent, name)| parent.remove_empty_directory(name)).is_ok()
+}
