@@ -58,6 +58,12 @@ impl fmt::Display for Failure {
 impl std::error::Error for Failure {}
 
 pub(crate) fn hint_of(error: &Error) -> Option<&str> {
+    // Git's own message has these words too.
+    if format!("{error:#}").contains("No space left on device") {
+        return Some(
+            "to free space: `git boop stop --all`, `git boop cleanup`, and `git boop cleanup --purge`, which empties the trash",
+        );
+    }
     error.downcast_ref::<Failure>()?.hint.as_deref()
 }
 

@@ -6,6 +6,7 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `cli` | Arguments in, text or JSON out. The only printer |
+//! | `recovery` | Settling what killed commands left |
 //! | `setup` | `init`, `doctor`, `install`, `ensure-checkout`, `service` |
 //! | `schedule` | `run` and `loop` |
 //! | `spawn`, `status`, `cleanup`, `land` | The verbs of the main job |
@@ -26,6 +27,7 @@ mod land;
 mod notice;
 mod process;
 mod project;
+mod recovery;
 mod schedule;
 mod setup;
 mod spawn;

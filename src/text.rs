@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
@@ -111,6 +112,16 @@ pub(crate) fn unix_text(bytes: &[u8]) -> Vec<u8> {
     }
     let ends_line = |at: usize| bytes[at] == b'\r' && bytes.get(at + 1) == Some(&b'\n');
     (0..bytes.len()).filter(|&at| !ends_line(at)).map(|at| bytes[at]).collect()
+}
+
+/// With each accent joined to its letter, as git on macOS spells names.
+pub(crate) fn composed(name: &str) -> String {
+    name.nfc().collect()
+}
+
+/// The same for two names that a file system may take for one.
+pub(crate) fn folded(name: &str) -> String {
+    composed(&name.to_lowercase())
 }
 
 pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {

@@ -1,13 +1,15 @@
 //! Dropping things from the trash for good: on expiry, and on `--purge`.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use super::slot::{self, Slot};
-use super::{sweep, trash};
+use super::{sweep, trash, undo_journal};
 use crate::error::Result;
 use crate::files::Access;
 use crate::git::RefEdit;
 use crate::project::Project;
+use crate::store::Store;
 use crate::store::ledger::{EntryId, Removal, is_untouched_for};
 use crate::worktree::merged;
 use crate::{crash, files, text};
@@ -93,23 +95,24 @@ pub(crate) struct Purged {
 pub(crate) fn purge(project: &Project, dry_run: bool) -> Result<Purged> {
     let store = &project.store;
     let mut purged = Purged::default();
-    let right_of_way = sweep::right_of_way(store).acquire()?;
+    let _right_of_way = sweep::right_of_way(store).acquire()?;
     for listed in store.entries()?.iter().filter(|entry| !entry.removals.is_empty()) {
         let lock = trash::entry_lock(store, &listed.id).acquire()?;
         let entry = store.entry(&listed.id)?;
         purged.names.extend(entry.removals.iter().map(|removal| removal.name.clone()));
         purged.bytes += slot::bytes_held(store, &entry);
         if !dry_run {
-            drop_removals(project, &entry.id, &entry.removals)?;
+            // The files go first, as on a full disk nothing else can be done until they have.
+            doom_files(store, &entry.id, &entry.removals)?;
+            sweep::empty_doomed(store)?;
+            forget_removals(project, &entry.id, &entry.removals)?;
         }
         lock.delete();
     }
-    drop(right_of_way);
     if !dry_run {
+        sweep::empty_doomed(store)?;
         let fixes = project.repo.refs_under("refs/boop/fixes/")?.into_keys().map(RefEdit::Forget);
         project.repo.edit_refs(&fixes.collect::<Vec<_>>(), "boop: purge")?;
-        let _lock = store.lock("sweeper").acquire()?;
-        files::remove(&sweep::doomed(store))?;
     }
     Ok(purged)
 }
@@ -123,14 +126,38 @@ pub(super) fn drop_entry(project: &Project, id: &EntryId) -> Result<()> {
 
 /// The caller holds the entry's lock. The entry changes last, so that a killed run can be repeated.
 fn drop_removals(project: &Project, id: &EntryId, due: &[Removal]) -> Result<()> {
-    let store = &project.store;
+    doom_files(&project.store, id, due)?;
+    forget_removals(project, id, due)
+}
+
+fn doom_files(store: &Store, id: &EntryId, due: &[Removal]) -> Result<()> {
     for slot in due.iter().map(|removal| Slot::of(store, id, removal)) {
-        slot.files_outside().map(|place| files::remove(&place)).transpose()?;
-        if files::exists(&slot.directory) {
-            files::rename(&slot.directory, &sweep::doomed(store).join(text::random_hex(12)))?;
+        // Each goes by a rename first, so that `undo` never finds a part of it.
+        if let Some(place) = slot.files_outside() {
+            remove_whole(&place)?;
+        }
+        if files::rename(&slot.directory, &sweep::doomed(store).join(text::random_hex(12))).is_err() {
+            remove_whole(&slot.directory)?;
         }
     }
     crash::point("drop-files-doomed");
+    Ok(())
+}
+
+/// Needs no room on the disk, and can be repeated.
+fn remove_whole(directory: &Path) -> Result<()> {
+    let renamed = directory.with_added_extension("doomed");
+    if files::exists(directory) {
+        files::rename(directory, &renamed)?;
+    }
+    files::remove(&renamed)
+}
+
+fn forget_removals(project: &Project, id: &EntryId, due: &[Removal]) -> Result<()> {
+    let store = &project.store;
+    if !due.is_empty() && undo_journal::read(store)?.is_some_and(|begun| begun.plan.id == *id) {
+        undo_journal::close(store)?;
+    }
     let refs: Vec<_> = due.iter().map(|removal| RefEdit::Forget(trash::keeping_ref(id, removal))).collect();
     project.repo.edit_refs(&refs, "boop: drop")?;
     let slots: HashSet<_> = due.iter().map(|removal| removal.slot).collect();

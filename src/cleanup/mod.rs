@@ -9,6 +9,7 @@
 //! | Or reuse that space for a new worktree | `recycle`, `warm` |
 //! | Bring it back, or drop it for good | `undo`, `restore`, `expire` |
 
+pub(crate) mod damage;
 pub(crate) mod expire;
 mod inspect;
 mod plan;
@@ -20,6 +21,7 @@ mod survey;
 pub(crate) mod sweep;
 mod trash;
 pub(crate) mod undo;
+pub(crate) mod undo_journal;
 pub(crate) mod warm;
 
 use plan::Decision;
@@ -110,6 +112,9 @@ fn clean_by(
 ) -> Result<Report> {
     let mut report = Report::default();
     let (mut worktrees, mut branches) = (Vec::new(), Vec::new());
+    if !request.dry_run {
+        project.store.use_reserve_if_full();
+    }
     for (subject, facts) in survey::survey(project, request)? {
         match plan::decide(&facts, request) {
             Decision::Keep(reason) => report.kept.push(subject.item(reason)),

@@ -26,6 +26,10 @@ pub(crate) fn clean_and_recycle(project: &Project, request: &Request, keeper: Ke
         let mut removals = store.entry(&request.entry)?.removals;
         removals.retain(|removal| report.removed[earlier..].iter().any(|item| item.name == removal.name));
         removals.truncate(wanted.saturating_sub(spare::count(store)?));
+        if !removals.is_empty() {
+            // As in the sweeper: the files go only once the disk has the objects that replace them.
+            files::sync::file_system(&project.repo.common_dir().join("objects"))?;
+        }
         removals.par_iter().for_each(|removal| {
             notice::warn_on_error(recycle(project, &request.entry, removal, keeper).context("cannot make a spare"));
         });

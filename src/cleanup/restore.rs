@@ -5,8 +5,9 @@ use std::path::Path;
 use super::slim;
 use super::slot::Slot;
 use super::trash::{self, Pending};
-use crate::error::{Context, Result, bail};
+use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Checkout, Head, RefEdit};
+use crate::process::interrupt;
 use crate::project::Project;
 use crate::store::ledger::{Destination, EntryId, Removal, RemovedBranch, RemovedWorktree};
 use crate::store::{Folder, Name, Record, Stage, document};
@@ -36,6 +37,8 @@ pub(super) fn put_back(project: &Project, id: &EntryId, removal: &Removal) -> Re
             put_back_record(project, &slot, name, to)?;
         }
     }
+    // The trash lets go of it only once the disk has what replaces it.
+    repo.sync_refs(&Vec::from_iter(to.branch.as_ref().map(Branch::to_ref)))?;
     repo.edit_refs(&[RefEdit::Forget(trash::keeping_ref(id, removal))], "boop: undo")?;
     files::remove(&slot.directory)?;
     crash::point("undo-slot-emptied");
@@ -60,6 +63,10 @@ fn put_back_branch(project: &Project, id: &EntryId, branch: &RemovedBranch, name
             repo.edit_refs(&[RefEdit::Create(spare.to_ref(), branch.tip)], "boop: undo")?;
             notice::warn(format!("{name} has other commits now; its earlier ones are on {spare}"));
             return Ok(());
+        }
+        // A kill may have come between the two steps above.
+        Some(tip) if tip == branch.tip && repo.reflog_messages(name)? == ["boop: undo"] => {
+            repo.restore_reflog(name, &branch.reflog)?
         }
         Some(_) => {}
     }
@@ -116,7 +123,14 @@ fn put_back_worktree(
 /// The caller holds the registry lock.
 fn put_back_record(project: &Project, slot: &Slot, name: &Name, to: &Destination) -> Result<()> {
     let (folder, home) = (Folder(slot.folder()), project.store.folder(name));
-    let mut record: Record = document::read(&folder.record())?.context("its record is missing from the trash")?;
+    let mut record: Record = match document::read(&folder.record()) {
+        // Beside its worktree again, it can be rebuilt.
+        Err(error) if Kind::of(&error) == Kind::Damaged => {
+            notice::warn(format!("the record of {name} is damaged; `git boop doctor --fix` rebuilds it"));
+            return move_back(&folder.0, &home.0);
+        }
+        read => read?.context("its record is missing from the trash")?,
+    };
     let is_renamed = record.site.name != *name;
     record.site.name = name.clone();
     let path = to.path.as_ref().map_or(record.site.path.clone(), |path| path.under(project.repo.root()));
@@ -153,21 +167,27 @@ fn put_back_record(project: &Project, slot: &Slot, name: &Name, to: &Destination
     Ok(())
 }
 
-/// For the start of any command: puts back whatever a killed one left half in and half out of the trash.
-pub(crate) fn recover_if_interrupted(project: &Project) -> Result<()> {
+/// Puts back whatever a killed command left half in and half out of the trash. Gives whether there was any.
+pub(crate) fn recover_if_interrupted(project: &Project) -> Result<bool> {
+    let mut has_put_back = false;
     let store = &project.store;
     for id in Pending::Unsettled.list(store)? {
         let Some(_lock) = trash::entry_lock(store, &id).try_acquire()? else { continue };
         for removal in store.entry(&id)?.removals.iter().filter(|removal| removal.restoring.is_some()) {
             match put_back(project, &id, removal) {
-                Ok(()) => notice::warn(format!(
-                    "put {} back, which an interrupted command had left half removed",
-                    removal.name
-                )),
+                Ok(()) => {
+                    has_put_back = true;
+                    notice::warn(format!(
+                        "put {} back, which an interrupted command had left half removed",
+                        removal.name
+                    ));
+                }
                 Err(error) => notice::warn(format!("{} stays in the trash, as entry {id}: {error:#}", removal.name)),
             }
         }
+        // What failed may have been ended by the interrupt, and then the next command tries again.
+        interrupt::check()?;
         Pending::Unsettled.remove(store, &id)?;
     }
-    Ok(())
+    Ok(has_put_back)
 }

@@ -16,7 +16,7 @@ use crate::{crash, files, notice, text};
 
 /// Written before anything in it is deleted.
 #[derive(Default, Serialize, Deserialize)]
-struct Manifest {
+pub(super) struct Manifest {
     /// By the top of their checkout: the empty path, or a submodule's.
     files: BTreeMap<PathBuf, Vec<Dropped>>,
     /// The modes of the directories that go if they end up empty.
@@ -113,6 +113,19 @@ pub(super) fn refill(repo: &Repo, slot: &Slot, removal: &Removal, place: &Path) 
             ));
         }
     }
+    // The list is the only way to write them again, should a power cut leave them empty.
+    let written =
+        manifest.files.iter().flat_map(|(within, dropped)| dropped.iter().map(move |file| within.join(&file.path)));
+    files::sync::files(&Vec::from_iter(written.map(|file| place.join(file))))?;
     crash::point("undo-refilled");
     files::remove(&slot.dropped())
+}
+
+/// For when the list of dropped files is lost: writes all that the commit has and the worktree at `place` lacks.
+pub(super) fn refill_without_list(repo: &Repo, slot: &Slot, removal: &Removal, place: &Path) -> Result<()> {
+    for submodule in removal.worktree.iter().flat_map(|worktree| &worktree.submodules) {
+        files::make_directories(&files::resolve(place).join(&submodule.path))?;
+    }
+    checkouts(repo, slot, removal, place).values().try_for_each(Trashed::write_missing)?;
+    files::sync::file_system(place)
 }

@@ -190,9 +190,10 @@ impl Surroundings {
 
     fn branch_veto(&self, project: &Project, subject: &Subject) -> Result<Option<String>> {
         let branch = &subject.branch;
-        let elsewhere =
-            self.in_use.iter().find(|(used, checkout)| used == branch && Some(checkout) != subject.checkout.as_ref());
-        Ok(if self.targets.contains(branch) {
+        let elsewhere = self.in_use.iter().find(|(used, checkout)| {
+            project.repo.is_same_branch(used, branch) && Some(checkout) != subject.checkout.as_ref()
+        });
+        Ok(if self.targets.iter().any(|target| project.repo.is_same_branch(target, branch)) {
             Some(format!("{branch} is a target"))
         } else if project.config.cleanup.protect.iter().any(|pattern| pattern.matches(branch.as_str())) {
             Some(format!("{branch} is protected by cleanup.protect"))

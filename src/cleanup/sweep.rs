@@ -25,6 +25,12 @@ pub(super) fn right_of_way(store: &Store) -> LockFile {
     store.lock("right-of-way")
 }
 
+/// Deletes it, leaving the directory, which on a full disk could not be made again.
+pub(super) fn empty_doomed(store: &Store) -> Result<()> {
+    let results: Vec<_> = files::children(&doomed(store))?.iter().map(|path| files::remove(path)).collect();
+    results.into_iter().collect()
+}
+
 fn has_work(store: &Store) -> Result<bool> {
     Ok(!Pending::Unswept.list(store)?.is_empty() || !files::children(&doomed(store))?.is_empty())
 }
@@ -45,25 +51,46 @@ pub(crate) fn sweep(repo: &Repo) -> Result<()> {
     while has_work(&store)? {
         let _lock = store.lock("sweeper").acquire()?;
         // One failure holds up none of the rest.
-        let mut results: Vec<_> =
-            Pending::Unswept.list(&store)?.iter().map(|id| sweep_entry(repo, &store, id)).collect();
-        results.extend(files::children(&doomed(&store))?.iter().map(|path| files::remove(path)));
+        let mut results = sweep_batch(repo, &store)?;
+        results.push(empty_doomed(&store));
         results.into_iter().collect::<Result<()>>()?;
     }
     Ok(())
 }
 
-fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId) -> Result<()> {
+/// Sweeps the removals that are in the trash now, after one sync for them all.
+fn sweep_batch(repo: &Repo, store: &Store) -> Result<Vec<Result<()>>> {
+    let due_in = |id: EntryId| {
+        let removals = store.entry(&id).map(|entry| entry.removals).unwrap_or_default();
+        let slots: Vec<_> = removals.iter().filter(|removal| is_due(store, &id, removal)).map(|it| it.slot).collect();
+        (id, slots)
+    };
+    let batch: Vec<_> = Pending::Unswept.list(store)?.into_iter().map(due_in).collect();
+    if batch.iter().any(|(_, slots)| !slots.is_empty()) {
+        // The files may be the only whole copy: git has not synced the objects that are to replace them.
+        files::sync::file_system(&repo.common_dir().join("objects"))?;
+    }
+    Ok(batch.iter().map(|(id, slots)| sweep_entry(repo, store, id, slots)).collect())
+}
+
+fn is_due(store: &Store, id: &EntryId, removal: &Removal) -> bool {
+    removal.restoring.is_none() && !Slot::of(store, id, removal).is_swept()
+}
+
+/// A removal that joins the entry meanwhile is not among the `synced` slots, and waits for the next batch.
+fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId, synced: &[usize]) -> Result<()> {
     let right_of_way = right_of_way(store);
     loop {
         right_of_way.wait_until_free()?;
         let lock = trash::entry_lock(store, id).acquire()?;
-        let is_due = |removal: &Removal| removal.restoring.is_none() && !Slot::of(store, id, removal).is_swept();
-        let Some(removal) = store.entry(id)?.removals.into_iter().find(is_due) else {
+        let mut due = store.entry(id)?.removals;
+        due.retain(|removal| is_due(store, id, removal));
+        if due.is_empty() {
             Pending::Unswept.remove(store, id)?;
             lock.delete();
             return Ok(());
-        };
+        }
+        let Some(removal) = due.into_iter().find(|removal| synced.contains(&removal.slot)) else { return Ok(()) };
         let slot = Slot::of(store, id, &removal);
         if let Some(place) = slot.own_files().filter(|place| files::is_real_directory(place)) {
             drop_caches(store, id, &removal, &place)?;

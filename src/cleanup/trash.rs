@@ -39,7 +39,9 @@ impl Pending {
     }
 
     pub(super) fn add(self, store: &Store, id: &EntryId) -> Result<()> {
-        files::append_to(&self.directory(store).join(id.to_string()), Access::Private).map(drop)
+        let file = self.directory(store).join(id.to_string());
+        files::append_to(&file, Access::Private)?;
+        files::sync::names(&file)
     }
 
     pub(super) fn remove(self, store: &Store, id: &EntryId) -> Result<()> {
@@ -71,10 +73,14 @@ pub(super) fn take(project: &Project, id: &EntryId, group: &[Doomed]) -> Result<
         .collect::<Result<Vec<_>>>()?;
     let keep = |(doomed, removal): (&Doomed, &Removal)| Some(RefEdit::Set(keeping_ref(id, removal), doomed.keeper?));
     let keeping: Vec<_> = group.iter().zip(&removals).filter_map(keep).collect();
+    let made = group.iter().filter(|doomed| doomed.keeper != doomed.subject.tip).filter_map(|doomed| doomed.keeper);
+    repo.sync_objects(&Vec::from_iter(made), &Vec::from_iter(group.iter().filter_map(|doomed| doomed.subject.tip)))?;
     Pending::Unsettled.add(store, id)?;
     store.update_entry(id, |entry| entry.removals.extend(removals.iter().cloned()))?;
     crash::point("trash-recorded");
     repo.edit_refs(&keeping, "boop: trash")?;
+    // Until these are on the disk, the branches are all that keeps their commits from gc.
+    repo.sync_refs(&Vec::from_iter(keeping.iter().map(|edit| edit.name().to_owned())))?;
     crash::point("trash-refs-kept");
 
     let mut results = {

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::slot::Slot;
 use super::trash::{self, Pending};
+use super::undo_journal::{self, UndoJournal};
 use super::{restore, sweep};
 use crate::error::{Context, Failure, Kind, Result, bail};
 use crate::git::Branch;
@@ -15,17 +16,19 @@ use crate::project::Project;
 use crate::store::Name;
 use crate::store::ledger::{Destination, Entry, EntryId, Landing, Move, PortablePath, Removal};
 use crate::worktree::{make, plan};
-use crate::{files, land, text};
+use crate::{crash, files, land, notice, text};
 
 pub(crate) struct Request<'a> {
     /// An entry's ID, or the name of something in it. Without it, the last entry.
     pub(crate) which: Option<&'a str>,
     pub(crate) rename: Option<&'a Name>,
     pub(crate) dry_run: bool,
+    /// Opening the project has just taken back a landing or a removal that was cut short.
+    pub(crate) follows_recovery: bool,
 }
 
 /// The part of an entry that was asked for.
-pub(crate) fn choose(project: &Project, which: Option<&str>) -> Result<Entry> {
+fn choose(project: &Project, which: Option<&str>) -> Result<Entry> {
     let mut entries = project.store.entries()?;
     let Some(word) = which else {
         return Ok(entries.pop().ok_or(
@@ -61,10 +64,57 @@ pub(crate) fn choose(project: &Project, which: Option<&str>) -> Result<Entry> {
     )
 }
 
-/// Checks everything first. Gives what was reversed: each removal with its destination, and one move for each target.
+/// Gives what was reversed: each removal with its destination, and one move for each target.
+///
+/// The caller closes the [`undo_journal`] once it has shown that.
 pub(crate) fn undo(project: &Project, request: &Request) -> Result<Entry> {
+    let is_repeated = |begun: &UndoJournal| {
+        let is_same = request.which == begun.which.as_deref() || request.which == Some(&begun.plan.id.to_string());
+        is_same && request.rename == begun.rename.as_ref()
+    };
+    if let Some(begun) = undo_journal::read(&project.store)?.filter(is_repeated) {
+        return finish(project, request, begun.plan);
+    }
+    if request.follows_recovery && request.which.is_none() {
+        let hint = "`git boop undo` again reverses the command before it, which `git boop undo --list` shows first";
+        bail!(Kind::Refused.because("the last command was interrupted, and has just been taken back").hint(hint));
+    }
+    let begin = |plan: &Entry| {
+        let (which, rename) = (request.which.map(str::to_owned), request.rename.cloned());
+        undo_journal::write(&project.store, &UndoJournal { which, rename, plan: plan.clone() })
+    };
+    reverse(project, request, choose(project, request.which)?, begin)
+}
+
+/// Does what is left of the `plan` of an `undo` that was cut short, and nothing more.
+fn finish(project: &Project, request: &Request, mut plan: Entry) -> Result<Entry> {
+    notice::progress("finishing an interrupted `undo`; the next one goes further back");
+    if !plan.moves.is_empty() {
+        // A move that is still being settled may or may not have happened.
+        land::take_turn(project)?;
+    }
+    let mut left = project.store.entry(&plan.id)?;
+    left.moves.retain(|step| plan.moves.iter().any(|planned| planned.target == step.target));
+    left.removals.retain(|removal| plan.removals.iter().any(|planned| planned.slot == removal.slot));
+    if !left.moves.is_empty() || !left.removals.is_empty() {
+        for restored in reverse(project, request, left, |_| Ok(()))?.removals {
+            plan.removals
+                .iter_mut()
+                .filter(|planned| planned.slot == restored.slot)
+                .for_each(|it| *it = restored.clone());
+        }
+    }
+    Ok(plan)
+}
+
+/// Checks everything first, and then hands its plan to `begin`.
+fn reverse(
+    project: &Project,
+    request: &Request,
+    chosen: Entry,
+    begin: impl FnOnce(&Entry) -> Result<()>,
+) -> Result<Entry> {
     let store = &project.store;
-    let chosen = choose(project, request.which)?;
     if request.rename.is_some() && chosen.removals.len() != 1 {
         bail!(
             Kind::InvalidInput
@@ -93,6 +143,8 @@ pub(crate) fn undo(project: &Project, request: &Request) -> Result<Entry> {
     if request.dry_run {
         return Ok(entry);
     }
+    begin(&entry)?;
+    crash::point("undo-begun");
     for (step, turn) in entry.moves.iter().filter_map(|step| Some((step, turn.as_ref()?))) {
         match advance::advance(project, turn, &Journal { entry: entry.id.clone(), step: step.clone(), is_undo: true })?
         {

@@ -100,6 +100,9 @@ pub(super) fn answer(project: &Project, report: &Report, dry_run: bool) -> Resul
 }
 
 fn purge(project: &Project, dry_run: bool) -> Result<Answer> {
+    if !dry_run {
+        project.store.use_reserve_if_full();
+    }
     let spares = if dry_run { spare::count(&project.store)? } else { cleanup::recycle::drop_spares(project, None)? };
     if spares > 0 {
         notice::progress(format!(

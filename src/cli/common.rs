@@ -12,7 +12,7 @@ use crate::git::Repo;
 use crate::project::Project;
 use crate::store::{Name, Store};
 use crate::worktree::base::Network;
-use crate::{cleanup, files, land, notice};
+use crate::{files, notice, recovery};
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Common options")]
@@ -71,11 +71,15 @@ impl Common {
 
     /// Opens the project, and settles whatever a killed command left.
     pub(super) fn open(&self, flags: Flags) -> Result<Project> {
+        Ok(self.open_and_recover(flags)?.0)
+    }
+
+    /// Also gives whether an interrupted landing or removal was taken back just now.
+    pub(super) fn open_and_recover(&self, flags: Flags) -> Result<(Project, bool)> {
         let (repo, directory) = self.repo()?;
         let project = Project::open(repo, directory, flags)?;
-        notice::warn_on_error(land::advance::recover_if_interrupted(&project));
-        notice::warn_on_error(cleanup::restore::recover_if_interrupted(&project));
-        Ok(project)
+        let has_taken_back = recovery::recover(&project);
+        Ok((project, has_taken_back))
     }
 
     /// For a verb that uses no setting. A typo in the configuration must not keep an agent running.

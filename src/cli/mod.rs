@@ -40,6 +40,7 @@ use output::{Answer, Exit};
 
 use crate::error::{Error, Kind, Result, bail};
 use crate::git::Repo;
+use crate::process::watchdog;
 use crate::store::Name;
 use crate::{process, text, worker};
 
@@ -82,6 +83,13 @@ enum Verb {
 pub(crate) fn main(verb: Option<&'static str>) -> ExitCode {
     let mut arguments: Vec<_> = env::args_os().collect();
     if arguments.get(1).is_some_and(|first| first == process::HELPER_FLAG) {
+        process::close_inherited_files();
+        if arguments.get(2).is_some_and(|role| role == watchdog::ROLE) {
+            return match watchdog::watch(&arguments[3..]) {
+                Ok(code) => ExitCode::from(code as u8),
+                Err(error) => output::finish(Err(error), false),
+            };
+        }
         return output::finish(run_helper(&arguments[2..]), false);
     }
     if arguments.get(1).is_some_and(|first| first == complete::FLAG) {
@@ -148,7 +156,6 @@ fn run_external(words: &[OsString], common: &Common) -> Result<Error> {
 
 /// A background helper starts in the common git directory.
 fn run_helper(arguments: &[OsString]) -> Result<Answer> {
-    process::close_inherited_files();
     crate::notice::listen(crate::notice::Level::Warning, output::print_notice);
     let repo = Repo::at_common_dir(&env::current_dir()?)?;
     match arguments {

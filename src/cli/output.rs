@@ -45,15 +45,17 @@ pub(super) struct Answer {
     pub(super) exit: Exit,
     /// What went wrong besides, after some of the work was done.
     pub(super) errors: Vec<Error>,
+    /// The last step of a command that counts as unfinished until the user has its result.
+    pub(super) once_printed: Option<Box<dyn FnOnce() -> Result<()>>>,
 }
 
 impl Answer {
     pub(super) fn new(json: Value, text: impl Into<String>) -> Answer {
-        Answer { json: Some(json), text: text.into(), exit: Exit::Done, errors: Vec::new() }
+        Answer { json: Some(json), text: text.into(), exit: Exit::Done, errors: Vec::new(), once_printed: None }
     }
 
     pub(super) fn nothing() -> Answer {
-        Answer { json: None, text: String::new(), exit: Exit::Done, errors: Vec::new() }
+        Answer { json: None, text: String::new(), exit: Exit::Done, errors: Vec::new(), once_printed: None }
     }
 
     pub(super) fn exiting(self, exit: Exit) -> Answer {
@@ -187,6 +189,9 @@ pub(super) fn finish(result: Result<Answer>, wants_json: bool) -> ExitCode {
         Some(json) if wants_json => writeln!(io::stdout(), "{:#}", versioned(json)),
         _ => to_stdout(&answer.text),
     };
+    if let Some(last_step) = answer.once_printed {
+        notice::warn_on_error(last_step());
+    }
     for error in &answer.errors {
         to_stderr(BAD.bold(), "error: ", &format!("{error:#}"));
         hint_of(error).into_iter().for_each(|hint| to_stderr(BUSY, "hint: ", hint));

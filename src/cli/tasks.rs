@@ -67,7 +67,7 @@ fn style(line: &Line) -> Style {
         TaskState::Landed | TaskState::Done => GOOD,
         TaskState::Running => BUSY,
         TaskState::Pending | TaskState::Skipped | TaskState::Cancelled => DIM,
-        TaskState::Blocked | TaskState::Limited | TaskState::Stopped => UNSURE,
+        TaskState::Blocked | TaskState::Limited | TaskState::Stopped | TaskState::Newer => UNSURE,
         TaskState::Failed | TaskState::Conflict | TaskState::VerifyFailed => BAD,
     }
 }

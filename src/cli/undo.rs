@@ -7,8 +7,8 @@ use super::output::{self, Answer, BOLD, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
 use super::worktrees;
 use crate::cleanup::slot::{self, Slot};
-use crate::cleanup::sweep;
 use crate::cleanup::undo::{self, Request};
+use crate::cleanup::{sweep, undo_journal};
 use crate::config::Flags;
 use crate::error::Result;
 use crate::project::Project;
@@ -32,12 +32,16 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(Flags::default())?;
+    let (project, follows_recovery) = common.open_and_recover(Flags::default())?;
     if args.list {
         return list(&project);
     }
     let (rename, dry_run) = (args.rename.as_deref().map(str::parse).transpose()?, args.dry_run.dry_run);
-    let entry = undo::undo(&project, &Request { which: args.which.as_deref(), rename: rename.as_ref(), dry_run })?;
+    let entry = undo::undo(
+        &project,
+        &Request { which: args.which.as_deref(), rename: rename.as_ref(), dry_run, follows_recovery },
+    )?;
+    crate::crash::point("undo-done");
 
     let mut table = Table::default();
     let (mut restored, mut reversed) = (Vec::new(), Vec::new());
@@ -55,7 +59,12 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let heading =
         format!("{} {}, from {}\n", if dry_run { "would undo" } else { "undid" }, summary(&entry), when(entry.time));
     let json = json!({ "id": entry.id, "time": entry.time, "restored": restored, "reversed": reversed });
-    Ok(Answer::new(json, heading + &if dry_run { String::new() } else { table.render() }).unless_quiet(common))
+    let mut answer =
+        Answer::new(json, heading + &if dry_run { String::new() } else { table.render() }).unless_quiet(common);
+    if !dry_run {
+        answer.once_printed = Some(Box::new(move || undo_journal::close(&project.store)));
+    }
+    Ok(answer)
 }
 
 fn when(time: Timestamp) -> String {

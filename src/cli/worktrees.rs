@@ -47,7 +47,7 @@ pub(super) fn state_style(state: State) -> Style {
         State::Ready | State::Queued => DIM,
         State::Planning | State::Running => BUSY,
         State::Done => GOOD,
-        State::Blocked | State::Limited | State::Stopped => UNSURE,
+        State::Blocked | State::Limited | State::Stopped | State::Newer => UNSURE,
         State::Failed | State::Lost => BAD,
     }
 }

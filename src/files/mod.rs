@@ -13,6 +13,7 @@ pub(crate) use change::*;
 pub(crate) use dir::{Access, Dir, SHARED};
 
 use crate::error::{AtPath, Kind, Result, bail};
+use crate::text;
 
 /// Starts the name of a file that is still being written, and that a kill may leave behind.
 pub(crate) const UNFINISHED: &str = ".boop-tmp-";
@@ -37,6 +38,13 @@ pub(crate) fn is_real_directory(path: &Path) -> bool {
 /// Whether no directory above the absolute `path` is a link. It may be one itself.
 pub(crate) fn is_behind_no_link(path: &Path) -> bool {
     path.parent().is_some_and(|parent| resolve(parent) == parent)
+}
+
+/// Whether both are spellings of one name, on a file system that folds case or accents.
+pub(crate) fn is_same_place(one: &Path, other: &Path) -> bool {
+    let fold = |path: &Path| text::folded(&path.to_string_lossy());
+    let identity = |path: &Path| path.symlink_metadata().ok().map(|found| (found.dev(), found.ino()));
+    one == other || (fold(one) == fold(other) && identity(one).is_some_and(|found| Some(found) == identity(other)))
 }
 
 /// Whether a rename could go from one to the other. Neither need exist yet.

@@ -1,11 +1,13 @@
 //! What a checkout holds that no commit does.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, fields, path};
-use super::{Checkout, Oid, Repo};
-use crate::error::{Result, bail};
+use super::{Checkout, Oid, Repo, Scope};
+use crate::error::{AtPath, Result, bail};
 use crate::files;
 
 #[derive(Debug, Default, Clone)]
@@ -171,20 +173,15 @@ impl Checkout {
         Ok(())
     }
 
+    /// `left_out` is never in the index, not even for a moment in which boop could be killed.
     pub(super) fn stage_all(&self, left_out: &[PathBuf]) -> Result<()> {
-        self.git().args(["add", "--all"]).run()?;
-        self.unstage(left_out)
-    }
-
-    /// Commits everything but `left_out`, running the user's hooks. A merge keeps its own message.
-    pub(crate) fn commit_all(&self, message: &str, left_out: &[PathBuf]) -> Result<()> {
-        self.stage_all(left_out)?;
-        if self.git_dir.join("MERGE_HEAD").exists() {
-            self.git().args(["commit", "--quiet", "--no-edit", "--cleanup=strip"]).run()?;
-        } else if self.git().args(["diff", "--cached", "--quiet"]).answer()?.is_none() {
-            self.git().args(["commit", "--quiet", "--message", message]).run()?;
+        let git = self.git().args(["add", "--all"]);
+        if left_out.is_empty() {
+            return git.run().map(drop);
         }
-        Ok(())
+        let excluded =
+            left_out.iter().map(|path| OsString::from_iter([":(exclude,literal)".as_ref(), path.as_os_str()]));
+        git.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).input_paths(excluded).run().map(drop)
     }
 
     /// The commits under refs that belong to this worktree alone.
@@ -201,6 +198,14 @@ impl Checkout {
             .map(|(id, name)| Ok((name.to_owned(), id.parse()?)))
             .collect()
     }
+}
+
+/// Fills `copy` with the index in the file `original`.
+pub(super) fn copy_index(original: &Path, mut copy: &File) -> Result<()> {
+    let mut file = File::open(original).at("read", original)?;
+    std::io::copy(&mut file, &mut copy).at("copy", original)?;
+    // Git compares the index's own time with its files', to know which timestamps it can trust.
+    Ok(copy.set_modified(file.metadata()?.modified()?)?)
 }
 
 fn name_in(index_entry: &[u8]) -> PathBuf {
@@ -222,6 +227,27 @@ pub(super) const WHOLE_INDEX: [&str; 10] = [
 ];
 
 impl Repo {
+    /// Commits everything but `left_out`, running the user's hooks. A merge keeps its own message.
+    pub(crate) fn commit_all(&self, checkout: &Checkout, message: &str, left_out: &[PathBuf]) -> Result<()> {
+        let commit = checkout.git().args(self.patience_for_refs()).args(["commit", "--quiet"]);
+        self.writing(Scope::of(&checkout.git_dir), || {
+            checkout.stage_all(left_out)?;
+            if checkout.git_dir.join("MERGE_HEAD").exists() {
+                commit.args(["--no-edit", "--cleanup=strip"]).run()?;
+            } else if checkout.git().args(["diff", "--cached", "--quiet"]).answer()?.is_none() {
+                commit.args(["--message", message]).run()?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The tracked files of a checkout that are not as `commit` has them.
+    pub(crate) fn files_unlike(&self, checkout: &Checkout, commit: Oid) -> Result<Vec<PathBuf>> {
+        let git = checkout.git().args(["diff", "--name-only", "--no-renames", "--ignore-submodules=dirty", "-z"]);
+        // It may refresh the index.
+        self.writing(Scope::of(&checkout.git_dir), || git.args([&commit.to_string(), "--"]).paths())
+    }
+
     /// Those of `paths` that `commit` has.
     pub(crate) fn tracked_among(&self, commit: Oid, paths: &[&str]) -> Result<Vec<PathBuf>> {
         let git = self.git().args(["--literal-pathspecs", "ls-tree", "--full-tree", "--name-only", "-z"]);

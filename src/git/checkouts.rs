@@ -6,8 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, path};
-use super::{Branch, Oid, Repo};
-use crate::error::{AtPath, Context, Result};
+use super::{Branch, Oid, Repo, Scope};
+use crate::error::{AtPath, Kind, Result, bail};
 use crate::files::{self, Access};
 
 /// A file in a git directory that says which of boop's worktrees it belongs to.
@@ -89,10 +89,15 @@ impl Checkout {
         if registered_path(&self.git_dir).as_ref() != Some(&self.path) {
             files::replace(&self.git_dir.join("gitdir"), format!("{}\n", dot_git.display()).as_bytes(), Access::Usual)?;
         }
-        if !self.is_attached() {
-            files::replace(&dot_git, format!("gitdir: {}\n", self.git_dir.display()).as_bytes(), Access::Usual)?;
-        }
-        Ok(())
+        if self.is_attached() { Ok(()) } else { self.point_at_git_dir() }
+    }
+
+    pub(super) fn point_at_git_dir(&self) -> Result<()> {
+        files::replace(
+            &self.path.join(".git"),
+            format!("gitdir: {}\n", self.git_dir.display()).as_bytes(),
+            Access::Usual,
+        )
     }
 }
 
@@ -136,8 +141,8 @@ impl Repo {
         if git_dir == self.common_dir {
             return self.main_worktree().filter(|main| main.path == path);
         }
-        let is_ours =
-            git_dir.parent() == Some(&self.common_dir.join("worktrees")) && registered_path(&git_dir)? == path;
+        let is_ours = git_dir.parent() == Some(&self.common_dir.join("worktrees"))
+            && files::is_same_place(&registered_path(&git_dir)?, path);
         is_ours.then(|| Checkout { path: path.to_owned(), git_dir })
     }
 
@@ -146,7 +151,7 @@ impl Repo {
         Ok(self
             .branches_in_use()?
             .into_iter()
-            .filter(|(used, _)| used == branch)
+            .filter(|(used, _)| self.is_same_branch(used, branch))
             .map(|(_, checkout)| checkout)
             .collect())
     }
@@ -166,22 +171,45 @@ impl Repo {
     }
 
     pub(crate) fn head(&self, git_dir: &Path) -> Result<Head> {
-        let file = git_dir.join("HEAD");
-        let content = if self.reftable {
-            let git = || Git::at(git_dir).arg("--git-dir=.");
-            match git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()? {
-                Some(name) => name,
-                None => git().args(["rev-parse", "HEAD"]).run()?,
-            }
-        } else {
-            fs::read(&file).at("read", &file)?
-        };
-        let content = String::from_utf8_lossy(&content);
-        let value = content.trim_start_matches("ref:").trim();
-        match Branch::from_ref(value) {
-            Some(branch) => Ok(Head::Branch(branch)),
-            None => Ok(Head::Detached(value.parse().with_context(|| format!("cannot read {}", file.display()))?)),
+        if !self.reftable {
+            return self.head_from_file(git_dir);
         }
+        let git = || Git::at(git_dir).arg("--git-dir=.");
+        let content = match git().args(["symbolic-ref", "--quiet", "HEAD"]).answer()? {
+            Some(name) => name,
+            None => git().args(["rev-parse", "HEAD"]).run()?,
+        };
+        self.parse_head(&content, git_dir)
+    }
+
+    /// With reftable, the file names no real branch.
+    pub(super) fn head_from_file(&self, git_dir: &Path) -> Result<Head> {
+        let file = git_dir.join("HEAD");
+        // `core.preferSymlinkRefs` makes it a link to the branch's ref.
+        match fs::read_link(&file).ok().filter(|target| target.starts_with("refs")) {
+            Some(target) => self.parse_head(target.as_os_str().as_encoded_bytes(), git_dir),
+            None => self.parse_head(&fs::read(&file).at("read", &file)?, git_dir),
+        }
+    }
+
+    fn parse_head(&self, content: &[u8], git_dir: &Path) -> Result<Head> {
+        let content = String::from_utf8_lossy(content);
+        let value = content.trim_start_matches("ref:").trim();
+        match (Branch::from_ref(value), value.parse()) {
+            (Some(branch), _) => Ok(Head::Branch(branch)),
+            (None, Ok(commit)) => Ok(Head::Detached(commit)),
+            (None, Err(_)) => {
+                let message = format!("{} is damaged", git_dir.join("HEAD").display());
+                bail!(Kind::Damaged.because(message).hint("run `git boop doctor --fix`"))
+            }
+        }
+    }
+
+    /// Whether the checkout is on `branch`, with no merge, rebase or the like under way.
+    pub(crate) fn is_idle_on(&self, checkout: &Checkout, branch: &Branch) -> Result<bool> {
+        let is_on_it =
+            matches!(self.head(&checkout.git_dir)?, Head::Branch(head) if self.is_same_branch(&head, branch));
+        Ok(is_on_it && self.operation_in(checkout)?.is_none())
     }
 
     pub(crate) fn head_commit(&self, checkout: &Checkout) -> Result<Option<Oid>> {
@@ -230,7 +258,8 @@ impl Repo {
 
     /// Points HEAD at a branch, leaving the index and the files alone.
     pub(crate) fn attach_head(&self, checkout: &Checkout, branch: &Branch) -> Result<()> {
-        checkout.git().args(["symbolic-ref", "HEAD", &branch.to_ref()]).run().map(drop)
+        let git = checkout.git().args(["symbolic-ref", "HEAD", &branch.to_ref()]);
+        self.writing(Scope::of(&checkout.git_dir), || git.run().map(drop))
     }
 
     /// A free place for a worktree's git directory, as near to `wanted` as can be.

@@ -3,13 +3,14 @@
 use std::ffi::OsStr;
 use std::io::{IsTerminal, Read, Seek};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::Duration;
 
 use super::url::hide_passwords;
-use crate::error::{Failure, Kind, Result};
+use crate::error::{Failure, Kind, Result, bail};
 use crate::{notice, process, text};
 
 pub(super) struct Git {
@@ -27,7 +28,10 @@ impl Git {
     pub(super) fn at(directory: &Path) -> Git {
         let mut command = process::command("git", directory);
         // Looking must never take the index lock that an agent's commit needs.
-        command.env("GIT_OPTIONAL_LOCKS", "0").env("LANGUAGE", "en");
+        command
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("LANGUAGE", "en")
+            .env(process::gits::STARTER, &*super::writing::STARTER);
         // `git --literal-pathspecs boop` and the like export these, and they would change what boop's paths mean.
         for how in ["LITERAL", "GLOB", "NOGLOB", "ICASE"] {
             command.env_remove(format!("GIT_{how}_PATHSPECS"));
@@ -82,6 +86,10 @@ impl Git {
     pub(super) fn attempt(&mut self) -> Result<Finished> {
         self.trace();
         let output = process::capture(&mut self.command, self.input.as_deref())?;
+        // What a killed git printed is no answer, and its death says nothing about the repository.
+        if let Some(signal) = output.status.signal() {
+            bail!("git {} was ended by signal {signal}", self.verb());
+        }
         Ok(Finished::new(output.status, output.stdout, &output.stderr))
     }
 
@@ -147,14 +155,25 @@ impl Git {
         process::start(self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
     }
 
-    pub(super) fn failure(&self, finished: &Finished) -> Failure {
+    fn verb(&self) -> String {
         let mut words = self.command.get_args().map(OsStr::to_string_lossy);
-        let verb = words.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default();
+        words.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default().into_owned()
+    }
+
+    pub(super) fn failure(&self, finished: &Finished) -> Failure {
         let said = match finished.stderr.as_str() {
             "" => format!("exit code {}", finished.code),
             said => said.to_owned(),
         };
-        Kind::Git.because(format!("git {verb} failed: {said}"))
+        let failure = Kind::Git.because(format!("git {} failed: {said}", self.verb()));
+        let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+        if says(&["index file smaller", "index file corrupt", "/commondir", " is empty\n"]) {
+            failure.hint("run `git boop doctor --fix`")
+        } else if says(&[".lock': File exists"]) {
+            failure.hint("try again; `git boop doctor` says whether a running git can hold that lock")
+        } else {
+            failure
+        }
     }
 
     fn trace(&self) {

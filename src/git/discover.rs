@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock};
 use std::{env, fs};
 
 use super::command::{Git, path};
-use super::{Head, Repo};
+use super::{Head, Repo, Scope};
 use crate::error::{Context, Kind, Result, bail};
 use crate::files;
 
@@ -30,6 +30,12 @@ fn at_top(directory: &Path) -> Option<(PathBuf, PathBuf)> {
     let parts =
         [directory.into(), directory.join(".git"), git_dir.clone(), git_dir.join("HEAD"), common_dir.join("objects")];
     parts.iter().all(is_sound).then_some((common_dir, git_dir))
+}
+
+/// For a value of `core.sharedRepository`.
+fn lets_group_write(value: &str) -> bool {
+    let by_mode = u32::from_str_radix(value, 8).is_ok_and(|mode| mode & 0o020 != 0);
+    by_mode || ["group", "true", "yes", "on", "1", "all", "world", "everybody", "2"].contains(&value)
 }
 
 impl Repo {
@@ -88,6 +94,9 @@ impl Repo {
         let setting = |key: &str| config.string(key).map(|value| path(&value));
         let reftable = setting("extensions.refStorage").is_some_and(|format| format != Path::new("files"));
         let bare = config.boolean("core.bare").unwrap_or(false);
+        let folds_case = config.boolean("core.ignoreCase").unwrap_or(false);
+        let is_shared =
+            setting("core.sharedRepository").is_some_and(|value| lets_group_write(&value.to_string_lossy()));
         let beside = common_dir.parent().filter(|parent| files::exists(&parent.join(".git")));
         let container = beside.filter(|parent| super::checkouts::git_dir_of(parent).as_ref() == Some(&common_dir));
         let main = match setting("core.worktree") {
@@ -110,6 +119,8 @@ impl Repo {
             common_dir,
             git_dir,
             reftable,
+            folds_case,
+            is_shared,
             objects: Mutex::new(objects),
             settings: OnceLock::new(),
             version: OnceLock::new(),
@@ -133,7 +144,7 @@ impl Repo {
     /// Lets commands in linked worktrees find the main one where git alone could not.
     pub(super) fn record_main_worktree(&self) -> Result<()> {
         if let Some(main) = self.main.as_ref().filter(|_| !self.main_is_recorded) {
-            self.git().args(["config", MAIN_WORKTREE_KEY]).arg(main).run()?;
+            self.writing(Scope::default(), || self.git().args(["config", MAIN_WORKTREE_KEY]).arg(main).run())?;
         }
         Ok(())
     }

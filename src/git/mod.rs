@@ -6,10 +6,15 @@
 mod changes;
 mod checkouts;
 mod command;
+mod damage;
 mod diff;
 mod discover;
+mod durable;
 mod first_checkout;
+mod half_switched;
 mod history;
+mod in_the_way;
+mod lock_files;
 mod merge;
 mod names;
 mod populate;
@@ -20,12 +25,15 @@ mod remote;
 mod resolve;
 mod slim;
 mod spare;
+mod spelling;
 mod submodules;
 mod switch;
+mod transaction;
 mod trial;
 mod trivial;
 mod twins;
 mod url;
+mod writing;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -33,16 +41,19 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 pub(crate) use changes::Changes;
 pub(crate) use checkouts::{Checkout, Head, is_any_checkout};
 use command::Git;
+pub(crate) use damage::GitFile;
 pub(crate) use diff::{Change, PatchId};
 pub(crate) use history::{Commit, Graph};
+pub(crate) use lock_files::Scope;
 pub(crate) use merge::{Merged, Merger};
 pub(crate) use names::{Branch, Oid, Remote};
 pub(crate) use preserve::Submodule;
 pub(crate) use refs::RefEdit;
 pub(crate) use remote::{RemoteHeads, clone, origin_of};
+pub(crate) use resolve::OWN_REFLOG_ACTION;
 pub(crate) use slim::{Dropped, Trashed};
 pub(crate) use submodules::Existing;
-pub(crate) use switch::Switched;
+pub(crate) use switch::{Switch, Switched};
 pub(crate) use trial::{Lines, Trial};
 pub(crate) use url::{hide_passwords, repository_identity};
 
@@ -61,9 +72,19 @@ pub(crate) struct Repo {
     main_is_recorded: bool,
     /// gix cannot read this ref format, so git is asked.
     reftable: bool,
+    /// `core.ignoreCase`, which git sets on a file system that folds case.
+    folds_case: bool,
+    /// `core.sharedRepository`: the members of a group all write to it.
+    is_shared: bool,
     objects: Mutex<gix::Repository>,
     settings: OnceLock<Vec<(String, String)>>,
     version: OnceLock<Version>,
+}
+
+/// Where boop keeps its own files. The user may have made it a link to another disk.
+pub(crate) fn own_directory(common_dir: &Path) -> PathBuf {
+    let directory = common_dir.join("boop");
+    if directory.is_symlink() { crate::files::resolve(&directory) } else { directory }
 }
 
 impl Repo {
@@ -83,6 +104,10 @@ impl Repo {
 
     pub(crate) fn main_or_root(&self) -> &Path {
         self.main_checkout().unwrap_or(&self.root)
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        self.is_shared
     }
 
     pub(crate) fn name(&self) -> String {
@@ -127,8 +152,29 @@ impl Repo {
 
     /// Whether a worktree's settings may depend on its branch or its name, and so differ from those that were read.
     fn has_settings_by_worktree(&self) -> Result<bool> {
-        let varies = |key: &str| key.starts_with("onbranch:") || key.contains("worktrees");
-        Ok(self.settings()?.iter().filter_map(|(key, _)| key.strip_prefix("includeif.")).any(varies))
+        // A git directory above the repository, given with no wildcard, holds all of its worktrees or none.
+        let is_above = |pattern: &str| {
+            pattern.trim_end_matches('*').strip_suffix('/').is_some_and(|top| !top.contains(['*', '?', '[']))
+                && !pattern.contains("worktrees")
+        };
+        let is_alike_for_all = |condition: &str| match condition.split_once(':') {
+            Some(("gitdir" | "gitdir/i", pattern)) => is_above(pattern),
+            other => other.is_some_and(|(kind, _)| kind == "hasconfig"),
+        };
+        let mut conditions =
+            self.settings()?.iter().filter_map(|(key, _)| key.strip_prefix("includeif.")?.strip_suffix(".path"));
+        Ok(!conditions.all(is_alike_for_all))
+    }
+
+    /// The arguments that keep git from running hooks, be they files or settings.
+    fn without_hooks(&self) -> Result<Vec<String>> {
+        let configured =
+            self.settings()?.iter().filter_map(|(key, _)| key.strip_prefix("hook.")?.strip_suffix(".event"));
+        let settings = configured.map(|name| format!("hook.{name}.enabled=false"));
+        Ok(settings
+            .chain(["core.hooksPath=/dev/null".to_owned()])
+            .flat_map(|setting| ["-c".to_owned(), setting])
+            .collect())
     }
 
     /// A command in the checkout whose sparse patterns and hooks a new worktree gets.

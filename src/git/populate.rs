@@ -2,41 +2,51 @@
 
 use std::sync::Mutex;
 
-use super::{Checkout, Oid, Repo};
+use super::{Branch, Checkout, Oid, Repo, Scope};
 use crate::error::{Kind, Result, bail};
 use crate::{files, process};
 
-impl Checkout {
+impl Repo {
     /// Switches to `branch`, first making it at `start` if that is given.
-    pub(crate) fn switch_to(&self, branch: &super::Branch, start: Option<Oid>) -> Result<()> {
-        let git = self.git().args(["switch", "--quiet", "--no-overwrite-ignore"]);
-        match start {
+    pub(crate) fn switch_branch(&self, checkout: &Checkout, branch: &Branch, start: Option<Oid>) -> Result<()> {
+        let git = checkout.git().args(["switch", "--quiet", "--no-overwrite-ignore"]);
+        let git = match start {
             Some(start) => git.args(["--no-track", "--create", branch.as_str(), &start.to_string()]),
             None => git.arg(branch.as_str()),
-        }
-        .run()
-        .map(drop)
+        };
+        self.writing(Scope::of(&checkout.git_dir).with_refs([branch.to_ref()]), || git.run().map(drop))
     }
 
-    /// Writes the files of the index that are not there, staged ones included.
-    pub(crate) fn write_missing_files(&self) -> Result<()> {
-        let missing = self.git().args(["ls-files", "--deleted", "-z"]).paths()?;
-        self.git()
-            .args(["checkout-index", "--index", "--quiet", "--stdin", "-z"])
-            .input_paths(missing)
-            .attempt()
-            .map(drop)
+    /// Writes the files of the index, staged ones included, for a worktree whose directory is missing or empty.
+    ///
+    /// They appear all at once. A directory with only some of them would look like the deletion of the rest.
+    pub(crate) fn check_out_index(&self, checkout: &Checkout) -> Result<()> {
+        let name = format!("{}{}", files::UNFINISHED, checkout.git_dir.file_name().unwrap_or_default().display());
+        let draft = Checkout { path: checkout.path.with_file_name(name), git_dir: checkout.git_dir.clone() };
+        files::remove(&draft.path)?;
+        draft.point_at_git_dir()?;
+        let mut git = draft.git().args(["checkout-index", "--index", "--quiet", "--all"]);
+        self.writing(Scope::of(&checkout.git_dir), || git.attempt())?;
+        files::rename(&draft.path, &checkout.path)?;
+        checkout.link()
     }
-}
 
-impl Repo {
+    /// Gives a checkout an index that is as its HEAD. The files stay as they are.
+    pub(crate) fn rebuild_index(&self, checkout: &Checkout) -> Result<()> {
+        self.writing(Scope::of(&checkout.git_dir), || {
+            checkout.git().args(["reset", "--quiet", "--", "."]).run().map(drop)
+        })
+    }
+
     /// Brings a worktree of boop's own to exactly `commit`, keeping only its ignored files.
     pub(crate) fn reset_to(&self, checkout: &Checkout, commit: Oid) -> Result<()> {
         for lock in ["index.lock", "HEAD.lock", "reftable/tables.list.lock"] {
             files::remove(&checkout.git_dir.join(lock))?;
         }
-        let git = checkout.git().args(["-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--force", "--detach"]);
-        git.args(["--no-recurse-submodules", &commit.to_string()]).run()?;
+        let git = checkout.git().args(self.without_hooks()?).args(["checkout", "--quiet", "--force", "--detach"]);
+        self.writing(Scope::of(&checkout.git_dir), || {
+            git.args(["--no-recurse-submodules", &commit.to_string()]).run()
+        })?;
         checkout.git().args(["clean", "--quiet", "-ffd"]).run().map(drop)
     }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use super::{Branch, Oid, Repo};
+use super::{Branch, Oid, Repo, Scope};
 use crate::error::{AtPath, Result};
 use crate::files::{self, Access};
 
@@ -15,6 +15,14 @@ pub(crate) enum RefEdit {
     Set(String, Oid),
     Delete(String, Oid),
     Forget(String),
+}
+
+impl RefEdit {
+    pub(crate) fn name(&self) -> &str {
+        let (RefEdit::Create(name, _) | RefEdit::Set(name, _) | RefEdit::Delete(name, _) | RefEdit::Forget(name)) =
+            self;
+        name
+    }
 }
 
 impl Repo {
@@ -98,12 +106,20 @@ impl Repo {
         });
         // Without the closing word, input that a kill cut short would be carried out.
         let script = format!("start\n{}commit\n", lines.collect::<String>());
-        self.git()
-            .args(["update-ref", "--no-deref", "-m", reason, "--stdin"])
-            .in_own_group()
-            .input(script)
-            .run()
-            .map(drop)
+        let git = self.git().args(self.patience_for_refs()).args(["update-ref", "--no-deref", "-m", reason, "--stdin"]);
+        let scope = Scope::default().with_refs(edits.iter().map(|edit| edit.name().to_owned()));
+        self.writing(scope, || git.in_own_group().input(script).run().map(drop))
+    }
+
+    /// A setting that has git wait for a reftable's one lock, which it gives up on after 100 ms by default.
+    pub(crate) fn reftable_patience(&self) -> Option<&'static str> {
+        let is_unset = || self.setting("reftable.locktimeout").is_ok_and(|set| set.is_none());
+        (self.reftable && is_unset()).then_some("reftable.locktimeout=10000")
+    }
+
+    /// The same, as arguments of a git command.
+    pub(super) fn patience_for_refs(&self) -> Vec<&'static str> {
+        self.reftable_patience().into_iter().flat_map(|setting| ["-c", setting]).collect()
     }
 
     /// The messages in a branch's reflog, oldest first.
@@ -161,13 +177,16 @@ impl Repo {
 
     pub(crate) fn remove_branch_settings(&self, branch: &Branch) -> Result<()> {
         // It fails when the section is gone already, or is in another file.
-        self.git().args(["config", "--local", "--remove-section", &format!("branch.{branch}")]).attempt().map(drop)
+        let mut git = self.git().args(["config", "--local", "--remove-section", &format!("branch.{branch}")]);
+        self.writing(Scope::default(), || git.attempt().map(drop))
     }
 
     pub(crate) fn add_branch_settings(&self, branch: &Branch, settings: &[(String, String)]) -> Result<()> {
         for (variable, value) in settings {
             let key = format!("branch.{branch}.{variable}");
-            self.git().args(["config", "--local", "--replace-all", "--fixed-value", "--", &key, value, value]).run()?;
+            let git =
+                self.git().args(["config", "--local", "--replace-all", "--fixed-value", "--", &key, value, value]);
+            self.writing(Scope::default(), || git.run())?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::{Branch, Checkout, Head, Repo};
+use super::{Branch, Checkout, Head, Repo, Scope};
 use crate::error::{AtPath, Context, Result};
 use crate::files::{self, Access};
 
@@ -16,12 +16,12 @@ impl Repo {
     pub(crate) fn register(&self, path: &Path, head: &Head) -> Result<Checkout> {
         self.record_main_worktree()?;
         let git = self.git_in_main().in_own_group().args(["worktree", "add", "--quiet", "--no-checkout"]);
-        match head {
+        let git = match head {
             // A full ref name would detach HEAD.
             Head::Branch(branch) => git.arg("--").arg(path).arg(branch.as_str()),
             Head::Detached(commit) => git.args(["--detach", "--"]).arg(path).arg(commit.to_string()),
-        }
-        .run()?;
+        };
+        self.writing(Scope::default(), || git.run())?;
         self.registered_at(path)
     }
 

@@ -1,13 +1,13 @@
 //! Talking to remotes.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::command::Git;
-use super::{Branch, Head, Oid, Remote, Repo};
+use super::{Branch, Head, Oid, Remote, Repo, Scope};
 use crate::error::{Kind, Result, bail};
-use crate::text;
+use crate::{files, text};
 
 /// A remote's branches at one moment.
 #[derive(Debug, Default)]
@@ -64,7 +64,8 @@ impl Repo {
     /// Sets `REMOTE/HEAD`, as a clone would have.
     pub(crate) fn remember_default(&self, remote: &Remote, default: &Branch) -> Result<()> {
         let head = format!("refs/remotes/{remote}/HEAD");
-        self.git().args(["symbolic-ref", &head, &remote.tracking_ref(default)]).in_own_group().run().map(drop)
+        let git = self.git().args(["symbolic-ref", &head, &remote.tracking_ref(default)]).in_own_group();
+        self.writing(Scope::default().with_refs([head]), || git.run().map(drop))
     }
 
     /// Every commit that a remote-tracking branch has been at, as far as its reflog goes back.
@@ -78,12 +79,8 @@ impl Repo {
     pub(crate) fn fetch(&self, remote: &Remote, branch: &Branch, limit: Duration) -> Result<()> {
         let refspec = format!("+{}:{}", branch.to_ref(), remote.tracking_ref(branch));
         let only_that = ["--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--refmap="];
-        self.git()
-            .args(["fetch", "--quiet"])
-            .args(only_that)
-            .args(["--", &remote.0, &refspec])
-            .over_network(limit)
-            .map(drop)
+        let git = self.git().args(["fetch", "--quiet"]).args(only_that).args(["--", &remote.0, &refspec]);
+        self.writing(Scope::default().with_refs([remote.tracking_ref(branch)]), || git.over_network(limit).map(drop))
     }
 
     /// Pushes without force. A refusal's error holds the remote's own words.
@@ -97,7 +94,22 @@ impl Repo {
             "--",
             &remote.0,
         ]);
-        git.arg(format!("{commit}:{}", branch.to_ref())).over_network(limit).map(drop)
+        let scope = match self.git_dir_of_remote(remote)? {
+            Some(git_dir) => Scope::of(&git_dir),
+            None => Scope::default(),
+        };
+        let git = git.arg(format!("{commit}:{}", branch.to_ref()));
+        self.writing(scope.with_refs([branch.to_ref(), remote.tracking_ref(branch)]), || {
+            git.over_network(limit).map(drop)
+        })
+    }
+
+    /// For a remote on this machine, whose side of a push is boop's child too.
+    fn git_dir_of_remote(&self, remote: &Remote) -> Result<Option<PathBuf>> {
+        let url = self.setting(&format!("remote.{remote}.pushurl"))?.or(self.setting(&format!("remote.{remote}.url"))?);
+        let place = url.map(|url| files::resolve(&self.root.join(url.trim_start_matches("file://"))));
+        Ok(place
+            .and_then(|place| super::checkouts::git_dir_of(&place).or(place.join("HEAD").exists().then_some(place))))
     }
 }
 

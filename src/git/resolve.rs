@@ -1,24 +1,16 @@
 //! A real merge in a worktree, for an agent to resolve.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Branch, Checkout, Oid, RefEdit, Repo};
+use super::{Branch, Change, Checkout, Oid, RefEdit, Repo, Scope};
 use crate::error::{Context, Result, bail};
+use crate::files;
+
+/// Starts the reflog's message for a merge that boop made in a worktree.
+pub(crate) const OWN_REFLOG_ACTION: &str = "boop: merge";
 
 impl Checkout {
-    /// Merges `commit` into the current branch. Gives the files at which the merge stopped.
-    pub(crate) fn merge_in(&self, commit: Oid, message: &str) -> Result<Vec<PathBuf>> {
-        let plain =
-            ["--no-edit", "--no-autostash", "--no-squash", "--commit", "--ff", "--no-verify", "--no-rerere-autoupdate"];
-        let mut git = self.git().arg("merge").args(plain).args(["--message", message, &commit.to_string()]);
-        let finished = git.attempt()?;
-        let conflicts = self.unmerged()?;
-        if finished.code != 0 && conflicts.is_empty() {
-            bail!(git.failure(&finished));
-        }
-        Ok(conflicts)
-    }
-
     pub(crate) fn unmerged(&self) -> Result<Vec<PathBuf>> {
         self.git().args(["diff", "--name-only", "--diff-filter=U", "-z"]).paths()
     }
@@ -64,27 +56,89 @@ impl Repo {
         Ok(paths)
     }
 
-    /// Commits all that a checkout holds but `left_out` to the ref `kept`, then puts it back on `branch` at `tip`.
-    pub(crate) fn shelve_and_reset(
+    /// The files that merging `theirs` into `ours` adds.
+    pub(crate) fn added_by_merge(&self, ours: Oid, theirs: Oid) -> Result<Vec<PathBuf>> {
+        let fork = self.merge_base(ours, theirs)?.context("the histories are unrelated")?;
+        let added = |changes: Vec<Change>| changes.into_iter().filter(|it| it.is_added).map(|it| it.path).collect();
+        let mut sides = self.changes(&[(fork, theirs), (ours, theirs)])?.into_iter().map(added);
+        let (incoming, lacking): (BTreeSet<_>, BTreeSet<_>) = sides.next().zip(sides.next()).unwrap_or_default();
+        Ok(incoming.intersection(&lacking).cloned().collect())
+    }
+
+    /// Merges `commit` into the checkout's branch. Gives the files at which the merge stopped.
+    pub(crate) fn merge_into(&self, checkout: &Checkout, commit: Oid, message: &str) -> Result<Vec<PathBuf>> {
+        let plain =
+            ["--no-edit", "--no-autostash", "--no-squash", "--commit", "--ff", "--no-verify", "--no-rerere-autoupdate"];
+        let git = checkout.git().env("GIT_REFLOG_ACTION", OWN_REFLOG_ACTION).args(self.patience_for_refs());
+        let mut git = git.arg("merge").args(plain).args(["--message", message, &commit.to_string()]);
+        self.writing(Scope::of(&checkout.git_dir), || {
+            let finished = git.attempt()?;
+            let conflicts = checkout.unmerged()?;
+            // On a full disk, git may stop at a conflict without having noted that it was merging.
+            let has_stopped =
+                finished.code == 1 && !conflicts.is_empty() && checkout.git_dir.join("MERGE_HEAD").exists();
+            if finished.code != 0 && !has_stopped {
+                bail!(git.failure(&finished));
+            }
+            Ok(conflicts)
+        })
+    }
+
+    /// A commit, on no branch, with all that a checkout holds but `left_out`. `ignored_too` count though git ignores them.
+    pub(crate) fn shelve(
         &self,
         checkout: &Checkout,
+        branch: &Branch,
         left_out: &[PathBuf],
-        kept: &str,
-        (branch, tip): (&Branch, Oid),
-    ) -> Result<()> {
+        ignored_too: &[PathBuf],
+    ) -> Result<Oid> {
         let head = self.head_commit(checkout)?.context("the worktree has no commit")?;
         let parents: indexmap::IndexSet<_> = [head].into_iter().chain(self.tip(branch)?).collect();
-        checkout.stage_all(left_out)?;
-        let tree = Oid::from_hex(&checkout.git().arg("write-tree").run()?)?;
-        let commit = self.private_commit(tree, &Vec::from_iter(parents), "A fix that failed")?;
-        self.edit_refs(&[RefEdit::Create(kept.to_owned(), commit)], "boop: failed fix")?;
-        if self.operation_in(checkout)? == Some("rebase") {
-            checkout.git().args(["rebase", "--quit"]).run()?;
+        let is_file =
+            |file: &PathBuf| files::is_behind_no_link(file) && files::exists(file) && !files::is_real_directory(file);
+        let forced: Vec<_> = ignored_too.iter().filter(|file| is_file(&checkout.path.join(file))).collect();
+        let tree = self.writing(Scope::of(&checkout.git_dir), || {
+            checkout.stage_all(left_out)?;
+            if !forced.is_empty() {
+                checkout
+                    .git()
+                    .args(["update-index", "--add", "--replace", "-z", "--stdin"])
+                    .input_paths(forced)
+                    .run()?;
+            }
+            checkout.git().arg("write-tree").run()
+        })?;
+        self.private_commit(Oid::from_hex(&tree)?, &Vec::from_iter(parents), "A fix that failed")
+    }
+
+    /// Puts the shelf under the new ref `name`, and on the disk. False if it has nothing that `tip` lacks.
+    pub(crate) fn keep_shelf(&self, shelf: Oid, tip: Oid, name: &str) -> Result<bool> {
+        let commit = self.commit(shelf)?;
+        if commit.parents == [tip] && commit.tree == self.commit(tip)?.tree {
+            return Ok(false);
         }
-        self.attach_head(checkout, branch)?;
-        // Unlike `reset --hard`, this spares an edit behind `--assume-unchanged`, which the commit lacks.
-        let (shelved, tip) = (commit.to_string(), tip.to_string());
-        checkout.git().args(["read-tree", "-m", "-u", "--no-recurse-submodules", &shelved, &tip]).run()?;
-        checkout.git().args(["reset", "--quiet", &tip, "--"]).run().map(drop)
+        self.sync_objects(&[shelf], &[tip])?;
+        self.edit_refs(&[RefEdit::Create(name.to_owned(), shelf)], "boop: failed fix")?;
+        self.sync_refs(&[name.to_owned()]).map(|()| true)
+    }
+
+    /// Takes a checkout that was just shelved to `branch`, and that to `tip`.
+    pub(crate) fn reset_from_shelf(&self, checkout: &Checkout, shelf: Oid, branch: &Branch, tip: Oid) -> Result<()> {
+        let git = || checkout.git().args(self.patience_for_refs());
+        self.writing(Scope::of(&checkout.git_dir), || {
+            if self.operation_in(checkout)? == Some("rebase") {
+                git().args(["rebase", "--quit"]).run()?;
+            }
+            self.attach_head(checkout, branch)?;
+            // Unlike `reset --hard`, this spares an edit behind `--assume-unchanged`, which the shelf lacks.
+            git()
+                .args(["read-tree", "-m", "-u", "--no-recurse-submodules", &shelf.to_string(), &tip.to_string()])
+                .run()?;
+            crate::crash::point("fix-files-reset");
+            git().args(["reset", "--quiet", &tip.to_string(), "--"]).run()
+        })?;
+        let written = self.changed_paths(&[(shelf, tip)])?.concat().into_iter().map(|file| checkout.path.join(file));
+        files::sync::files(&Vec::from_iter(written.chain([checkout.git_dir.join("index")])))?;
+        self.sync_refs(&[branch.to_ref()])
     }
 }

@@ -81,6 +81,11 @@ impl Trashed {
             let group = if is_converted { &mut different } else { &mut same };
             group.push(Dropped { path: path.to_owned(), mode, hash, is_converted });
         }
+        // After a power cut, a tree may name a blob whose file is empty.
+        let asked: String = same.iter().map(|file| format!("{}\n", file.hash)).collect();
+        let types = self.git().args(["cat-file", "--buffer", "--batch-check=%(objecttype)"]).input(asked).text()?;
+        let mut types = types.lines();
+        same.retain(|_| types.next() == Some("blob"));
         if converted_too
             && !different.is_empty()
             && let Ok(trial) = self.check_out_aside(&different.iter().collect::<Vec<_>>())
@@ -105,6 +110,16 @@ impl Trashed {
             }
         }
         Ok(converted.into_iter().filter(|file| !file.is_at(&self.top)).map(|file| file.path.as_str()).collect())
+    }
+
+    /// Writes every file of the commit that is missing.
+    pub(crate) fn write_missing(&self) -> Result<()> {
+        let scratch = self.scratch()?;
+        let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
+        git().args(["read-tree", &self.commit.to_string()]).run()?;
+        let missing = git().args(["ls-files", "--deleted", "-z"]).paths()?;
+        // It passes over a file whose place something else has taken, and then exits with 1.
+        git().args(["checkout-index", "--quiet", "--stdin", "-z"]).input_paths(missing).answer().map(drop)
     }
 
     /// Beside the files, so that a rename reaches them and a kill leaves nothing among them.

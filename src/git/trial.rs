@@ -1,6 +1,7 @@
 //! Snapshots and merges that leave nothing in the repository and take none of its locks.
 
 use std::fs;
+use std::path::Path;
 
 use serde::Serialize;
 use tempfile::TempDir;
@@ -8,8 +9,9 @@ use tempfile::TempDir;
 use super::command::Git;
 use super::diff::{self, Change};
 use super::{Changes, Checkout, Merged, Merger, Oid, Repo, merge};
-use crate::error::{AtPath, Result};
+use crate::error::{Context, Result};
 use crate::files::{self, Access};
+use crate::notice;
 
 /// Hashing a larger uncommitted file would make every look slow.
 const MAX_FILE_BYTES: u64 = 8 << 20;
@@ -23,31 +25,36 @@ pub(crate) struct Lines {
 /// A temporary object store on top of the repository's.
 pub(crate) struct Trial<'a> {
     repo: &'a Repo,
-    objects: TempDir,
+    /// `None` on a full disk. Then only what is committed can be looked at.
+    objects: Option<TempDir>,
 }
 
 impl<'a> Trial<'a> {
-    pub(crate) fn new(repo: &'a Repo) -> Result<Trial<'a>> {
-        let (objects, shared) = (files::scratch_directory()?, repo.common_dir.join("objects"));
-        files::replace(&objects.path().join("info/alternates"), shared.as_os_str().as_encoded_bytes(), Access::Usual)?;
-        Ok(Trial { repo, objects })
+    pub(crate) fn new(repo: &'a Repo) -> Trial<'a> {
+        let make = || -> Result<TempDir> {
+            let (objects, shared) = (files::scratch_directory()?, repo.common_dir.join("objects"));
+            let alternates = objects.path().join("info/alternates");
+            files::replace(&alternates, shared.as_os_str().as_encoded_bytes(), Access::Usual).map(|()| objects)
+        };
+        Trial { repo, objects: notice::warn_on_error(make().context("uncommitted work is not counted")) }
     }
 
     fn inside(&self, git: Git) -> Git {
-        git.env("GIT_OBJECT_DIRECTORY", self.objects.path())
+        self.objects.iter().fold(git, |git, objects| git.env("GIT_OBJECT_DIRECTORY", objects.path()))
+    }
+
+    fn room(&self) -> Result<&Path> {
+        self.objects.as_ref().map(TempDir::path).context("there is no room for temporary files")
     }
 
     /// A commit on top of `head` with the checkout's uncommitted work.
     pub(crate) fn snapshot(&self, checkout: &Checkout, head: Oid, changes: &Changes) -> Result<Oid> {
-        let index = tempfile::NamedTempFile::new_in(self.objects.path())?;
-        let original = checkout.git_dir.join("index");
-        fs::File::open(&original)
-            .and_then(|mut file| std::io::copy(&mut file, &mut index.as_file()))
-            .at("copy", &original)?;
-        // Git compares the index's own time with its files', to know which timestamps it can trust.
-        index.as_file().set_modified(fs::metadata(&original)?.modified()?)?;
-        let settings = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.hooksPath=/dev/null"];
-        let git = || self.inside(checkout.git()).env("GIT_INDEX_FILE", index.path()).args(settings);
+        let index = tempfile::NamedTempFile::new_in(self.room()?)?;
+        super::changes::copy_index(&checkout.git_dir.join("index"), index.as_file())?;
+        let settings = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"];
+        let without_hooks = self.repo.without_hooks()?;
+        let git =
+            || self.inside(checkout.git()).env("GIT_INDEX_FILE", index.path()).args(settings).args(&without_hooks);
 
         let is_left_out = |found: fs::Metadata| found.is_dir() || found.len() > MAX_FILE_BYTES;
         let paths =
@@ -88,6 +95,7 @@ impl<'a> Trial<'a> {
         if pairs.is_empty() {
             return Ok(Vec::new());
         }
+        self.room()?;
         let mut merger = Merger::new(self.repo);
         merge::merge_each(self.inside(merger.git_with_attributes_of(target)?), pairs)
     }

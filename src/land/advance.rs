@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Kind, Result, bail};
 use crate::files::Access;
-use crate::git::{Branch, Checkout, Head, Oid, RefEdit, Switched};
+use crate::git::{Branch, Checkout, Oid, RefEdit, Switch, Switched};
+use crate::process::interrupt::Shield;
 use crate::project::Project;
 use crate::store::ledger::{EntryId, Move};
 use crate::store::{Lock, document};
@@ -56,7 +57,8 @@ fn close_journal(project: &Project) -> Result<()> {
 /// The checkout that has to follow the target. Refuses while the user is in the middle of something there.
 pub(crate) fn checkout_of(project: &Project, target: &Branch) -> Result<Option<Checkout>> {
     // Moving it would move the other branch from under its checkout.
-    if let Some(real) = project.repo.follow_ref(&target.to_ref())? {
+    let respelled = project.repo.true_spelling(target)?.map(|real| real.to_ref());
+    if let Some(real) = project.repo.follow_ref(&target.to_ref())?.or(respelled) {
         let real = real.trim_start_matches("refs/heads/");
         let hint = format!("land with --into {}", text::quote(real));
         bail!(Kind::Refused.because(format!("{target} is only another name for {real}")).hint(hint));
@@ -100,14 +102,23 @@ pub(crate) fn advance(project: &Project, turn: &Lock, journal: &Journal) -> Resu
     if let Some(earlier) = document::read::<Journal>(&journal_file(project))? {
         settle(project, &earlier)?;
     }
+    let known = before.or(landings.first().map(|landing| landing.onto));
+    project.repo.sync_objects(&[*after], &Vec::from_iter(known))?;
     let began = Instant::now();
     loop {
         let checkout = checkout_of(project, target)?;
+        let _shield = Shield::raise()?;
         document::write_anew(&journal_file(project), journal)?;
         crate::crash::point("land-journal-written");
-        let sign = || files::replace(&writing_sign(project), b"", Access::Private);
-        let switched =
-            project.repo.switch(target, (*before, *after), checkout.as_ref(), reason.trim_end(), turn.share()?, sign);
+        let switched = project.repo.switch(&Switch {
+            branch: target,
+            old: *before,
+            new: *after,
+            checkout: checkout.as_ref(),
+            reason: reason.trim_end(),
+            lock: turn.share()?,
+            before_writing: &|| files::replace_durably(&writing_sign(project), b"", Access::Private),
+        });
         if switched.is_err() {
             notice::warn_on_error(settle(project, journal));
         }
@@ -125,7 +136,11 @@ pub(crate) fn advance(project: &Project, turn: &Lock, journal: &Journal) -> Resu
                     "{target} stays locked by another git command: {}",
                     said.lines().next().unwrap_or_default()
                 );
-                bail!(Kind::Refused.because(message).hint("let it finish; if none is running, remove that lock file"));
+                bail!(
+                    Kind::Refused
+                        .because(message)
+                        .hint("let it finish; `git boop doctor` says whether a running git can hold that lock")
+                );
             }
             (Switched::Busy(_), _) => thread::sleep(Duration::from_millis(20)),
             _ => return Ok(Advanced::Moved),
@@ -152,44 +167,43 @@ fn settle(project: &Project, journal: &Journal) -> Result<bool> {
         repo.tip(&step.target)?.zip(commit).map_or(Ok(false), |(tip, commit)| repo.contains(tip, commit))
     };
     let happened = has(Some(step.after))? && !(journal.is_undo && has(step.before)?);
-    if happened {
-        record(project, journal)?;
-    } else if let Some((checkout, before)) = plain_checkout(project, &step.target)?.zip(step.before)
+    if let Some((checkout, before)) = plain_checkout(project, &step.target)?.zip(step.before)
         && repo.has_commit(step.after)
         && writing_sign(project).exists()
     {
-        repo.roll_back(&checkout, before, step.after)?;
+        if happened {
+            repo.roll_forward(&checkout, before, step.after)?
+        } else {
+            repo.roll_back(&checkout, before, step.after)?
+        }
+    }
+    if happened {
+        record(project, journal)?;
     }
     close_journal(project)?;
     Ok(happened)
 }
 
 fn plain_checkout(project: &Project, target: &Branch) -> Result<Option<Checkout>> {
-    let is_on_target = |checkout: &Checkout| {
-        project.repo.head(&checkout.git_dir).is_ok_and(|head| head == Head::Branch(target.clone()))
-    };
-    let is_idle = |checkout: &Checkout| project.repo.operation_in(checkout).is_ok_and(|operation| operation.is_none());
-    Ok(project
-        .repo
-        .checkouts_of(target)?
-        .into_iter()
-        .find(|checkout| checkout.is_attached() && is_on_target(checkout) && is_idle(checkout)))
+    let is_idle =
+        |checkout: &Checkout| checkout.is_attached() && project.repo.is_idle_on(checkout, target).unwrap_or(false);
+    Ok(project.repo.checkouts_of(target)?.into_iter().find(is_idle))
 }
 
-/// Settles what a killed command left. The caller has the queue's lock.
-pub(super) fn recover(project: &Project) -> Result<()> {
-    let file = journal_file(project);
+/// Settles what a killed command left. Gives whether it took a move back. The caller has the queue's lock.
+pub(super) fn recover(project: &Project) -> Result<bool> {
+    let (file, mut has_rolled_back) = (journal_file(project), false);
     if let Some(journal) = document::read::<Journal>(&file)? {
         let target = &journal.step.target;
-        project.repo.clear_stale_locks(
-            target,
-            plain_checkout(project, target)?.as_ref(),
-            file.metadata()?.modified()?,
-        )?;
-        let what = if settle(project, &journal)? { "finished" } else { "rolled back" };
-        notice::warn(format!("{what} an interrupted move of {target}"));
+        project.repo.settle_killed_writers()?;
+        // The journal is synced, and so says even after a power cut whose locks these are.
+        let scope = Switch::scope(target, plain_checkout(project, target)?.as_ref());
+        project.repo.clear_locks(&scope, file.metadata()?.modified()?)?;
+        let happened = settle(project, &journal)?;
+        notice::warn(format!("{} an interrupted move of {target}", if happened { "finished" } else { "rolled back" }));
+        has_rolled_back = !happened && !journal.is_undo;
     }
-    drop_temporary_ref(project)
+    drop_temporary_ref(project).map(|()| has_rolled_back)
 }
 
 pub(super) fn drop_temporary_ref(project: &Project) -> Result<()> {
@@ -200,11 +214,11 @@ pub(super) fn drop_temporary_ref(project: &Project) -> Result<()> {
 }
 
 /// For the start of any command. It costs one look at a file when all is well.
-pub(crate) fn recover_if_interrupted(project: &Project) -> Result<()> {
+pub(crate) fn recover_if_interrupted(project: &Project) -> Result<bool> {
     if journal_file(project).exists()
         && let Some(_turn) = super::queue_lock(project).try_acquire()?
     {
-        recover(project)?;
+        return recover(project);
     }
-    Ok(())
+    Ok(false)
 }

@@ -12,6 +12,7 @@ use crate::store::{Name, Record, Stage, State};
 use crate::text::{self, quote};
 use crate::worker;
 use crate::worktree::base::{self, target_tip};
+use crate::worktree::merges::{DroppedChanges, Merges};
 use crate::worktree::{own_files, proof};
 
 /// A branch that was asked for.
@@ -169,6 +170,13 @@ fn inspect(project: &Project, request: &Request, subject: &Subject, in_use: Opti
             .then(steps::land_again(project, request, subject))
             .into()));
     }
+    if let Some(record) = &subject.record {
+        proof::require_no_step(repo, record)?;
+        if request.depth == Depth::Land && project.store.folder(record.name()).fix().exists() {
+            let refusal = subject.refused("a fix of it is under way");
+            return Ok(Err(refusal.then(steps::land_again(project, request, subject)).into()));
+        }
+    }
     let checkout = match &subject.record {
         // `--commit` would take the files that are not written yet for deleted ones.
         Some(record) if record.stage == Stage::Making => bail!(proof::half_made(record)),
@@ -192,7 +200,34 @@ fn inspect(project: &Project, request: &Request, subject: &Subject, in_use: Opti
     if repo.merge_base(target, tip)?.is_none() {
         return Ok(Err(subject.refused(format!("its history is unrelated to {}", subject.target))));
     }
+    if let Some((record, checkout)) = subject.record.as_ref().zip(checkout.as_ref())
+        && let Some(dropped) = Merges::of(&project.store.folder(record.name()))?.dropping_changes(repo, target, tip)?
+    {
+        return Ok(Err(drops_changes(project, request, subject, checkout, dropped)));
+    }
     Ok(Ok(Candidate { subject: subject.clone(), tip, checkout }))
+}
+
+/// Such a merge would take other tasks' landed work off the target, with no conflict and perhaps no failing check.
+fn drops_changes(
+    project: &Project,
+    request: &Request,
+    subject: &Subject,
+    checkout: &Checkout,
+    DroppedChanges { merge, theirs, files }: DroppedChanges,
+) -> Box<Verdict> {
+    let (there, target) = (steps::git_in(&checkout.path), &subject.target);
+    let listed = text::list(files.iter().map(|file| file.display()));
+    let words: Vec<_> = files.iter().map(|file| quote(file.display())).collect();
+    let refusal = subject
+        .refused(format!(
+            "its merge {} drops changes of {target} that nobody on the branch touched: {listed}",
+            merge.short()
+        ))
+        .then(format!("{there} restore --source {} --staged --worktree -- {}", theirs.short(), words.join(" ")))
+        .then(format!("{there} commit -m {}", quote(format!("Bring back the changes of {target}"))))
+        .then(steps::land_again(project, request, subject));
+    Box::new(Verdict { files, ..refusal })
 }
 
 fn inspect_checkout(
@@ -235,7 +270,7 @@ fn inspect_checkout(
             ));
             return Ok(None);
         }
-        checkout.commit_all(&format!("Commit the uncommitted work of {}", subject.name), &own)?;
+        repo.commit_all(checkout, &format!("Commit the uncommitted work of {}", subject.name), &own)?;
         changes = checkout.changes()?;
         changes.set_aside(&seeded);
     }

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -14,17 +13,17 @@ use crate::error::{AtPath, Context, Kind, Result};
 use crate::files::Access;
 use crate::git::{Branch, Oid};
 use crate::process::family::Family;
+use crate::process::watchdog::{self, Ending};
 use crate::project::Project;
 use crate::store::{LockFile, Name, Site, document};
 use crate::worktree::environment::Environment;
 use crate::worktree::own;
-use crate::{files, notice, process, text};
+use crate::{files, notice, text};
 
 /// Of the names in `passed/`.
 const PASS_VERSION: u64 = 1;
 const TAIL_LINES: usize = 20;
 const KEPT_LOGS: usize = 100;
-const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct FailedCheck {
@@ -89,8 +88,8 @@ impl<'a> Checker<'a> {
 
     fn run(&self, line: &str, commit: Oid, target: &Branch) -> Result<Option<FailedCheck>> {
         let (project, limit) = (self.project, self.project.config.land.timeout);
-        let _lock = lock(project).acquire_saying("waiting for another check to finish")?;
-        // A killed `land` may have left its check running.
+        let lock = lock(project).acquire_saying("waiting for another check to finish")?;
+        // A check outlives a `land` that was killed together with its watchdog.
         if let Some(site) = current_site(project)?.filter(|site| own::is_ours(project, site)) {
             end_processes(&site);
         }
@@ -109,20 +108,21 @@ impl<'a> Checker<'a> {
             .with("BOOP_BRANCH", target.as_str())
             .with("BOOP_COMMIT", commit.to_string());
 
-        let began = Instant::now();
-        let setup = project.config.hooks.line(Hook::Setup).map(|line| ("could not run: the setup hook ", line));
-        let mut how = None;
-        for (subject, line) in setup.into_iter().chain([("", line)]) {
-            let mut command = process::shell(line, &site.path);
-            environment.apply(&mut command).stdout(log.try_clone()?).stderr(log.try_clone()?);
-            how = match process::run_within(&mut command, limit.saturating_sub(began.elapsed()))? {
-                Some(status) if status.success() => continue,
-                Some(status) => Some(format!("{subject}failed with exit code {}", process::exit_code(status))),
-                None => Some(format!("{subject}timed out after {}", humantime::format_duration(limit))),
-            };
-            break;
-        }
-        end_processes(&site);
+        let setup = project.config.hooks.line(Hook::Setup);
+        let mut command = watchdog::command(&Vec::from_iter(setup.into_iter().chain([line])), &site.path)?;
+        environment.apply(&mut command);
+        let (position, ending) = watchdog::run(command, lock.share()?, log.try_clone()?, limit)?;
+        let subject = if setup.is_some() && position == 0 { "could not run: the setup hook " } else { "" };
+        let how = match ending {
+            Ending::Exited(0) => None,
+            Ending::Exited(code) => Some(format!("{subject}failed with exit code {code}")),
+            Ending::TimedOut => Some(format!("{subject}timed out after {}", humantime::format_duration(limit))),
+            Ending::Signalled(signal) => {
+                // The signal may have been one that the watchdog could not catch.
+                end_processes(&site);
+                Some(format!("{subject}was cut short by signal {signal}"))
+            }
+        };
         notice::warn_on_error(own::release_branch(project, &site, commit));
         how.map(|how| failed(how, path, &log)).transpose()
     }
@@ -147,7 +147,7 @@ fn current_site(project: &Project) -> Result<Option<Site>> {
 
 /// A server that outlived the check would hold its ports.
 fn end_processes(site: &Site) {
-    Family::default().marked(&site.mark).end(GRACE);
+    Family::default().marked(&site.mark).end(watchdog::GRACE);
 }
 
 /// Deletes the worktree for checks, with its caches, unless a check is running.

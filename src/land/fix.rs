@@ -2,65 +2,27 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
+use super::fix_journal::Journal;
+use super::take_back::{self, take_back};
 use super::{Outcome, Verdict};
 use crate::error::{Context, Result, bail};
-use crate::git::{Checkout, Oid};
+use crate::git::Checkout;
+use crate::process::interrupt;
 use crate::project::Project;
-use crate::store::{Lock, Name, Phase, Record, State, document};
+use crate::store::{Lock, Phase, Record, State, Step, document};
 use crate::worker::job::Job;
 use crate::worker::wait::{self, Until};
-use crate::worker::{self, launch, resume};
+use crate::worker::{launch, resume};
+use crate::worktree::merges::Merges;
 use crate::worktree::{make, own_files, proof};
-use crate::{files, notice, text};
+use crate::{crash, files, notice, text};
 
 /// A fix under way.
-struct Attempt {
-    record: Record,
-    checkout: Checkout,
-    before: Before,
-    _claim: Vec<Lock>,
-}
-
-/// Stored while the agent works, so that a fix is judged even if this command is killed.
-#[derive(Serialize, Deserialize)]
-struct Before {
-    tip: Oid,
-    conflicts: Vec<PathBuf>,
-}
-
-impl document::Document for Before {
-    const VERSION: u64 = 1;
-    const IS_DURABLE: bool = true;
-}
-
-fn note_file(project: &Project, name: &Name) -> PathBuf {
-    project.store.folder(name).0.join("fix.json")
-}
-
-/// Judges the fixes that a killed command left, for the worktrees that `is_selected` holds for.
-pub(super) fn conclude_interrupted(project: &Project, is_selected: impl Fn(&Record) -> bool) -> Result<()> {
-    for name in project.store.names()? {
-        let Some(before) = document::read_or_report::<Before>(&note_file(project, &name))? else { continue };
-        let Some(claim) = project.store.claim_lock(&name).try_acquire()? else { continue };
-        let record = worker::observe(&project.repo, &project.store, project.store.get(&name)?)?;
-        let Ok(checkout) = proof::of_site(&project.repo, &record.site) else { continue };
-        if !is_selected(&record) || worker::busy_reason(&record).is_some() {
-            continue;
-        }
-        // Unless the agent finished, a person may have taken over; then only committed markers are taken back.
-        let has_markers = !checkout.files_with_new_markers(before.tip, &before.conflicts)?.is_empty();
-        if record.worker.state == State::Done || (has_markers && checkout.changes()?.is_clean()) {
-            let attempt = Attempt { record, checkout, before, _claim: vec![claim] };
-            notice::warn_on_error(
-                conclude(project, &attempt).with_context(|| format!("an interrupted fix of {name} failed")),
-            );
-        } else if !has_markers {
-            files::remove(&note_file(project, &name))?;
-        }
-    }
-    Ok(())
+pub(super) struct Attempt {
+    pub(super) record: Record,
+    pub(super) checkout: Checkout,
+    pub(super) journal: Journal,
+    pub(super) _claim: Vec<Lock>,
 }
 
 /// Runs the agents side by side, outside the queue. Gives the names that are worth landing again.
@@ -88,7 +50,8 @@ pub(super) fn hand_back(project: &Project, verdicts: &mut [Verdict]) -> Result<V
 }
 
 fn begin(project: &Project, verdict: &Verdict) -> Result<Attempt> {
-    let repo = &project.repo;
+    let (repo, store) = (&project.repo, &project.store);
+    interrupt::check()?;
     let name = verdict
         .record
         .as_ref()
@@ -117,24 +80,31 @@ fn begin(project: &Project, verdict: &Verdict) -> Result<Attempt> {
             text::list(in_the_way.iter().map(|path| path.display()))
         );
     }
-    // Noted first, so that a kill cannot leave a half-done merge that nobody takes back.
-    let note = note_file(project, record.name());
-    document::write(&note, &Before { tip, conflicts: Vec::new() })?;
-    let conflicts = checkout
-        .merge_in(latest, &format!("Merge branch '{}' into {}", verdict.target, record.branch))
-        .inspect_err(|_| notice::warn_on_error(files::remove(&note)).unwrap_or_default())?;
-    crate::crash::point("fix-merged");
+    let folder = store.folder(name);
+    Merges::add(&folder, latest)?;
+    store.begin_step(&record.site, Step::Merge { tip, theirs: latest })?;
+    let merge = || {
+        let subject = format!("Merge branch '{}' into {}", verdict.target, record.branch);
+        let conflicts = repo.merge_into(&checkout, latest, &subject)?;
+        crash::point("fix-merged");
+        let journal =
+            Journal { tip, conflicts, merged_tip: repo.tip(&record.branch)?, worker: Some(record.worker.clone()) };
+        document::write_anew(&folder.fix(), &journal).map(|()| journal)
+    };
+    let journal = merge().inspect_err(|_| {
+        notice::warn_on_error(take_back::take_back_merge(project, &record, tip, latest));
+    })?;
+    store.end_step(name)?;
+    crash::point("fix-noted");
     notice::progress(format!(
         "{name}: asking {} to fix it ({})",
         job.agent_name,
         verdict.reason.as_deref().unwrap_or_default()
     ));
-    let job = Job { message: Some(message(project, verdict, &conflicts)), ..job };
-    let before = Before { tip, conflicts };
-    document::write(&note, &before)?;
-    let attempt = Attempt { record, checkout, before, _claim: claim };
+    let job = Job { message: Some(message(project, verdict, &journal.conflicts)), ..job };
+    let attempt = Attempt { record, checkout, journal, _claim: claim };
     if let Err(error) = launch::launch(project, &attempt.record, &job) {
-        return Err(error.context(take_back(project, &attempt)?));
+        return Err(error.context(take_back(project, &attempt.record, tip, attempt.journal.worker.as_ref())?));
     }
     Ok(attempt)
 }
@@ -170,11 +140,14 @@ fn summary(verdict: &Verdict) -> &'static str {
 
 /// Commits what the agent left, or takes the whole fix back.
 fn conclude(project: &Project, attempt: &Attempt) -> Result<()> {
-    commit_fix(project, attempt).or_else(|error| bail!("{error:#}; {}", take_back(project, attempt)?))?;
-    files::remove(&note_file(project, attempt.record.name()))
+    let Attempt { record, journal, .. } = attempt;
+    commit(project, attempt)
+        .or_else(|error| bail!("{error:#}; {}", take_back(project, record, journal.tip, journal.worker.as_ref())?))
 }
 
-fn commit_fix(project: &Project, attempt: &Attempt) -> Result<()> {
+/// Commits a finished fix and closes its journal. The error says why it is no good. It can be repeated.
+pub(super) fn commit(project: &Project, attempt: &Attempt) -> Result<()> {
+    interrupt::check()?;
     let (repo, checkout) = (&project.repo, &attempt.checkout);
     let record = project.store.get(attempt.record.name())?;
     let worker = &record.worker;
@@ -186,28 +159,35 @@ fn commit_fix(project: &Project, attempt: &Attempt) -> Result<()> {
         );
     }
     proof::of(repo, &record)?;
-    if !repo.tip(&record.branch)?.map_or(Ok(false), |tip| repo.contains(tip, attempt.before.tip))? {
+    if !repo.tip(&record.branch)?.map_or(Ok(false), |tip| repo.contains(tip, attempt.journal.tip))? {
         bail!("the agent dropped or rewrote the branch's earlier commits");
     }
     let unresolved = checkout.untouched_conflicts()?;
     // The note lacks the conflicts of a merge that the agent began, or that a kill followed.
-    let conflicts = [attempt.before.conflicts.clone(), checkout.unmerged()?].concat();
-    let marked = checkout.files_with_new_markers(attempt.before.tip, &conflicts)?;
+    let conflicts = [attempt.journal.conflicts.clone(), checkout.unmerged()?].concat();
+    let marked = checkout.files_with_new_markers(attempt.journal.tip, &conflicts)?;
     if !marked.is_empty() || !unresolved.is_empty() {
         let files: std::collections::BTreeSet<_> =
             marked.iter().chain(&unresolved).map(|file| file.display().to_string()).collect();
         bail!("conflict markers or unresolved conflicts remain in {}", text::list(files));
     }
-    own_files::commit_all_but_these(checkout, &record.site, &format!("Make {} fit {}", record.name(), record.target))
-}
+    let subject = format!("Make {} fit {}", record.name(), record.target);
+    own_files::commit_all_but_these(repo, checkout, &record.site, &subject)?;
+    crash::point("fix-committed");
 
-/// Keeps the failed attempt under a ref, and puts the worktree back as it was. Says where the attempt is.
-fn take_back(project: &Project, attempt: &Attempt) -> Result<String> {
-    let record = project.store.get(attempt.record.name())?;
-    proof::of_site(&project.repo, &record.site)?;
-    let kept = format!("refs/boop/fixes/{}/{}", record.name(), text::random_hex(6));
-    let own = own_files::visible(&attempt.checkout, &record.site)?;
-    project.repo.shelve_and_reset(&attempt.checkout, &own, &kept, (&record.branch, attempt.before.tip))?;
-    files::remove(&note_file(project, record.name()))?;
-    Ok(format!("the branch is as it was, and the attempt is in {kept}"))
+    let (folder, tip) = (project.store.folder(record.name()), repo.tip(&record.branch)?.context("its branch is gone")?);
+    if attempt.journal.worker.is_none() {
+        // The first release did not note which commit it merged.
+        let made = repo.graph(&[tip], &[attempt.journal.tip])?;
+        let own = made.commits().filter(|&commit| made.parents(commit).first() == Some(&attempt.journal.tip));
+        own.filter_map(|commit| made.parents(commit).get(1)).try_for_each(|&theirs| Merges::add(&folder, theirs))?;
+    }
+    if let Some(dropped) = Merges::of(&folder)?.dropping_changes(repo, attempt.journal.tip, tip)? {
+        bail!(
+            "the merge drops the changes of {} to {}",
+            record.target,
+            text::list(dropped.files.iter().map(|it| it.display()))
+        );
+    }
+    files::remove(&folder.fix())
 }

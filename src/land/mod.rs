@@ -7,12 +7,15 @@ mod check;
 mod combine;
 mod explain;
 mod fix;
+pub(crate) mod fix_journal;
+mod interrupted_fix;
 pub(crate) mod pre_push;
 mod publish;
 mod queue;
 mod report;
 mod seeded;
 mod steps;
+pub(crate) mod take_back;
 mod target;
 
 pub(crate) use check::discard_worktree as discard_check_worktree;
@@ -26,7 +29,7 @@ use crate::git::Branch;
 use crate::notice;
 use crate::project::Project;
 use crate::store::ledger::EntryId;
-use crate::store::{Lock, LockFile, State};
+use crate::store::{Lock, LockFile};
 use crate::worktree::environment::Environment;
 use crate::worktree::hooks;
 
@@ -82,11 +85,11 @@ pub(crate) fn land(project: &Project, request: &Request) -> Result<Report> {
     }
     request.push.then(|| publish::remote(project)).transpose()?;
     if request.depth == Depth::Land {
-        fix::conclude_interrupted(project, |record| match &request.selection {
-            Selection::Named(words) => {
-                words.iter().any(|word| word == record.name().as_str() || word == record.branch.as_str())
-            }
-            Selection::All => record.worker.state == State::Done,
+        interrupted_fix::conclude_all(project, request.fix_rounds > 0, |record| match &request.selection {
+            Selection::Named(words) => words.iter().any(|word| {
+                word == record.name().as_str() || word.trim_start_matches("refs/heads/") == record.branch.as_str()
+            }),
+            Selection::All => true,
             Selection::Current => project.directory.starts_with(&record.site.path),
         })?;
     }

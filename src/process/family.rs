@@ -1,6 +1,7 @@
 //! Finding and ending all the processes that descend from one piece of work.
 
 use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -35,12 +36,33 @@ impl Identity {
 pub(crate) struct Family {
     marks: HashSet<String>,
     known: HashSet<Identity>,
+    sessions: Vec<Session>,
+}
+
+/// Where the system adopts no orphans and hides marks, as macOS does, their session still tells whose they are.
+struct Session {
+    leader: Identity,
+    /// Once the leader has ended its pid may be reused, so then only the processes in this directory count.
+    directory: Option<PathBuf>,
 }
 
 impl Family {
     /// A process and its descendants.
     pub(crate) fn below(pid: u32) -> Family {
         Family::default().with(Identity::of(pid))
+    }
+
+    /// All that this process, which leads a session, has started with `mark`.
+    pub(crate) fn of_this_session(mark: &str) -> Family {
+        let leader = Identity::of(std::process::id());
+        let sessions = Vec::from_iter(leader.map(|leader| Session { leader, directory: None }));
+        Family { sessions, ..Family::default() }.with(leader).marked(mark)
+    }
+
+    /// Adds what a session's leader, which may have ended, has left running in `directory`.
+    pub(crate) fn left_by(mut self, leader: Option<Identity>, directory: &Path) -> Family {
+        self.sessions.extend(leader.map(|leader| Session { leader, directory: Some(directory.to_owned()) }));
+        self
     }
 
     pub(crate) fn marked(mut self, mark: &str) -> Family {
@@ -58,11 +80,17 @@ impl Family {
         if self.marks.is_empty() && self.known.is_empty() {
             return Vec::new();
         }
-        let Some(system) = look(ProcessesToUpdate::All, ProcessRefreshKind::nothing().with_environ(UpdateKind::Always))
-        else {
-            return Vec::new();
-        };
+        let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always).with_cwd(UpdateKind::Always);
+        let Some(system) = look(ProcessesToUpdate::All, details) else { return Vec::new() };
         let identity = identifier();
+        let is_in = |process: &Process, id: sysinfo::Pid, Session { leader, directory }: &Session| {
+            let is_reused = || system.process(id).is_some_and(|holder| identity(holder) != *leader);
+            let is_there = |directory: &PathBuf| process.cwd().is_some_and(|cwd| cwd.starts_with(directory));
+            id.as_u32() == leader.pid && !is_reused() && directory.as_ref().is_none_or(is_there)
+        };
+        let is_in_session = |process: &Process| {
+            process.session_id().is_some_and(|id| self.sessions.iter().any(|session| is_in(process, id, session)))
+        };
         // Another mark means another worker, which a nested boop started and which lives its own life.
         let is_foreign = |process| {
             let has_other_mark =
@@ -72,7 +100,9 @@ impl Family {
         let mut children: HashMap<_, Vec<_>> = HashMap::new();
         let mut unvisited = Vec::new();
         for process in system.processes().values().filter(|process| is_running(process) && !is_foreign(process)) {
-            if self.known.contains(&identity(process)) || mark_of(process).is_some_and(|mark| self.marks.contains(mark))
+            if self.known.contains(&identity(process))
+                || mark_of(process).is_some_and(|mark| self.marks.contains(mark))
+                || is_in_session(process)
             {
                 unvisited.push(process);
             } else {
@@ -121,44 +151,36 @@ pub(crate) fn signal(pid: u32, signal: Signal) {
     }
 }
 
-/// Makes orphaned descendants children of this process, where the system can.
-pub(crate) fn adopt_orphans() {
+/// Makes orphaned descendants children of this process. False where the system cannot.
+pub(crate) fn adopt_orphans() -> bool {
     #[cfg(target_os = "linux")]
-    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+    return !acts_like_macos() && rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok();
+    #[cfg(not(target_os = "linux"))]
+    false
 }
 
-/// Whether a git process works in `directory`, and so may own a lock file of that checkout.
-pub(crate) fn git_runs_in(directory: &std::path::Path) -> bool {
-    let Some(system) = look(ProcessesToUpdate::All, ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always)) else {
-        return true;
-    };
-    // `git boop` itself is a git process that waits for this one.
-    let callers = callers(&system);
-    system.processes().values().any(|process| {
-        is_running(process)
-            && process.name() == "git"
-            && process.cwd() == Some(directory)
-            && !callers.contains(&process.pid())
-    })
+/// Lets the tests see on Linux what macOS does to processes. A release build never does.
+fn acts_like_macos() -> bool {
+    cfg!(debug_assertions) && std::env::var_os("BOOP_TEST_LIKE_MACOS").is_some()
 }
 
 /// This process, its parent, and so on.
-fn callers(system: &System) -> Vec<sysinfo::Pid> {
+pub(super) fn callers(system: &System) -> Vec<sysinfo::Pid> {
     std::iter::successors(sysinfo::get_current_pid().ok(), |pid| system.process(*pid)?.parent()).collect()
 }
 
-fn look(which: ProcessesToUpdate, details: ProcessRefreshKind) -> Option<System> {
+pub(super) fn look(which: ProcessesToUpdate, details: ProcessRefreshKind) -> Option<System> {
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(which, true, details.without_tasks());
     Some(system)
 }
 
-fn is_running(process: &Process) -> bool {
+pub(super) fn is_running(process: &Process) -> bool {
     !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
 }
 
 /// Linux counts from a boot time that moves whenever the clock is set, so the boot's id takes its place.
-fn identifier() -> impl Fn(&Process) -> Identity {
+pub(super) fn identifier() -> impl Fn(&Process) -> Identity {
     let boot_id = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let boot_id = boot_id.get(..8).and_then(|digits| u64::from_str_radix(digits, 16).ok());
     let (boot_id, boot_time) = boot_id.zip(System::boot_time().ok()).unwrap_or_default();
@@ -169,5 +191,11 @@ fn identifier() -> impl Fn(&Process) -> Identity {
 }
 
 fn mark_of(process: &Process) -> Option<&str> {
-    process.environ().iter().find_map(|pair| pair.to_str()?.strip_prefix(MARK)?.strip_prefix('='))
+    // macOS hides the environment of its own programs.
+    let is_hidden = || acts_like_macos() && ["sh", "sleep"].iter().any(|name| process.name() == *name);
+    variable_of(process, MARK).filter(|_| !is_hidden())
+}
+
+pub(super) fn variable_of<'a>(process: &'a Process, name: &str) -> Option<&'a str> {
+    process.environ().iter().find_map(|pair| pair.to_str()?.strip_prefix(name)?.strip_prefix('='))
 }

@@ -1,18 +1,21 @@
 //! The only place where a child starts: its environment, its session and how long it may take.
 
 pub(crate) mod family;
+pub(crate) mod gits;
+pub(crate) mod interrupt;
+pub(crate) mod watchdog;
 
 use std::env;
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rustix::process::{Resource, getrlimit, setrlimit};
+use rustix::process::{Resource, WaitOptions, getrlimit, setrlimit, wait};
 
 use crate::error::{Context, Result};
 
@@ -47,7 +50,7 @@ pub(crate) const HELPER_FLAG: &str = "--boop-helper";
 /// A command that runs in `directory`, knows it, and is tied to no repository.
 pub(crate) fn command(program: impl AsRef<OsStr>, directory: &Path) -> Command {
     let mut command = Command::new(program);
-    for name in REPOSITORY_VARIABLES.iter().chain(ORCHESTRATOR_VARIABLES) {
+    for name in REPOSITORY_VARIABLES.iter().chain(ORCHESTRATOR_VARIABLES).chain(&[gits::STARTER]) {
         command.env_remove(name);
     }
     let callers = format!("{} {}", env::var(CALLERS).unwrap_or_default(), std::process::id());
@@ -83,27 +86,52 @@ pub(crate) fn capture(command: &mut Command, input: Option<&[u8]>) -> Result<Out
             // A child that stops reading says why in its exit code.
             scope.spawn(move || stdin.write_all(input));
         }
-        Ok(child.wait_with_output()?)
+        let output = child.wait_with_output()?;
+        interrupt::await_own_copy(output.status.signal());
+        Ok(output)
     })
 }
 
 /// Runs to the end. Past `limit` the child and its descendants are ended, and the result is `None`.
+///
+/// Ctrl-C and SIGTERM end them too, be they in another session.
 pub(crate) fn run_within(command: &mut Command, limit: Duration) -> Result<Option<ExitStatus>> {
+    let _shield = interrupt::Shield::raise()?;
     let mut child = start(command)?;
-    let pid = child.id();
+    let (pid, began) = (child.id(), Instant::now());
     let (sender, exit) = mpsc::channel();
     thread::spawn(move || sender.send(child.wait()));
-    match exit.recv_timeout(limit) {
-        Ok(status) => Ok(Some(status?)),
-        Err(_) => {
-            family::Family::below(pid).end(Duration::from_secs(2));
-            Ok(None)
+    while began.elapsed() < limit && !interrupt::has_arrived() {
+        if let Ok(status) = exit.recv_timeout(interrupt::POLL) {
+            let status = status?;
+            interrupt::await_own_copy(status.signal());
+            return Ok(Some(status));
         }
     }
+    family::Family::below(pid).end(watchdog::GRACE);
+    interrupt::check().map(|()| None)
 }
 
+/// Runs a hook to its end. One that an interrupt has reached does not count as passed, whatever it exits with.
 pub(crate) fn run(command: &mut Command) -> Result<ExitStatus> {
-    Ok(start(command)?.wait()?)
+    let status = run_within(command, Duration::MAX)?;
+    interrupt::check()?;
+    status.context("it ran out of time")
+}
+
+/// Collects every child that has ended, adopted orphans too. Gives the exit code of `pid` if it is among them.
+pub(crate) fn reap_all(pid: u32) -> Option<i32> {
+    let mut code = None;
+    while let Ok(Some((ended, status))) = wait(WaitOptions::NOHANG) {
+        if ended.as_raw_nonzero().get().unsigned_abs() == pid {
+            code = Some(status.exit_status().unwrap_or_else(|| 128 + status.terminating_signal().unwrap_or(0)));
+        }
+    }
+    code
+}
+
+pub(crate) fn has_children() -> bool {
+    wait(WaitOptions::NOHANG).is_ok()
 }
 
 /// Replaces this process. Returns only when that failed.
@@ -123,12 +151,15 @@ pub(crate) fn leave_terminal(command: &mut Command) -> &mut Command {
     unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) }
 }
 
+fn this_program() -> Result<PathBuf> {
+    let path = env::current_exe().context("cannot find the running program")?;
+    // Unlike the path that it was started by, the second survives an upgrade of the binary.
+    Ok(if path.exists() { path } else { "/proc/self/exe".into() })
+}
+
 /// This program again, as a helper that outlives its caller and its terminal.
 pub(crate) fn helper(role: &str, directory: &Path) -> Result<Command> {
-    // Unlike the path that it was started by, this one survives an upgrade of the binary.
-    let running = Path::new("/proc/self/exe");
-    let path = env::current_exe().context("cannot find the running program")?;
-    let mut command = command(if path.exists() { &path } else { running }, directory);
+    let mut command = command(this_program()?, directory);
     command
         .args([HELPER_FLAG, role])
         .env_remove(CALLERS)

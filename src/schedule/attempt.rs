@@ -90,6 +90,10 @@ impl<'a> Attempts<'a> {
         record.map(|record| worker::observe(&self.project.repo, &self.project.store, record)).transpose()
     }
 
+    pub(super) fn is_fix(&self, record: &Record) -> Result<bool> {
+        Ok(self.style.workplace == Workplace::Fresh && launch::is_fix(self.project, record)?)
+    }
+
     /// Sends work that an earlier run left to the branch that `--into` names now.
     pub(super) fn retarget(&self, progress: &Progress) -> Result<()> {
         if self.options.into.is_some()

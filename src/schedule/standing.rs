@@ -25,6 +25,9 @@ pub(super) enum Start {
 
 pub(super) fn of(attempts: &Attempts, task: &Task, progress: &Progress) -> Result<Standing> {
     let stored = progress.state;
+    if stored == TaskState::Newer {
+        return Ok(Standing::AsStored);
+    }
     // Without a worktree to go on with, these are the only two ways.
     let stays = (stored.satisfies() || stored == TaskState::Blocked) && !task.is_reopened;
     let otherwise = if stays { Standing::AsStored } else { Standing::Due(Start::Afresh) };
@@ -34,6 +37,9 @@ pub(super) fn of(attempts: &Attempts, task: &Task, progress: &Progress) -> Resul
     let record = attempts.record_of(progress)?;
     if let Some(record) = record.as_ref().filter(|record| record.worker.state.is_live()) {
         return Ok(Standing::Live(record.clone()));
+    }
+    if record.as_ref().is_some_and(|record| record.worker.state == State::Newer) {
+        return Ok(Standing::AsStored);
     }
     if attempts.style.workplace == Workplace::Fresh
         && let Some((state, reason)) = attempts.merged(progress, record.as_ref())?
@@ -45,6 +51,9 @@ pub(super) fn of(attempts: &Attempts, task: &Task, progress: &Progress) -> Resul
         // Reopening an issue whose branch nobody has mended asks for new work.
         let is_worth_landing = !task.is_reopened || attempts.work(attempt)? != attempt.tip;
         return Ok(if is_worth_landing { Standing::ToLandAgain } else { otherwise });
+    }
+    if stored == TaskState::Running && attempts.is_fix(&record)? {
+        return Ok(Standing::ToLandAgain);
     }
     // The run was killed, or a person has resumed the worker since.
     let is_news = stored == TaskState::Running || record.worker.ended != attempt.ended;

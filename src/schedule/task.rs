@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::{Branch, Oid};
 use crate::store::{self, Name, document};
+use crate::text;
 
 /// As in beads, a lower number goes first.
 pub(super) const DEFAULT_PRIORITY: i64 = 2;
@@ -19,10 +20,12 @@ pub(crate) struct TaskId(pub(super) String);
 impl TaskId {
     /// The nearest thing to it that a worktree and a branch can be called.
     pub(super) fn slug(&self) -> String {
-        if self.0.len() <= 80 && self.0.parse::<Name>().is_ok() {
-            return self.0.clone();
+        // On macOS a file's name may have its accents apart, and git would join them.
+        let id = text::composed(&self.0);
+        if id.len() <= 80 && id.parse::<Name>().is_ok() {
+            return id;
         }
-        let words: Vec<_> = self.0.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let words: Vec<_> = id.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
         if words.is_empty() { "task".to_owned() } else { words.join("-").chars().take(20).collect() }
     }
 }
@@ -83,6 +86,9 @@ pub(crate) enum TaskState {
     VerifyFailed,
     Skipped,
     Cancelled,
+    /// A state that only a later release knows. Such a task is left alone.
+    #[serde(other)]
+    Newer,
 }
 
 crate::text::display_as_serialized!(TaskState);

@@ -11,7 +11,7 @@ use crate::worktree::base::Base;
 use crate::worktree::plan::{Materials, Order};
 use crate::worktree::ports::OffsetWish;
 use crate::worktree::seed::Seeds;
-use crate::worktree::{make, own_files, proof};
+use crate::worktree::{make, own_files, proof, switch};
 use crate::{files, text, worker};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -142,7 +142,12 @@ pub(super) fn give_back(project: &Project, name: &Name) -> Result<bool> {
 pub(super) fn turn_to(project: &Project, style: &Style, record: &Record, id: &TaskId, start: Oid) -> Result<Record> {
     let checkout = proof::of(&project.repo, record)?;
     if record.task.is_some() {
-        own_files::commit_all_but_these(&checkout, &record.site, "Keep the unfinished work of an earlier issue")?;
+        own_files::commit_all_but_these(
+            &project.repo,
+            &checkout,
+            &record.site,
+            "Keep the unfinished work of an earlier issue",
+        )?;
     }
     let branch: Branch = match style.workplace {
         Workplace::SharedWithBranches => format!("work/{}", id.slug()).parse()?,
@@ -150,10 +155,7 @@ pub(super) fn turn_to(project: &Project, style: &Style, record: &Record, id: &Ta
         Workplace::Fresh | Workplace::InPlace => record.branch.clone(),
     };
     if branch != record.branch {
-        checkout.switch_to(&branch, project.repo.tip(&branch)?.is_none().then_some(start))?;
+        switch::switch(project, record, &branch, start)?;
     }
-    project.store.update(record.name(), |record| {
-        record.start = if record.branch == branch { record.start } else { start };
-        (record.branch, record.worker) = (branch, Worker::default());
-    })
+    project.store.update(record.name(), |record| record.worker = Worker::default())
 }

@@ -2,14 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::cleanup::undo_journal::UndoJournal;
 use crate::config::Approval;
 use crate::error::{Kind, Result};
 use crate::files;
 use crate::land::advance::Journal;
+use crate::land::fix_journal;
 use crate::schedule::{Cover, Progress};
 use crate::store::ledger::{Entry, LandedAs};
-use crate::store::{Site, Store, document};
+use crate::store::{Order, Site, StepJournal, Store, document};
 use crate::worker::job::Job;
+use crate::worktree::merges::Merges;
 use crate::worktree::spare::Label;
 
 /// One kind of document.
@@ -27,7 +30,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     Shelf { pattern, goes_along: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const SHELVES: [Shelf; 9] = [
+const SHELVES: [Shelf; 14] = [
     Shelf {
         goes_along: &["landing.writing"],
         ..alone::<Journal>(
@@ -46,6 +49,20 @@ const SHELVES: [Shelf; 9] = [
     alone::<Cover>("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
     alone::<Progress>("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
     alone::<Job>("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),
+    alone::<fix_journal::Journal>(
+        "worktrees/*/fix.json",
+        "`git status` in that worktree shows how far its fix had come",
+    ),
+    alone::<Merges>(
+        "worktrees/*/merges.json",
+        "the merges of that worktree's fixes are not searched for dropped changes",
+    ),
+    alone::<StepJournal>(
+        "steps/*",
+        "`git status` in that worktree shows what the interrupted step left; do not commit that",
+    ),
+    alone::<UndoJournal>("undo.json", "`git boop undo --list` shows what an interrupted `undo` has left"),
+    alone::<Order>("order.json", "the older entries of `undo` go by their times"),
     alone::<LandedAs>("landed/*", "that branch is judged by its contents"),
     alone::<Site>("own/*", "the next check gets a new worktree"),
     alone::<Label>("spares/*/spare.json", "that spare is not used"),

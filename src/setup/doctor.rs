@@ -88,9 +88,17 @@ pub(crate) fn examine(repo: Repo, directory: PathBuf, fix: bool) -> Result<Vec<F
         |()| Finding::new(Topic::Trust, Health::Ok, "nothing awaits approval"),
     ));
     findings.push(agent(&project));
+    findings.extend(project.repo.unheld_locks()?.into_iter().map(stale_lock));
     let worktrees = worktrees(&project, fix)?;
     findings.extend(listeners(&project)?.into_iter().chain(worktrees));
     Ok(findings)
+}
+
+/// Those that boop's own git commands leave are gone by now, so this one is somebody else's.
+fn stale_lock(lock: PathBuf) -> Finding {
+    let message = format!("{} blocks git, and no running git can hold it", lock.display());
+    Finding::new(Topic::Git, Health::Problem, message)
+        .hint(format!("boop did not leave it; unless another program is using it, run `rm {}`", quote(lock.display())))
 }
 
 fn agent(project: &Project) -> Finding {
@@ -152,10 +160,16 @@ fn worktrees(project: &Project, fix: bool) -> Result<Vec<Finding>> {
         });
     };
     // A record must be readable before its worktree can be looked at.
-    repair::of_store(project)?.into_iter().for_each(&mut attempt);
+    let damage = repair::of_store(project)?;
+    let is_rewritten = |(_, repair): &(String, Repair)| match repair {
+        Repair::Rewrite(record, ..) | Repair::Remark(record, _) if !fix => Some(record.name().clone()),
+        _ => None,
+    };
+    let explained: Vec<_> = damage.iter().filter_map(is_rewritten).collect();
+    damage.into_iter().for_each(&mut attempt);
     let mut beyond_repair = Vec::new();
     let records = project.store.records()?;
-    for record in &records {
+    for record in records.iter().filter(|record| !explained.contains(record.name())) {
         let record = worker::observe(&project.repo, &project.store, record.clone())?;
         let Err(error) = proof::of(&project.repo, &record) else { continue };
         if record.stage == Stage::Making && project.store.claim_lock(record.name()).try_acquire()?.is_none() {

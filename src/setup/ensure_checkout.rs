@@ -34,8 +34,9 @@ pub(crate) fn ensure(url: &str, directory: &Path, from: &Path, dry_run: bool) ->
         return git::clone(url, directory, from).with_context(failed).map(|()| true);
     }
     // A clone that was killed must not pass for a finished one.
+    let directory = &files::resolve(directory);
     let unfinished = tempfile::Builder::new().prefix(".boop-clone-").tempdir_in(files::make_parent(directory)?)?;
     let clone = unfinished.path().join("clone");
     git::clone(url, &clone, from).with_context(failed)?;
-    files::rename(&files::resolve(&clone), &files::resolve(directory)).map(|()| true)
+    files::rename(&clone, directory).map(|()| true)
 }

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::{damage, rebuild};
+use crate::cleanup::damage::DamagedList;
 use crate::config::Use;
 use crate::error::{Kind, Result, bail};
-use crate::git::{self, Checkout};
+use crate::git::{self, Checkout, GitFile};
 use crate::project::Project;
 use crate::store::{Name, Record, Stage, Store};
 use crate::worktree::seed::Seeds;
-use crate::worktree::{make, own_files, plan, proof};
-use crate::{files, worker};
+use crate::worktree::{make, own, own_files, plan, proof};
+use crate::{cleanup, files, text, worker};
 
 pub(super) enum Repair {
     /// With what follows from that.
@@ -21,6 +22,10 @@ pub(super) enum Repair {
     /// The files are at this checkout's path, and belong to its git directory. Boop's own worktrees have no name.
     Relink(Option<Name>, Checkout),
     CheckOutAgain(Box<Record>, Option<Checkout>),
+    /// A file of the worktree's git directory, or its branch's ref.
+    Rewrite(Box<Record>, Checkout, GitFile),
+    Remark(Box<Record>, Checkout),
+    RefillTrash(Box<DamagedList>),
 }
 
 /// The damage that keeps git or boop from reading their own lists.
@@ -28,7 +33,29 @@ pub(super) fn of_store(project: &Project) -> Result<Vec<(String, Repair)>> {
     let (repo, store) = (&project.repo, &project.store);
     let _lock = store.registry_lock().acquire()?;
     let mut found = Vec::new();
-    for git_dir in repo.unreadable_git_dirs()? {
+    let mut mendable = Vec::new();
+    for record in store.records()?.into_iter().filter(|record| record.stage == Stage::Made) {
+        let Some(checkout) = repo.damaged_checkout_at(&record.site.path) else { continue };
+        let mark = checkout.mark().map(|mark| mark.replace('\0', ""));
+        if mark.as_deref() == Some("") {
+            let message = format!("{} has lost the mark that makes it boop's", checkout.git_dir.display());
+            found.push((message, Repair::Remark(Box::new(record.clone()), checkout.clone())));
+        } else if mark.as_ref() != Some(&record.site.mark) {
+            continue;
+        }
+        for file in repo.damaged_files(&checkout, Some(&record.branch)) {
+            let message = format!("{} is damaged", file.path(repo, &checkout.git_dir, Some(&record.branch)).display());
+            found.push((message, Repair::Rewrite(Box::new(record.clone()), checkout.clone(), file)));
+        }
+        mendable.push(checkout.git_dir);
+    }
+    let empty_objects = repo.empty_objects();
+    if !empty_objects.is_empty() {
+        let message = format!("git's objects have {}", text::count(empty_objects.len(), "empty file"));
+        let loss = "git can then write those objects again, and `git fsck` says whether any is missed";
+        found.insert(0, (message, Repair::SetAside(empty_objects, loss)));
+    }
+    for git_dir in repo.unreadable_git_dirs()?.into_iter().filter(|git_dir| !mendable.contains(git_dir)) {
         let message = format!("{} is unreadable, which makes git commands fail", git_dir.display());
         found.push((message, Repair::SetAside(vec![git_dir], "git no longer counts it as a worktree")));
     }
@@ -41,7 +68,17 @@ pub(super) fn of_store(project: &Project) -> Result<Vec<(String, Repair)>> {
     for damage in damage::find(store)? {
         found.push((damage.message, Repair::SetAside(damage.paths, damage.loss)));
     }
+    for list in cleanup::damage::find(project)? {
+        found.push((list.message.clone(), Repair::RefillTrash(Box::new(list))));
+    }
     for site in store.own_sites()? {
+        if let Some(checkout) = repo.damaged_checkout_at(&site.path).filter(|it| own::is_damaged(repo, it)) {
+            let message = format!("{}, of the worktree for checks, is damaged", checkout.git_dir.display());
+            found.retain(
+                |(_, repair)| !matches!(repair, Repair::SetAside(paths, _) if paths.contains(&checkout.git_dir)),
+            );
+            found.push((message, Repair::SetAside(vec![checkout.git_dir], "the next check gets a new worktree")));
+        }
         if let Some(checkout) = proof::registration(repo, &site)?.filter(was_left_by_its_git_dir) {
             let message = format!("{} no longer leads to its git directory", checkout.path.display());
             found.push((message, Repair::Relink(None, checkout)));
@@ -104,6 +141,14 @@ impl Repair {
                 "move it to boop/damaged in the git directory, as no worktree of its was found; its branch stays"
                     .to_owned()
             }
+            Repair::Rewrite(_, _, GitFile::Index) => {
+                "make it again from the last commit; what was staged is then unstaged".to_owned()
+            }
+            Repair::Rewrite(_, _, GitFile::BranchRef) => "put the branch where its reflog last saw it".to_owned(),
+            Repair::Rewrite(..) | Repair::Remark(..) => "write it again".to_owned(),
+            Repair::RefillTrash(_) => {
+                "check out every committed file that the removal lacks, deleted ones too".to_owned()
+            }
             Repair::Finish(_) => "finish making it".to_owned(),
             Repair::Relink(_, checkout) => format!("link {} to its git directory again", checkout.path.display()),
             Repair::CheckOutAgain(..) => {
@@ -115,10 +160,12 @@ impl Repair {
     pub(super) fn apply(&self, project: &Project) -> Result<()> {
         let store = &project.store;
         let name = match self {
-            Repair::SetAside(..) => None,
+            Repair::SetAside(..) | Repair::RefillTrash(_) => None,
             Repair::DamagedRecord(name, _) | Repair::Finish(name) => Some(name),
             Repair::Relink(name, _) => name.as_ref(),
-            Repair::CheckOutAgain(record, _) => Some(record.name()),
+            Repair::CheckOutAgain(record, _) | Repair::Rewrite(record, ..) | Repair::Remark(record, _) => {
+                Some(record.name())
+            }
         };
         let _claim = make::claim(project, name)?;
         let complete = |record: &Record| {
@@ -127,6 +174,15 @@ impl Repair {
         };
         match self {
             Repair::SetAside(paths, _) => set_aside(store, paths),
+            Repair::Rewrite(record, checkout, file) => {
+                let damaged = file.path(&project.repo, &checkout.git_dir, Some(&record.branch));
+                if files::exists(&damaged) {
+                    set_aside(store, &[damaged])?;
+                }
+                project.repo.rewrite(*file, checkout, &record.branch)
+            }
+            Repair::Remark(record, checkout) => checkout.set_mark(&record.site.mark),
+            Repair::RefillTrash(list) => list.repair(project),
             Repair::DamagedRecord(name, _) if store.worker_lock(name).is_held()? => {
                 bail!("its worker is still running")
             }
@@ -151,9 +207,7 @@ impl Repair {
                     plan::path_for(project, record.name())
                 };
                 if let Some(Checkout { git_dir, .. }) = registered {
-                    let checkout = Checkout { path: path.clone(), git_dir: git_dir.clone() };
-                    checkout.link()?;
-                    checkout.write_missing_files()?;
+                    project.repo.check_out_index(&Checkout { path: path.clone(), git_dir: git_dir.clone() })?;
                 }
                 complete(&store.update(record.name(), |record| {
                     (record.site.path, record.stage, record.set_up) = (path, Stage::Making, false)
@@ -166,5 +220,7 @@ impl Repair {
 /// Moves files to a new directory under `damaged`.
 fn set_aside(store: &Store, paths: &[PathBuf]) -> Result<()> {
     let place = store.new_place_for_damage();
-    paths.iter().try_for_each(|path| files::rename(path, &place.join(path.file_name().unwrap_or_default())))
+    paths.iter().try_for_each(|path| {
+        files::rename(&files::resolve_parent(path), &place.join(path.file_name().unwrap_or_default()))
+    })
 }

@@ -50,14 +50,15 @@ pub(crate) fn survey(project: &Project, names: &[Name]) -> Result<Vec<Row>> {
     if records.is_empty() {
         return Ok(Vec::new());
     }
-    let trial = Trial::new(repo)?;
+    let trial = Trial::new(repo);
     // Twice the cores, so that none idles while a git process starts or ends.
     let threads = std::thread::available_parallelism().map_or(1, usize::from) * 2;
     let look: Look = if records.len() >= threads { Checkout::changes_on_one_core } else { Checkout::changes };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(records.len())).build()?;
     let rows = records.into_par_iter().with_max_len(1).map(|record| row(project, &trial, look, record));
     let mut rows: Vec<_> = pool.install(|| rows.collect());
-    mark_merged(project, &mut rows)?;
+    // It may need a temporary directory, and `status` must work on a full disk.
+    crate::notice::warn_on_error(mark_merged(project, &mut rows).context("cannot tell what is merged"));
 
     let (lines, conflicts) = {
         let spans: Vec<_> =

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::git::{Branch, Oid, Submodule};
 use crate::{files, text};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct EntryId(String);
 
 impl EntryId {
@@ -169,9 +169,18 @@ impl Store {
         self.path("trash").join(&id.0)
     }
 
+    pub(super) fn entry_file(&self, id: &EntryId) -> PathBuf {
+        self.entry_directory(id).join("entry.json")
+    }
+
+    /// The journal of an `undo`, which is there until that has printed its result.
+    pub(crate) fn undo_file(&self) -> PathBuf {
+        self.path("undo.json")
+    }
+
     /// The entry, or an empty one if the command has written nothing yet.
     pub(crate) fn entry(&self, id: &EntryId) -> Result<Entry> {
-        Ok(document::read(&self.entry_directory(id).join("entry.json"))?.unwrap_or_else(|| Entry::new(id.clone())))
+        Ok(document::read(&self.entry_file(id))?.unwrap_or_else(|| Entry::new(id.clone())))
     }
 
     /// Oldest first.
@@ -188,7 +197,7 @@ impl Store {
         let all = files::children(&self.path("trash"))?.into_iter().map(|directory| directory.join("entry.json"));
         let read = all.filter(|file| is_wanted(file)).filter_map(|file| document::read_or_report(&file).transpose());
         let mut entries: Vec<Entry> = read.collect::<Result<_>>()?;
-        entries.sort_by_key(|entry| entry.time);
+        self.sort_entries(&mut entries)?;
         Ok(entries)
     }
 
@@ -200,7 +209,14 @@ impl Store {
         if entry.moves.is_empty() && entry.removals.is_empty() {
             return files::remove(&self.entry_directory(id));
         }
-        document::write(&self.entry_directory(id).join("entry.json"), &entry)
+        let is_new = !self.entry_file(id).exists();
+        if is_new {
+            // From now on, `undo` means this entry and not an interrupted `undo`.
+            files::remove(&self.undo_file())?;
+            self.append_to_order(id)?;
+        }
+        document::write(&self.entry_file(id), &entry)?;
+        if is_new { files::sync::names(&self.entry_directory(id)) } else { Ok(()) }
     }
 
     /// Keeps a removal from ever expiring.

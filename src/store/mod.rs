@@ -5,14 +5,20 @@ mod events;
 pub(crate) mod ledger;
 mod lock;
 mod name;
+mod order;
 mod record;
+mod reserve;
+mod sharing;
+mod step;
 mod unknown;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use lock::{Lock, LockFile};
 pub(crate) use name::{Name, Offset};
+pub(crate) use order::Order;
 pub(crate) use record::{Mode, Phase, PlanStatus, Ports, Record, Site, Stage, State, Task, Variables, Worker};
+pub(crate) use step::{Step, StepJournal};
 
 use crate::error::{Kind, Result, bail};
 use crate::{files, notice, text};
@@ -41,13 +47,21 @@ impl Folder {
     pub(crate) fn job(&self) -> PathBuf {
         self.0.join("job.json")
     }
+
+    /// There from the merge for a fix until that fix is committed or taken back.
+    pub(crate) fn fix(&self) -> PathBuf {
+        self.0.join("fix.json")
+    }
+
+    pub(crate) fn merges(&self) -> PathBuf {
+        self.0.join("merges.json")
+    }
 }
 
 impl Store {
     /// Makes nothing on disk.
     pub(crate) fn at(common_dir: &Path) -> Store {
-        let directory = common_dir.join("boop");
-        Store { directory: if directory.is_symlink() { files::resolve(&directory) } else { directory } }
+        Store { directory: crate::git::own_directory(common_dir) }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

@@ -89,6 +89,9 @@ pub(crate) enum Mode {
     WorkFlow,
     /// `worktree warm`, which removes it again.
     Spare,
+    /// A verb of a later release.
+    #[serde(other)]
+    Newer,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -119,6 +122,9 @@ pub(crate) enum State {
     Limited,
     Stopped,
     Lost,
+    /// A state that only a later release knows. Nothing acts on such a worktree.
+    #[serde(other)]
+    Newer,
 }
 
 impl State {
@@ -134,6 +140,8 @@ pub(crate) enum Phase {
     #[default]
     Work,
     Fix,
+    #[serde(other)]
+    Newer,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -143,6 +151,8 @@ pub(crate) enum PlanStatus {
     Done,
     Empty,
     Failed,
+    #[serde(other)]
+    Newer,
 }
 
 crate::text::display_as_serialized!(State, Phase, PlanStatus);

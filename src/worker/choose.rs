@@ -115,7 +115,7 @@ fn model(config: &Config, name: &str, agent: &Agent, of_task: Option<&str>, phas
     let of_phase = match phase {
         Phase::Plan => config.plan.model.as_deref(),
         Phase::Fix => config.agent.fix_model.as_deref(),
-        Phase::Work => None,
+        Phase::Work | Phase::Newer => None,
     };
     forced
         .or(of_task)

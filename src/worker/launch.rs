@@ -11,6 +11,7 @@ use super::{markers, supervisor, transition};
 use crate::error::{Kind, Result, bail};
 use crate::files::Access;
 use crate::git::Oid;
+use crate::process::interrupt;
 use crate::project::Project;
 use crate::store::{Phase, PlanStatus, Record, State, Task, Worker, document};
 use crate::worktree::{exclude, own_files};
@@ -47,6 +48,7 @@ pub(crate) fn launch(project: &Project, record: &Record, job: &Job) -> Result<Re
     require_own_policy_file(project, job, repo.tip(&record.branch)?.unwrap_or(record.start))?;
     // The supervisor inherits this lock, so there is no moment in which the worker looks lost.
     let lock = store.worker_lock(name).acquire()?;
+    interrupt::check()?;
     document::write_anew(&folder.job(), job)?;
     if let Some(policy) =
         job.agent.policy.file().map(PathBuf::from).filter(|policy| !record.site.seeded.contains(policy))
@@ -96,6 +98,13 @@ pub(crate) fn never_began(project: &Project, record: &Record) -> Result<bool> {
     }
     let job = document::read_or_report::<Job>(&project.store.folder(record.name()).job())?;
     Ok(job.is_some_and(|job| job.message.is_none()))
+}
+
+/// Whether the worktree's last worker was a fix, or a fix is still open there. Only the queue judges those.
+pub(crate) fn is_fix(project: &Project, record: &Record) -> Result<bool> {
+    let folder = project.store.folder(record.name());
+    Ok(folder.fix().exists()
+        || document::read_or_report::<Job>(&folder.job())?.is_some_and(|job| job.phase == Phase::Fix))
 }
 
 /// Refuses an agent whose permissions would have to overwrite a tracked file.

@@ -16,6 +16,7 @@ mod watch;
 
 use crate::error::{Kind, Result};
 use crate::git::Repo;
+use crate::notice;
 use crate::project::Project;
 use crate::store::{Name, Record, State, Store, Worker};
 
@@ -33,12 +34,29 @@ pub(crate) fn observe(repo: &Repo, store: &Store, record: Record) -> Result<Reco
         return Ok(record);
     }
     // Or it may have been started again.
-    transition(repo, store, record.name(), |worker| {
+    transition_if_possible(repo, store, record, |worker| {
         if worker.state.is_live() && lock.is_held().is_ok_and(|held| !held) {
             worker.state = State::Lost;
             worker.reason = Some("its supervisor died".to_owned());
         }
     })
+}
+
+/// Like [`transition`], for looking and stopping, which must work on a full disk. The change may then not be stored.
+fn transition_if_possible(
+    repo: &Repo,
+    store: &Store,
+    mut record: Record,
+    change: impl Fn(&mut Worker),
+) -> Result<Record> {
+    match transition(repo, store, record.name(), &change) {
+        Err(error) if error.chain().any(|cause| cause.is::<std::io::Error>()) => {
+            notice::warn(format!("cannot store the state of {}: {}", record.name(), error.root_cause()));
+            change(&mut record.worker);
+            Ok(record)
+        }
+        changed => changed,
+    }
 }
 
 /// The named records, or all of them, with their true states.
@@ -50,7 +68,7 @@ pub(crate) fn observe_all(project: &Project, names: &[Name]) -> Result<Vec<Recor
 }
 
 /// Changes a worker's record, and the views of it.
-fn transition(repo: &Repo, store: &Store, name: &Name, change: impl FnOnce(&mut Worker)) -> Result<Record> {
+pub(crate) fn transition(repo: &Repo, store: &Store, name: &Name, change: impl FnOnce(&mut Worker)) -> Result<Record> {
     let mut before = None;
     let record = store.update(name, |record| {
         before = Some(record.clone());
@@ -65,6 +83,9 @@ pub(crate) fn busy_reason(record: &Record) -> Option<String> {
     let worker = &record.worker;
     if worker.state.is_live() {
         return Some(format!("its worker is {}", worker.state));
+    }
+    if worker.state == State::Newer {
+        return Some("its worker is in a state that only a newer git boop knows".to_owned());
     }
     let has_orphan = worker.state == State::Lost && worker.processes.iter().any(|process| process.is_alive());
     has_orphan.then(|| "its agent is still running, though the supervisor is lost".to_owned())

@@ -31,7 +31,7 @@ pub(crate) fn resume(project: &Project, name: &Name, message: &str, dry_run: boo
 /// The job that would continue a worktree's work. The caller has claimed its name.
 pub(crate) fn prepare(project: &Project, name: &Name, phase: Phase, dry_run: bool) -> Result<(Record, Job)> {
     let mut record = observe(&project.repo, &project.store, project.store.get(name)?)?;
-    if record.worker.state.is_live() {
+    if record.worker.state.is_live() || record.worker.state == State::Newer {
         let message = format!("cannot resume {name}: {}", busy_reason(&record).unwrap_or_default());
         bail!(
             Kind::Refused
@@ -48,9 +48,7 @@ pub(crate) fn prepare(project: &Project, name: &Name, phase: Phase, dry_run: boo
     }
     proof::of(&project.repo, &record)?;
     if record.worker.state == State::Lost && !dry_run {
-        // Two agents must never share a worktree.
-        stop::end_leftovers([&record]);
-        record = stop::read_lost_output(project, &record)?;
+        record = stop::end_lost(project, &record)?;
     }
     let worker = &record.worker;
     let asked = project.config.agent.chosen.as_deref().filter(|_| *project.config.origin("agent.use") == Origin::Flag);

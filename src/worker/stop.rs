@@ -9,8 +9,9 @@ use rustix::process::Signal;
 use super::supervisor::STOPPED_CODE;
 use super::transcript::{self, Digest};
 use super::watch::GRACE;
-use super::{markers, observe, transition};
+use super::{markers, observe, transition_if_possible};
 use crate::error::Result;
+use crate::notice;
 use crate::process::family::{self, Family};
 use crate::project::Project;
 use crate::store::{Record, State};
@@ -61,12 +62,13 @@ pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<R
         }
     }
     let ended = end_leftovers(&records);
+    notice::warn_on_error(repo.settle_killed_writers());
     for (record, _) in
         records.iter_mut().zip(has_orphan).filter(|(record, was_busy)| *was_busy && record.worker.state == State::Lost)
     {
-        read_lost_output(project, record)?;
+        notice::warn_on_error(read_lost_output(project, record));
         let _ = markers::write_exit(repo, &record.site, STOPPED_CODE);
-        *record = transition(repo, store, record.name(), |worker| {
+        *record = transition_if_possible(repo, store, record.clone(), |worker| {
             (worker.state, worker.exit_code, worker.reason, worker.ended) =
                 (State::Stopped, Some(STOPPED_CODE), None, Some(Timestamp::now()));
         })?;
@@ -78,13 +80,21 @@ pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<R
 /// Ends what agents and hooks left running in the worktrees, such as servers.
 pub(crate) fn end_leftovers<'a>(records: impl IntoIterator<Item = &'a Record>) -> usize {
     let join = |family: Family, record: &Record| {
-        family.marked(&record.site.mark).with(record.worker.processes.iter().copied())
+        let family = family.marked(&record.site.mark).with(record.worker.processes.iter().copied());
+        family.left_by(record.worker.supervisor.filter(|supervisor| !supervisor.is_alive()), &record.site.path)
     };
     records.into_iter().fold(Family::default(), join).end(GRACE)
 }
 
+/// Ends the agent that a lost supervisor has left, as two must never share a worktree.
+pub(crate) fn end_lost(project: &Project, record: &Record) -> Result<Record> {
+    end_leftovers([record]);
+    project.repo.settle_killed_writers()?;
+    read_lost_output(project, record)
+}
+
 /// Takes the session and the cost from a run whose supervisor did not live to read them.
-pub(super) fn read_lost_output(project: &Project, record: &Record) -> Result<Record> {
+fn read_lost_output(project: &Project, record: &Record) -> Result<Record> {
     let Some(from) = record.worker.unread_from else { return Ok(record.clone()) };
     let folder = project.store.folder(record.name());
     let digest = Digest::read(&folder.log(), from, &transcript::rules_in(&folder)?)?;

@@ -18,10 +18,11 @@ use super::{markers, prompt, transition};
 use crate::config::Hook;
 use crate::error::{Context, Result};
 use crate::files::Access;
-use crate::git::Repo;
+use crate::git::{Repo, Scope};
 use crate::process::family::Identity;
 use crate::store::{Folder, Name, Phase, PlanStatus, Record, State, Store, Worker, document};
 use crate::worktree::environment::Environment;
+use crate::worktree::merges::Merges;
 use crate::worktree::{own_files, proof};
 use crate::{files, notice, process, text};
 
@@ -216,6 +217,9 @@ impl Supervisor<'_> {
         started: impl FnOnce(u32) -> Result<()>,
     ) -> Result<Ending> {
         command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?);
+        let record = self.store.get(self.name)?;
+        let scope = proof::of_site(self.repo, &record.site).map_or(Scope::default(), |it| Scope::of(&it.git_dir));
+        let _writing = self.repo.let_others_write(scope.with_refs([record.branch.to_ref(), "refs/stash".to_owned()]));
         self.watch.run(command, deadline, |pid| started(pid).and_then(|()| release_launcher()))
     }
 
@@ -246,8 +250,12 @@ impl Supervisor<'_> {
         if let Some(reason) = &end.reason {
             self.say(&format!("{}: {reason}", end.state));
         }
-        notice::warn_on_error(markers::write_exit(self.repo, &self.store.get(self.name)?.site, end.code));
-        let leftovers = if has_children() { self.watch.family().members() } else { Vec::new() };
+        let record = self.store.get(self.name)?;
+        if self.folder.fix().exists() {
+            notice::warn_on_error(Merges::note_fixers_end(self.repo, &self.folder, &record));
+        }
+        notice::warn_on_error(markers::write_exit(self.repo, &record.site, end.code));
+        let leftovers = self.watch.leftovers();
         let record = self.update(|worker| {
             (worker.state, worker.exit_code, worker.reason) = (end.state, Some(end.code), end.reason);
             (worker.ended, worker.processes) = (Some(Timestamp::now()), leftovers);
@@ -265,11 +273,6 @@ impl Supervisor<'_> {
 
 fn deadline_after(limit: Option<Duration>) -> Option<Instant> {
     Instant::now().checked_add(limit?)
-}
-
-/// Orphans are adopted, so with no child there is no need to search all processes.
-fn has_children() -> bool {
-    rustix::process::wait(rustix::process::WaitOptions::NOHANG).is_ok()
 }
 
 fn release_launcher() -> Result<()> {

@@ -2,18 +2,19 @@
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{WaitOptions, wait};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::job::Queue;
 use crate::error::Result;
 use crate::process;
-use crate::process::family::Family;
+use crate::process::family::{Family, Identity};
 use crate::store::{LockFile, Name, Store};
 
 /// How long processes get to end by themselves before they are killed.
@@ -36,11 +37,18 @@ pub(super) struct Watch {
     events: Receiver<Event>,
     sender: Sender<Event>,
     mark: String,
+    adopts_orphans: bool,
+    /// Set by the handler itself, so it is never behind the end of an agent that got the same signal.
+    is_stopped: Arc<AtomicBool>,
 }
 
 impl Watch {
     pub(super) fn begin(mark: &str) -> Result<Watch> {
         let (sender, events) = mpsc::channel();
+        let is_stopped = Arc::default();
+        for signal in [SIGTERM, SIGINT] {
+            signal_hook::flag::register(signal, Arc::clone(&is_stopped))?;
+        }
         let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGCHLD])?;
         let forward = sender.clone();
         thread::spawn(move || {
@@ -48,13 +56,19 @@ impl Watch {
             let mut caught = signals.forever().filter(|&signal| signal != SIGHUP);
             caught.try_for_each(|signal| forward.send(if signal == SIGCHLD { Event::ChildEnded } else { Event::Stop }))
         });
-        process::family::adopt_orphans();
-        Ok(Watch { events, sender, mark: mark.to_owned() })
+        let adopts_orphans = process::family::adopt_orphans();
+        Ok(Watch { events, sender, mark: mark.to_owned(), adopts_orphans, is_stopped })
     }
 
     /// Everything that this worker has started.
     pub(super) fn family(&self) -> Family {
-        Family::below(std::process::id()).marked(&self.mark)
+        Family::of_this_session(&self.mark)
+    }
+
+    /// The processes that are still running.
+    pub(super) fn leftovers(&self) -> Vec<Identity> {
+        // Where orphans are adopted, having no child saves a search of all processes.
+        if self.adopts_orphans && !process::has_children() { Vec::new() } else { self.family().members() }
     }
 
     /// Runs a command until it exits, whatever becomes of its own children.
@@ -64,23 +78,24 @@ impl Watch {
         deadline: Option<Instant>,
         started: impl FnOnce(u32) -> Result<()>,
     ) -> Result<Ending> {
+        if self.is_stopped.swap(false, Ordering::SeqCst) {
+            return Ok(Ending::Stopped);
+        }
         // In a group of its own, the agent's `kill 0` cannot reach the supervisor.
         let pid = process::start(command.process_group(0))?.id();
         started(pid)?;
         let ending = loop {
             let left = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
-            match self.events.recv_timeout(left) {
-                Ok(Event::Stop) => break Ending::Stopped,
-                Ok(Event::ChildEnded | Event::LockFreed) => {}
-                Err(_) => break Ending::TimedOut,
+            if self.events.recv_timeout(left).is_err() {
+                break Ending::TimedOut;
             }
-            // Adopted orphans are reaped here too.
-            while let Ok(Some((ended, status))) = wait(WaitOptions::NOHANG) {
-                if ended.as_raw_nonzero().get().unsigned_abs() == pid {
-                    return Ok(Ending::Exited(
-                        status.exit_status().unwrap_or_else(|| 128 + status.terminating_signal().unwrap_or(0)),
-                    ));
-                }
+            let exited = process::reap_all(pid);
+            // An agent that a shutdown has cut short may exit with 0, and is not done.
+            if self.is_stopped.swap(false, Ordering::SeqCst) {
+                break Ending::Stopped;
+            }
+            if let Some(code) = exited {
+                return Ok(Ending::Exited(code));
             }
         };
         self.family().end(GRACE);
@@ -107,7 +122,7 @@ impl Watch {
         }
         while held >= limit {
             match self.events.recv()? {
-                Event::Stop => return Ok(false),
+                Event::Stop => return Ok(!self.is_stopped.swap(false, Ordering::SeqCst)),
                 Event::LockFreed => held -= 1,
                 Event::ChildEnded => {}
             }

@@ -22,12 +22,21 @@ const PER_WORKTREE: &[&str] = &[
     "BOOP_COMMIT",
 ];
 
+const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
+
 #[derive(Debug, Clone)]
 pub(crate) struct Environment(Vec<(String, OsString)>);
 
 impl Environment {
     pub(crate) fn of_repository(repo: &Repo) -> Environment {
-        Environment(Vec::new()).with("BOOP_MAIN", repo.main_or_root())
+        let environment = Environment(Vec::new()).with("BOOP_MAIN", repo.main_or_root());
+        let Some(setting) = repo.reftable_patience() else { return environment };
+        // The variable of `git -c`. Some agents strip `GIT_CONFIG_KEY_0` as a secret, and git then refuses to run.
+        let mut settings = OsString::from(format!("'{setting}'"));
+        if let Some(inherited) = std::env::var_os(GIT_SETTINGS).filter(|inherited| !inherited.is_empty()) {
+            settings.extend([" ".into(), inherited]);
+        }
+        environment.with(GIT_SETTINGS, settings)
     }
 
     pub(crate) fn of_site(repo: &Repo, site: &Site) -> Environment {

@@ -12,6 +12,7 @@ use super::{exclude, hooks, own_files, proof, spare};
 use crate::config::Hook;
 use crate::error::{Context, Result};
 use crate::git::{Checkout, Existing, Head, Oid, RefEdit};
+use crate::process::interrupt;
 use crate::project::Project;
 use crate::store::{Lock, Name, Record, Site, Stage};
 use crate::{crash, files, notice, text};
@@ -54,7 +55,8 @@ pub(crate) fn make_more(project: &Project, materials: &Materials, orders: &[Orde
         notice::trace(format!("checking out each worktree by itself: {error:#}"));
     }
     let fill = |(checkout, record): (Result<Checkout>, Record)| {
-        let made = checkout.and_then(|checkout| fill(project, &materials.seeds, &record, &checkout));
+        let made =
+            interrupt::check().and(checkout).and_then(|checkout| fill(project, &materials.seeds, &record, &checkout));
         if made.is_err() {
             notice::warn_on_error(roll_back(project, &record));
         }
@@ -67,8 +69,11 @@ pub(crate) fn make_more(project: &Project, materials: &Materials, orders: &[Orde
 fn register_all(project: &Project, materials: &Materials, orders: &[Order]) -> Result<Vec<(Result<Checkout>, Record)>> {
     let _lock = project.store.registry_lock().acquire()?;
     let planned = plan::plan(project, materials, orders)?;
+    project.store.keep_reserve();
     hide(project, planned.iter().map(|record| &record.site))?;
     let recorded: Vec<_> = planned.into_iter().map(|record| (project.store.save(&record), record)).collect();
+    let files: Vec<_> = recorded.iter().map(|(_, record)| project.store.folder(record.name()).record()).collect();
+    files::sync::files(&files)?;
     crash::point("make-recorded");
     let new = recorded.iter().filter(|(created, record)| created.is_ok() && record.owns_branch);
     // If that fails, each makes its own branch, and the one at fault says why.
@@ -244,6 +249,11 @@ pub(super) fn erase(project: &Project, site: &Site) -> Result<()> {
 /// Takes back a worktree that this command made, and in which no worker has run.
 pub(crate) fn roll_back(project: &Project, record: &Record) -> Result<()> {
     let _lock = project.store.registry_lock().acquire()?;
+    // If a kill cuts this short, the missing files must not pass for deleted ones. A full disk must not stop it.
+    if let Ok(checkout) = proof::of_site(&project.repo, &record.site) {
+        let _ = checkout.set_unfilled();
+        let _ = project.store.update(record.name(), |record| record.stage = Stage::Making);
+    }
     erase_if_ours(project, &record.site)?;
     if record.owns_branch && project.repo.tip(&record.branch)? == Some(record.start) {
         project.repo.edit_refs(&[RefEdit::Delete(record.branch.to_ref(), record.start)], "boop: roll back")?;

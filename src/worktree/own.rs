@@ -6,7 +6,7 @@ use super::ports::{OffsetWish, Reservations, is_listening};
 use super::seed::Seeds;
 use super::{make, proof};
 use crate::error::Result;
-use crate::git::{Checkout, Head, Oid, is_any_checkout};
+use crate::git::{Checkout, Head, Oid, Repo, is_any_checkout};
 use crate::project::Project;
 use crate::store::{Name, Site, document};
 use crate::{files, text};
@@ -49,7 +49,12 @@ fn reserve(project: &Project, seeds: &Seeds, name: &Name, commit: Oid) -> Result
     let file = project.store.own_site_file(name);
     let _lock = project.store.registry_lock().acquire()?;
     let earlier: Option<Site> = document::read_or_report(&file)?;
-    let proven = earlier.as_ref().and_then(|site| proof::of_site(&project.repo, site).ok());
+    let mut proven = earlier.as_ref().and_then(|site| proof::of_site(&project.repo, site).ok());
+    if let Some(site) = &earlier
+        && proven.take_if(|checkout| is_damaged(&project.repo, checkout)).is_some()
+    {
+        make::erase(project, site)?;
+    }
     // The configuration and the user's files may have changed, so ports and seeded files are made anew.
     let stale = earlier
         .iter()
@@ -86,6 +91,11 @@ fn reserve(project: &Project, seeds: &Seeds, name: &Name, commit: Oid) -> Result
     let checkout = project.repo.register(&site.path, &Head::Detached(commit))?;
     checkout.set_mark(&site.mark)?;
     Ok((site, checkout))
+}
+
+/// Nothing in such a worktree is worth a repair.
+pub(crate) fn is_damaged(repo: &Repo, checkout: &Checkout) -> bool {
+    !repo.damaged_files(checkout, None).is_empty()
 }
 
 /// A copy of the repository has a copy of the record, which names the original's directory.

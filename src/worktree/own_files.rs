@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::error::Result;
 use crate::files::{self, Access};
-use crate::git::Checkout;
+use crate::git::{Checkout, Repo};
 use crate::store::{Record, Site};
 
 pub(crate) const DESCRIPTION: &str = ".boop-worktree.json";
@@ -32,8 +32,8 @@ pub(crate) fn visible(checkout: &Checkout, site: &Site) -> Result<Vec<PathBuf>> 
     Ok(checkout.changes()?.set_aside(&with_seeded([site])))
 }
 
-pub(crate) fn commit_all_but_these(checkout: &Checkout, site: &Site, message: &str) -> Result<()> {
-    checkout.commit_all(message, &visible(checkout, site)?)
+pub(crate) fn commit_all_but_these(repo: &Repo, checkout: &Checkout, site: &Site, message: &str) -> Result<()> {
+    repo.commit_all(checkout, message, &visible(checkout, site)?)
 }
 
 /// Writes `.boop-worktree.json`.

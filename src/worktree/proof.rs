@@ -3,7 +3,7 @@
 use crate::error::{Failure, Kind, Result, bail};
 use crate::files;
 use crate::git::{Checkout, Head, Repo};
-use crate::store::{Record, Site, Stage};
+use crate::store::{Record, Site, Stage, Store};
 use crate::text::quote;
 
 /// Checks the path and the git directory.
@@ -30,6 +30,17 @@ pub(crate) fn half_made(record: &Record) -> Failure {
         .hint("repeat the command that was making it")
 }
 
+/// Refuses a worktree whose files are between two states, and so are nobody's work.
+pub(crate) fn require_no_step(repo: &Repo, record: &Record) -> Result<()> {
+    if Store::at(repo.common_dir()).step_in(&record.site)?.is_some() {
+        let message = format!("boop is in the middle of changing the worktree {}", record.name());
+        bail!(
+            Kind::Refused.because(message).hint("try again; each command first finishes what an interrupted one left")
+        );
+    }
+    Ok(())
+}
+
 /// Checks the branch as well.
 pub(crate) fn of(repo: &Repo, record: &Record) -> Result<Checkout> {
     let name = record.name();
@@ -37,6 +48,7 @@ pub(crate) fn of(repo: &Repo, record: &Record) -> Result<Checkout> {
         bail!(half_made(record));
     }
     let checkout = of_site(repo, &record.site)?;
+    require_no_step(repo, record)?;
     let place = match repo.head(&checkout.git_dir)? {
         Head::Branch(branch) if branch == record.branch => return Ok(checkout),
         Head::Branch(other) => format!("on branch {other}"),

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 /// From the top down. A module may use only those after it.
-const MODULES: [&str; 20] = [
-    "cli", "setup", "schedule", "spawn", "status", "cleanup", "land", "worker", "worktree", "project", "config",
-    "store", "git", "crash", "process", "files", "notice", "text", "error", "bin",
+const MODULES: [&str; 21] = [
+    "cli", "recovery", "setup", "schedule", "spawn", "status", "cleanup", "land", "worker", "worktree", "project",
+    "config", "store", "git", "crash", "process", "files", "notice", "text", "error", "bin",
 ];
 
 /// Each source file's top-level module, its path, and its code without its tests.

@@ -3,6 +3,7 @@
 use super::Driver;
 use crate::config::Hook;
 use crate::error::{Kind, Result};
+use crate::process::interrupt;
 use crate::schedule::task::{TaskId, TaskState};
 use crate::schedule::{Workplace, workplace};
 use crate::store::{Mode, Record, State};
@@ -15,6 +16,7 @@ impl Driver<'_> {
         let index = self.position(id)?;
         match self.attempts.record_of(&self.progress[index])? {
             Some(record) if record.worker.state.is_live() => self.watch(id.clone(), &record),
+            Some(record) if self.attempts.is_fix(&record)? => self.to_land.push(id.clone()),
             Some(record) => self.act_on_ending(index, &record)?,
             None => self.ended_elsewhere(index)?,
         }
@@ -97,7 +99,7 @@ impl Driver<'_> {
         }
         let message = format!("Commit the uncommitted work of {id}");
         match proof::of(&self.project.repo, record)
-            .and_then(|checkout| own_files::commit_all_but_these(&checkout, &record.site, &message))
+            .and_then(|checkout| own_files::commit_all_but_these(&self.project.repo, &checkout, &record.site, &message))
         {
             Ok(()) => {
                 self.settle(index, TaskState::Done, None)?;
@@ -110,6 +112,10 @@ impl Driver<'_> {
 
     /// Records where a task has come to rest, and tells its source.
     pub(super) fn settle(&mut self, index: usize, state: TaskState, reason: Option<String>) -> Result<()> {
+        // What failed may have been ended by the interrupt. The next run judges it.
+        if state != TaskState::Pending {
+            interrupt::check()?;
+        }
         let why = reason
             .as_ref()
             .and_then(|reason| reason.lines().next())

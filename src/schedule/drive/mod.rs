@@ -6,8 +6,6 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-
 use super::agenda::Agenda;
 use super::attempt::Attempts;
 use super::book::Book;
@@ -20,6 +18,7 @@ use crate::cleanup::{recycle, sweep};
 use crate::config::Use;
 use crate::error::{Context, Error, Result};
 use crate::git::RefEdit;
+use crate::process::interrupt;
 use crate::project::Project;
 use crate::store::{Name, Record};
 use crate::worktree::base;
@@ -32,18 +31,14 @@ mod queueing;
 mod starting;
 mod target;
 
-/// How often the source, and changes by `task cancel` and `task retry`, are looked for.
+/// How often an interrupt, the source, and changes by `task cancel` and `task retry`, are looked for.
 const TICK: Duration = Duration::from_millis(250);
-
-/// `git` passes on the Ctrl-C that has reached boop already, so signals this close together are one.
-const ECHO: Duration = Duration::from_secs(1);
 
 enum Event {
     WorkerEnded(TaskId),
     Landed(Vec<TaskId>, Landed),
     Fixed(Vec<TaskId>, Landed),
     Removed,
-    Interrupted,
 }
 
 struct Driver<'a> {
@@ -140,8 +135,13 @@ pub(super) fn drive(
         notice::warn_on_error(target::warn_of_work_elsewhere(project, book, &target));
     }
     book.update_cover(|cover| (cover.into, cover.target) = (into, Some(target)))?;
-    driver.catch_interrupts()?;
+    interrupt::catch()?;
     let ended = driver.take_in(tasks).and_then(|()| driver.run(&events));
+    driver.report.was_interrupted = interrupt::has_arrived();
+    if driver.report.was_interrupted {
+        // A check is being ended, or a move of the target finished.
+        interrupt::wait_for_shields();
+    }
     notice::live("");
     if !lands {
         notice::warn_on_error(workplace::give_back(project, name));
@@ -154,40 +154,19 @@ pub(super) fn drive(
 }
 
 impl Driver<'_> {
-    fn catch_interrupts(&self) -> Result<()> {
-        let (mut signals, sender) = (signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?, self.sender.clone());
-        thread::spawn(move || {
-            let mut first = None;
-            for signal in signals.forever() {
-                // A second one does not wait for the scheduler, which may be in a slow hook.
-                let is_second = first.get_or_insert_with(Instant::now).elapsed() > ECHO;
-                // Once the scheduler has ended, nobody receives this, and the summary is being printed.
-                let _ = sender.send(Event::Interrupted);
-                if is_second {
-                    let _ = signal_hook::low_level::emulate_default_handler(signal);
-                }
-            }
-        });
-        Ok(())
-    }
-
     fn run(&mut self, events: &Receiver<Event>) -> Result<()> {
         let mut next = None;
         loop {
             // Taken together, so that tasks which finish together share a batch.
             let batch: Vec<_> = next.into_iter().chain(events.try_iter()).collect();
-            // Ctrl-C also kills a running check, whose failure then means nothing.
-            if batch.iter().any(|event| matches!(event, Event::Interrupted)) {
-                self.report.was_interrupted = true;
-                return Ok(());
-            }
+            // An interrupt also reaches git and the check, whose failures then mean nothing.
+            interrupt::check()?;
             for event in batch {
                 match event {
                     Event::WorkerEnded(id) => self.worker_ended(&id)?,
                     Event::Landed(ids, landed) => self.queue_answered(ids, landed)?,
                     Event::Fixed(ids, landed) => self.fix_ended(ids, landed)?,
                     Event::Removed => self.removals -= 1,
-                    Event::Interrupted => {}
                 }
             }
             self.send_to_queue()?;
@@ -199,7 +178,6 @@ impl Driver<'_> {
                 && self.fixes + self.removals == 0
                 && !has_started;
             if is_idle && (!self.options.keeps_going || self.report.halted.is_some()) {
-                self.report.was_interrupted = events.try_iter().any(|event| matches!(event, Event::Interrupted));
                 return Ok(());
             }
             self.show_tally();

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Driver;
 use crate::config::Hook;
 use crate::error::{Context, Kind, Result, bail};
+use crate::process::interrupt;
 use crate::schedule::Workplace;
 use crate::schedule::attempt::{Attempts, Removal};
 use crate::schedule::standing::Start;
@@ -45,7 +46,7 @@ impl Driver<'_> {
         }
         ready.truncate(allowed);
         let mut afresh = Vec::new();
-        for &index in &ready {
+        for &index in ready.iter().take_while(|_| !interrupt::has_arrived()) {
             match self.take(index) {
                 Ok(Some(Start::Afresh)) => afresh.push(index),
                 Ok(Some(Start::Resume)) => {
@@ -129,6 +130,7 @@ impl Driver<'_> {
         if indices.is_empty() {
             return Ok(());
         }
+        interrupt::check()?;
         let base = self.attempts.base()?;
         let (mut prepared, mut taken): (Vec<(usize, Attempt, _)>, _) = (Vec::new(), HashSet::new());
         for &index in indices {

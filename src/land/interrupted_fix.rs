@@ -1,0 +1,76 @@
+//! Judging the fixes that a killed command had begun, by their journals and by how their workers ended.
+
+use super::fix::{self, Attempt};
+use super::fix_journal::Journal;
+use super::take_back;
+use crate::error::{Context, Result};
+use crate::project::Project;
+use crate::store::{Record, State, Step, document};
+use crate::worker::wait::{self, Until};
+use crate::worker::{self, stop};
+use crate::worktree::merges::Merges;
+use crate::worktree::proof;
+use crate::{files, notice};
+
+/// Commits or takes back each one for which `is_selected` holds. With `waits`, also those whose agents still work.
+pub(super) fn conclude_all(project: &Project, waits: bool, is_selected: impl Fn(&Record) -> bool) -> Result<()> {
+    let (repo, store) = (&project.repo, &project.store);
+    let with_steps = store.names_with_steps()?;
+    let mut attempts = Vec::new();
+    for name in store.names()?.iter().filter(|name| store.folder(name).fix().exists() || with_steps.contains(name)) {
+        // Whoever has the claim is seeing to the fix.
+        let Some(claim) = store.claim_lock(name).try_acquire()? else { continue };
+        let Some(record) = store.find(name)?.filter(&is_selected) else { continue };
+        if let Some(step @ (Step::Merge { .. } | Step::TakeBack { .. })) = store.step_in(&record.site)? {
+            notice::warn_on_error(take_back::finish(project, &record, &step));
+        }
+        let Some(journal) = document::read_or_report::<Journal>(&store.folder(name).fix())? else { continue };
+        let record = worker::observe(repo, store, record)?;
+        let Ok(checkout) = proof::of_site(repo, &record.site) else { continue };
+        if record.worker.state.is_live() {
+            if !waits {
+                continue;
+            }
+            notice::progress(format!("{name}: waiting for the fix that an interrupted command began"));
+        }
+        attempts.push(Attempt { record, checkout, journal, _claim: vec![claim] });
+    }
+    wait::wait(project, attempts.iter().map(|attempt| attempt.record.clone()).collect(), Until::All, None)?;
+    for attempt in &attempts {
+        let name = attempt.record.name();
+        notice::warn_on_error(conclude(project, attempt).with_context(|| format!("cannot settle the fix of {name}")));
+    }
+    Ok(())
+}
+
+fn conclude(project: &Project, attempt @ Attempt { journal, .. }: &Attempt) -> Result<()> {
+    let (repo, store, name) = (&project.repo, &project.store, attempt.record.name());
+    let record = worker::observe(repo, store, store.get(name)?)?;
+    if record.worker.state == State::Lost {
+        stop::end_lost(project, &record)?;
+    }
+    if record.worker.state == State::Newer {
+        return Ok(());
+    }
+    let has_begun = match &journal.worker {
+        Some(earlier) => earlier.started != record.worker.started,
+        // The first release kept the attempt under such a ref just before it began to take the fix back.
+        None => repo.refs_under(&format!("refs/boop/fixes/{name}/"))?.is_empty(),
+    };
+    if has_begun && record.worker.state == State::Done {
+        let Err(error) = fix::commit(project, attempt) else { return Ok(()) };
+        notice::warn(format!("an interrupted fix of {name} failed: {error:#}"));
+    } else if is_taken_over(project, attempt, has_begun)? {
+        return files::remove(&store.folder(name).fix());
+    }
+    take_back::take_back_interrupted(project, &record, journal.tip, journal.worker.as_ref())
+}
+
+/// Whether a person has committed since boop or the agent last did, and has left no conflict marker.
+fn is_taken_over(project: &Project, attempt: &Attempt, has_begun: bool) -> Result<bool> {
+    let Attempt { record, checkout, journal, .. } = attempt;
+    let by_agent = Merges::of(&project.store.folder(record.name()))?.last().and_then(|(_, left_at)| left_at);
+    let Some(left_at) = (if has_begun { by_agent } else { journal.merged_tip }) else { return Ok(false) };
+    Ok(project.repo.tip(&record.branch)? != Some(left_at)
+        && checkout.files_with_new_markers(journal.tip, &journal.conflicts)?.is_empty())
+}

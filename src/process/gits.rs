@@ -1,0 +1,66 @@
+//! The git processes on this machine that may hold a lock file.
+
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, UpdateKind};
+
+use super::family::{self, Identity};
+use crate::files;
+
+/// In the environment of each git that boop starts: a random word that stands for that boop process.
+pub(crate) const STARTER: &str = "BOOP_GIT_STARTER";
+
+/// These may run for days, and lock nothing.
+const READERS: [&str; 8] =
+    ["blame", "cat-file", "credential-cache--daemon", "daemon", "fsmonitor--daemon", "help", "log", "show"];
+
+pub(crate) struct RunningGit {
+    pub(crate) identity: Identity,
+    /// Its working directory, and the git directory that it was given. Empty for another user's process.
+    pub(crate) places: Vec<PathBuf>,
+    pub(crate) starter: Option<String>,
+    /// `git gc` and `git maintenance`, which go on in the background under a new pid.
+    pub(crate) is_housekeeping: bool,
+    /// When it started, if it is waiting for this process, as for a hook or an alias.
+    pub(crate) caller_since: Option<SystemTime>,
+}
+
+/// `None` if the system does not say.
+pub(crate) fn running() -> Option<Vec<RunningGit>> {
+    let mut system = family::look(ProcessesToUpdate::All, ProcessRefreshKind::nothing())?;
+    let is_git = |process: &&Process| {
+        let name = process.name().to_string_lossy();
+        family::is_running(process) && (name == "git" || (name.starts_with("git-") && !name.starts_with("git-boop")))
+    };
+    let pids: Vec<_> = system.processes().values().filter(is_git).map(Process::pid).collect();
+    let always = UpdateKind::Always;
+    let details = ProcessRefreshKind::nothing().without_tasks().with_cwd(always).with_cmd(always).with_environ(always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, details);
+
+    let (callers, identity) = (family::callers(&system), family::identifier());
+    let describe = |process: &Process| {
+        let words: Vec<_> = process.cmd().iter().map(|word| word.to_string_lossy()).collect();
+        let is_value = |at: usize| matches!(words[at - 1].as_ref(), "-c" | "-C" | "--git-dir" | "--work-tree");
+        let verb =
+            (1..words.len()).find(|&at| !words[at].starts_with('-') && !is_value(at)).map_or("", |at| &words[at]);
+        if verb.starts_with("boop") || READERS.contains(&verb) {
+            return None;
+        }
+        let given = words
+            .iter()
+            .zip(words.iter().skip(1))
+            .find_map(|(before, word)| word.strip_prefix("--git-dir=").or((before == "--git-dir").then_some(word)));
+        let git_dir = given.or(family::variable_of(process, "GIT_DIR")).zip(process.cwd());
+        let git_dir = git_dir.map(|(git_dir, directory)| files::resolve(&directory.join(git_dir)));
+        let started = SystemTime::UNIX_EPOCH + Duration::from_secs(process.start_time());
+        Some(RunningGit {
+            identity: identity(process),
+            places: process.cwd().map(PathBuf::from).into_iter().chain(git_dir).collect(),
+            starter: family::variable_of(process, STARTER).map(str::to_owned),
+            is_housekeeping: matches!(verb, "gc" | "maintenance"),
+            caller_since: callers.contains(&process.pid()).then_some(started),
+        })
+    };
+    Some(pids.iter().filter_map(|&pid| system.process(pid)).filter_map(describe).collect())
+}

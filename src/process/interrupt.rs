@@ -1,0 +1,124 @@
+//! Ctrl-C and SIGTERM. They end boop at once, unless a step that should be seen to its end has raised a [`Shield`].
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::error::{Result, bail};
+
+/// How often a wait looks whether it was interrupted.
+pub(crate) const POLL: Duration = Duration::from_millis(20);
+
+/// `git` passes on the Ctrl-C that has reached boop already, so signals this close together are one.
+const ECHO: Duration = Duration::from_secs(1);
+
+/// The number of the signal that has arrived, or 0. The handler itself sets it.
+static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+static IS_LISTENING: AtomicBool = AtomicBool::new(false);
+static IS_CAUGHT: AtomicBool = AtomicBool::new(false);
+static SHIELDS: Mutex<usize> = Mutex::new(0);
+static SHIELD_DROPPED: Condvar = Condvar::new();
+
+/// Holds a signal back until it is dropped. A second signal does not wait.
+pub(crate) struct Shield(());
+
+impl Shield {
+    /// Fails once a signal has arrived, so that the step does not begin.
+    pub(crate) fn raise() -> Result<Shield> {
+        let mut shields = shields();
+        // A shell starts a script's background jobs with Ctrl-C ignored.
+        listen([SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal)).collect())?;
+        check()?;
+        *shields += 1;
+        Ok(Shield(()))
+    }
+}
+
+impl Drop for Shield {
+    fn drop(&mut self) {
+        let mut shields = shields();
+        *shields -= 1;
+        SHIELD_DROPPED.notify_all();
+        end_unless_held_back(*shields);
+    }
+}
+
+/// From now on the caller ends the command, once it finds that a signal [`has_arrived`].
+pub(crate) fn catch() -> Result<()> {
+    IS_CAUGHT.store(true, Ordering::SeqCst);
+    listen(vec![SIGINT, SIGTERM])
+}
+
+pub(crate) fn has_arrived() -> bool {
+    SIGNAL.load(Ordering::SeqCst) != 0
+}
+
+/// For the moment before anything is started, or a failure is believed.
+pub(crate) fn check() -> Result<()> {
+    if has_arrived() {
+        bail!("interrupted");
+    }
+    Ok(())
+}
+
+/// Waits for the shielded steps of other threads.
+pub(crate) fn wait_for_shields() {
+    drop(SHIELD_DROPPED.wait_while(shields(), |shields| *shields > 0));
+}
+
+/// Ctrl-C reaches boop and its children together, but a child may be seen to die before the handler has run.
+pub(super) fn await_own_copy(of_child: Option<i32>) {
+    let began = Instant::now();
+    let may_follow = IS_LISTENING.load(Ordering::SeqCst) && matches!(of_child, Some(SIGINT | SIGTERM));
+    while may_follow && !has_arrived() && began.elapsed() < ECHO {
+        thread::sleep(Duration::from_millis(1));
+    }
+}
+
+fn shields() -> MutexGuard<'static, usize> {
+    SHIELDS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn listen(wanted: Vec<i32>) -> Result<()> {
+    if IS_LISTENING.swap(true, Ordering::SeqCst) {
+        return Ok(());
+    }
+    let mut signals = Signals::new(std::iter::empty::<i32>())?;
+    for signal in wanted {
+        signal_hook::flag::register_usize(signal, Arc::clone(&SIGNAL), signal as usize)?;
+        signals.add_signal(signal)?;
+    }
+    thread::spawn(move || {
+        let mut first = None;
+        for signal in signals.forever() {
+            if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
+                die(signal);
+            }
+            end_unless_held_back(*shields());
+        }
+    });
+    Ok(())
+}
+
+fn end_unless_held_back(shields: usize) {
+    if shields == 0 && has_arrived() && !IS_CAUGHT.load(Ordering::SeqCst) {
+        die(SIGNAL.load(Ordering::SeqCst) as i32);
+    }
+}
+
+/// Ends this process as the signal would have, so that a calling shell sees it and stops too.
+pub(super) fn die(signal: i32) {
+    let _ = signal_hook::low_level::emulate_default_handler(signal);
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: with no new action, sigaction only fills in the old one, for which all zeros is a valid value.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}

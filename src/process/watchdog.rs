@@ -1,0 +1,117 @@
+//! Running shell lines under a helper that ends them, and all that they started, when boop ends or tells it to.
+//!
+//! The helper leads their session and process group. So it gets any signal that is sent to them together,
+//! and can tell a line that passed from one that caught the signal and exited with 0.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use rustix::process::Signal;
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::family::{self, Family};
+use super::interrupt::{self, Shield};
+use crate::error::{Context, Result};
+
+pub(crate) const ROLE: &str = "watchdog";
+pub(crate) const GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+}
+
+/// The command that runs `lines` in `directory` until one fails. The caller adds their environment.
+pub(crate) fn command(lines: &[&str], directory: &Path) -> Result<Command> {
+    let mut command = super::command(super::this_program()?, directory);
+    super::leave_terminal(command.args([super::HELPER_FLAG, ROLE]).args(lines));
+    Ok(command)
+}
+
+/// Gives the position of the last line that began, and its ending. `lock` is held until all of them are gone.
+pub(crate) fn run(mut command: Command, lock: File, log: File, limit: Duration) -> Result<(usize, Ending)> {
+    let _shield = Shield::raise()?;
+    let (mut ours, theirs) = UnixStream::pair()?;
+    let mut helper = super::start(command.stdin(OwnedFd::from(theirs)).stdout(lock).stderr(log))?;
+    drop(command);
+    ours.set_read_timeout(Some(interrupt::POLL))?;
+    let (began, mut begun, mut has_timed_out) = (Instant::now(), 0, false);
+    loop {
+        match ours.read(&mut [0]) {
+            Ok(0) => break,
+            Ok(_) => begun += 1,
+            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {}
+            Err(_) => break,
+        }
+        has_timed_out = began.elapsed() > limit;
+        if has_timed_out || interrupt::has_arrived() {
+            let _ = ours.shutdown(Shutdown::Write);
+            break;
+        }
+    }
+    let status = helper.wait()?;
+    if !has_timed_out {
+        interrupt::await_own_copy(status.signal().filter(|_| !interrupt::has_arrived()));
+    }
+    interrupt::check()?;
+    let ending = match status.signal() {
+        _ if has_timed_out => Ending::TimedOut,
+        Some(signal) => Ending::Signalled(signal),
+        None => Ending::Exited(super::exit_code(status)),
+    };
+    Ok((usize::saturating_sub(begun, 1), ending))
+}
+
+/// The helper's whole life. Standard input is a socket to boop, standard output the lock, and standard error the log.
+pub(crate) fn watch(lines: &[OsString]) -> Result<i32> {
+    let caught = Arc::new(AtomicUsize::new(0));
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
+    }
+    let mut wakings = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGCHLD])?;
+    let mut boop = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    thread::spawn(|| {
+        let _ = io::stdin().read(&mut [0]);
+        family::signal(std::process::id(), Signal::TERM);
+    });
+    let adopts_orphans = family::adopt_orphans();
+    let caught = || Some(caught.load(Ordering::SeqCst) as i32).filter(|&signal| signal != 0);
+
+    let mut code = 0;
+    for line in lines {
+        if code != 0 || caught().is_some() || boop.write_all(&[0]).is_err() {
+            break;
+        }
+        let mut command = super::shell(line.to_str().context("the line is not UTF-8")?, &env::current_dir()?);
+        let pid = super::start(command.stdout(io::stderr()))?.id();
+        while caught().is_none() {
+            if let Some(exited) = super::reap_all(pid) {
+                code = exited;
+                break;
+            }
+            wakings.wait().for_each(drop);
+        }
+    }
+    let signal = caught();
+    if !adopts_orphans || super::has_children() {
+        Family::of_this_session(&env::var(family::MARK).unwrap_or_default()).end(GRACE);
+    }
+    if let Some(signal) = signal {
+        interrupt::die(signal);
+    }
+    Ok(code)
+}

@@ -1,0 +1,64 @@
+//! The journal of a step that changes one worktree with several git commands.
+//!
+//! It is written under the worktree's claim before the first, and removed after the last. What is on the disk in
+//! between says nothing about what was meant, so recovery goes by this alone.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Name, Store, Worker, document};
+use crate::error::Result;
+use crate::files;
+use crate::git::{Branch, Oid};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "step", rename_all = "kebab-case")]
+pub(crate) enum Step {
+    /// The target's commit `theirs` is being merged into the branch at `tip`, for a fix.
+    Merge { tip: Oid, theirs: Oid },
+    /// A fix is being taken back, to `tip`. `worker` is the one from before the fix.
+    TakeBack { tip: Oid, worker: Option<Box<Worker>> },
+    /// A `loop`'s worktree is going from the commit `from` to `branch`, which is at `to` and began at `start`.
+    Switch { from: Oid, to: Oid, branch: Branch, start: Oid },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StepJournal {
+    /// The worktree's, as its name may be used again.
+    mark: String,
+    #[serde(flatten)]
+    step: Step,
+}
+
+impl document::Document for StepJournal {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
+}
+
+impl Store {
+    fn step_file(&self, name: &Name) -> PathBuf {
+        self.path("steps").join(format!("{name}.json"))
+    }
+
+    pub(crate) fn begin_step(&self, site: &super::Site, step: Step) -> Result<()> {
+        document::write_anew(&self.step_file(&site.name), &StepJournal { mark: site.mark.clone(), step })
+    }
+
+    /// Synced, as a step that a power cut brought back would take later work with it.
+    pub(crate) fn end_step(&self, name: &Name) -> Result<()> {
+        files::remove(&self.step_file(name))?;
+        files::sync::names(&self.step_file(name))
+    }
+
+    /// The step that is under way in the worktree, or was cut short there.
+    pub(crate) fn step_in(&self, site: &super::Site) -> Result<Option<Step>> {
+        let journal = document::read::<StepJournal>(&self.step_file(&site.name))?;
+        Ok(journal.filter(|journal| journal.mark == site.mark).map(|journal| journal.step))
+    }
+
+    pub(crate) fn names_with_steps(&self) -> Result<Vec<Name>> {
+        let files = files::children(&self.path("steps"))?;
+        Ok(files.iter().filter_map(|file| file.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()).collect())
+    }
+}

@@ -1,0 +1,101 @@
+//! The merges of the target that boop has begun in a worktree, and what each fixer made of them.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::proof;
+use crate::error::Result;
+use crate::git::{Oid, Repo};
+use crate::store::{Folder, Record, document};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Merges {
+    /// Oldest first.
+    merges: Vec<Merge>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Merge {
+    /// The target's commit.
+    theirs: Oid,
+    /// The files that differed from `theirs` at the moment when the fixer ended.
+    touched: Vec<String>,
+    /// Where the branch was at that moment.
+    left_at: Option<Oid>,
+}
+
+impl document::Document for Merges {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
+}
+
+/// A merge commit that has put files back as they were before the target changed them.
+pub(crate) struct DroppedChanges {
+    pub(crate) merge: Oid,
+    pub(crate) theirs: Oid,
+    pub(crate) files: Vec<PathBuf>,
+}
+
+impl Merges {
+    pub(crate) fn of(folder: &Folder) -> Result<Merges> {
+        Ok(document::read(&folder.merges())?.unwrap_or_default())
+    }
+
+    pub(crate) fn add(folder: &Folder, theirs: Oid) -> Result<()> {
+        let mut all = Merges::of(folder)?;
+        all.merges.retain(|earlier| earlier.theirs != theirs || earlier.left_at.is_some());
+        all.merges.push(Merge { theirs, touched: Vec::new(), left_at: None });
+        document::write_anew(&folder.merges(), &all)
+    }
+
+    /// For a merge that was taken back whole.
+    pub(crate) fn forget(folder: &Folder, theirs: Oid) -> Result<()> {
+        let mut all = Merges::of(folder)?;
+        match all.merges.pop_if(|last| last.theirs == theirs) {
+            Some(_) => document::write(&folder.merges(), &all),
+            None => Ok(()),
+        }
+    }
+
+    /// For the supervisor, which alone sees the worktree as the fixer left it.
+    pub(crate) fn note_fixers_end(repo: &Repo, folder: &Folder, record: &Record) -> Result<()> {
+        let mut all = Merges::of(folder)?;
+        let Some(last) = all.merges.last_mut() else { return Ok(()) };
+        let unlike = repo.files_unlike(&proof::of_site(repo, &record.site)?, last.theirs)?;
+        last.touched = unlike.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+        last.left_at = repo.tip(&record.branch)?;
+        document::write(&folder.merges(), &all)
+    }
+
+    /// The target's commit of the last merge, and where its fixer left the branch if that is known.
+    pub(crate) fn last(&self) -> Option<(Oid, Option<Oid>)> {
+        self.merges.last().map(|last| (last.theirs, last.left_at))
+    }
+
+    /// The first of these merges in `base..tip` that drops a change which nobody on the branch has touched.
+    pub(crate) fn dropping_changes(&self, repo: &Repo, base: Oid, tip: Oid) -> Result<Option<DroppedChanges>> {
+        if self.merges.is_empty() {
+            return Ok(None);
+        }
+        let own = repo.graph(&[tip], &[base])?;
+        for merge in own.reached_from(tip) {
+            let &[ours, theirs] = own.parents(merge) else { continue };
+            let begun: Vec<_> = self.merges.iter().filter(|begun| begun.theirs == theirs).collect();
+            let Some(fork) = repo.merge_base(ours, theirs)?.filter(|_| !begun.is_empty()) else { continue };
+            let later = own.commits().filter(|&commit| commit != merge && own.reaches(commit, merge));
+            let later = later.filter_map(|commit| Some((*own.parents(commit).first()?, commit)));
+            let pairs: Vec<_> = [(fork, theirs), (fork, ours), (ours, merge)].into_iter().chain(later).collect();
+            let mut changed = repo.changed_paths(&pairs)?.into_iter();
+            let mut files = changed.next().unwrap_or_default();
+            let by_branch: HashSet<_> = changed.flatten().collect();
+            let by_fixer: HashSet<_> = begun.iter().flat_map(|begun| &begun.touched).map(String::as_str).collect();
+            files.retain(|file| !by_branch.contains(file) && !by_fixer.contains(&*file.to_string_lossy()));
+            if !files.is_empty() {
+                return Ok(Some(DroppedChanges { merge, theirs, files }));
+            }
+        }
+        Ok(None)
+    }
+}
