@@ -110,6 +110,7 @@ fn clean_by(
     request: &Request,
     remove_worktrees: impl Fn(Vec<Doomed>, &mut Report) -> Result<()>,
 ) -> Result<Report> {
+    project.config.warn_of_ignored_cleanup();
     let mut report = Report::default();
     let (mut worktrees, mut branches) = (Vec::new(), Vec::new());
     if !request.dry_run {

@@ -296,10 +296,11 @@ fn destination(
         bail!(reused(format!("the name {name} is in use")));
     }
     let path = removal.worktree.as_ref().map(|worktree| match rename {
-        Some(new) if name.is_some() => plan::path_for(project, new),
+        Some(new) if name.is_some() => plan::wanted_path(project, new),
         Some(new) => worktree.path.under(repo.root()).with_file_name(new.as_str()),
         None => worktree.path.under(repo.root()),
     });
+    let path = path.map(|path| project.places().resolve(&path)).transpose()?;
     let has_files = removal.worktree.as_ref().is_some_and(|worktree| worktree.files.is_some());
     let is_registered = repo.checkouts()?.iter().any(|checkout| Some(&checkout.path) == path.as_ref());
     if let Some(path) = path.as_ref().filter(|path| has_files && (is_registered || !files::is_missing_or_empty(path))) {

@@ -89,7 +89,7 @@ impl Common {
                 notice::warn(format!("{error:#}"));
                 let (repo, directory) = self.repo()?;
                 let store = Store::at(repo.common_dir());
-                Ok(Project { config: Config::without_files(&repo, &store)?, repo, store, directory })
+                Config::without_files(&repo, &store).map(|config| Project::new(repo, store, config, directory))
             }
             opened => opened,
         }

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::common::Common;
 use super::output::{self, Answer, DIM, UNSURE};
-use crate::config::{Flags, Origin};
+use crate::config::{Flags, Origin, PROJECT_FILE};
 use crate::error::{Kind, Result, bail};
 use crate::text;
 
@@ -40,16 +40,21 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     }
     let (mut lines, mut settings) = (String::new(), Vec::new());
     for (key, value) in shown {
-        let (origin, is_trusted) = (config.origin(key).to_string(), !config.awaits_trust(key));
-        let note = if is_trusted {
-            output::paint(DIM, format!("# {origin}"))
-        } else {
-            output::paint(UNSURE, format!("# {origin}, not trusted"))
+        let (origin, ignored) = (config.origin(key).to_string(), config.ignored_value(key));
+        let links = (key == "worktree.dir").then(|| config.require_trusted_links(&project.repo, &project.store));
+        let doubt = match (ignored, links) {
+            (Some(ignored), _) => Some(format!("; {ignored} in {PROJECT_FILE} keeps less, and is not trusted")),
+            (None, Some(Err(error))) => Some(format!("; {error}")),
+            (None, _) => config.awaits_trust(key).then(|| ", not trusted".to_owned()),
         };
+        let is_trusted = doubt.is_none();
+        let note =
+            output::paint(if is_trusted { DIM } else { UNSURE }, format!("# {origin}{}", doubt.unwrap_or_default()));
         // On one line, even if it holds several.
         let spelled = value.as_str().map_or(value.to_string(), |text| json!(text).to_string());
         lines += &format!("{}  {note}\n", text::printable(format!("{key} = {spelled}")));
-        settings.push(json!({ "key": key, "value": value, "origin": origin, "trusted": is_trusted }));
+        settings
+            .push(json!({ "key": key, "value": value, "origin": origin, "trusted": is_trusted, "ignored": ignored }));
     }
     Ok(Answer::new(json!({ "settings": settings }), lines))
 }

@@ -21,7 +21,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     if !args.dry_run.dry_run {
         files::replace(&path, content.as_bytes(), Access::Usual)?;
         let project = common.open(Flags::default())?;
-        project.config.sensitive.save(&project.store)?;
+        project.config.approval_of_file().save(&project.store)?;
         crate::worktree::base::learn_default_target(&project)?;
         notice::progress(format!("wrote and trusted {}:\n", path.display()));
     }

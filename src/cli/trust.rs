@@ -19,13 +19,16 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let project = common.open(Flags::default())?;
     let (config, dry_run) = (&project.config, args.dry_run.dry_run);
-    let approval = if args.revoke { Approval::default() } else { config.sensitive.clone() };
-    if !dry_run {
-        approval.save(&project.store)?;
+    let approval = if args.revoke { Approval::default() } else { config.full_approval(&project.repo)? };
+    match (dry_run, args.revoke) {
+        (true, _) => {}
+        (false, true) => Approval::revoke(&project.store)?,
+        (false, false) => approval.save(&project.store)?,
     }
-    let changes = if args.revoke { &[] } else { config.unapproved.as_slice() };
+    let changes = if args.revoke { Vec::new() } else { config.approved.differences(&approval) };
+    let trusted = approval.listing();
     let mut table = Table::default();
-    for (key, value) in &approval.settings {
+    for (key, value) in &trusted {
         let change = match changes.iter().find(|change| change.key == *key) {
             None => styled(DIM, "same"),
             Some(change) if change.approved.is_none() => styled(GOOD, "new"),
@@ -40,16 +43,14 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     {
         table.row([styled(BAD, "removed"), cell(format!("{key} = {value}"))]);
     }
+    let source = if approval.has_links() { "the repository" } else { PROJECT_FILE };
     let heading = match (args.revoke, dry_run) {
         (true, true) => format!("would stop trusting {PROJECT_FILE}"),
         (true, false) => format!("{PROJECT_FILE} is no longer trusted"),
-        _ if approval.settings.is_empty() && changes.is_empty() => format!("nothing in {PROJECT_FILE} needs trust"),
-        (false, true) => format!("would trust these settings of {PROJECT_FILE}:"),
-        (false, false) => format!("trusted these settings of {PROJECT_FILE}:"),
+        _ if trusted.is_empty() && changes.is_empty() => format!("nothing in {PROJECT_FILE} needs trust"),
+        (false, true) => format!("would trust these settings of {source}:"),
+        (false, false) => format!("trusted these settings of {source}:"),
     };
-    Ok(Answer::new(
-        json!({ "trusted": approval.settings, "changes": changes }),
-        format!("{heading}\n{}", table.render()),
-    )
-    .unless_quiet(common))
+    Ok(Answer::new(json!({ "trusted": trusted, "changes": changes }), format!("{heading}\n{}", table.render()))
+        .unless_quiet(common))
 }

@@ -159,6 +159,10 @@ pub(crate) struct Rule {
 }
 
 impl Agent {
+    pub(crate) fn runs_scripts(&self) -> bool {
+        self.command.iter().chain(&self.resume).any(|word| word.contains("{script}") || word.contains("{script:"))
+    }
+
     /// Whether the agent has any way to be told.
     pub(crate) fn understands(&self, switch: Switch) -> bool {
         let placeholder = format!("{{{switch}}}");

@@ -1,7 +1,9 @@
 //! Layered configuration, read once when a command starts.
 
 pub(crate) mod agent;
+mod keeping;
 mod layers;
+mod places;
 mod schema;
 mod trust;
 mod values;
@@ -13,16 +15,19 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use agent::Catalogue;
+use keeping::Loosening;
 pub(crate) use layers::{Leaves, Origin};
+pub(crate) use places::{Places, WORKTREES_HOME};
 pub(crate) use schema::{Hook, Hooks, PortRule, Settings, Strategy};
 use toml::{Table, Value};
-pub(crate) use trust::{Approval, Unapproved, Use};
+use trust::Unapproved;
+pub(crate) use trust::{Approval, Use};
 pub(crate) use values::{Dollars, Naming, VariableName};
 
 use crate::error::{Kind, Result, bail};
 use crate::git::Repo;
 use crate::store::Store;
-use crate::{files, text};
+use crate::{files, notice, text};
 
 pub(crate) const PROJECT_FILE: &str = ".boop.toml";
 
@@ -59,8 +64,11 @@ pub(crate) struct Config {
     /// Of the keys that are not at their defaults.
     origins: HashMap<String, Origin>,
     /// The part of `.boop.toml` that `git boop trust` approves.
-    pub(crate) sensitive: Approval,
-    pub(crate) unapproved: Vec<Unapproved>,
+    sensitive: Approval,
+    pub(crate) approved: Approval,
+    unapproved: Vec<Unapproved>,
+    /// The `[cleanup]` values of `.boop.toml` that do not count, for lack of trust.
+    ignored: Vec<Loosening>,
     project_file: PathBuf,
     user_file: Option<PathBuf>,
     model_in_files: Option<String>,
@@ -76,25 +84,47 @@ impl Deref for Config {
 
 impl Config {
     pub(crate) fn load(repo: &Repo, store: &Store, flags: Flags) -> Result<Config> {
-        Config::read(repo, store, flags, layers::read)
+        Config::read(repo, store, flags, layers::read, Approval::read(store)?)
     }
 
     pub(crate) fn without_files(repo: &Repo, store: &Store) -> Result<Config> {
-        Config::read(repo, store, Flags::default(), |_| Ok(Table::new()))
+        Config::read(repo, store, Flags::default(), |_| Ok(Table::new()), None)
     }
 
-    fn read(repo: &Repo, store: &Store, flags: Flags, read: fn(&Path) -> Result<Table>) -> Result<Config> {
+    fn read(
+        repo: &Repo,
+        store: &Store,
+        flags: Flags,
+        read: fn(&Path) -> Result<Table>,
+        approved: Option<Approval>,
+    ) -> Result<Config> {
         let user_file = files::xdg_directory("XDG_CONFIG_HOME", ".config").map(|home| home.join("boop/config.toml"));
         let project_file = repo.main_or_root().join(PROJECT_FILE);
         let local_file = store.path("config.toml");
         let user = user_file.as_deref().map(read).transpose()?.unwrap_or_default();
-        let project = read(&project_file)?;
-        let sensitive = Approval::needed_for(&layers::leaves(&project), &layers::leaves(&user), repo.root());
+        let (mut project, local) = (read(&project_file)?, read(&local_file)?);
+        let mut merged: Table = include_str!("defaults.toml").parse()?;
+
+        let (of_project, of_user) = (layers::leaves(&project), layers::leaves(&user));
+        let below = layers::leaves(&merged).into_iter().chain(of_user.clone()).collect();
+        let mut ignored = Loosening::all_in(&of_project, &below);
+        let sensitive = Approval::needed_for(&of_project, &of_user, &ignored, repo.root());
+        let approved = match approved {
+            Some(earlier) if earlier.cleanup.is_none() => earlier.adopt(store, &of_project, &sensitive, || {
+                let own: Settings = project.clone().try_into()?;
+                places::needing_trust(repo, &places::parents_of_worktrees(repo, &own.worktree.dir))
+            }),
+            approved => approved.unwrap_or_default(),
+        };
+        let of_local = layers::leaves(&local);
+        let is_trusted = |found: &Loosening| approved.cleanup.as_ref().is_some_and(|values| found.is_among(values));
+        ignored.retain(|found| !is_trusted(found) && !trusts_everything() && !of_local.contains_key(found.key));
+        ignored.iter().for_each(|found| found.take_out_of(&mut project));
 
         let mut all = vec![
             (Origin::File(user_file.clone().unwrap_or_default()), user),
             (Origin::File(project_file.clone()), project),
-            (Origin::File(local_file.clone()), read(&local_file)?),
+            (Origin::File(local_file), local),
         ];
         let model_in_files =
             all.iter().rev().find_map(|(_, layer)| layer.get("agent")?.get("model")?.as_str()).map(str::to_owned);
@@ -103,7 +133,6 @@ impl Config {
         }
         all.extend(flags.0.into_iter().map(|(key, value)| (Origin::Flag, layers::single(key, value))));
 
-        let mut merged: Table = include_str!("defaults.toml").parse()?;
         let mut origins = HashMap::new();
         for (origin, layer) in all {
             origins.extend(layers::leaves(&layer).into_keys().map(|key| (key, origin.clone())));
@@ -111,14 +140,16 @@ impl Config {
         }
         let settings =
             merged.clone().try_into().map_err(|error: toml::de::Error| Kind::Config.because(error.message()))?;
-        let unapproved = Approval::read(store)?.differences(&sensitive);
+        let unapproved = approved.differences(&sensitive);
         Ok(Config {
             settings,
             merged,
             catalogue: OnceLock::new(),
             origins,
             sensitive,
+            approved,
             unapproved,
+            ignored,
             project_file,
             user_file,
             model_in_files,
@@ -158,6 +189,52 @@ impl Config {
         Ok(all)
     }
 
+    /// Whether the agent of this name runs a task's text, rather than reading it.
+    pub(crate) fn runs_scripts(&self, agent: &str) -> bool {
+        self.catalogue().is_ok_and(|catalogue| catalogue.agents.get(agent).is_some_and(agent::Agent::runs_scripts))
+    }
+
+    /// What `git boop trust` approves: the sensitive part of `.boop.toml`, and where tracked links lead worktrees.
+    pub(crate) fn full_approval(&self, repo: &Repo) -> Result<Approval> {
+        Ok(Approval {
+            links: places::needing_trust(repo, &self.directories_for_worktrees(repo))?,
+            ..self.sensitive.clone()
+        })
+    }
+
+    /// Like [`Config::full_approval`], with no link that the user has not been shown.
+    pub(crate) fn approval_of_file(&self) -> Approval {
+        Approval { links: self.approved.links.clone(), ..self.sensitive.clone() }
+    }
+
+    /// Refuses if a tracked link could lead a worktree, or the state file, to a place that is not trusted.
+    pub(crate) fn require_trusted_links(&self, repo: &Repo, store: &Store) -> Result<()> {
+        let mut places = Places::new(repo, store);
+        self.directories_for_worktrees(repo).iter().try_for_each(|directory| places.require_trust(directory))
+    }
+
+    fn directories_for_worktrees(&self, repo: &Repo) -> Vec<PathBuf> {
+        [places::parents_of_worktrees(repo, &self.worktree.dir), vec![repo.root().join(WORKTREES_HOME)]].concat()
+    }
+
+    /// What `.boop.toml` has for this key, if that is ignored for keeping less.
+    pub(crate) fn ignored_value(&self, key: &str) -> Option<&Value> {
+        self.ignored.iter().find(|found| found.key == key).map(|found| &found.value)
+    }
+
+    /// Names the `[cleanup]` values that are ignored, if there are any.
+    pub(crate) fn ignored_cleanup(&self) -> Option<String> {
+        let keys = text::list(self.ignored.iter().map(|found| found.key));
+        let file = self.project_file.display();
+        (!self.ignored.is_empty()).then(|| format!("{file} is not trusted to keep less, so that is ignored in {keys}"))
+    }
+
+    pub(crate) fn warn_of_ignored_cleanup(&self) {
+        if let Some(ignored) = self.ignored_cleanup() {
+            notice::warn(format!("{ignored}; `git boop trust` approves it"));
+        }
+    }
+
     /// Whether `.boop.toml` changed this key without approval, and no later layer replaces it.
     pub(crate) fn awaits_trust(&self, key: &str) -> bool {
         let is_overridden = match self.origin(key) {
@@ -167,7 +244,7 @@ impl Config {
         };
         !is_overridden
             && self.unapproved.iter().any(|change| change.key == key && !change.only_narrows())
-            && !is_switched_on("BOOP_TRUST")
+            && !trusts_everything()
     }
 
     /// Refuses if `used` would take anything from `.boop.toml` that was not approved.
@@ -196,6 +273,10 @@ impl Config {
                 .hint("read them with `git boop trust --dry-run`, then run `git boop trust`")
         )
     }
+}
+
+fn trusts_everything() -> bool {
+    is_switched_on("BOOP_TRUST")
 }
 
 /// An empty variable counts as unset.

@@ -1,4 +1,4 @@
-//! Approval of the parts of `.boop.toml` that act on the user's machine.
+//! Approval of the parts of a repository that act on the user's machine.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,11 +6,14 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use toml::Value;
 
+use super::keeping::Loosening;
 use super::layers::Leaves;
 use super::values::stays_inside;
 use crate::error::Result;
-use crate::files;
 use crate::store::{Store, document};
+use crate::{files, notice};
+
+const FILE: &str = "trust.json";
 
 /// What a verb is about to do with the configuration.
 #[derive(Debug, Clone, Copy)]
@@ -37,9 +40,17 @@ impl Use {
 }
 
 /// Values, as TOML, by their dotted keys.
+type Values = BTreeMap<String, String>;
+
+/// Version 0.1.0 knows only `settings`, and would take any other key in there for one that was removed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Approval {
-    pub(crate) settings: BTreeMap<String, String>,
+    pub(super) settings: Values,
+    /// `None` in a file that version 0.1.0 wrote.
+    pub(super) cleanup: Option<Values>,
+    /// Where tracked links on the way to worktrees lead.
+    #[serde(default)]
+    pub(super) links: BTreeMap<String, String>,
 }
 
 impl document::Document for Approval {
@@ -64,7 +75,7 @@ impl Unapproved {
 
 impl Approval {
     /// The part of `.boop.toml` that needs approval, given the user's own layer below it.
-    pub(super) fn needed_for(project: &Leaves, user: &Leaves, root: &Path) -> Approval {
+    pub(super) fn needed_for(project: &Leaves, user: &Leaves, loosenings: &[Loosening], root: &Path) -> Approval {
         let needs_approval = |key: &str, value: &Value| match key {
             "agent.timeout" | "plan.timeout" => false,
             "worktree.dir" => value.as_str().is_none_or(|dir| {
@@ -79,24 +90,80 @@ impl Approval {
             _ => [Use::Worktree, Use::Worker, Use::Land, Use::Remove].iter().any(|used| used.covers(key)),
         };
         let needed = project.iter().filter(|(key, value)| needs_approval(key, value));
-        Approval { settings: needed.map(|(key, value)| (key.clone(), value.to_string())).collect() }
+        Approval {
+            settings: needed.map(|(key, value)| (key.clone(), value.to_string())).collect(),
+            cleanup: Some(loosenings.iter().map(|found| (found.key.to_owned(), found.value.to_string())).collect()),
+            links: BTreeMap::new(),
+        }
     }
 
-    pub(super) fn read(store: &Store) -> Result<Approval> {
-        Ok(document::read_or_report(&store.path("trust.json"))?.unwrap_or_default())
+    pub(super) fn read(store: &Store) -> Result<Option<Approval>> {
+        document::read_or_report(&store.path(FILE))
     }
 
     pub(crate) fn save(&self, store: &Store) -> Result<()> {
-        document::write(&store.path("trust.json"), self)
+        let _lock = store.lock("trust").acquire()?;
+        document::write(&store.path(FILE), self)
     }
 
-    /// A removed key counts too: a branch must not be able to switch off the check that guards the target.
-    pub(super) fn differences(&self, now: &Approval) -> Vec<Unapproved> {
-        let keys: std::collections::BTreeSet<_> = self.settings.keys().chain(now.settings.keys()).collect();
+    /// Takes back what a later release has approved, too.
+    pub(crate) fn revoke(store: &Store) -> Result<()> {
+        let _lock = store.lock("trust").acquire()?;
+        document::write_anew(&store.path(FILE), &Approval { cleanup: Some(Values::new()), ..Approval::default() })
+    }
+
+    /// Extends an approval by version 0.1.0 to what needed none then, as that stands now. It is stored, so it happens once.
+    pub(super) fn adopt(
+        self,
+        store: &Store,
+        project: &Leaves,
+        needed: &Approval,
+        links: impl FnOnce() -> Result<BTreeMap<String, String>>,
+    ) -> Approval {
+        // `--revoke` left no settings. So did `trust`, but only for a file that had none to approve.
+        let was_revoked = self.settings.is_empty() && !needed.settings.is_empty();
+        let cleanup = project.iter().filter(|(key, _)| key.starts_with("cleanup.") && !was_revoked);
+        // A link counts only if it is part of a `worktree.dir` that the user was shown.
+        let approved_dir = self.settings.get("worktree.dir");
+        let has_seen_dir = approved_dir.is_some() && approved_dir == needed.settings.get("worktree.dir");
+        let adopted = Approval {
+            settings: self.settings.clone(),
+            cleanup: Some(cleanup.map(|(key, value)| (key.clone(), value.to_string())).collect()),
+            links: if has_seen_dir { links().unwrap_or_default() } else { BTreeMap::new() },
+        };
+        let store_once = || -> Result<()> {
+            let _lock = store.lock("trust").acquire()?;
+            let is_unchanged = Approval::read(store)?.as_ref() == Some(&self);
+            if is_unchanged { document::write(&store.path(FILE), &adopted) } else { Ok(()) }
+        };
+        // On a full disk, the next command tries again.
+        if let Err(error) = store_once() {
+            notice::trace(format!("{error:#}"));
+        }
+        adopted
+    }
+
+    pub(crate) fn has_links(&self) -> bool {
+        !self.links.is_empty()
+    }
+
+    /// All that it approves, as `trust` shows it.
+    pub(crate) fn listing(&self) -> Values {
+        let link = |(link, place): (&String, &String)| {
+            (format!("worktree.dir via {link}"), Value::from(place.as_str()).to_string())
+        };
+        let values = self.settings.clone().into_iter().chain(self.cleanup.clone().unwrap_or_default());
+        values.chain(self.links.iter().map(link)).collect()
+    }
+
+    /// A removed setting counts too: a branch must not be able to switch off the check that guards the target.
+    pub(crate) fn differences(&self, now: &Approval) -> Vec<Unapproved> {
+        let (approved, now) = (self.listing(), now.listing());
+        let keys: std::collections::BTreeSet<_> = self.settings.keys().chain(now.keys()).collect();
         let pairs = keys.into_iter().map(|key| Unapproved {
             key: key.clone(),
-            approved: self.settings.get(key).cloned(),
-            now: now.settings.get(key).cloned(),
+            approved: approved.get(key).cloned(),
+            now: now.get(key).cloned(),
         });
         pairs.filter(|pair| pair.approved != pair.now).collect()
     }

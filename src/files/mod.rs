@@ -68,6 +68,11 @@ pub(crate) fn children(directory: &Path) -> Result<Vec<PathBuf>> {
 /// Reads a text file that a user wrote, refusing one that is larger than `limit` bytes.
 pub(crate) fn read_limited(path: &Path, limit: u64, kind: Kind) -> Result<Option<Vec<u8>>> {
     let Some(file) = if_present(File::open(path)).at("read", path)? else { return Ok(None) };
+    read_opened(file, path, limit, kind).map(Some)
+}
+
+/// Like [`read_limited`], for a file that is open already.
+pub(crate) fn read_opened(file: File, path: &Path, limit: u64, kind: Kind) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.take(limit + 1).read_to_end(&mut bytes).at("read", path)?;
     if bytes.len() as u64 > limit {
@@ -85,7 +90,7 @@ pub(crate) fn read_limited(path: &Path, limit: u64, kind: Kind) -> Result<Option
                 .hint("save it with LF or CRLF line ends")
         );
     }
-    Ok(Some(bytes))
+    Ok(bytes)
 }
 
 /// Waits for the lock on an existing file, which is held until every copy of the handle is closed.

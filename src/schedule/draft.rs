@@ -7,7 +7,7 @@ use super::attempt::{Attempts, Removal, required_job};
 use super::files::Folder;
 use super::task::{Line, Task};
 use crate::config::Use;
-use crate::error::{AtPath, Context, Kind, Result, bail};
+use crate::error::{Context, Kind, Result, bail};
 use crate::files::Access;
 use crate::project::Project;
 use crate::store::{self, Mode, Name, Phase, Record, State, Variables};
@@ -44,6 +44,7 @@ pub(super) struct Draft {
 
 pub(super) fn read_document(project: &Project, file: &Path) -> Result<Vec<u8>> {
     let path = project.find(file, Path::is_file);
+    project.refuse_escapes(path.as_slice())?;
     let content =
         path.map(|path| files::read_limited(&path, MAX_TASK_BYTES, Kind::InvalidInput)).transpose()?.flatten();
     match content.map(|content| text::unix_text(&content)) {
@@ -74,7 +75,7 @@ impl Draft {
         let claim = make::claim(project, [&name])?;
         let materials = Materials::gather(project, base::resolve(project, options.network)?)?;
         let record = make::make(project, &materials, &orders)?.remove(0)?;
-        let folder = Folder { path: record.site.path.join(PLACE), name: PLACE.into() };
+        let folder = Folder::drafted(&record.site.path, PLACE);
         files::make_directories(&folder.path)?;
         let record = launch::assign(project, &record, store::Task::new(Some(spec.to_owned()), &content), &content)?;
         let record = launch::launch(project, &record, &Job { preamble, brief: flow, ..job })?;
@@ -97,7 +98,7 @@ impl Draft {
                     .hint(kept)
             );
         }
-        match folder.read() {
+        match folder.read(project) {
             Ok((tasks, brief)) if !tasks.is_empty() => Ok(Draft { tasks, brief, folder, record }),
             Ok(_) => bail!(Kind::Failed.because("the planner wrote no task file").hint(kept)),
             Err(error) => {
@@ -113,7 +114,7 @@ impl Draft {
 
 /// `run --from-spec`: fills the folder, and runs nothing.
 pub(crate) fn from_spec(project: &Project, options: &Options, spec: &Path, folder: &Folder) -> Result<Vec<Line>> {
-    if folder.path.is_dir() && !folder.read()?.0.is_empty() {
+    if folder.path.is_dir() && !folder.read(project)?.0.is_empty() {
         bail!(
             Kind::Refused
                 .because(format!("{} has tasks already", folder.path.display()))
@@ -124,12 +125,12 @@ pub(crate) fn from_spec(project: &Project, options: &Options, spec: &Path, folde
         return read_document(project, spec).map(|_| Vec::new());
     }
     let draft = Draft::write(project, options, spec, None)?;
-    for file in draft.folder.files()?.iter().filter(|file| !file.is_symlink()) {
+    for file in draft.folder.files()? {
         let copy = folder.path.join(file.file_name().unwrap_or_default());
-        if !files::exists(&copy) {
-            files::replace(&copy, &std::fs::read(file).at("read", file)?, Access::Usual)?;
+        if let Some(content) = draft.folder.content(&file)?.filter(|_| !files::exists(&copy)) {
+            files::replace(&copy, &content, Access::Usual)?;
         }
     }
     draft.discard(project);
-    folder.list(project)
+    folder.preview(project)
 }

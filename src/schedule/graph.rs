@@ -63,7 +63,12 @@ impl Graph {
         causes
     }
 
-    pub(super) fn lines(&self, tasks: &[Task], progress: &[Progress]) -> Vec<Line> {
+    pub(super) fn lines(
+        &self,
+        tasks: &[Task],
+        progress: &[Progress],
+        is_script: impl Fn(&Task, &Progress) -> bool,
+    ) -> Vec<Line> {
         let states: Vec<_> = tasks.iter().zip(progress).map(|(task, progress)| progress.state_given(task)).collect();
         let causes = self.causes(&states);
         let mut waves = vec![1; tasks.len()];
@@ -89,7 +94,8 @@ impl Graph {
             let (worktree, branch) = progress.attempt.clone().map(|attempt| (attempt.name, attempt.branch)).unzip();
             let (id, needs, priority, seconds, cost) =
                 (task.id.clone(), task.needs.clone(), task.priority, progress.seconds, progress.cost);
-            Line { id, state, reason, needs, priority, wave: waves[index], changed, worktree, branch, seconds, cost }
+            let (wave, script) = (waves[index], is_script(task, progress));
+            Line { id, state, reason, needs, priority, wave, changed, script, worktree, branch, seconds, cost }
         };
         tasks.iter().zip(progress).enumerate().map(line).collect()
     }

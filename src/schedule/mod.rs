@@ -12,6 +12,7 @@ mod drive;
 pub(crate) mod files;
 mod graph;
 mod landing;
+mod scripts;
 mod standing;
 mod task;
 mod workplace;

@@ -182,6 +182,8 @@ pub(crate) struct Line {
     pub(crate) wave: usize,
     /// It landed, and its file says something else now.
     pub(crate) changed: bool,
+    /// Its agent runs its text, rather than reading it.
+    pub(crate) script: bool,
     pub(crate) worktree: Option<Name>,
     pub(crate) branch: Option<Branch>,
     pub(crate) seconds: Option<i64>,

@@ -82,11 +82,13 @@ pub(crate) fn examine(repo: Repo, directory: PathBuf, fix: bool) -> Result<Vec<F
     ));
     let trusted = [Use::Worktree, Use::Worker, Use::Land, Use::Remove]
         .into_iter()
-        .try_for_each(|used| project.config.require_trust(used));
-    findings.push(trusted.map_or_else(
-        |error| Finding::of_error(Topic::Trust, &error),
-        |()| Finding::new(Topic::Trust, Health::Ok, "nothing awaits approval"),
-    ));
+        .try_for_each(|used| project.config.require_trust(used))
+        .and_then(|()| project.config.require_trusted_links(&project.repo, &project.store));
+    findings.push(match (trusted, project.config.ignored_cleanup()) {
+        (Err(error), _) => Finding::of_error(Topic::Trust, &error),
+        (_, Some(ignored)) => Finding::new(Topic::Trust, Health::Warning, ignored).hint("run `git boop trust`"),
+        (_, None) => Finding::new(Topic::Trust, Health::Ok, "nothing awaits approval"),
+    });
     findings.push(agent(&project));
     findings.extend(project.repo.unheld_locks()?.into_iter().map(stale_lock));
     let worktrees = worktrees(&project, fix)?;

@@ -204,8 +204,9 @@ impl Repair {
                 let path = if record.site.path.parent().is_some_and(|parent| parent.exists()) {
                     record.site.path.clone()
                 } else {
-                    plan::path_for(project, record.name())
+                    plan::wanted_path(project, record.name())
                 };
+                let path = project.places().resolve(&path)?;
                 if let Some(Checkout { git_dir, .. }) = registered {
                     project.repo.check_out_index(&Checkout { path: path.clone(), git_dir: git_dir.clone() })?;
                 }

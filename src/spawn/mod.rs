@@ -162,6 +162,7 @@ fn job_for(project: &Project, job: &Job, spec: &Spec) -> Result<Job> {
     if let Some(planning) = &mut job.plan
         && let Some(path) = project.find(format!("plans/parallel-tasks/{}-plan.md", spec.name), Path::is_file)
     {
+        project.refuse_escapes(&[&path])?;
         let own = files::read_limited(&path, worker::MAX_TASK_BYTES, Kind::InvalidInput)?;
         planning.prompt = own.map(|own| String::from_utf8_lossy(&text::unix_text(&own)).into_owned());
     }

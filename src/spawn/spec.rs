@@ -133,6 +133,7 @@ fn read_file(project: &Project, file: &Path) -> Result<(Option<PathBuf>, Vec<u8>
             .hint(EXAMPLES)
     };
     let path = project.find(file, Path::exists).ok_or_else(missing)?;
+    project.refuse_escapes(&[&path])?;
     if path.is_dir() {
         bail!(
             Kind::InvalidInput

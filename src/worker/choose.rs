@@ -210,13 +210,12 @@ fn is_installed(program: &str, main: &Path) -> bool {
 pub(crate) fn installed_agents(project: &Project) -> Vec<&str> {
     let is_here =
         |agent: &Agent| agent.command.first().is_some_and(|program| is_installed(program, project.repo.main_or_root()));
-    let takes_script = |agent: &Agent| agent.command.iter().any(|word| word.contains("{script}"));
     project
         .config
         .catalogue()
         .into_iter()
         .flat_map(|catalogue| &catalogue.agents)
-        .filter(|(_, agent)| !takes_script(agent) && is_here(agent))
+        .filter(|(_, agent)| !agent.runs_scripts() && is_here(agent))
         .map(|(name, _)| name.as_str())
         .collect()
 }

@@ -28,6 +28,17 @@ pub(crate) fn resume(project: &Project, name: &Name, message: &str, dry_run: boo
     launch::launch(project, &record, &Job { message: (!is_first_run).then(|| message.to_owned()), ..job })
 }
 
+/// The agent that continues a worktree's work, unless that is left to the configuration.
+pub(crate) fn agent_for(project: &Project, record: &Record) -> Option<String> {
+    let (config, last) = (&project.config, record.worker.agent.clone());
+    let file = record.task.as_ref().and_then(|task| task.file.as_ref());
+    match file.and_then(|file| project.task_agents().get(file).cloned().flatten()) {
+        // Text that was written for an agent to read never becomes a script here.
+        Some(own) => last.filter(|last| !config.runs_scripts(last) || config.runs_scripts(&own)).or(Some(own)),
+        None => config.agent.chosen.clone().filter(|_| *config.origin("agent.use") == Origin::Flag).or(last),
+    }
+}
+
 /// The job that would continue a worktree's work. The caller has claimed its name.
 pub(crate) fn prepare(project: &Project, name: &Name, phase: Phase, dry_run: bool) -> Result<(Record, Job)> {
     let mut record = observe(&project.repo, &project.store, project.store.get(name)?)?;
@@ -51,11 +62,11 @@ pub(crate) fn prepare(project: &Project, name: &Name, phase: Phase, dry_run: boo
         record = stop::end_lost(project, &record)?;
     }
     let worker = &record.worker;
-    let asked = project.config.agent.chosen.as_deref().filter(|_| *project.config.origin("agent.use") == Origin::Flag);
-    let is_same_agent = asked.is_none() || asked == worker.agent.as_deref();
+    let agent = agent_for(project, &record);
+    let is_same_agent = agent == worker.agent;
     let has_own_model = phase == Phase::Fix && project.config.agent.fix_model.is_some();
     let wishes = Wishes {
-        agent: asked.or(worker.agent.as_deref()),
+        agent: agent.as_deref(),
         model: worker.model.as_deref().filter(|_| is_same_agent && !has_own_model),
         budget: worker.budget,
         phase,

@@ -8,7 +8,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::error::{AtPath, Result};
+use crate::config::Places;
+use crate::error::{AtPath, Context, Result, bail};
 use crate::files::Access;
 use crate::git::Repo;
 use crate::store::{Mode, Name, Record, State, Store};
@@ -69,7 +70,12 @@ fn edit(groups: &mut Vec<Part>, name: &Name, change: impl FnOnce(&mut Value)) {
 }
 
 fn rewrite(repo: &Repo, store: &Store, change: impl FnOnce(&mut Vec<Part>) -> Result<()>) -> Result<()> {
-    let path = files::resolve(&repo.root().join(make::HOME)).join(STATE_FILE);
+    let path = Places::new(repo, store).resolve(&repo.root().join(make::HOME).join(STATE_FILE));
+    let path = path.with_context(|| format!("{STATE_FILE} is not written"))?;
+    // What it leads to would be copied into the repository.
+    if path.is_symlink() && repo.links().escape(&path)?.is_some() {
+        bail!("{} is not written: it is a tracked link that leaves the repository", path.display());
+    }
     let _lock = store.lock("state-file").acquire()?;
     let bytes =
         files::if_present(fs::read(&path)).at("read", &path)?.map_or(b"{}".into(), |bytes| text::unix_text(&bytes));

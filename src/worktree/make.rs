@@ -17,8 +17,7 @@ use crate::project::Project;
 use crate::store::{Lock, Name, Record, Site, Stage};
 use crate::{crash, files, notice, text};
 
-/// Where the default `worktree.dir` and the orchestrator's state file are, from the root.
-pub(crate) const HOME: &str = ".worktrees";
+pub(crate) const HOME: &str = crate::config::WORKTREES_HOME;
 
 /// Waits until no other command acts on any of the names.
 pub(crate) fn claim<'a>(project: &Project, names: impl IntoIterator<Item = &'a Name>) -> Result<Vec<Lock>> {
@@ -94,6 +93,7 @@ fn register_all(project: &Project, materials: &Materials, orders: &[Order]) -> R
 
 /// Finishes a half-made worktree, or puts back the files that a made one lacks.
 pub(crate) fn complete(project: &Project, seeds: &Seeds, record: &Record) -> Result<Record> {
+    project.places().resolve(&record.site.path)?;
     let mut record = record.clone();
     let known: HashSet<_> = record.site.seeded.iter().cloned().collect();
     let new = seeds.paths(&record.site.variables()).into_iter().filter(|path| !known.contains(path));

@@ -57,10 +57,14 @@ fn with_naming<T>(project: &Project, name: &Name, fill: impl FnOnce(&Naming) -> 
     fill(&Naming { name: name.as_str(), date: &today(), repo: &project.repo.name() })
 }
 
+/// What `worktree.dir` gives, with no link followed. `Places::resolve` makes it a place to write.
+pub(crate) fn wanted_path(project: &Project, name: &Name) -> PathBuf {
+    project.repo.root().join(with_naming(project, name, |naming| project.config.worktree.dir.fill(naming)))
+}
+
+/// Where to look for a worktree. A tracked link may have led there, so it is no place to make one.
 pub(crate) fn path_for(project: &Project, name: &Name) -> PathBuf {
-    let path = project.repo.root().join(with_naming(project, name, |naming| project.config.worktree.dir.fill(naming)));
-    // The last part stays as it is, so that a link in the worktree's place is seen as one.
-    files::resolve_parent(&path)
+    files::resolve_parent(&wanted_path(project, name))
 }
 
 /// The branch that a new worktree called `name` would get, going by local names.
@@ -96,9 +100,9 @@ pub(crate) fn plan(project: &Project, materials: &Materials, orders: &[Order]) -
     }
     reserved.sort_by_key(|(index, _)| *index);
 
-    let mut planned = Vec::new();
+    let (mut planned, mut places) = (Vec::new(), project.places());
     for (order, (_, (offset, ports))) in orders.iter().zip(reserved) {
-        let path = order.path.clone().unwrap_or_else(|| path_for(project, &order.name));
+        let path = places.resolve(&order.path.clone().unwrap_or_else(|| wanted_path(project, &order.name)))?;
         if files::exists(&path) || checkouts.iter().any(|checkout| checkout.path == path) {
             bail!(foreign_path(&order.name, &path, checkouts.iter().any(|checkout| checkout.path == path)));
         }

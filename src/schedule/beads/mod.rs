@@ -83,8 +83,9 @@ pub(crate) fn run(project: &Arc<Project>, request: &Request, options: &Options) 
         let progress = tasks
             .iter()
             .map(|task| if task.is_reopened { Ok(Progress::new(task.id.clone())) } else { book.read(&task.id) });
+        let is_script = |task: &Task, progress: &Progress| super::scripts::is_script(project, task, progress);
         return Ok(Report {
-            lines: Graph::new(&tasks)?.lines(&tasks, &progress.collect::<Result<Vec<_>>>()?),
+            lines: Graph::new(&tasks)?.lines(&tasks, &progress.collect::<Result<Vec<_>>>()?, is_script),
             ..Report::default()
         });
     }

@@ -11,6 +11,7 @@ use super::attempt::Attempts;
 use super::book::Book;
 use super::graph::Graph;
 use super::landing::Landed;
+use super::scripts::is_script;
 use super::standing::Start;
 use super::task::{Line, Progress, Task, TaskId, TaskState};
 use super::{Options, Report, Source, Style, Workplace, workplace};
@@ -225,7 +226,8 @@ impl Driver<'_> {
             let state = self.state_of(index);
             Progress { state, reason: stored.reason.clone().filter(|_| state == stored.state), ..stored.clone() }
         };
-        let mut lines = self.graph.lines(&self.tasks, &self.progress.iter().enumerate().map(shown).collect::<Vec<_>>());
+        let shown: Vec<_> = self.progress.iter().enumerate().map(shown).collect();
+        let mut lines = self.graph.lines(&self.tasks, &shown, |task, progress| is_script(self.project, task, progress));
         lines.retain(|line| !self.claimed_elsewhere.contains(&line.id));
         lines
     }

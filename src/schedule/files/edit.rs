@@ -71,7 +71,7 @@ fn find(project: &Project, shelf: &mut Shelf, folder: Option<&Path>, word: &str)
     let id =
         path.file_name().and_then(|name| name.to_str()).map_or(word, |name| name.strip_suffix(".md").unwrap_or(name));
     let read = |folder: Folder| {
-        let tasks = folder.read()?.0.into_iter().map(|task| (task.id.to_string(), task)).collect();
+        let tasks = folder.read(project)?.0.into_iter().map(|task| (task.id.to_string(), task)).collect();
         Ok((folder, tasks))
     };
     let folders = match shelf.entry(parent.map(Path::to_owned)) {

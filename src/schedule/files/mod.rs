@@ -10,6 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::book::Book;
 use super::graph::Graph;
+use super::scripts::{Announcer, is_script};
 use super::task::{Line, Task, TaskId, TaskState};
 use super::{Options, Report, Source, Style, Workplace, drive};
 use crate::error::{Context, Kind, Result, bail};
@@ -28,18 +29,27 @@ pub(crate) struct Folder {
     pub(super) path: PathBuf,
     /// From the top of the checkout that it is in, so that every worktree's copy is the same folder.
     pub(crate) name: PathBuf,
+    /// An agent filled it, so no link in it is the user's.
+    is_drafted: bool,
 }
 
 impl Folder {
     /// It need not exist yet.
     pub(crate) fn at(project: &Project, given: &Path) -> Result<Folder> {
-        let path = files::resolve(&project.find(given, Path::is_dir).unwrap_or_else(|| project.directory.join(given)));
+        let path = project.find(given, Path::is_dir).unwrap_or_else(|| project.directory.join(given));
+        project.refuse_escapes(&[&path])?;
+        let path = files::resolve(&path);
         let checkouts = project.repo.checkouts()?;
         let name = checkouts
             .iter()
             .filter_map(|checkout| path.strip_prefix(&checkout.path).ok())
             .min_by_key(|name| name.as_os_str().len());
-        Ok(Folder { name: name.unwrap_or(&path).to_owned(), path })
+        Ok(Folder { name: name.unwrap_or(&path).to_owned(), path, is_drafted: false })
+    }
+
+    /// The folder `name` in a planner's worktree.
+    pub(super) fn drafted(worktree: &Path, name: &str) -> Folder {
+        Folder { path: worktree.join(name), name: name.into(), is_drafted: true }
     }
 
     fn book(&self, project: &Project) -> Book {
@@ -56,8 +66,20 @@ impl Folder {
         Ok(files::children(&self.path)?.into_iter().filter(|path| is_visible(path) && is_markdown(path)).collect())
     }
 
+    /// The text of one of its files, unless that is gone, or is a planner's and behind a link.
+    pub(super) fn content(&self, file: &Path) -> Result<Option<Vec<u8>>> {
+        if !self.is_drafted {
+            return files::read_limited(file, MAX_TASK_BYTES, Kind::InvalidInput);
+        }
+        let Some(opened) = files::open_plain(file) else {
+            notice::warn(format!("{} is left out: a planner's files are not read through links", file.display()));
+            return Ok(None);
+        };
+        files::read_opened(opened, file, MAX_TASK_BYTES, Kind::InvalidInput).map(Some)
+    }
+
     /// The tasks, checked as a whole, and the README.
-    pub(super) fn read(&self) -> Result<(Vec<Task>, Option<String>)> {
+    pub(super) fn read(&self, project: &Project) -> Result<(Vec<Task>, Option<String>)> {
         if !self.path.is_dir() {
             bail!(
                 Kind::NotFound
@@ -73,10 +95,13 @@ impl Folder {
                     .hint("split the folder")
             );
         }
+        if !self.is_drafted {
+            project.refuse_escapes(&paths)?;
+        }
         let (mut tasks, mut ids, mut brief) = (Vec::new(), HashSet::new(), None);
         for path in paths {
             let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            let Some(content) = files::read_limited(&path, MAX_TASK_BYTES, Kind::InvalidInput)? else { continue };
+            let Some(content) = self.content(&path)? else { continue };
             if id.eq_ignore_ascii_case("readme") {
                 brief = Some(String::from_utf8_lossy(&text::unix_text(&content)).into_owned());
                 continue;
@@ -98,14 +123,28 @@ impl Folder {
             tasks.push(task);
         }
         Graph::new(&tasks)?;
+        let named = tasks.iter().filter_map(|task| Some((task.identity.file.clone()?, task.agent.clone())));
+        project.task_agents().extend(named);
         Ok((tasks, brief))
     }
 
     /// Each task with its stored state.
     pub(crate) fn list(&self, project: &Project) -> Result<Vec<Line>> {
-        let (tasks, book) = (self.read()?.0, self.book(project));
+        self.lines(project, &self.read(project)?.0)
+    }
+
+    /// Like [`Folder::list`], and says which tasks would run as scripts.
+    pub(super) fn preview(&self, project: &Project) -> Result<Vec<Line>> {
+        let tasks = self.read(project)?.0;
+        let lines = self.lines(project, &tasks)?;
+        Announcer::default().take_in(&tasks, &lines);
+        Ok(lines)
+    }
+
+    fn lines(&self, project: &Project, tasks: &[Task]) -> Result<Vec<Line>> {
+        let book = self.book(project);
         let progress = tasks.iter().map(|task| book.read(&task.id)).collect::<Result<Vec<_>>>()?;
-        let mut lines = Graph::new(&tasks)?.lines(&tasks, &progress);
+        let mut lines = Graph::new(tasks)?.lines(tasks, &progress, |task, progress| is_script(project, task, progress));
         if !book.is_in_use()? {
             let next = format!("its run has ended; `git boop run {}` continues it", text::quote(self.name.display()));
             for line in lines.iter_mut().filter(|line| line.state == TaskState::Running) {
@@ -117,6 +156,7 @@ impl Folder {
 }
 
 struct Watched<'a> {
+    project: &'a Project,
     folder: &'a Folder,
     keeps_going: bool,
     /// What the files looked like when they were last read, and at the look before this one.
@@ -124,6 +164,7 @@ struct Watched<'a> {
     seen: Vec<Stamp>,
     looked: Instant,
     brief: Option<String>,
+    announcer: Announcer,
 }
 
 type Stamp = (PathBuf, Option<(u64, SystemTime)>);
@@ -144,7 +185,10 @@ impl Source for Watched<'_> {
             return Ok(None);
         }
         self.read = Some(now);
-        let read = self.folder.read();
+        let read = self.folder.read(self.project).and_then(|(tasks, brief)| {
+            self.announcer.take_in(&tasks, &self.folder.lines(self.project, &tasks)?);
+            Ok((tasks, brief))
+        });
         let read = if is_first {
             Some(read?)
         } else {
@@ -159,10 +203,16 @@ impl Source for Watched<'_> {
     fn brief(&self) -> Option<String> {
         self.brief.clone()
     }
+
+    fn claim(&mut self, id: &TaskId) -> Result<bool> {
+        // `task retry` can bring back one that was not going to run.
+        self.announcer.announce(&[id]);
+        Ok(true)
+    }
 }
 
 pub(crate) fn run(project: &Arc<Project>, folder: &Folder, options: &Options) -> Result<Report> {
-    let lines = folder.list(project)?;
+    let lines = if options.dry_run { folder.preview(project)? } else { folder.list(project)? };
     if lines.is_empty() && !options.keeps_going {
         bail!(
             Kind::NotFound
@@ -183,12 +233,14 @@ pub(crate) fn run(project: &Arc<Project>, folder: &Folder, options: &Options) ->
         resume_limit: 0,
     };
     let mut source = Watched {
+        project,
         folder,
         keeps_going: options.keeps_going,
         read: None,
         seen: Vec::new(),
         looked: Instant::now(),
         brief: None,
+        announcer: Announcer::default(),
     };
     drive::drive(project, options, &style, &mut source, &book, &Name::reserved("run"))
 }

@@ -21,7 +21,7 @@ fn ctrl_c_leaves_the_workers_and_the_next_run_adopts_them() {
 
     let mut run = world.run("").start();
     let mut said = BufReader::new(run.stderr.take().unwrap()).lines();
-    assert_eq!(said.nth(1).unwrap().unwrap(), "a: adopted its running worker");
+    assert_eq!(said.nth(2).unwrap().unwrap(), "a: adopted its running worker");
     world.open_gate();
     assert_eq!(Ran::of(run).code, Some(0));
     assert_eq!(world.starts(), "a b");

@@ -47,7 +47,7 @@ fn what_cannot_run_is_named() {
 fn a_key_that_is_nearly_boops_own_gets_a_warning() {
     let world = World::new();
     world.task("a", "depends-on: b\ncanceled: true\nowner: me\npriority: 1", "true");
-    let warnings = world.run("-n").ok().stderr;
+    let warnings = world.run("-n -q").ok().stderr;
     assert_has(&warnings, "tasks/a.md: boop ignores the key 'depends-on'; its own is 'depends_on'");
     assert_eq!(warnings.lines().count(), 2, "{warnings}");
 }

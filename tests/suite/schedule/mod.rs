@@ -11,6 +11,7 @@ mod machines;
 mod meddling;
 mod model;
 mod outcomes;
+mod scripts;
 mod service;
 mod tracker;
 
