@@ -11,6 +11,7 @@ mod command_line;
 mod config;
 mod examples;
 mod fix;
+mod formats;
 mod half_made;
 mod land;
 mod layers;

@@ -1,5 +1,6 @@
 //! A temporary repository with a cleared environment, driven through the real `git`.
 
+mod fixture;
 mod run;
 
 use std::ffi::OsStr;
