@@ -1,6 +1,7 @@
 //! A temporary repository with a cleared environment, driven through the real `git`.
 
 mod fixture;
+mod processes;
 mod run;
 
 use std::ffi::OsStr;
@@ -10,9 +11,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+pub(crate) use processes::is_alive;
 pub(crate) use run::{Cmd, Ran};
 use serde_json::Value;
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use tempfile::TempDir;
 
 /// A script that waits until the test calls [`World::open_gate`].
@@ -20,7 +21,7 @@ pub(crate) const GATE: &str = "until [ -e \"$TEST_ROOT/gate\" ]; do sleep 0.02; 
 
 /// A directory with a home and the repository `app`. Dropping it ends every process started in it.
 pub(crate) struct World {
-    _directory: TempDir,
+    directory: TempDir,
     pub(crate) root: PathBuf,
     /// The main worktree, where commands run by default.
     pub(crate) main: PathBuf,
@@ -44,7 +45,7 @@ impl World {
     pub(crate) fn empty() -> World {
         let directory = tempfile::tempdir().unwrap();
         let root = directory.path().canonicalize().unwrap();
-        let world = World { _directory: directory, main: root.join("app"), root };
+        let world = World { directory, main: root.join("app"), root };
         for name in ["app", "tmp"] {
             fs::create_dir(world.root.join(name)).unwrap();
         }
@@ -61,10 +62,14 @@ impl World {
         world
     }
 
+    /// Leaves the directory on the disk when this is dropped.
+    pub(crate) fn keep(&mut self) {
+        self.directory.disable_cleanup(true);
+    }
+
     pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Cmd {
-        let binaries = Path::new(env!("CARGO_BIN_EXE_git-boop")).parent().unwrap();
         let inherited = std::env::var_os("PATH").unwrap();
-        let path = [self.root.join("bin"), binaries.to_owned()].into_iter().chain(std::env::split_paths(&inherited));
+        let path = [self.root.join("bin"), binaries()].into_iter().chain(std::env::split_paths(&inherited));
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.main).env("PATH", std::env::join_paths(path).unwrap());
         command.env("HOME", self.root.join("home")).env("TMPDIR", self.root.join("tmp")).env("TEST_ROOT", &self.root);
@@ -183,30 +188,18 @@ impl World {
 
 impl Drop for World {
     fn drop(&mut self) {
-        let ours = format!("TEST_ROOT={}", self.root.display());
-        let mut system = System::new().unwrap();
-        loop {
-            let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
-            system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
-            let is_ours = |process: &&sysinfo::Process| {
-                is_running(process) && process.environ().iter().any(|pair| *pair == *ours)
-            };
-            if system.processes().values().filter(is_ours).map(sysinfo::Process::kill).count() == 0 {
-                break;
-            }
-        }
+        self.kill_everything();
     }
 }
 
-fn is_running(process: &sysinfo::Process) -> bool {
-    !matches!(process.status(), sysinfo::ProcessStatus::Zombie | sysinfo::ProcessStatus::Dead)
-}
-
-pub(crate) fn is_alive(pid: impl ToString) -> bool {
-    let pid = pid.to_string().parse().unwrap();
-    let mut system = System::new().unwrap();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, ProcessRefreshKind::nothing());
-    system.process(pid).is_some_and(is_running)
+/// The folder `BOOP_BIN`, or else that of the binaries which cargo built.
+fn binaries() -> PathBuf {
+    let program = match std::env::var_os("BOOP_BIN") {
+        // Were the program missing there, an installed one would be tested in its place.
+        Some(folder) => Path::new(&folder).join("git-boop").canonicalize().expect("BOOP_BIN has no git-boop"),
+        None => env!("CARGO_BIN_EXE_git-boop").into(),
+    };
+    program.parent().unwrap().to_owned()
 }
 
 /// Waits until `holds`. The deadline only turns a hang into a failure.

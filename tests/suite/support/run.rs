@@ -56,6 +56,17 @@ impl Cmd {
         self
     }
 
+    /// In place of no input, and of pipes that stay open for as long as an orphan has them.
+    pub(crate) fn streams(
+        mut self,
+        stdin: impl Into<Stdio>,
+        stdout: impl Into<Stdio>,
+        stderr: impl Into<Stdio>,
+    ) -> Cmd {
+        self.0.stdin(stdin).stdout(stdout).stderr(stderr);
+        self
+    }
+
     /// As a shell starts a job, so that `kill 0` or a signal to `-PID` reaches it and not the tests.
     pub(crate) fn in_own_group(mut self) -> Cmd {
         std::os::unix::process::CommandExt::process_group(&mut self.0, 0);
