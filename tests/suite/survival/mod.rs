@@ -3,6 +3,7 @@
 //! `BOOP_TEST_SEED` picks other moments, `BOOP_TEST_STRIDE=1` tries all of them, and `BOOP_TEST_ROUNDS` lengthens the soak.
 
 mod full_disk;
+mod kills;
 mod scene;
 mod signals;
 mod soak;

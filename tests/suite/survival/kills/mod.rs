@@ -1,0 +1,70 @@
+//! Commands are killed at seeded moments and repeated, and an oracle that does not ask boop judges what is left.
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `BOOP_TEST_KILLS` | Go on until so many kills |
+//! | `BOOP_TEST_SEED` | Other trials |
+//! | `BOOP_TEST_SCENARIO` | Only these scenarios, with commas between them |
+//! | `BOOP_TEST_TRIAL` | This trial again and again, as the same moment does not always hit the same step |
+//! | `BOOP_TEST_KEEP=1` | Keep the folder of a trial that fails. Its file `trace` has every git command and kill |
+//! | `BOOP_BIN` | The folder of the binaries |
+//!
+//! A new verb needs only an entry in [`scenarios::ALL`].
+
+mod agents;
+mod attempt;
+mod dice;
+mod kill;
+mod oracle;
+mod plan;
+mod remote;
+mod round;
+mod scenarios;
+mod stage;
+mod tally;
+mod trial;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::setting;
+use plan::Scenario;
+use round::Round;
+
+/// Only turns a hang into a violation.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[test]
+fn nothing_is_lost_and_repeating_finishes_whenever_a_command_is_killed() {
+    // A background job ignores SIGINT, and so would its children. A handler is not inherited.
+    signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, Arc::new(AtomicBool::new(true)))
+        .unwrap();
+    let round = Round {
+        scenarios: chosen_scenarios(),
+        kills: setting("BOOP_TEST_KILLS", 60),
+        only_trial: std::env::var("BOOP_TEST_TRIAL").ok().map(|number| number.parse().unwrap()),
+        keeps_failures: setting("BOOP_TEST_KEEP", 0) != 0,
+    };
+    let tally = round.play();
+    println!("{tally}");
+    assert_eq!(tally.failed_trials(), 0, "trials had violations");
+}
+
+fn chosen_scenarios() -> Vec<&'static Scenario> {
+    let Ok(names) = std::env::var("BOOP_TEST_SCENARIO") else { return scenarios::ALL.iter().collect() };
+    let known = Vec::from_iter(scenarios::ALL.iter().map(|scenario| scenario.name));
+    let find = |name| scenarios::ALL.iter().find(|scenario| scenario.name == name);
+    names.split(',').map(|name| find(name).unwrap_or_else(|| panic!("{name} is none of {known:?}"))).collect()
+}
+
+/// Whether `holds` comes true within `limit`. It is asked often at first, since most waits are short.
+fn within(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
+    let began = Instant::now();
+    while !holds() {
+        let Some(left) = limit.checked_sub(began.elapsed()) else { return false };
+        thread::sleep((began.elapsed() / 20).clamp(Duration::from_millis(1), Duration::from_millis(100)).min(left));
+    }
+    true
+}
