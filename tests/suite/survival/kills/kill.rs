@@ -39,6 +39,8 @@ impl Kill {
         };
         if self == Kill::Everything {
             world.kill_everything();
+            // One that was stopped while it started a program may have shown no environment.
+            let _ = kill_process_group(pid, Signal::KILL);
         }
     }
 }

@@ -7,10 +7,10 @@ use std::thread;
 use std::time::Duration;
 
 use super::plan::Scenario;
-use super::tally::Tally;
+use super::tally::{Row, Tally};
 use super::trial::Trial;
 
-/// One trial in so many is not killed but timed, since the machine's load changes.
+/// One trial in so many is left alone, since the runs that end before their kill are only the quick ones.
 const TIMED_EVERY: usize = 12;
 /// Far more trials than it takes for a signal to reach a command that runs at all.
 const TRIALS_FOR_A_KILL: usize = 30;
@@ -31,8 +31,8 @@ impl Round {
         thread::scope(|scope| {
             for _ in 0..thread::available_parallelism().unwrap().get() {
                 scope.spawn(|| {
-                    while !self.is_over(&tally.lock().unwrap()) {
-                        let trial = self.take_turn(turns.fetch_add(1, Ordering::Relaxed), &spans);
+                    while let Some(turn) = self.next_turn(&turns, &tally) {
+                        let trial = self.take_turn(turn, &spans);
                         if !trial.violations.is_empty() {
                             println!("{trial}");
                         }
@@ -46,12 +46,13 @@ impl Round {
         tally
     }
 
-    fn is_over(&self, tally: &Tally) -> bool {
-        let mut unkilled = tally.rows.iter().filter(|row| row.kills.is_empty()).peekable();
-        match unkilled.peek() {
-            None => tally.kills() >= self.kills,
-            Some(_) => unkilled.any(|row| row.trials >= TRIALS_FOR_A_KILL),
-        }
+    /// Once there are enough kills, only the scenarios that have had none go on.
+    fn next_turn(&self, turns: &AtomicUsize, tally: &Mutex<Tally>) -> Option<usize> {
+        let tally = tally.lock().unwrap();
+        let is_wanted =
+            |row: &Row| if row.kills.is_empty() { row.trials < TRIALS_FOR_A_KILL } else { tally.kills() < self.kills };
+        let mut coming = std::iter::repeat_with(|| turns.fetch_add(1, Ordering::Relaxed)).take(tally.rows.len());
+        coming.find(|turn| is_wanted(&tally.rows[turn % tally.rows.len()]))
     }
 
     fn take_turn(&self, turn: usize, spans: &Mutex<Spans>) -> Trial {
@@ -60,7 +61,7 @@ impl Round {
         // Some runs are slower than the timed one, and their last steps must be hit too.
         let span = known.filter(|_| !pass.is_multiple_of(TIMED_EVERY)).map(|span| span.mul_f64(1.1));
         let trial = Trial::play(scenario, self.only_trial.unwrap_or(pass), span, self.keeps_failures);
-        if let (None, [attempt]) = (span, trial.attempts.as_slice()) {
+        if let Some(attempt) = trial.attempts.first().filter(|attempt| attempt.killed_by().is_none()) {
             spans.lock().unwrap().insert(scenario.name, (known.unwrap_or(attempt.took) + attempt.took) / 2);
         }
         trial

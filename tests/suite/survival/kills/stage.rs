@@ -53,7 +53,8 @@ impl Stage {
             git grep -q {BROKEN}
             [ $? = 1 ] && [ "$head" = "$BOOP_COMMIT" ] && echo "$head" >>"$TEST_ROOT/passed""#
         );
-        world.configure(&format!("[land]\nstrategy = '{}'\nverify = '''{check}'''\n", variant.strategy));
+        world.write("../check", check);
+        world.configure(&format!("[land]\nstrategy = '{}'\nverify = '. \"$TEST_ROOT/check\"'\n", variant.strategy));
         world.write("../markers", "");
         world.write(".gitignore", "*.ignored\n");
         for file in ["README", "shared", "old-a", "old-b"] {

@@ -100,8 +100,8 @@ impl Trial {
     /// The first moment is anywhere in the command. A repeat has less to do, and begins with the recovery.
     fn next_threat(&mut self, span: Duration) -> Threat {
         let spent: Duration = self.attempts.iter().map(|attempt| attempt.took).sum();
-        let left = span.saturating_sub(spent / 2).max(span / 3);
-        let part = self.dice.pick(&[1, 2, 4]);
+        let left = span.saturating_sub(spent / 2).max(span / 2);
+        let part = self.dice.pick(&[1, 1, 3]);
         let window = if self.attempts.is_empty() { span } else { left / part };
         Threat { kill: self.dice.pick(&Kill::ALL), delay: window.mul_f64(self.dice.fraction()) }
     }
