@@ -23,12 +23,18 @@ static HAS_REFTABLE: LazyLock<bool> =
 pub(super) struct Variant {
     pub(super) strategy: &'static str,
     pub(super) is_reftable: bool,
+    /// A hook that does nothing draws out the moments in which git holds the locks of refs.
+    pub(super) has_hook: bool,
 }
 
 impl Variant {
     pub(super) fn roll(dice: &mut Dice) -> Variant {
         let strategy = dice.pick(&["merge", "squash", "rebase"]);
-        Variant { strategy, is_reftable: dice.pick(&[false, false, true]) && *HAS_REFTABLE }
+        Variant {
+            strategy,
+            is_reftable: dice.pick(&[false, false, true]) && *HAS_REFTABLE,
+            has_hook: dice.pick(&[false, true]),
+        }
     }
 
     pub(super) fn is_possible(self) -> bool {
@@ -68,6 +74,9 @@ impl Stage {
             world.write(file, users_text(file));
         }
         world.sh("git add staged");
+        if variant.has_hook {
+            world.write_program(".git/hooks/reference-transaction", "cat >/dev/null");
+        }
         Stage { world, undone: Vec::new(), remote: None }
     }
 

@@ -12,8 +12,10 @@ const TOOLS: &str = r#"land() { echo "$1" >file; git add file; git commit -qm Ch
 pass() { git rev-parse main >>"$TEST_ROOT/passed"; }
 "#;
 
+const PLAIN: Variant = Variant { strategy: "merge", is_reftable: false, has_hook: false };
+
 fn stage() -> Stage {
-    Stage::new(Variant { strategy: "merge", is_reftable: false })
+    Stage::new(PLAIN)
 }
 
 fn broken_by(stage: &Stage, script: &str) -> Vec<Rule> {
@@ -42,7 +44,7 @@ fn the_target_may_lose_neither_a_marker_nor_a_commit_unless_it_is_undone() {
 
 #[test]
 fn every_value_of_the_target_must_have_passed_the_check() {
-    let variants = [false, true].map(|is_reftable| Variant { strategy: "merge", is_reftable });
+    let variants = [false, true].map(|is_reftable| Variant { is_reftable, ..PLAIN });
     for variant in variants.into_iter().filter(|variant| variant.is_possible()) {
         assert_eq!(broken_by(&Stage::new(variant), "land one; land two; pass"), [Rule::TargetWasChecked]);
     }
