@@ -19,6 +19,9 @@ use tempfile::TempDir;
 /// A script that waits until the test calls [`World::open_gate`].
 pub(crate) const GATE: &str = "until [ -e \"$TEST_ROOT/gate\" ]; do sleep 0.02; done\n";
 
+/// Has a debug build do without what macOS lacks. `.ci/like-macos` sets it.
+const LIKE_MACOS: &str = "BOOP_TEST_LIKE_MACOS";
+
 /// A directory with a home and the repository `app`. Dropping it ends every process started in it.
 pub(crate) struct World {
     directory: TempDir,
@@ -74,6 +77,7 @@ impl World {
         command.env_clear().current_dir(&self.main).env("PATH", std::env::join_paths(path).unwrap());
         command.env("HOME", self.root.join("home")).env("TMPDIR", self.root.join("tmp")).env("TEST_ROOT", &self.root);
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", &self.root).env("TZ", "UTC");
+        command.envs(std::env::var_os(LIKE_MACOS).map(|value| (LIKE_MACOS, value)));
         Cmd::new(command)
     }
 
