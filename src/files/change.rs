@@ -18,8 +18,12 @@ fn split(path: &Path, reach: fn(&Path) -> io::Result<Dir>) -> io::Result<(Dir, &
     Ok((reach(parent)?, name))
 }
 
+fn make(directory: &Path) -> io::Result<Dir> {
+    Dir::make(directory, Access::Usual)
+}
+
 pub(crate) fn make_directories(path: &Path) -> Result<()> {
-    Dir::make(path).map(drop).at("create", path)
+    make(path).map(drop).at("create", path)
 }
 
 pub(crate) fn make_parent(path: &Path) -> Result<&Path> {
@@ -29,21 +33,21 @@ pub(crate) fn make_parent(path: &Path) -> Result<&Path> {
 
 /// Makes a directory that must not exist yet.
 pub(crate) fn make_directory(path: &Path, access: Access) -> Result<()> {
-    split(path, Dir::make).and_then(|(parent, name)| parent.make_child(name, access)).at("create", path)
+    split(path, make).and_then(|(parent, name)| parent.make_child(name, access)).at("create", path)
 }
 
 pub(crate) fn make_link(path: &Path, target: &Path) -> Result<()> {
-    split(path, Dir::make).and_then(|(parent, name)| parent.make_link(name, target)).at("link", path)
+    split(path, make).and_then(|(parent, name)| parent.make_link(name, target)).at("link", path)
 }
 
 pub(crate) fn copy(original: &Path, path: &Path) -> Result<()> {
-    let copied = split(path, Dir::make).and_then(|(parent, name)| parent.make_copy(name, original));
+    let copied = split(path, make).and_then(|(parent, name)| parent.make_copy(name, original));
     copied.at(&format!("copy {} to", original.display()), path)
 }
 
 /// Makes a file that must not exist yet.
 pub(crate) fn create(path: &Path, access: Access) -> io::Result<File> {
-    split(path, Dir::make).and_then(|(parent, name)| parent.create(name, OFlags::empty(), access))
+    split(path, make).and_then(|(parent, name)| parent.create(name, OFlags::empty(), access))
 }
 
 /// Readers see the old content or the new, never a part. A link at `path` is replaced.
@@ -58,7 +62,7 @@ pub(crate) fn replace_durably(path: &Path, content: &[u8], access: Access) -> Re
 }
 
 fn replace_by(path: &Path, access: Access, fill: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
-    let (parent, name) = split(path, Dir::make).at("write", path)?;
+    let (parent, name) = split(path, make).at("write", path)?;
     let draft = OsString::from(format!("{UNFINISHED}{}", text::random_hex(8)));
     let file = parent.create(&draft, OFlags::empty(), access).at("write", path)?;
     let written = fill(&file).and_then(|()| parent.rename(&draft, &parent, name));
@@ -79,7 +83,7 @@ pub(crate) fn open_to_update(path: &Path) -> Result<File> {
 }
 
 fn open_or_create(path: &Path, flags: OFlags, access: Access) -> io::Result<File> {
-    let (parent, name) = split(path, Dir::make)?;
+    let (parent, name) = split(path, make)?;
     loop {
         if let Some(file) = if_present(parent.open_child(name, flags | OFlags::RDWR))? {
             return Ok(file);
@@ -105,7 +109,7 @@ pub(crate) fn set_mode(path: &Path, bits: u32) -> Result<()> {
 /// Makes the directory that is to hold `to`, if need be.
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
     let moved = split(from, Dir::open).and_then(|(old_parent, old_name)| {
-        let (new_parent, new_name) = split(to, Dir::make)?;
+        let (new_parent, new_name) = split(to, make)?;
         old_parent.rename(old_name, &new_parent, new_name)
     });
     moved.at(&format!("move {} to", from.display()), to)

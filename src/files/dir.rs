@@ -26,11 +26,19 @@ pub(crate) const SHARED: u32 = 0o2020;
 /// Who may use a new file or directory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
+    /// Whoever the umask allows, as for the files of a checkout.
+    ByUmask,
     /// Whoever the umask allows, and the group of a shared directory.
     Usual,
     /// Its owner, and the group of a shared directory.
     Private,
     Exactly(u32),
+}
+
+impl Access {
+    fn is_for_others(self) -> bool {
+        matches!(self, Access::ByUmask | Access::Usual)
+    }
 }
 
 pub(crate) struct Dir(OwnedFd);
@@ -56,9 +64,9 @@ impl Dir {
     }
 
     /// Like [`Dir::open`], making the directories that are missing.
-    pub(crate) fn make(path: &Path) -> io::Result<Dir> {
+    pub(crate) fn make(path: &Path, access: Access) -> io::Result<Dir> {
         Dir::walk(path, |directory, name| match directory.enter(name) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => match directory.make_child(name, Access::Usual) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => match directory.make_child(name, access) {
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
                 _ => directory.enter(name),
             },
@@ -97,21 +105,25 @@ impl Dir {
     /// Makes a file that must not exist yet, open for reading and as `flags` say.
     pub(super) fn create(&self, name: &OsStr, flags: OFlags, access: Access) -> io::Result<File> {
         let flags = flags | OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let first = if access == Access::Usual { 0o644 } else { 0o600 };
+        let first = if access.is_for_others() { 0o644 } else { 0o600 };
         let file = File::from(at::openat(&self.0, plain(name)?, flags, mode(first))?);
         match access {
             Access::Exactly(bits) => at::fchmod(&file, mode(bits))?,
-            _ if self.is_shared()? => at::fchmod(&file, mode(file.metadata()?.mode() | 0o060))?,
+            Access::Usual | Access::Private if self.is_shared()? => {
+                at::fchmod(&file, mode(file.metadata()?.mode() | 0o060))?
+            }
             _ => {}
         }
         Ok(file)
     }
 
     pub(crate) fn make_child(&self, name: &OsStr, access: Access) -> io::Result<()> {
-        at::mkdirat(&self.0, plain(name)?, mode(if access == Access::Usual { 0o777 } else { 0o700 }))?;
+        at::mkdirat(&self.0, plain(name)?, mode(if access.is_for_others() { 0o777 } else { 0o700 }))?;
         match access {
             Access::Exactly(bits) => self.change_mode(name, |_| bits),
-            _ if self.is_shared()? => self.change_mode(name, |bits| bits | SHARED | 0o070),
+            Access::Usual | Access::Private if self.is_shared()? => {
+                self.change_mode(name, |bits| bits | SHARED | 0o070)
+            }
             _ => Ok(()),
         }
     }

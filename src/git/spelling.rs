@@ -29,8 +29,8 @@ impl Repo {
     }
 
     /// `name` as git will read it from its arguments.
-    pub(crate) fn as_argument(&self, name: &str) -> Result<String> {
-        let is_composed = !name.is_ascii() && self.is_true("core.precomposeunicode")?;
-        Ok(if is_composed { text::composed(name) } else { name.to_owned() })
+    pub(crate) fn as_argument(&self, name: &str) -> String {
+        let is_composed = !name.is_ascii() && self.is_true("core.precomposeunicode").unwrap_or(false);
+        if is_composed { text::composed(name) } else { name.to_owned() }
     }
 }

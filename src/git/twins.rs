@@ -52,7 +52,7 @@ fn copy(mut index: gix::index::File, source: &Path, twin: &Checkout) -> Result<(
                 let name = path(entry.path_in(names));
                 let to = twin.path.join(&name);
                 if let Some(parent) = to.parent().filter(|parent| *parent != directory.0) {
-                    directory = (parent.to_owned(), Dir::make(parent).at("create", parent)?);
+                    directory = (parent.to_owned(), Dir::make(parent, Access::ByUmask).at("create", parent)?);
                 }
                 copy_entry(entry, &source.join(name), &directory.1, &to)?;
             }
@@ -70,7 +70,7 @@ fn copy(mut index: gix::index::File, source: &Path, twin: &Checkout) -> Result<(
 fn copy_entry(entry: &mut gix::index::Entry, original: &Path, directory: &Dir, copy: &Path) -> Result<()> {
     let name = copy.file_name().unwrap_or_default();
     match entry.mode {
-        Mode::COMMIT => return directory.make_child(name, Access::Usual).at("create", copy),
+        Mode::COMMIT => return directory.make_child(name, Access::ByUmask).at("create", copy),
         // With core.symlinks off, it is a plain file.
         Mode::SYMLINK if original.is_symlink() => {
             fs::read_link(original).and_then(|target| directory.make_link(name, &target))

@@ -11,7 +11,7 @@ use crate::land::fix_journal;
 use crate::schedule::{Cover, Progress};
 use crate::store::ledger::{Entry, LandedAs};
 use crate::store::{Order, Site, StepJournal, Store, document};
-use crate::worker::job::Job;
+use crate::worker::job::LastJob;
 use crate::worktree::merges::Merges;
 use crate::worktree::spare::Label;
 
@@ -48,7 +48,7 @@ const SHELVES: [Shelf; 14] = [
     alone::<Approval>("trust.json", "`git boop trust` approves .boop.toml again"),
     alone::<Cover>("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
     alone::<Progress>("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
-    alone::<Job>("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),
+    alone::<LastJob>("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),
     alone::<fix_journal::Journal>(
         "worktrees/*/fix.json",
         "`git status` in that worktree shows how far its fix had come",

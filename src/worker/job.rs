@@ -6,8 +6,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Hooks;
-use crate::config::agent::{Agent, Sandbox};
-use crate::store::{Name, Phase, document};
+use crate::config::agent::{Agent, Output, Sandbox};
+use crate::error::Result;
+use crate::store::{Folder, Name, Phase, document};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -32,6 +33,39 @@ pub(crate) struct Job {
 
 impl document::Document for Job {
     const VERSION: u64 = 1;
+}
+
+/// What other commands read of a stored job. It passes over the rest, which a later release may have added to.
+#[derive(Deserialize, Serialize)]
+pub(crate) struct LastJob {
+    pub(crate) agent: LastAgent,
+    pub(crate) brief: Option<String>,
+    pub(crate) limits: Limits,
+    pub(crate) phase: Phase,
+    pub(crate) message: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub(crate) struct LastAgent {
+    /// Settings refuse a key that they do not know, so these are read one by one.
+    output: serde_json::Map<String, serde_json::Value>,
+}
+
+impl document::Document for LastJob {
+    const VERSION: u64 = <Job as document::Document>::VERSION;
+}
+
+impl LastJob {
+    pub(crate) fn of(folder: &Folder) -> Result<Option<LastJob>> {
+        document::read_or_report(&folder.job())
+    }
+}
+
+impl LastAgent {
+    pub(crate) fn output(mut self) -> Output {
+        self.output.retain(|key, rules| serde_json::from_value::<Output>(serde_json::json!({ key: rules })).is_ok());
+        serde_json::from_value(self.output.into()).unwrap_or_default()
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

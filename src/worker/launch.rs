@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use jiff::Timestamp;
 
-use super::job::Job;
+use super::job::{Job, LastJob};
 use super::{markers, supervisor, transition};
 use crate::error::{Kind, Result, bail};
 use crate::files::Access;
@@ -96,15 +96,14 @@ pub(crate) fn never_began(project: &Project, record: &Record) -> Result<bool> {
     if record.worker.state != State::Lost || record.worker.supervisor.is_some() {
         return Ok(false);
     }
-    let job = document::read_or_report::<Job>(&project.store.folder(record.name()).job())?;
+    let job = LastJob::of(&project.store.folder(record.name()))?;
     Ok(job.is_some_and(|job| job.message.is_none()))
 }
 
 /// Whether the worktree's last worker was a fix, or a fix is still open there. Only the queue judges those.
 pub(crate) fn is_fix(project: &Project, record: &Record) -> Result<bool> {
     let folder = project.store.folder(record.name());
-    Ok(folder.fix().exists()
-        || document::read_or_report::<Job>(&folder.job())?.is_some_and(|job| job.phase == Phase::Fix))
+    Ok(folder.fix().exists() || LastJob::of(&folder)?.is_some_and(|job| job.phase == Phase::Fix))
 }
 
 /// Refuses an agent whose permissions would have to overwrite a tracked file.

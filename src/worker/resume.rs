@@ -1,13 +1,13 @@
 //! Starting a worktree's agent again, in the same session where there is one.
 
 use super::choose::{self, Wishes};
-use super::job::Job;
+use super::job::{Job, LastJob};
 use super::{busy_reason, launch, observe, stop};
 use crate::config::{Hook, Origin};
 use crate::error::{Kind, Result, bail};
 use crate::notice;
 use crate::project::Project;
-use crate::store::{Name, Phase, Record, State, document};
+use crate::store::{Name, Phase, Record, State};
 use crate::worktree::{make, proof};
 
 /// Resumes the worker, with `message` for the agent. An empty one tells it to go on.
@@ -81,7 +81,7 @@ pub(crate) fn prepare(project: &Project, name: &Name, phase: Phase, dry_run: boo
             Kind::Refused.because(message).hint(format!("raise the total with `git boop resume {name} --budget USD`"))
         );
     }
-    if let Some(earlier) = document::read_or_report::<Job>(&project.store.folder(name).job())? {
+    if let Some(earlier) = LastJob::of(&project.store.folder(name))? {
         job.brief = earlier.brief;
         if *project.config.origin("agent.timeout") != Origin::Flag {
             job.limits.timeout = earlier.limits.timeout.or(job.limits.timeout);

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::job::LastJob;
 use crate::config::agent::{Output, Rule};
 use crate::error::{AtPath, Result};
-use crate::store::{Folder, Worker, document};
+use crate::store::{Folder, Worker};
 use crate::{files, text};
 
 /// A longer line is read in pieces, as plain text.
@@ -25,7 +26,7 @@ pub(crate) fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Re
 
 /// The rules of the agent that last ran in a worktree.
 pub(crate) fn rules_in(folder: &Folder) -> Result<Output> {
-    Ok(document::read_or_report::<super::job::Job>(&folder.job())?.map(|job| job.agent.output).unwrap_or_default())
+    Ok(LastJob::of(folder)?.map(|job| job.agent.output()).unwrap_or_default())
 }
 
 fn event(line: &[u8]) -> Option<Value> {

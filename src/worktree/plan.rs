@@ -54,7 +54,9 @@ pub(crate) fn today() -> String {
 }
 
 fn with_naming<T>(project: &Project, name: &Name, fill: impl FnOnce(&Naming) -> T) -> T {
-    fill(&Naming { name: name.as_str(), date: &today(), repo: &project.repo.name() })
+    // The path and the branch go to git as arguments, and must come back as they are recorded.
+    let name = project.repo.as_argument(name.as_str());
+    fill(&Naming { name: &name, date: &today(), repo: &project.repo.name() })
 }
 
 /// What `worktree.dir` gives, with no link followed. `Places::resolve` makes it a place to write.

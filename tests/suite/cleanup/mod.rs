@@ -6,6 +6,7 @@ mod hooks;
 mod identity;
 mod landings;
 mod merged;
+mod repeating;
 mod restoring;
 mod snapshot;
 mod space;

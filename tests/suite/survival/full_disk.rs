@@ -2,25 +2,16 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::thread;
 
 use super::scene::{NAMES, Scene, TASK, Verb};
-use super::{pick, setting};
-use crate::support::World;
+use super::{TMPFS, is_rerun_on, pick};
 
 #[test]
 #[ignore = "needs unshare and mount"]
 fn every_verb_survives_a_full_disk() {
-    const INSIDE: &str = "ON_SMALL_DISK";
     const PAGE: u64 = 4096;
-    if std::env::var_os(INSIDE).is_none() {
-        // This test again, in a namespace whose temporary directory is small.
-        let mount = r#"mount -t tmpfs -o size=8m none "$TMPDIR" && exec "$0" --ignored --exact "$1""#;
-        let world = World::empty();
-        let command = world.command("unshare").args(["--map-root-user", "--mount", "sh", "-c", mount]);
-        let command = command.arg(std::env::current_exe().unwrap()).arg(thread::current().name().unwrap());
-        let ran = command.env(INSIDE, "1").env("BOOP_TEST_SEED", setting("BOOP_TEST_SEED", 0).to_string()).ok();
-        return crate::support::assert_has(ran.stdout, "1 passed");
+    if is_rerun_on(TMPFS) {
+        return;
     }
     for verb in [Verb::Spawn, Verb::Land, Verb::Cleanup, Verb::UndoCleanup, Verb::UndoLand] {
         let mut free_pages = 0;

@@ -73,13 +73,13 @@ impl Scene {
     pub(super) fn assert_repeating_finishes(&self) {
         let world = &self.world;
         let has_worktrees = || NAMES.iter().all(|name| world.worktree(name).exists());
-        // One more `undo` would take back the command before.
+        // Only an `undo` that has run to its end is followed by one that goes further back.
         let is_undone = match self.verb {
             Verb::UndoCleanup => has_worktrees(),
             Verb::UndoLand => !world.exists("a"),
             _ => false,
         };
-        if !is_undone {
+        if !is_undone || world.exists(".git/boop/undo.json") {
             world.boop(self.arguments()).ok();
         }
         world.boop("wait").ok();

@@ -1,5 +1,7 @@
 //! `land --fix`.
 
+mod interrupted;
+
 use crate::support::{GATE, Ran, World, assert_has, column};
 
 /// `first` has landed a change to `README`. `w` changed it too, and runs `fix` when it is handed back.
@@ -123,8 +125,9 @@ fn markers_that_a_person_left_after_such_a_kill_do_not_land() {
     let world = conflicting("true");
     world.boop("land w --fix").crashes_at("fix-merged");
     world.sh_in("w", "echo begun >>README; touch -t 209901010000 README");
-    world.boop("land w").fails(3, "conflict markers");
+    world.boop("land w").fails(3, "took back an interrupted fix");
     assert_eq!(world.read("README"), "first\n");
+    assert_has(world.sh("git show $(git for-each-ref --format='%(refname)' refs/boop/fixes):README"), "begun");
 }
 
 #[test]
