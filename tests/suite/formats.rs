@@ -52,7 +52,7 @@ fn every_document_is_read_and_none_is_damaged() {
     assert_eq!(
         states(&world.boop("status").json()["worktrees"], "name"),
         "blocked:blocked finished:done fixing:done halfgone:done interrupted:done lost:lost ready:ready \
-         second:failed stopped:stopped"
+         second:failed stopped:stopped unfixed:failed"
     );
     assert_eq!(world.status("blocked")["reason"], "Which colour?");
     assert_eq!(world.boop("status").json()["spares"], 1);
