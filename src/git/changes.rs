@@ -175,7 +175,7 @@ impl Checkout {
 
     /// `left_out` is never in the index, not even for a moment in which boop could be killed.
     pub(super) fn stage_all(&self, left_out: &[PathBuf]) -> Result<()> {
-        let git = self.git().args(["add", "--all"]);
+        let git = self.git().args(DURABLY).args(["add", "--all"]);
         if left_out.is_empty() {
             return git.run().map(drop);
         }
@@ -212,6 +212,9 @@ fn name_in(index_entry: &[u8]) -> PathBuf {
     path(index_entry.splitn(2, |&byte| byte == b'\t').last().unwrap_or_default())
 }
 
+/// Has git sync its objects before the index or the ref that names them, and those too.
+pub(super) const DURABLY: [&str; 4] = ["-c", "core.fsync=added", "-c", "core.fsyncMethod=batch"];
+
 /// Settings for a temporary index that stands alone and lists every file.
 pub(super) const WHOLE_INDEX: [&str; 10] = [
     "-c",
@@ -229,7 +232,7 @@ pub(super) const WHOLE_INDEX: [&str; 10] = [
 impl Repo {
     /// Commits everything but `left_out`, running the user's hooks. A merge keeps its own message.
     pub(crate) fn commit_all(&self, checkout: &Checkout, message: &str, left_out: &[PathBuf]) -> Result<()> {
-        let commit = checkout.git().args(self.patience_for_refs()).args(["commit", "--quiet"]);
+        let commit = checkout.git().args(self.patience_for_refs()).args(DURABLY).args(["commit", "--quiet"]);
         self.writing(Scope::of(&checkout.git_dir), || {
             checkout.stage_all(left_out)?;
             if checkout.git_dir.join("MERGE_HEAD").exists() {

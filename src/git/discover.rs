@@ -8,7 +8,7 @@ use std::{env, fs};
 use super::command::{Git, path};
 use super::{Head, Repo, Scope};
 use crate::error::{Context, Kind, Result, bail};
-use crate::files;
+use crate::{files, text};
 
 /// Where the main worktree is, for a repository whose git directory does not say (`--separate-git-dir`).
 const MAIN_WORKTREE_KEY: &str = "boop.mainWorktree";
@@ -87,6 +87,14 @@ impl Repo {
             .with_trust(gix::sec::Trust::Full)
             .open_path_as_is(true)
             .object_store_slots(gix::odb::store::init::Slots::AsNeededByDiskState { multiplier: 1.1, minimum: 256 });
+        if let Ok(branch) = fs::read_link(common_dir.join("HEAD"))
+            && !common_dir.join(&branch).exists()
+        {
+            let plain =
+                format!("git -c core.preferSymlinkRefs=false symbolic-ref HEAD {}", text::quote(branch.display()));
+            let message = "HEAD is a symbolic link to a packed ref, which boop cannot read";
+            bail!(Kind::Refused.because(message).hint(format!("make it a file, in the main worktree: `{plain}`")));
+        }
         let mut objects = options.open(&common_dir).with_context(|| format!("cannot read {}", common_dir.display()))?;
         objects.object_cache_size_if_unset(8 << 20);
 

@@ -70,7 +70,11 @@ impl Repo {
         let plain =
             ["--no-edit", "--no-autostash", "--no-squash", "--commit", "--ff", "--no-verify", "--no-rerere-autoupdate"];
         let git = checkout.git().env("GIT_REFLOG_ACTION", OWN_REFLOG_ACTION).args(self.patience_for_refs());
-        let mut git = git.arg("merge").args(plain).args(["--message", message, &commit.to_string()]);
+        let mut git = git.args(super::changes::DURABLY).arg("merge").args(plain).args([
+            "--message",
+            message,
+            &commit.to_string(),
+        ]);
         self.writing(Scope::of(&checkout.git_dir), || {
             let finished = git.attempt()?;
             let conflicts = checkout.unmerged()?;

@@ -115,9 +115,13 @@ fn a_configured_hook_runs_once_for_a_check_and_not_for_a_look() {
 fn a_head_that_is_a_link_is_on_its_branch() {
     let world = World::new();
     world.worked("w", "touch file");
-    world.sh("git pack-refs --all; ln -sf refs/heads/main .git/HEAD");
+    world.sh("ln -sf refs/heads/main .git/HEAD");
     world.boop("land w --into main").ok();
     assert_eq!(world.sh("git status --porcelain; ls file"), "file");
+
+    world.sh("git pack-refs --all");
+    world.sh(world.boop("status").exits(1).stderr.split('`').nth(1).unwrap());
+    world.boop("status").ok();
 }
 
 #[test]

@@ -72,17 +72,16 @@ fn every_damaged_journal_is_set_aside() {
 
 #[test]
 fn a_file_whose_object_is_empty_is_never_dropped_and_the_object_can_be_written_again() {
-    let world = with_work();
-    world.sh_in(
-        "w",
-        "blob=$(git rev-parse HEAD:file); file=$(git rev-parse --git-common-dir)/objects/${blob%${blob#??}}/${blob#??}
-        chmod +w $file; : >$file",
-    );
-    world.boop("cleanup --force w").ok();
+    let world = World::new();
+    world.worked("w", "echo work >file");
+    world.sh_in("w", "file=$(git rev-parse --git-path objects)/$(git rev-parse HEAD:file | sed 's,..,&/,'); chmod +w $file; : >$file");
+    assert_has(world.boop("cleanup --force w").ok().stdout, "removed");
     eventually("the sweeper", || world.script("ls .git/boop/trash/*/0/swept.json").run().code == Some(0));
     assert_eq!(world.sh("cat .git/boop/trash/*/0/files/file"), "work");
     world.boop("undo").ok();
     assert_has(world.boop("doctor --fix").ok().stdout, "1 empty file");
-    world.sh_in("w", "git hash-object -w file");
-    assert_work_lands(&world);
+    assert_eq!(
+        world.sh_in("w", "git hash-object -w file >/dev/null; git fsck --no-dangling; git show HEAD:file"),
+        "work"
+    );
 }
