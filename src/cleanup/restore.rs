@@ -38,6 +38,10 @@ pub(super) fn put_back(project: &Project, id: &EntryId, removal: &Removal) -> Re
         }
     }
     // The trash lets go of it only once the disk has what replaces it.
+    let pointer = to.path.as_ref().map(|path| path.under(repo.root()).join(".git"));
+    files::sync::files(pointer.as_slice())?;
+    let back_pointer = to.git_dir.as_ref().map(|git_dir| git_dir.under(repo.common_dir()).join("gitdir"));
+    files::sync::files(&Vec::from_iter(to.name.iter().map(|name| store.folder(name).record()).chain(back_pointer)))?;
     repo.sync_refs(&Vec::from_iter(to.branch.as_ref().map(Branch::to_ref)))?;
     repo.edit_refs(&[RefEdit::Forget(trash::keeping_ref(id, removal))], "boop: undo")?;
     files::remove(&slot.directory)?;

@@ -102,9 +102,10 @@ pub(super) fn take(project: &Project, id: &EntryId, group: &[Doomed]) -> Result<
             .filter(|removal| taken.contains(&removal.slot))
             .for_each(|removal| removal.restoring = None)
     })?;
+    let mut is_settled = true;
     for (removal, result) in removals.iter().zip(&mut results) {
         if result.is_err() {
-            notice::warn_on_error(restore::roll_back(project, id, removal));
+            is_settled &= notice::warn_on_error(restore::roll_back(project, id, removal)).is_some();
         } else if let Some(name) = &removal.recorded_as {
             store.log_event(name.as_str(), "removed", None);
             if let Some(lock) = store.worker_lock(name).try_acquire()? {
@@ -112,7 +113,10 @@ pub(super) fn take(project: &Project, id: &EntryId, group: &[Doomed]) -> Result<
             }
         }
     }
-    Pending::Unsettled.remove(store, id)?;
+    // Otherwise the next command tries again.
+    if is_settled {
+        Pending::Unsettled.remove(store, id)?;
+    }
     Ok(results)
 }
 

@@ -132,6 +132,7 @@ impl Repo {
             objects: Mutex::new(objects),
             settings: OnceLock::new(),
             version: OnceLock::new(),
+            last_unsettled: Mutex::default(),
         };
         if bare {
             repo.main = repo.checkout_of_default_branch()?;

@@ -63,7 +63,9 @@ impl LockFile {
     fn at(path: PathBuf) -> Option<LockFile> {
         let found = path.symlink_metadata().ok().filter(|found| found.is_file())?;
         let is_ours = found.uid() == rustix::process::geteuid().as_raw();
-        Some(LockFile { path, inode: found.ino(), made: found.modified().ok()?, is_ours })
+        // A locked copy of an index has the original's time of modification.
+        let changed = Duration::new(found.ctime().try_into().ok()?, found.ctime_nsec().try_into().ok()?);
+        Some(LockFile { path, inode: found.ino(), made: SystemTime::UNIX_EPOCH + changed, is_ours })
     }
 
     fn is_still_there(&self) -> bool {

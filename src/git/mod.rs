@@ -81,6 +81,8 @@ pub(crate) struct Repo {
     objects: Mutex<gix::Repository>,
     settings: OnceLock<Vec<(String, String)>>,
     version: OnceLock<Version>,
+    /// When a lock that a killed git may have left could last not be cleared.
+    last_unsettled: Mutex<Option<std::time::Instant>>,
 }
 
 /// Where boop keeps its own files. The user may have made it a link to another disk.

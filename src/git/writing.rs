@@ -23,6 +23,8 @@ const VERSION: u64 = 1;
 /// How long a git that outlived its boop gets to finish, and then to end.
 const GRACE: Duration = Duration::from_secs(2);
 
+const RETRY_AFTER: Duration = Duration::from_secs(10);
+
 /// Stands for this process, in its notes' names and in the environment of its git commands.
 pub(super) static STARTER: LazyLock<String> = LazyLock::new(|| text::random_hex(12));
 
@@ -86,7 +88,10 @@ impl Repo {
     }
 
     fn begin_writing(&self, scope: Scope, starter: &str) -> Writing<'_> {
-        notice::warn_on_error(self.settle_killed_writers());
+        // A lock that may still be held costs a wait at each look.
+        if self.last_unsettled.lock().is_ok_and(|last| last.is_none_or(|last| last.elapsed() > RETRY_AFTER)) {
+            notice::warn_on_error(self.settle_killed_writers());
+        }
         let path = self.notes().join(note_name(starter));
         let draft = path.with_file_name(note_name(files::UNFINISHED));
         let write = || -> Result<File> {
@@ -120,6 +125,8 @@ impl Repo {
             }
             if self.clear_locks(&note.scope, file.metadata()?.modified()?)? {
                 files::remove(&path)?;
+            } else if let Ok(mut last) = self.last_unsettled.lock() {
+                *last = Some(Instant::now());
             }
         }
         Ok(())

@@ -9,6 +9,7 @@ mod explain;
 mod fix;
 pub(crate) mod fix_journal;
 mod interrupted_fix;
+pub(crate) mod post_land;
 pub(crate) mod pre_push;
 mod publish;
 mod queue;
@@ -23,15 +24,13 @@ use indexmap::IndexMap;
 pub(crate) use publish::remote;
 pub(crate) use report::{Outcome, Report, Verdict};
 
-use crate::config::{Hook, Use};
+use crate::config::Use;
 use crate::error::Result;
 use crate::git::Branch;
 use crate::notice;
 use crate::project::Project;
 use crate::store::ledger::EntryId;
 use crate::store::{Lock, LockFile};
-use crate::worktree::environment::Environment;
-use crate::worktree::hooks;
 
 #[derive(Debug, Clone)]
 pub(crate) enum Selection {
@@ -137,30 +136,9 @@ fn one_turn(project: &Project, request: &Request) -> Result<Report> {
     report.verify_runs = checker.runs;
     for verdict in report.verdicts.iter().filter(|verdict| verdict.outcome == Outcome::Landed) {
         project.store.log_event(&verdict.name, verdict.outcome, None);
-        notice::warn_on_error(run_post_land(project, verdict));
+    }
+    for verdict in &report.verdicts {
+        notice::warn_on_error(post_land::run_if_owed(project, verdict));
     }
     Ok(report)
-}
-
-/// Runs where the target is checked out, or else in the main worktree.
-fn run_post_land(project: &Project, verdict: &Verdict) -> Result<()> {
-    if project.config.hooks.line(Hook::PostLand).is_none() {
-        return Ok(());
-    }
-    let repo = &project.repo;
-    let environment = match &verdict.record {
-        Some(record) => Environment::of(repo, record),
-        None => Environment::of_repository(repo)
-            .with("BOOP_NAME", &verdict.name)
-            .with("BOOP_BRANCH", verdict.branch.as_str()),
-    };
-    let commit = verdict.commit.map(|commit| commit.to_string()).unwrap_or_default();
-    let checkout = repo.checkouts_of(&verdict.target)?.into_iter().find(|checkout| checkout.is_attached());
-    let directory = checkout.as_ref().map_or(repo.main_or_root(), |checkout| &checkout.path);
-    hooks::run(
-        project,
-        Hook::PostLand,
-        directory,
-        &environment.with("BOOP_TARGET", verdict.target.as_str()).with("BOOP_COMMIT", commit),
-    )
 }

@@ -86,6 +86,7 @@ impl<'a> Target<'a> {
             self.pretended = Some(after);
             return Ok(Advanced::Done);
         };
+        super::post_land::owe(project, landings)?;
         let pushed = self.publisher.is_some();
         let step = Move { target: branch.clone(), before: base.local, after, pushed, landings: landings.to_vec() };
         let journal = Journal { entry: self.entry.clone(), step, is_undo: false };

@@ -18,7 +18,7 @@ const ECHO: Duration = Duration::from_secs(1);
 
 /// The number of the signal that has arrived, or 0. The handler itself sets it.
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
-static IS_LISTENING: AtomicBool = AtomicBool::new(false);
+static HANDLED: Mutex<Vec<i32>> = Mutex::new(Vec::new());
 static IS_CAUGHT: AtomicBool = AtomicBool::new(false);
 static SHIELDS: Mutex<usize> = Mutex::new(0);
 static SHIELD_DROPPED: Condvar = Condvar::new();
@@ -73,7 +73,7 @@ pub(crate) fn wait_for_shields() {
 /// Ctrl-C reaches boop and its children together, but a child may be seen to die before the handler has run.
 pub(super) fn await_own_copy(of_child: Option<i32>) {
     let began = Instant::now();
-    let may_follow = IS_LISTENING.load(Ordering::SeqCst) && matches!(of_child, Some(SIGINT | SIGTERM));
+    let may_follow = of_child.is_some_and(|signal| HANDLED.lock().is_ok_and(|handled| handled.contains(&signal)));
     while may_follow && !has_arrived() && began.elapsed() < ECHO {
         thread::sleep(Duration::from_millis(1));
     }
@@ -83,10 +83,13 @@ fn shields() -> MutexGuard<'static, usize> {
     SHIELDS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn listen(wanted: Vec<i32>) -> Result<()> {
-    if IS_LISTENING.swap(true, Ordering::SeqCst) {
+fn listen(mut wanted: Vec<i32>) -> Result<()> {
+    let mut handled = HANDLED.lock().unwrap_or_else(PoisonError::into_inner);
+    wanted.retain(|signal| !handled.contains(signal));
+    if wanted.is_empty() {
         return Ok(());
     }
+    handled.extend(&wanted);
     let mut signals = Signals::new(std::iter::empty::<i32>())?;
     for signal in wanted {
         signal_hook::flag::register_usize(signal, Arc::clone(&SIGNAL), signal as usize)?;

@@ -4,13 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::task::{Attempt, Progress, Task, TaskId, TaskState};
 use super::{Options, Style, Workplace, workplace};
-use crate::cleanup;
 use crate::config::Origin;
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Oid};
 use crate::project::Project;
 use crate::store::ledger::EntryId;
-use crate::store::{Lock, Name, Phase, Record};
+use crate::store::{Lock, Name, Phase, Record, State};
 use crate::worker::choose::{self, Wishes};
 use crate::worker::job::Job;
 use crate::worker::{self, launch, resume};
@@ -19,6 +18,7 @@ use crate::worktree::plan::{self, Materials, Order};
 use crate::worktree::ports::OffsetWish;
 use crate::worktree::spare::Keeper;
 use crate::worktree::{make, merged, proof};
+use crate::{cleanup, land};
 use crate::{crash, files, text};
 
 #[derive(Clone, Copy)]
@@ -92,6 +92,17 @@ impl<'a> Attempts<'a> {
 
     pub(super) fn is_fix(&self, record: &Record) -> Result<bool> {
         Ok(self.style.workplace == Workplace::Fresh && launch::is_fix(self.project, record)?)
+    }
+
+    /// Whether a killed run has landed the work, but has yet to run the hook or to follow its own push.
+    pub(super) fn is_half_landed(&self, record: &Record) -> Result<bool> {
+        let (project, repo) = (self.project, &self.project.repo);
+        let Some(tip) = repo.tip(&record.branch)?.filter(|_| record.worker.state == State::Done) else {
+            return Ok(false);
+        };
+        let local = repo.tip(&record.target)?.filter(|_| self.options.push);
+        Ok(land::post_land::is_owed(project, &record.branch)
+            || local.map_or(Ok(false), |local| merged::is_in(project, local, tip).map(|is_in| !is_in))?)
     }
 
     /// Sends work that an earlier run left to the branch that `--into` names now.

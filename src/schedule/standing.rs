@@ -44,7 +44,10 @@ pub(super) fn of(attempts: &Attempts, task: &Task, progress: &Progress) -> Resul
     if attempts.style.workplace == Workplace::Fresh
         && let Some((state, reason)) = attempts.merged(progress, record.as_ref())?
     {
-        return Ok(Standing::MergedByHand(state, reason));
+        return Ok(match record.filter(|_| stored == TaskState::Running) {
+            Some(record) if attempts.is_half_landed(&record)? => Standing::ToLandAgain,
+            _ => Standing::MergedByHand(state, reason),
+        });
     }
     let Some(record) = record.filter(|record| record.stage == Stage::Made) else { return Ok(otherwise) };
     if matches!(stored, TaskState::Conflict | TaskState::VerifyFailed) {

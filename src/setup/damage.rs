@@ -8,6 +8,7 @@ use crate::error::{Kind, Result};
 use crate::files;
 use crate::land::advance::Journal;
 use crate::land::fix_journal;
+use crate::land::post_land::OwedHook;
 use crate::schedule::{Cover, Progress};
 use crate::store::ledger::{Entry, LandedAs};
 use crate::store::{Order, Site, StepJournal, Store, document};
@@ -30,7 +31,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     Shelf { pattern, goes_along: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const SHELVES: [Shelf; 14] = [
+const SHELVES: [Shelf; 15] = [
     Shelf {
         goes_along: &["landing.writing"],
         ..alone::<Journal>(
@@ -62,6 +63,7 @@ const SHELVES: [Shelf; 14] = [
         "`git status` in that worktree shows what the interrupted step left; do not commit that",
     ),
     alone::<UndoJournal>("undo.json", "`git boop undo --list` shows what an interrupted `undo` has left"),
+    alone::<OwedHook>("post-land/*", "the post-land hook of an interrupted landing is not run"),
     alone::<Order>("order.json", "the older entries of `undo` go by their times"),
     alone::<LandedAs>("landed/*", "that branch is judged by its contents"),
     alone::<Site>("own/*", "the next check gets a new worktree"),

@@ -1,5 +1,8 @@
 //! A little disk space that is kept back, since freeing a full disk takes a few writes first.
 
+use std::fs::File;
+use std::io::Read;
+
 use super::Store;
 use crate::files::{self, Access};
 
@@ -16,8 +19,10 @@ impl Store {
         let file = self.path("reserve");
         if !files::exists(&file) && !self.is_nearly_full() {
             // Random, since a file system that compresses would store zeros in no space.
-            let bytes: Vec<u8> = (0..BYTES / 16).flat_map(|_| uuid::Uuid::new_v4().into_bytes()).collect();
-            let _ = files::replace(&file, &bytes, Access::Private);
+            let mut bytes = vec![0; BYTES as usize];
+            if File::open("/dev/urandom").and_then(|mut random| random.read_exact(&mut bytes)).is_ok() {
+                let _ = files::replace(&file, &bytes, Access::Private);
+            }
         }
     }
 

@@ -15,10 +15,11 @@ pub(crate) mod wait;
 mod watch;
 
 use crate::error::{Kind, Result};
-use crate::git::Repo;
+use crate::git::{Repo, Scope};
 use crate::notice;
 use crate::project::Project;
 use crate::store::{Name, Record, State, Store, Worker};
+use crate::worktree::proof;
 
 pub(crate) const MAX_TASK_BYTES: u64 = 1 << 20;
 
@@ -76,6 +77,12 @@ pub(crate) fn transition(repo: &Repo, store: &Store, name: &Name, change: impl F
     })?;
     state_file::update_group(repo, store, before.as_ref().unwrap_or(&record), &record);
     Ok(record)
+}
+
+/// What a worker's git commands write to.
+fn git_scope(repo: &Repo, record: &Record) -> Scope {
+    let scope = proof::of_site(repo, &record.site).map_or(Scope::default(), |checkout| Scope::of(&checkout.git_dir));
+    scope.with_refs([record.branch.to_ref(), "refs/stash".to_owned()])
 }
 
 /// Why nothing else may act in the worktree now, given an observed record.

@@ -1,7 +1,7 @@
 //! Ending a worker, and all that it started.
 
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use jiff::Timestamp;
 use rustix::process::Signal;
@@ -62,11 +62,10 @@ pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<R
         }
     }
     let ended = end_leftovers(&records);
-    notice::warn_on_error(repo.settle_killed_writers());
     for (record, _) in
         records.iter_mut().zip(has_orphan).filter(|(record, was_busy)| *was_busy && record.worker.state == State::Lost)
     {
-        notice::warn_on_error(read_lost_output(project, record));
+        notice::warn_on_error(clear_up_after_lost(project, record));
         let _ = markers::write_exit(repo, &record.site, STOPPED_CODE);
         *record = transition_if_possible(repo, store, record.clone(), |worker| {
             (worker.state, worker.exit_code, worker.reason, worker.ended) =
@@ -89,12 +88,15 @@ pub(crate) fn end_leftovers<'a>(records: impl IntoIterator<Item = &'a Record>) -
 /// Ends the agent that a lost supervisor has left, as two must never share a worktree.
 pub(crate) fn end_lost(project: &Project, record: &Record) -> Result<Record> {
     end_leftovers([record]);
-    project.repo.settle_killed_writers()?;
-    read_lost_output(project, record)
+    clear_up_after_lost(project, record)
 }
 
-/// Takes the session and the cost from a run whose supervisor did not live to read them.
-fn read_lost_output(project: &Project, record: &Record) -> Result<Record> {
+/// Does what a lost supervisor no longer could: clears the agent's git locks, and reads its session and cost.
+fn clear_up_after_lost(project: &Project, record: &Record) -> Result<Record> {
+    if let Some(started) = record.worker.started {
+        let since = SystemTime::UNIX_EPOCH + started.duration_since(Timestamp::UNIX_EPOCH).unsigned_abs();
+        project.repo.clear_locks(&super::git_scope(&project.repo, record), since)?;
+    }
     let Some(from) = record.worker.unread_from else { return Ok(record.clone()) };
     let folder = project.store.folder(record.name());
     let digest = Digest::read(&folder.log(), from, &transcript::rules_in(&folder)?)?;

@@ -18,7 +18,7 @@ use super::{markers, prompt, transition};
 use crate::config::Hook;
 use crate::error::{Context, Result};
 use crate::files::Access;
-use crate::git::{Repo, Scope};
+use crate::git::Repo;
 use crate::process::family::Identity;
 use crate::store::{Folder, Name, Phase, PlanStatus, Record, State, Store, Worker, document};
 use crate::worktree::environment::Environment;
@@ -217,9 +217,7 @@ impl Supervisor<'_> {
         started: impl FnOnce(u32) -> Result<()>,
     ) -> Result<Ending> {
         command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?);
-        let record = self.store.get(self.name)?;
-        let scope = proof::of_site(self.repo, &record.site).map_or(Scope::default(), |it| Scope::of(&it.git_dir));
-        let _writing = self.repo.let_others_write(scope.with_refs([record.branch.to_ref(), "refs/stash".to_owned()]));
+        let _writing = self.repo.let_others_write(super::git_scope(self.repo, &self.store.get(self.name)?));
         self.watch.run(command, deadline, |pid| started(pid).and_then(|()| release_launcher()))
     }
 

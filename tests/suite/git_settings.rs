@@ -46,6 +46,7 @@ fn with_reftable_a_killed_move_is_settled_either_way() {
     for (point, readme) in [("land-files-updated", "hello"), ("land-index-held", "new"), ("land-target-moved", "new")] {
         let world = World::initialised_with("--ref-format=reftable");
         world.worked("w", "echo new >README; touch added; git rm -q .gitignore");
+        world.sh("touch -t 200001010000 .git/index");
         world.boop("land w").crashes_at(point);
         world.boop("status").ok();
         assert_eq!(world.sh("git status --porcelain; find .git -name '*.lock'; cat README"), readme, "{point}");

@@ -136,3 +136,19 @@ fn locks_that_a_killed_git_left_in_the_worktree_for_checks_fail_no_check() {
     world.boop("land a --verify").arg("cd \"$(git rev-parse --git-dir)\"; touch HEAD.lock index.lock").ok();
     world.boop("land b --verify true").ok();
 }
+
+#[test]
+fn the_post_land_hook_of_a_killed_landing_runs_once_when_the_command_is_repeated() {
+    for command in ["land work --strategy squash", "run ../tasks --agent shell"] {
+        for point in ["land-journal-written", "land-target-moved"] {
+            let world = World::new();
+            branches_adding(&world, "work");
+            world.write("../tasks/task.md", "touch task");
+            world.configure("hooks.post-land = 'echo $BOOP_COMMIT >>$TEST_ROOT/announced'");
+            world.boop(command).crashes_at(point);
+            world.boop(command).ok();
+            world.boop(command).ok();
+            assert_eq!(world.sh("cat ../announced"), world.rev("main"), "{command} at {point}");
+        }
+    }
+}

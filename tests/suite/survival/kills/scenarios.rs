@@ -12,6 +12,7 @@ pub(super) const ALL: &[Scenario] = &[
     Scenario { name: "run", set_up: run },
     Scenario { name: "run-fix", set_up: run_with_good_fixers },
     Scenario { name: "run-fix-idle", set_up: run_with_an_idle_fixer },
+    Scenario { name: "run-push", set_up: run_and_push },
     Scenario { name: "land-fix", set_up: land_with_good_fixers },
     Scenario { name: "land-fix-idle", set_up: land_with_an_idle_fixer },
     Scenario { name: "land-fix-failing", set_up: land_with_failing_fixers },
@@ -68,6 +69,15 @@ fn run_with_good_fixers(stage: &mut Stage) -> Plan {
 fn run_with_an_idle_fixer(stage: &mut Stage) -> Plan {
     stage.write_tasks(&[Task::new("a", Conflicting), Task::new("b", Late).fixed_by(Fixer::Idle)]);
     Plan::new("run ../tasks --agent shell --fix", Exit::NeedsPerson, |world| assert_landed(world, &["a"]))
+}
+
+fn run_and_push(stage: &mut Stage) -> Plan {
+    stage.add_remote();
+    stage.write_tasks(&[Task::new("a", Committed), Task::new("b", Uncommitted).needing(&["a"])]);
+    Plan::new("run ../tasks --agent shell --push", Exit::Success, |world| {
+        assert_landed(world, &["a", "b"]);
+        assert_eq!(world.sh(&format!("git -C {REMOTE} rev-parse main")), world.rev("main"), "the remote's target");
+    })
 }
 
 fn land_with_good_fixers(stage: &mut Stage) -> Plan {
