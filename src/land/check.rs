@@ -15,9 +15,9 @@ use crate::git::{Branch, Oid};
 use crate::process::family::Family;
 use crate::process::watchdog::{self, Ending};
 use crate::project::Project;
-use crate::store::{LockFile, Name, Site, document};
+use crate::store::{Name, Site, document};
 use crate::worktree::environment::Environment;
-use crate::worktree::own;
+use crate::worktree::{own, proof};
 use crate::{files, notice, text};
 
 /// Of the names in `passed/`.
@@ -42,12 +42,10 @@ pub(super) struct Checker<'a> {
     pub(super) runs: usize,
 }
 
-fn name() -> Name {
-    Name::reserved("check")
-}
-
-fn lock(project: &Project) -> LockFile {
-    project.store.claim_lock(&name())
+/// The worktree lies in a user's own cache, so each user of a shared repository has one.
+fn name(project: &Project) -> Name {
+    let uid = rustix::process::geteuid().as_raw();
+    Name::reserved(&if project.repo.is_shared() { format!("check-{uid}") } else { "check".to_owned() })
 }
 
 impl<'a> Checker<'a> {
@@ -88,13 +86,14 @@ impl<'a> Checker<'a> {
 
     fn run(&self, line: &str, commit: Oid, target: &Branch) -> Result<Option<FailedCheck>> {
         let (project, limit) = (self.project, self.project.config.land.timeout);
-        let lock = lock(project).acquire_saying("waiting for another check to finish")?;
+        let name = name(project);
+        let lock = project.store.claim_lock(&name).acquire_saying("waiting for another check to finish")?;
         // A check outlives a `land` that was killed together with its watchdog.
-        if let Some(site) = current_site(project)?.filter(|site| own::is_ours(project, site)) {
+        if let Some(site) = current_site(project, &name)?.filter(|site| own::is_ours(project, site)) {
             end_processes(&site);
         }
         let (path, mut log) = self.new_log(commit)?;
-        let site = match own::prepare(project, &name(), commit) {
+        let site = match own::prepare(project, &name, commit) {
             // The commit may be at fault, as when it names a submodule's commit that nobody else has.
             Err(error) if Kind::of(&error) == Kind::Git => {
                 writeln!(log, "{error:#}").at("write", &path)?;
@@ -141,8 +140,8 @@ fn failed(how: String, path: PathBuf, log: &File) -> Result<FailedCheck> {
     Ok(FailedCheck { how, log: path, tail: files::tail(log, TAIL_LINES)? })
 }
 
-fn current_site(project: &Project) -> Result<Option<Site>> {
-    document::read_or_report(&project.store.own_site_file(&name()))
+fn current_site(project: &Project, name: &Name) -> Result<Option<Site>> {
+    document::read_or_report(&project.store.own_site_file(name))
 }
 
 /// A server that outlived the check would hold its ports.
@@ -152,9 +151,10 @@ fn end_processes(site: &Site) {
 
 /// Deletes the worktree for checks, with its caches, unless a check is running.
 pub(crate) fn discard_worktree(project: &Project) -> Result<()> {
-    if let Some(site) = current_site(project)?
-        && let Some(_lock) = lock(project).try_acquire()?
-    {
+    // One from before the repository was shared, or from while it was, has another name.
+    let is_wanted = |site: &Site| site.name == name(project) || proof::of_site(&project.repo, site).is_ok();
+    for site in project.store.own_sites()?.into_iter().filter(is_wanted) {
+        let Some(_lock) = project.store.claim_lock(&site.name).try_acquire()? else { continue };
         if own::is_ours(project, &site) {
             end_processes(&site);
         }

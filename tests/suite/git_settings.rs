@@ -143,6 +143,30 @@ fn in_a_shared_repository_the_group_can_use_all_that_boop_stores() {
 }
 
 #[test]
+#[ignore = "needs root, to act as two users"]
+fn two_users_of_a_shared_repository_each_land_through_the_check() {
+    let world = World::empty();
+    world.sh("mkdir ../bin; cp $(command -v git-boop) ../bin; chmod 755 .. ../bin; chmod 1777 ../tmp
+        git config --global safe.directory '*'; chown 5001:5000 .; chmod 2775 .");
+    let as_user = |uid: &str, script: &str| {
+        world.sh(&format!("[ -d ../{uid} ] || {{ cp -r ../home ../{uid}; chown -R {uid} ../{uid}; }}"));
+        let command = world.command("setpriv").args(["--reuid", uid, "--regid", uid, "--groups", "5000"]);
+        command.args(["sh", "-ec", script]).env("HOME", world.root.join(uid)).ok();
+    };
+    as_user("5001", "git init -q --shared=group; git commit -q --allow-empty -m First");
+    for (uid, name) in [("5001", "one"), ("5002", "two"), ("5001", "three")] {
+        as_user(
+            uid,
+            &format!(
+                "git boop spawn --wait --agent shell {name} -m 'touch {name}'
+            git boop land {name} --commit --verify true --cleanup; git boop doctor"
+            ),
+        );
+    }
+    assert_eq!(world.sh("git ls-tree --name-only main"), "one\nthree\ntwo");
+}
+
+#[test]
 fn elsewhere_only_the_owner_reads_tasks_and_logs() {
     let world = World::new();
     world.worked("w", "touch file");

@@ -70,6 +70,29 @@ fn each_loop_works_where_its_own_flags_say() {
 
 #[test]
 #[ignore = "needs bd in the directory BOOP_TEST_BEADS, and MySQL in BOOP_TEST_MYSQL"]
+fn a_kill_while_the_worktree_changes_branches_carries_no_files_across() {
+    for has_moved_head in [true, false] {
+        let tracked = Tracked::new();
+        let world = &tracked.world;
+        let run = || tracked.run_loop("--prefix t --run --per-issue-branch");
+        tracked.issue("t-1", "", "touch one; git rm -q README");
+        run().ok();
+        tracked.issue("t-2", "", "touch two");
+        run().crashes_at("switch-made");
+        if !has_moved_head {
+            // As git leaves it just before its last step.
+            world.sh("git -C ../boop-t symbolic-ref HEAD refs/heads/work/t-1");
+        }
+        run().ok();
+        assert_eq!(
+            world.sh("git diff --name-only main work/t-1; git diff --name-only main work/t-2"),
+            "README\none\ntwo"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs bd in the directory BOOP_TEST_BEADS, and MySQL in BOOP_TEST_MYSQL"]
 fn a_deleted_feature_is_planned_again_and_a_failed_issue_says_how_to_reopen_it() {
     let tracked = Tracked::new();
     let world = &tracked.world;
