@@ -89,6 +89,8 @@ fn is_last_copy(project: &Project, removal: &Removal) -> Result<bool> {
 pub(crate) struct Purged {
     pub(crate) names: Vec<String>,
     pub(crate) bytes: u64,
+    /// The refs that kept fixes which were taken back.
+    pub(crate) fixes: Vec<String>,
 }
 
 /// Empties the trash, work included.
@@ -109,9 +111,10 @@ pub(crate) fn purge(project: &Project, dry_run: bool) -> Result<Purged> {
         }
         lock.delete();
     }
+    purged.fixes = project.repo.refs_under("refs/boop/fixes/")?.into_keys().collect();
     if !dry_run {
         sweep::empty_doomed(store)?;
-        let fixes = project.repo.refs_under("refs/boop/fixes/")?.into_keys().map(RefEdit::Forget);
+        let fixes = purged.fixes.iter().cloned().map(RefEdit::Forget);
         project.repo.edit_refs(&fixes.collect::<Vec<_>>(), "boop: purge")?;
     }
     Ok(purged)

@@ -111,18 +111,17 @@ fn purge(project: &Project, dry_run: bool) -> Result<Answer> {
             text::count(spares, "spare")
         ));
     }
-    let expire::Purged { names, bytes } = expire::purge(project, dry_run)?;
+    let expire::Purged { names, bytes, fixes } = expire::purge(project, dry_run)?;
     if !dry_run {
         land::discard_check_worktree(project)?;
     }
-    let text = match names.len() {
+    let verb = if dry_run { "would delete" } else { "deleted" };
+    let mut text = match names.len() {
         0 => "the trash is empty\n".to_owned(),
-        _ => format!(
-            "{} {} for good, freeing {}\n",
-            if dry_run { "would delete" } else { "deleted" },
-            text::list(&names),
-            output::bytes(bytes)
-        ),
+        _ => format!("{} {} for good, freeing {}\n", verb, text::list(&names), output::bytes(bytes)),
     };
+    if !fixes.is_empty() {
+        text += &format!("{verb} the fixes that were taken back: {}\n", text::list(&fixes));
+    }
     Ok(Answer::new(json!({ "removed": [], "kept": [], "undo": null, "purged": names, "freed_bytes": bytes }), text))
 }

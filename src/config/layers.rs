@@ -7,9 +7,11 @@ use indexmap::IndexMap;
 use toml::{Table, Value};
 
 use super::Settings;
-use crate::error::{Failure, Kind, Result};
+use crate::error::{Failure, Kind, Result, bail};
 use crate::{files, text};
 
+/// The tables whose keys are fixed.
+const TABLES: [&str; 7] = ["agent", "plan", "worktree", "hooks", "land", "cleanup", "run"];
 const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -44,7 +46,13 @@ pub(super) fn read(path: &Path) -> Result<Table> {
     })?;
     let explain = |error| explain(&error, &source, path);
     toml::from_str::<Settings>(&source).map_err(explain)?;
-    Ok(source.parse().map_err(explain)?)
+    let table: Table = source.parse().map_err(explain)?;
+    // serde would fill such a table from a list, by position, and trust goes by the names of keys.
+    if let Some(name) = TABLES.iter().find(|&&name| table.get(name).is_some_and(|value| !value.is_table())) {
+        let message = format!("{}: `{name}` is a list, and must be a table", path.display());
+        bail!(Kind::Config.because(message).hint(format!("write [{name}], and each key with its name below that")));
+    }
+    Ok(table)
 }
 
 fn line_at(source: &[u8], offset: usize) -> usize {
@@ -76,7 +84,7 @@ fn tables_with(key: &str) -> String {
         let tried = single(&format!("{table}.{key}"), true.into()).try_into::<Settings>();
         !tried.is_err_and(|error| error.message().starts_with("unknown field"))
     };
-    let tables = ["agent", "plan", "worktree", "hooks", "land", "cleanup", "run"].into_iter().filter(knows);
+    let tables = TABLES.into_iter().filter(knows);
     match tables.map(|table| format!("[{table}]")).collect::<Vec<_>>().join(" or ") {
         none if none.is_empty() => none,
         tables => format!("; `{key}` belongs under {tables}"),

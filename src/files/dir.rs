@@ -105,7 +105,7 @@ impl Dir {
     /// Makes a file that must not exist yet, open for reading and as `flags` say.
     pub(super) fn create(&self, name: &OsStr, flags: OFlags, access: Access) -> io::Result<File> {
         let flags = flags | OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let first = if access.is_for_others() { 0o644 } else { 0o600 };
+        let first = if access.is_for_others() { 0o666 } else { 0o600 };
         let file = File::from(at::openat(&self.0, plain(name)?, flags, mode(first))?);
         match access {
             Access::Exactly(bits) => at::fchmod(&file, mode(bits))?,

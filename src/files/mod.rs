@@ -109,6 +109,11 @@ pub(crate) fn resolve_parent(path: &Path) -> PathBuf {
     path.parent().zip(path.file_name()).map_or(path.to_owned(), |(parent, name)| resolve(parent).join(name))
 }
 
+/// Where `path` leads, if it is itself a link.
+pub(crate) fn follow_own_link(path: PathBuf) -> PathBuf {
+    if path.is_symlink() { resolve(&path) } else { path }
+}
+
 /// The absolute `path` as git would spell it, though its last parts may not exist yet.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
     if let Ok(existing) = path.canonicalize() {

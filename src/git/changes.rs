@@ -173,15 +173,15 @@ impl Checkout {
         Ok(())
     }
 
-    /// `left_out` is never in the index, not even for a moment in which boop could be killed.
-    pub(super) fn stage_all(&self, left_out: &[PathBuf]) -> Result<()> {
+    /// The command that stages everything. `left_out` is never in the index, not even for a moment in which boop could be killed.
+    pub(super) fn staging_all(&self, left_out: &[PathBuf]) -> Git {
         let git = self.git().args(DURABLY).args(["add", "--all"]);
         if left_out.is_empty() {
-            return git.run().map(drop);
+            return git;
         }
         let excluded =
             left_out.iter().map(|path| OsString::from_iter([":(exclude,literal)".as_ref(), path.as_os_str()]));
-        git.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).input_paths(excluded).run().map(drop)
+        git.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).input_paths(excluded)
     }
 
     /// The commits under refs that belong to this worktree alone.
@@ -234,7 +234,7 @@ impl Repo {
     pub(crate) fn commit_all(&self, checkout: &Checkout, message: &str, left_out: &[PathBuf]) -> Result<()> {
         let commit = checkout.git().args(self.patience_for_refs()).args(DURABLY).args(["commit", "--quiet"]);
         self.writing(Scope::of(&checkout.git_dir), || {
-            checkout.stage_all(left_out)?;
+            checkout.staging_all(left_out).run()?;
             if checkout.git_dir.join("MERGE_HEAD").exists() {
                 commit.args(["--no-edit", "--cleanup=strip"]).run()?;
             } else if checkout.git().args(["diff", "--cached", "--quiet"]).answer()?.is_none() {

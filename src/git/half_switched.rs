@@ -10,16 +10,6 @@ use crate::error::{AtPath, Result};
 use crate::files;
 
 impl Repo {
-    /// Gives the index those changes from `old` to `new` that it lacks, when the branch and the files have them.
-    pub(crate) fn roll_forward(&self, checkout: &Checkout, old: Oid, new: Oid) -> Result<()> {
-        let unlike_old =
-            checkout.git().args(["diff-index", "--cached", "--name-only", "-z", &old.to_string()]).paths()?;
-        let unlike_old: HashSet<_> = unlike_old.into_iter().collect();
-        let mut behind = self.changed_paths(&[(old, new)])?.concat();
-        behind.retain(|path| !unlike_old.contains(path));
-        self.writing(Scope::of(&checkout.git_dir), || checkout.unstage(&behind))
-    }
-
     /// Takes what an unfinished move from `old` to `new` wrote out of the checkout again.
     ///
     /// A file that matches neither commit is the user's, and stays.

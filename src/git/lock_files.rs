@@ -155,8 +155,10 @@ impl Repo {
             let suspects = suspects.get_or_insert_with(|| running.iter().map(|git| git.identity).collect());
             running.retain(|git| git.is_housekeeping || suspects.contains(&git.identity));
             locks.retain(LockFile::is_still_there);
-            let may_be_held =
-                |lock: &LockFile| running.iter().any(|git| self.may_hold(git, lock, &checkouts, elsewhere));
+            let may_be_held = |lock: &LockFile| {
+                running.iter().any(|git| self.may_hold(git, lock, &checkouts, elsewhere))
+                    || gits::is_open_anywhere(&lock.path)
+            };
             let is_clear = !locks.iter().any(may_be_held);
             if is_clear || began.elapsed() > PATIENCE {
                 locks.retain(|lock| !may_be_held(lock));

@@ -52,7 +52,7 @@ pub(crate) use names::{Branch, Oid, Remote};
 pub(crate) use preserve::Submodule;
 pub(crate) use refs::RefEdit;
 pub(crate) use remote::{RemoteHeads, clone, origin_of};
-pub(crate) use resolve::OWN_REFLOG_ACTION;
+pub(crate) use resolve::FIX_IN_REFLOG;
 pub(crate) use slim::{Dropped, Trashed};
 pub(crate) use submodules::Existing;
 pub(crate) use switch::{Switch, Switched};
@@ -87,8 +87,7 @@ pub(crate) struct Repo {
 
 /// Where boop keeps its own files. The user may have made it a link to another disk.
 pub(crate) fn own_directory(common_dir: &Path) -> PathBuf {
-    let directory = common_dir.join("boop");
-    if directory.is_symlink() { crate::files::resolve(&directory) } else { directory }
+    crate::files::follow_own_link(common_dir.join("boop"))
 }
 
 impl Repo {

@@ -7,8 +7,8 @@ use super::{Branch, Change, Checkout, Oid, RefEdit, Repo, Scope};
 use crate::error::{Context, Result, bail};
 use crate::files;
 
-/// Starts the reflog's message for a merge that boop made in a worktree.
-pub(crate) const OWN_REFLOG_ACTION: &str = "boop: merge";
+/// The variable and value that sign, in the reflog, boop's merge for a fix and the fixer's commits.
+pub(crate) const FIX_IN_REFLOG: (&str, &str) = ("GIT_REFLOG_ACTION", "boop fix");
 
 impl Checkout {
     pub(crate) fn unmerged(&self) -> Result<Vec<PathBuf>> {
@@ -56,6 +56,11 @@ impl Repo {
         Ok(paths)
     }
 
+    /// Whether the branch was last moved by boop's merge or by a fixer. With no reflog, that is not known.
+    pub(crate) fn was_moved_for_fix(&self, branch: &Branch) -> Result<bool> {
+        Ok(self.reflog_messages(branch)?.last().is_some_and(|message| message.starts_with(FIX_IN_REFLOG.1)))
+    }
+
     /// The files that merging `theirs` into `ours` adds.
     pub(crate) fn added_by_merge(&self, ours: Oid, theirs: Oid) -> Result<Vec<PathBuf>> {
         let fork = self.merge_base(ours, theirs)?.context("the histories are unrelated")?;
@@ -69,7 +74,7 @@ impl Repo {
     pub(crate) fn merge_into(&self, checkout: &Checkout, commit: Oid, message: &str) -> Result<Vec<PathBuf>> {
         let plain =
             ["--no-edit", "--no-autostash", "--no-squash", "--commit", "--ff", "--no-verify", "--no-rerere-autoupdate"];
-        let git = checkout.git().env("GIT_REFLOG_ACTION", OWN_REFLOG_ACTION).args(self.patience_for_refs());
+        let git = checkout.git().env(FIX_IN_REFLOG.0, FIX_IN_REFLOG.1).args(self.patience_for_refs());
         let mut git = git.args(super::changes::DURABLY).arg("merge").args(plain).args([
             "--message",
             message,
@@ -102,7 +107,8 @@ impl Repo {
             |file: &PathBuf| files::is_behind_no_link(file) && files::exists(file) && !files::is_real_directory(file);
         let forced: Vec<_> = ignored_too.iter().filter(|file| is_file(&checkout.path.join(file))).collect();
         let tree = self.writing(Scope::of(&checkout.git_dir), || {
-            checkout.stage_all(left_out)?;
+            // What git cannot take, such as a repository with no commit, is not removed either.
+            checkout.staging_all(left_out).arg("--ignore-errors").answer()?;
             if !forced.is_empty() {
                 checkout
                     .git()

@@ -69,36 +69,39 @@ impl Repo {
     }
 
     fn switch_holding_index(&self, switch: &Switch, checkout: &Checkout) -> Result<Switched> {
-        let (index, locked) = (checkout.git_dir.join("index"), checkout.git_dir.join("index.lock"));
-        let file = match files::create(&locked, Access::Usual) {
+        let [index, lock, draft] = ["index", "index.lock", "index.boop.lock"].map(|name| checkout.git_dir.join(name));
+        match files::create(&lock, Access::Usual) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                return Ok(Switched::Busy(format!("{} exists", locked.display())));
+                return Ok(Switched::Busy(format!("{} exists", lock.display())));
             }
-            created => created.at("create", &locked)?,
+            created => created.at("create", &lock)?,
         };
         let mut has_written = false;
         let mut attempt = || {
             if self.tip(switch.branch)? != switch.old {
                 return Ok(Switched::Moved);
             }
-            super::changes::copy_index(&index, &file)?;
-            match self.switch_files(switch, checkout, &locked)? {
+            files::remove(&draft)?;
+            super::changes::copy_index(&index, &files::create(&draft, Access::Usual).at("create", &draft)?)?;
+            match self.switch_files(switch, checkout, &draft)? {
                 Switched::Done => has_written = true,
                 stopped => return Ok(stopped),
             }
-            match self.lock_branch(switch)? {
-                Ok(_) if !self.is_idle_on(checkout, switch.branch)? => Ok(Switched::Moved),
-                Ok(transaction) => self.commit_switch(switch, transaction).map(|()| Switched::Done),
-                Err(stopped) => Ok(stopped),
-            }
+            let transaction = match self.lock_branch(switch)? {
+                Ok(_) if !self.is_idle_on(checkout, switch.branch)? => return Ok(Switched::Moved),
+                Ok(transaction) => transaction,
+                Err(stopped) => return Ok(stopped),
+            };
+            // The index goes first. One that is behind its branch has the landing's reversal staged.
+            files::rename(&draft, &index).and_then(|()| sync::names(&index))?;
+            crate::crash::point("land-index-replaced");
+            self.commit_switch(switch, transaction).map(|()| Switched::Done)
         };
         let switched = attempt();
-        if matches!(switched, Ok(Switched::Done)) {
-            crate::crash::point("land-index-held");
-            return files::rename(&locked, &index).and_then(|()| sync::names(&index)).and(switched);
-        }
-        files::remove(&locked)?;
-        if let Some(old) = switch.old.filter(|_| has_written && switched.is_ok()) {
+        files::remove(&draft).and(files::remove(&lock))?;
+        if let Some(old) =
+            switch.old.filter(|_| has_written && matches!(switched, Ok(Switched::Moved | Switched::Busy(_))))
+        {
             self.roll_back(checkout, old, switch.new)?;
         }
         switched

@@ -34,6 +34,8 @@ const NO_STARTER: &str = "other";
 #[derive(Serialize, Deserialize)]
 struct Note {
     version: u64,
+    /// A copy of the repository has copies of the notes, which nobody holds.
+    common_dir: PathBuf,
     #[serde(flatten)]
     scope: Scope,
 }
@@ -97,11 +99,15 @@ impl Repo {
         let write = || -> Result<File> {
             let mut file = files::create(&draft, Access::Private)?;
             file.lock()?;
-            file.write_all(&serde_json::to_vec(&Note { version: VERSION, scope: scope.clone() })?)?;
+            file.write_all(&serde_json::to_vec(&self.note(scope.clone()))?)?;
             files::rename(&draft, &path).map(|()| file)
         };
         let file = write().inspect_err(|_| _ = files::remove_file(&draft)).ok();
         Writing { repo: self, scope, note: file.map(|file| (path, file)) }
+    }
+
+    fn note(&self, scope: Scope) -> Note {
+        Note { version: VERSION, common_dir: self.common_dir.clone(), scope }
     }
 
     fn notes(&self) -> PathBuf {
@@ -116,8 +122,12 @@ impl Repo {
             // Its writer may have finished, and removed it, just before the lock was tried.
             let Some(bytes) = fs::read(&path).ok().filter(|_| !name.starts_with(files::UNFINISHED)) else { continue };
             // After a power cut it may be empty. Then only the locks that all commands share are looked for.
-            let note = serde_json::from_slice(&bytes).unwrap_or(Note { version: VERSION, scope: Scope::default() });
+            let note = serde_json::from_slice(&bytes).unwrap_or(self.note(Scope::default()));
             if note.version > VERSION {
+                continue;
+            }
+            if note.common_dir != self.common_dir {
+                files::remove(&path)?;
                 continue;
             }
             if let Some((starter, _)) = name.split_once('-').filter(|(starter, _)| *starter != NO_STARTER) {

@@ -167,18 +167,13 @@ fn settle(project: &Project, journal: &Journal) -> Result<bool> {
         repo.tip(&step.target)?.zip(commit).map_or(Ok(false), |(tip, commit)| repo.contains(tip, commit))
     };
     let happened = has(Some(step.after))? && !(journal.is_undo && has(step.before)?);
-    if let Some((checkout, before)) = plain_checkout(project, &step.target)?.zip(step.before)
+    if happened {
+        record(project, journal)?;
+    } else if let Some((checkout, before)) = plain_checkout(project, &step.target)?.zip(step.before)
         && repo.has_commit(step.after)
         && writing_sign(project).exists()
     {
-        if happened {
-            repo.roll_forward(&checkout, before, step.after)?
-        } else {
-            repo.roll_back(&checkout, before, step.after)?
-        }
-    }
-    if happened {
-        record(project, journal)?;
+        repo.roll_back(&checkout, before, step.after)?;
     }
     close_journal(project)?;
     Ok(happened)

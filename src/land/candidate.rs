@@ -170,19 +170,19 @@ fn inspect(project: &Project, request: &Request, subject: &Subject, in_use: Opti
             .then(steps::land_again(project, request, subject))
             .into()));
     }
-    if let Some(record) = &subject.record {
-        proof::require_no_step(repo, record)?;
-        if request.depth == Depth::Land && project.store.folder(record.name()).fix().exists() {
-            let refusal = subject.refused("a fix of it is under way");
-            return Ok(Err(refusal.then(steps::land_again(project, request, subject)).into()));
-        }
-    }
     let checkout = match &subject.record {
         // `--commit` would take the files that are not written yet for deleted ones.
         Some(record) if record.stage == Stage::Making => bail!(proof::half_made(record)),
         Some(record) => Some(proof::of_site(repo, &record.site)?),
         None => in_use.filter(|checkout| checkout.is_attached()).cloned(),
     };
+    if let Some(record) = &subject.record {
+        proof::require_no_step(repo, record)?;
+        if request.depth == Depth::Land && project.store.folder(record.name()).fix().exists() {
+            let refusal = subject.refused("a fix of it is under way, or was interrupted and has been edited since");
+            return Ok(Err(refusal.then(format!("{} --commit", steps::land_again(project, request, subject))).into()));
+        }
+    }
     if let Some(checkout) = &checkout
         && let Some(refusal) = inspect_checkout(project, request, subject, checkout)?
     {

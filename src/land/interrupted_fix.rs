@@ -2,8 +2,9 @@
 
 use super::fix::{self, Attempt};
 use super::fix_journal::Journal;
-use super::take_back;
+use super::{Request, take_back};
 use crate::error::{Context, Result};
+use crate::git::Oid;
 use crate::project::Project;
 use crate::store::{Record, State, Step, document};
 use crate::worker::wait::{self, Until};
@@ -12,8 +13,8 @@ use crate::worktree::merges::Merges;
 use crate::worktree::proof;
 use crate::{files, notice};
 
-/// Commits or takes back each one for which `is_selected` holds. With `waits`, also those whose agents still work.
-pub(super) fn conclude_all(project: &Project, waits: bool, is_selected: impl Fn(&Record) -> bool) -> Result<()> {
+/// Commits or takes back each one for which `is_selected` holds. With `--fix`, it waits for agents that still work.
+pub(super) fn conclude_all(project: &Project, request: &Request, is_selected: impl Fn(&Record) -> bool) -> Result<()> {
     let (repo, store) = (&project.repo, &project.store);
     let with_steps = store.names_with_steps()?;
     let mut attempts = Vec::new();
@@ -28,7 +29,7 @@ pub(super) fn conclude_all(project: &Project, waits: bool, is_selected: impl Fn(
         let record = worker::observe(repo, store, record)?;
         let Ok(checkout) = proof::of_site(repo, &record.site) else { continue };
         if record.worker.state.is_live() {
-            if !waits {
+            if request.fix_rounds == 0 {
                 continue;
             }
             notice::progress(format!("{name}: waiting for the fix that an interrupted command began"));
@@ -38,12 +39,14 @@ pub(super) fn conclude_all(project: &Project, waits: bool, is_selected: impl Fn(
     wait::wait(project, attempts.iter().map(|attempt| attempt.record.clone()).collect(), Until::All, None)?;
     for attempt in &attempts {
         let name = attempt.record.name();
-        notice::warn_on_error(conclude(project, attempt).with_context(|| format!("cannot settle the fix of {name}")));
+        notice::warn_on_error(
+            conclude(project, request, attempt).with_context(|| format!("cannot settle the fix of {name}")),
+        );
     }
     Ok(())
 }
 
-fn conclude(project: &Project, attempt @ Attempt { journal, .. }: &Attempt) -> Result<()> {
+fn conclude(project: &Project, request: &Request, attempt @ Attempt { journal, .. }: &Attempt) -> Result<()> {
     let (repo, store, name) = (&project.repo, &project.store, attempt.record.name());
     let record = worker::observe(repo, store, store.get(name)?)?;
     if record.worker.state == State::Lost {
@@ -57,20 +60,32 @@ fn conclude(project: &Project, attempt @ Attempt { journal, .. }: &Attempt) -> R
         // The first release kept the attempt under such a ref just before it began to take the fix back.
         None => repo.refs_under(&format!("refs/boop/fixes/{name}/"))?.is_empty(),
     };
-    if has_begun && record.worker.state == State::Done {
+    let merges = Merges::of(&store.folder(name))?;
+    let last_merge = merges.last().filter(|_| has_begun);
+    if has_person_committed(project, attempt, last_merge.and_then(|merge| merge.left_at))? {
+        if attempt.checkout.files_with_new_markers(journal.tip, &journal.conflicts)?.is_empty() {
+            return files::remove(&store.folder(name).fix());
+        }
+        notice::warn(format!("an interrupted fix of {name} was committed with conflict markers"));
+    } else if has_begun && record.worker.state == State::Done {
+        // The journal stays, and the queue's refusal names `--commit`.
+        if !request.commit && last_merge.map_or(Ok(false), |merge| merge.is_edited_since(&attempt.checkout))? {
+            return Ok(());
+        }
         let Err(error) = fix::commit(project, attempt) else { return Ok(()) };
         notice::warn(format!("an interrupted fix of {name} failed: {error:#}"));
-    } else if is_taken_over(project, attempt, has_begun)? {
-        return files::remove(&store.folder(name).fix());
     }
     take_back::take_back_interrupted(project, &record, journal.tip, journal.worker.as_ref())
 }
 
-/// Whether a person has committed since boop or the agent last did, and has left no conflict marker.
-fn is_taken_over(project: &Project, attempt: &Attempt, has_begun: bool) -> Result<bool> {
-    let Attempt { record, checkout, journal, .. } = attempt;
-    let by_agent = Merges::of(&project.store.folder(record.name()))?.last().and_then(|(_, left_at)| left_at);
-    let Some(left_at) = (if has_begun { by_agent } else { journal.merged_tip }) else { return Ok(false) };
-    Ok(project.repo.tip(&record.branch)? != Some(left_at)
-        && checkout.files_with_new_markers(journal.tip, &journal.conflicts)?.is_empty())
+/// `left_at` is where the supervisor saw the fixer leave the branch. If it died too, the reflog says who moved it.
+fn has_person_committed(project: &Project, attempt: &Attempt, left_at: Option<Oid>) -> Result<bool> {
+    let (repo, branch, journal) = (&project.repo, &attempt.record.branch, &attempt.journal);
+    let now = repo.tip(branch)?;
+    Ok(match left_at {
+        Some(_) => now != left_at,
+        // The first release did not sign its merge, nor have its fixers sign.
+        None if journal.worker.is_none() => now != Some(journal.tip) && attempt.record.worker.state != State::Done,
+        None => now != journal.merged_tip && !repo.was_moved_for_fix(branch)?,
+    })
 }

@@ -84,7 +84,7 @@ pub(crate) fn land(project: &Project, request: &Request) -> Result<Report> {
     }
     request.push.then(|| publish::remote(project)).transpose()?;
     if request.depth == Depth::Land {
-        interrupted_fix::conclude_all(project, request.fix_rounds > 0, |record| match &request.selection {
+        interrupted_fix::conclude_all(project, request, |record| match &request.selection {
             Selection::Named(words) => words.iter().any(|word| {
                 word == record.name().as_str() || word.trim_start_matches("refs/heads/") == record.branch.as_str()
             }),

@@ -2,7 +2,7 @@
 
 use super::fix_journal::Journal;
 use crate::error::{Result, bail};
-use crate::git::{Merged, Merger, OWN_REFLOG_ACTION, Oid};
+use crate::git::{Merged, Merger, Oid};
 use crate::process::interrupt;
 use crate::project::Project;
 use crate::store::{Record, State, Step, Worker, document};
@@ -33,7 +33,7 @@ fn begin(project: &Project, record: &Record, tip: Oid, worker: Option<&Worker>) 
     // What failed may have been ended by the interrupt, and then the fix may be good.
     interrupt::check()?;
     proof::of_site(&project.repo, &record.site)?;
-    let step = Step::TakeBack { tip, worker: worker.cloned().map(Box::new) };
+    let step = Step::TakeBack { from: project.repo.tip(&record.branch)?, tip, worker: worker.cloned().map(Box::new) };
     project.store.begin_step(&record.site, step.clone()).map(|()| step)
 }
 
@@ -51,24 +51,17 @@ pub(super) fn take_back_merge(project: &Project, record: &Record, tip: Oid, thei
 /// Finishes a merge or a taking back that was cut short. The caller has claimed the worktree's name.
 pub(crate) fn finish(project: &Project, record: &Record, step: &Step) -> Result<()> {
     let (repo, name) = (&project.repo, record.name());
+    let now = repo.tip(&record.branch)?;
     let outcome = match step {
-        &Step::Merge { tip, theirs } => {
-            let is_anothers = |message: &String| !message.starts_with(OWN_REFLOG_ACTION);
-            if repo.tip(&record.branch)? != Some(tip)
-                && repo.reflog_messages(&record.branch)?.last().is_some_and(is_anothers)
-            {
-                // A person has committed since. The journal of the fix has the next `land` look at that.
-                let conflicts = match Merger::new(repo).merge(tip, theirs)? {
-                    Merged::Conflict(files) => files,
-                    Merged::Clean(_) => Vec::new(),
-                };
-                let journal = Journal { tip, conflicts, merged_tip: Some(tip), worker: Some(record.worker.clone()) };
-                document::write_anew(&project.store.folder(name).fix(), &journal)?;
-                return project.store.end_step(name);
-            }
-            reset(project, record, tip, Some(theirs))?
+        &Step::Merge { tip, theirs } if now != Some(tip) && !repo.was_moved_for_fix(&record.branch)? => {
+            return leave_to_person(project, record, tip, Some(theirs));
         }
-        Step::TakeBack { tip, worker } => {
+        &Step::Merge { tip, theirs } => reset(project, record, tip, Some(theirs))?,
+        &Step::TakeBack { from, tip, .. } if now != from && now != Some(tip) => {
+            let merged = Merges::of(&project.store.folder(name))?.last().map(|merge| merge.theirs);
+            return leave_to_person(project, record, tip, merged);
+        }
+        Step::TakeBack { tip, worker, .. } => {
             let outcome = reset(project, record, *tip, None)?;
             revive(project, record, worker.as_deref())?;
             outcome
@@ -77,6 +70,17 @@ pub(crate) fn finish(project: &Project, record: &Record, step: &Step) -> Result<
     };
     notice::warn(format!("took back an interrupted fix of {name}: {outcome}"));
     project.store.end_step(name)
+}
+
+/// A person has committed since the step was cut short. The journal of a fix has the next `land` look for markers.
+fn leave_to_person(project: &Project, record: &Record, tip: Oid, merged: Option<Oid>) -> Result<()> {
+    let conflicts = match merged.map(|theirs| Merger::new(&project.repo).merge(tip, theirs)).transpose()? {
+        Some(Merged::Conflict(files)) => files,
+        _ => Vec::new(),
+    };
+    let journal = Journal { tip, conflicts, merged_tip: Some(tip), worker: Some(record.worker.clone()) };
+    document::write_anew(&project.store.folder(record.name()).fix(), &journal)?;
+    project.store.end_step(record.name())
 }
 
 /// Can be repeated from any point. `merged` is the commit of a merge that may be half written.
@@ -91,8 +95,8 @@ fn reset(project: &Project, record: &Record, tip: Oid, merged: Option<Oid>) -> R
     crash::point("fix-shelved");
     repo.reset_from_shelf(&checkout, shelf, &record.branch, tip)?;
     crash::point("fix-reset");
-    if let Some((theirs, _)) =
-        Merges::of(&folder)?.last().filter(|&(theirs, _)| !repo.contains(tip, theirs).unwrap_or(true))
+    if let Some(theirs) = Merges::of(&folder)?.last().map(|merge| merge.theirs)
+        && !repo.contains(tip, theirs)?
     {
         Merges::forget(&folder, theirs)?;
     }

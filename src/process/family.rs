@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process};
 use serde::{Deserialize, Serialize};
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
@@ -37,6 +37,8 @@ pub(crate) struct Family {
     marks: HashSet<String>,
     known: HashSet<Identity>,
     sessions: Vec<Session>,
+    /// The members of this process's group that work in this directory.
+    own_group_in: Option<PathBuf>,
 }
 
 /// Where the system adopts no orphans and hides marks, as macOS does, their session still tells whose they are.
@@ -52,7 +54,7 @@ impl Family {
         Family::default().with(Identity::of(pid))
     }
 
-    /// All that this process, which leads a session, has started with `mark`.
+    /// All that this process has started with `mark`, and the session that it leads, if it leads one.
     pub(crate) fn of_this_session(mark: &str) -> Family {
         let leader = Identity::of(std::process::id());
         let sessions = Vec::from_iter(leader.map(|leader| Session { leader, directory: None }));
@@ -63,6 +65,10 @@ impl Family {
     pub(crate) fn left_by(mut self, leader: Option<Identity>, directory: &Path) -> Family {
         self.sessions.extend(leader.map(|leader| Session { leader, directory: Some(directory.to_owned()) }));
         self
+    }
+
+    pub(crate) fn with_own_group_in(self, directory: Option<PathBuf>) -> Family {
+        Family { own_group_in: directory, ..self }
     }
 
     pub(crate) fn marked(mut self, mark: &str) -> Family {
@@ -91,6 +97,10 @@ impl Family {
         let is_in_session = |process: &Process| {
             process.session_id().is_some_and(|id| self.sessions.iter().any(|session| is_in(process, id, session)))
         };
+        let is_in_own_group = |process: &Process| {
+            let is_there = self.own_group_in.as_ref().zip(process.cwd()).is_some_and(|(top, cwd)| cwd.starts_with(top));
+            is_there && getpgid(Pid::from_raw(process.pid().as_u32().cast_signed())) == Ok(getpgrp())
+        };
         // Another mark means another worker, which a nested boop started and which lives its own life.
         let is_foreign = |process| {
             let has_other_mark =
@@ -103,6 +113,7 @@ impl Family {
             if self.known.contains(&identity(process))
                 || mark_of(process).is_some_and(|mark| self.marks.contains(mark))
                 || is_in_session(process)
+                || is_in_own_group(process)
             {
                 unvisited.push(process);
             } else {

@@ -1,6 +1,9 @@
 //! The git processes on this machine that may hold a lock file.
 
-use std::path::PathBuf;
+use std::borrow::Cow;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, UpdateKind};
@@ -28,10 +31,12 @@ pub(crate) struct RunningGit {
 
 /// `None` if the system does not say.
 pub(crate) fn running() -> Option<Vec<RunningGit>> {
-    let mut system = family::look(ProcessesToUpdate::All, ProcessRefreshKind::nothing())?;
+    let mut system = family::look(ProcessesToUpdate::All, ProcessRefreshKind::nothing().with_exe(UpdateKind::Always))?;
     let is_git = |process: &&Process| {
-        let name = process.name().to_string_lossy();
-        family::is_running(process) && (name == "git" || (name.starts_with("git-") && !name.starts_with("git-boop")))
+        // Started through a link, it has the link's name.
+        let names = [process.name()].into_iter().chain(process.exe().and_then(Path::file_name));
+        let is_of_git = |name: Cow<str>| name == "git" || (name.starts_with("git-") && !name.starts_with("git-boop"));
+        family::is_running(process) && names.map(OsStr::to_string_lossy).any(is_of_git)
     };
     let pids: Vec<_> = system.processes().values().filter(is_git).map(Process::pid).collect();
     let always = UpdateKind::Always;
@@ -63,4 +68,11 @@ pub(crate) fn running() -> Option<Vec<RunningGit>> {
         })
     };
     Some(pids.iter().filter_map(|&pid| system.process(pid)).filter_map(describe).collect())
+}
+
+/// Whether any process has the file open, as libgit2 and JGit keep a lock that they hold. Only Linux tells.
+pub(crate) fn is_open_anywhere(file: &Path) -> bool {
+    let inside = |directory: PathBuf| fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut descriptors = inside("/proc".into()).flat_map(|process| inside(process.join("fd")));
+    descriptors.any(|descriptor| fs::read_link(descriptor).is_ok_and(|opened| opened == file))
 }

@@ -118,7 +118,7 @@ pub(super) fn die(signal: i32) {
     let _ = signal_hook::low_level::emulate_default_handler(signal);
 }
 
-fn is_ignored(signal: i32) -> bool {
+pub(super) fn is_ignored(signal: i32) -> bool {
     // SAFETY: with no new action, sigaction only fills in the old one, for which all zeros is a valid value.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();

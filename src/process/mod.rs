@@ -44,6 +44,8 @@ const ORCHESTRATOR_VARIABLES: &[&str] = &["TARGET_REPO", "PLAN_FIRST", "SPAWN_MO
 /// The boop processes that are waiting for this one, so that it never waits for their locks.
 const CALLERS: &str = "BOOP_CALLERS";
 
+const SHELL: &str = "/bin/sh";
+
 /// The first argument that turns any of the binaries into a background helper.
 pub(crate) const HELPER_FLAG: &str = "--boop-helper";
 
@@ -59,7 +61,7 @@ pub(crate) fn command(program: impl AsRef<OsStr>, directory: &Path) -> Command {
 }
 
 pub(crate) fn shell(line: &str, directory: &Path) -> Command {
-    let mut command = command("/bin/sh", directory);
+    let mut command = command(SHELL, directory);
     command.arg("-c").arg(line);
     command
 }

@@ -1,6 +1,6 @@
 //! Running shell lines under a helper that ends them, and all that they started, when boop ends or tells it to.
 //!
-//! The helper leads their session and process group. So it gets any signal that is sent to them together,
+//! The helper is in their process group. So it gets any signal that is sent to them together,
 //! and can tell a line that passed from one that caught the signal and exited with 0.
 
 use std::ffi::OsString;
@@ -11,7 +11,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -23,7 +23,7 @@ use signal_hook::iterator::Signals;
 
 use super::family::{self, Family};
 use super::interrupt::{self, Shield};
-use crate::error::{Context, Result};
+use crate::error::Result;
 
 pub(crate) const ROLE: &str = "watchdog";
 pub(crate) const GRACE: Duration = Duration::from_secs(2);
@@ -38,7 +38,11 @@ pub(crate) enum Ending {
 /// The command that runs `lines` in `directory` until one fails. The caller adds their environment.
 pub(crate) fn command(lines: &[&str], directory: &Path) -> Result<Command> {
     let mut command = super::command(super::this_program()?, directory);
-    super::leave_terminal(command.args([super::HELPER_FLAG, ROLE]).args(lines));
+    command.args([super::HELPER_FLAG, ROLE]).args(lines);
+    // On a terminal they stay in boop's group, so that ssh or sudo can ask for a password.
+    if File::open("/dev/tty").is_err() {
+        super::leave_terminal(&mut command);
+    }
     Ok(command)
 }
 
@@ -79,10 +83,13 @@ pub(crate) fn run(mut command: Command, lock: File, log: File, limit: Duration) 
 /// The helper's whole life. Standard input is a socket to boop, standard output the lock, and standard error the log.
 pub(crate) fn watch(lines: &[OsString]) -> Result<i32> {
     let caught = Arc::new(AtomicUsize::new(0));
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    // `nohup` has a hang-up ignored, for the lines too.
+    let endings =
+        Vec::from_iter([SIGINT, SIGHUP].into_iter().filter(|&it| !interrupt::is_ignored(it)).chain([SIGTERM]));
+    for &signal in &endings {
         signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
     }
-    let mut wakings = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGCHLD])?;
+    let mut wakings = Signals::new(endings.iter().chain(&[SIGCHLD]))?;
     let mut boop = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     thread::spawn(|| {
         let _ = io::stdin().read(&mut [0]);
@@ -96,8 +103,9 @@ pub(crate) fn watch(lines: &[OsString]) -> Result<i32> {
         if code != 0 || caught().is_some() || boop.write_all(&[0]).is_err() {
             break;
         }
-        let mut command = super::shell(line.to_str().context("the line is not UTF-8")?, &env::current_dir()?);
-        let pid = super::start(command.stdout(io::stderr()))?.id();
+        // Its environment is complete already.
+        let mut command = Command::new(super::SHELL);
+        let pid = super::start(command.arg("-c").arg(line).stdin(Stdio::null()).stdout(io::stderr()))?.id();
         while caught().is_none() {
             if let Some(exited) = super::reap_all(pid) {
                 code = exited;
@@ -108,7 +116,8 @@ pub(crate) fn watch(lines: &[OsString]) -> Result<i32> {
     }
     let signal = caught();
     if !adopts_orphans || super::has_children() {
-        Family::of_this_session(&env::var(family::MARK).unwrap_or_default()).end(GRACE);
+        let mark = env::var(family::MARK).unwrap_or_default();
+        Family::of_this_session(&mark).with_own_group_in(env::current_dir().ok()).end(GRACE);
     }
     if let Some(signal) = signal {
         interrupt::die(signal);

@@ -64,8 +64,9 @@ impl Store {
         Store { directory: crate::git::own_directory(common_dir) }
     }
 
+    /// No commit can put a link here, so one is the user's, as to a trash on another disk.
     pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.directory.join(name)
+        files::follow_own_link(self.directory.join(name))
     }
 
     /// For what is in the way, and may yet be wanted. Nothing ever deletes it.

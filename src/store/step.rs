@@ -17,8 +17,8 @@ use crate::git::{Branch, Oid};
 pub(crate) enum Step {
     /// The target's commit `theirs` is being merged into the branch at `tip`, for a fix.
     Merge { tip: Oid, theirs: Oid },
-    /// A fix is being taken back, to `tip`. `worker` is the one from before the fix.
-    TakeBack { tip: Oid, worker: Option<Box<Worker>> },
+    /// A fix is being taken back, from the commit `from` to `tip`. `worker` is the one from before the fix.
+    TakeBack { from: Option<Oid>, tip: Oid, worker: Option<Box<Worker>> },
     /// A `loop`'s worktree is going from the commit `from` to `branch`, which is at `to` and began at `start`.
     Switch { from: Oid, to: Oid, branch: Branch, start: Oid },
 }

@@ -11,7 +11,7 @@ use super::prompt;
 use crate::config::agent::{Agent, Switch};
 use crate::error::{AtPath, Context, Result};
 use crate::files::Access;
-use crate::git::{Checkout, Repo};
+use crate::git::{Checkout, FIX_IN_REFLOG, Repo};
 use crate::store::{Folder, Phase, PlanStatus, Record};
 use crate::worktree::environment::Environment;
 use crate::worktree::own_files;
@@ -194,6 +194,9 @@ impl Invocation<'_> {
             .with("BOOP_BLOCKED_FILE", top.join(own_files::BLOCKED));
         if self.record.worker.plan.is_some() {
             environment = environment.with("BOOP_PLAN_FILE", top.join(own_files::PLAN));
+        }
+        if self.phase == Phase::Fix {
+            environment = environment.with(FIX_IN_REFLOG.0, FIX_IN_REFLOG.1);
         }
         if let Some(model) = &self.limits.model {
             environment = environment.with("BOOP_MODEL", model).with(MODEL_AGENT, &self.job.agent_name);

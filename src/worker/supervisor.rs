@@ -265,6 +265,9 @@ impl Supervisor<'_> {
         {
             self.say("warning: the post-worker hook failed");
         }
+        if self.folder.fix().exists() {
+            Merges::note_leftovers(self.repo, &self.folder, &record)?;
+        }
         Ok(())
     }
 }

@@ -1,13 +1,14 @@
 //! The merges of the target that boop has begun in a worktree, and what each fixer made of them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::proof;
 use crate::error::Result;
-use crate::git::{Oid, Repo};
+use crate::git::{Checkout, Oid, Repo};
 use crate::store::{Folder, Record, document};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -17,13 +18,34 @@ pub(crate) struct Merges {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Merge {
+pub(crate) struct Merge {
     /// The target's commit.
-    theirs: Oid,
+    pub(crate) theirs: Oid,
     /// The files that differed from `theirs` at the moment when the fixer ended.
     touched: Vec<String>,
     /// Where the branch was at that moment.
-    left_at: Option<Oid>,
+    pub(crate) left_at: Option<Oid>,
+    /// What was uncommitted when its supervisor ended.
+    leftovers: Option<Stamps>,
+}
+
+/// Each file's size and time of modification, unless it is deleted.
+type Stamps = BTreeMap<String, Option<(u64, SystemTime)>>;
+
+fn uncommitted(checkout: &Checkout) -> Result<Stamps> {
+    let stamp = |path: &PathBuf| {
+        let found = checkout.path.join(path).symlink_metadata().ok();
+        (path.to_string_lossy().into_owned(), found.and_then(|found| Some((found.len(), found.modified().ok()?))))
+    };
+    Ok(checkout.changes()?.uncommitted().map(stamp).collect())
+}
+
+impl Merge {
+    /// Whether the worktree has uncommitted changes that the fixer did not leave.
+    pub(crate) fn is_edited_since(&self, checkout: &Checkout) -> Result<bool> {
+        let Some(leftovers) = &self.leftovers else { return Ok(false) };
+        Ok(uncommitted(checkout)?.iter().any(|(path, stamp)| leftovers.get(path) != Some(stamp)))
+    }
 }
 
 impl document::Document for Merges {
@@ -46,7 +68,7 @@ impl Merges {
     pub(crate) fn add(folder: &Folder, theirs: Oid) -> Result<()> {
         let mut all = Merges::of(folder)?;
         all.merges.retain(|earlier| earlier.theirs != theirs || earlier.left_at.is_some());
-        all.merges.push(Merge { theirs, touched: Vec::new(), left_at: None });
+        all.merges.push(Merge { theirs, touched: Vec::new(), left_at: None, leftovers: None });
         document::write_anew(&folder.merges(), &all)
     }
 
@@ -69,9 +91,16 @@ impl Merges {
         document::write(&folder.merges(), &all)
     }
 
-    /// The target's commit of the last merge, and where its fixer left the branch if that is known.
-    pub(crate) fn last(&self) -> Option<(Oid, Option<Oid>)> {
-        self.merges.last().map(|last| (last.theirs, last.left_at))
+    /// For the supervisor, once its `post-worker` hook has ended too.
+    pub(crate) fn note_leftovers(repo: &Repo, folder: &Folder, record: &Record) -> Result<()> {
+        let mut all = Merges::of(folder)?;
+        let Some(last) = all.merges.last_mut() else { return Ok(()) };
+        last.leftovers = Some(uncommitted(&proof::of_site(repo, &record.site)?)?);
+        document::write(&folder.merges(), &all)
+    }
+
+    pub(crate) fn last(&self) -> Option<&Merge> {
+        self.merges.last()
     }
 
     /// The first of these merges in `base..tip` that drops a change which nobody on the branch has touched.
@@ -90,7 +119,10 @@ impl Merges {
             let mut changed = repo.changed_paths(&pairs)?.into_iter();
             let mut files = changed.next().unwrap_or_default();
             let by_branch: HashSet<_> = changed.flatten().collect();
-            let by_fixer: HashSet<_> = begun.iter().flat_map(|begun| &begun.touched).map(String::as_str).collect();
+            // A fixer that throws the target's side away whole, as `merge -s ours` does, has judged no file of it.
+            let takes_something = repo.commit(merge)?.tree != repo.commit(ours)?.tree;
+            let touched = begun.iter().filter(|_| takes_something).flat_map(|begun| &begun.touched);
+            let by_fixer: HashSet<_> = touched.map(String::as_str).collect();
             files.retain(|file| !by_branch.contains(file) && !by_fixer.contains(&*file.to_string_lossy()));
             if !files.is_empty() {
                 return Ok(Some(DroppedChanges { merge, theirs, files }));

@@ -43,7 +43,9 @@ fn with_reftable_a_target_that_moves_while_files_change_gets_them_again() {
 #[test]
 #[ignore = "needs git 2.45, for reftable"]
 fn with_reftable_a_killed_move_is_settled_either_way() {
-    for (point, readme) in [("land-files-updated", "hello"), ("land-index-held", "new"), ("land-target-moved", "new")] {
+    for (point, readme) in
+        [("land-files-updated", "hello"), ("land-index-replaced", "hello"), ("land-target-moved", "new")]
+    {
         let world = World::initialised_with("--ref-format=reftable");
         world.worked("w", "echo new >README; touch added; git rm -q .gitignore");
         world.sh("touch -t 200001010000 .git/index");

@@ -47,7 +47,8 @@ fn a_policy_file_is_not_written_through_a_link() {
 fn the_users_own_links_in_the_git_directory_are_followed() {
     let world = World::new();
     world.sh("mkdir -p .git/boop .git/info .git/hooks
-        for name in boop info hooks logs; do mv .git/$name ../$name; ln -s $TEST_ROOT/$name .git/$name; done");
+        for name in boop info hooks logs; do mv .git/$name ../$name; ln -s $TEST_ROOT/$name .git/$name; done
+        mkdir ../trash; ln -s $TEST_ROOT/trash .git/boop/trash");
     world.boop("install --pre-push").ok();
     world.worked("w", "touch file");
     world.boop("land w --verify true --cleanup").ok();

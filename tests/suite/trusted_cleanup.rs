@@ -115,3 +115,18 @@ fn earlier_trust_holds_while_it_cannot_be_rewritten_or_the_file_cannot_be_read()
     assert_has(&unable_to_write.stdout, "\"0s\"");
     assert_eq!((unable_to_write.stderr.as_str(), world.read(".git/boop/trust.json")), ("", before));
 }
+
+#[test]
+fn a_table_that_is_written_as_a_list_is_refused() {
+    let world = World::new();
+    for (table, list) in [
+        ("hooks", "['touch $TEST_ROOT/ran', '', '', '', '']"),
+        ("land", "['merge', 'touch $TEST_ROOT/ran', '1h']"),
+        ("worktree", "['../ran/{name}', 'b/{name}', [], [], true]"),
+        ("cleanup", "[[], ['*'], '0s']"),
+    ] {
+        world.write(".boop.toml", format!("{table} = {list}"));
+        world.boop("worktree add w").fails(2, "must be a table");
+        assert!(!world.exists("../ran"));
+    }
+}

@@ -132,3 +132,66 @@ fn a_git_that_outlives_the_killed_command_is_ended_before_recovery_reads_anythin
     assert!(!is_alive(orphan));
     assert_eq!(world.sh("cat README feature"), "both\nlanded");
 }
+
+/// Kills `land --fix` alone, and lets its fixer end.
+fn with_orphaned_fix(fix: &str) -> World {
+    let world = behind(&format!("echo >$TEST_ROOT/fixing\n{GATE}{fix}"));
+    let mut first = world.command("git-boop").args(["land", "w", "--fix"]).start();
+    world.await_line("../fixing");
+    first.kill().unwrap();
+    Ran::of(first);
+    world.open_gate();
+    world.boop("wait w").run();
+    world
+}
+
+#[test]
+fn commits_that_a_person_makes_after_the_fixer_are_never_taken_back() {
+    const BY_HAND: &str =
+        "echo mine >README; git add -A; git commit -qm Resolve; git reset -q --soft main; git commit -qm Squash";
+    let lost = || {
+        let world = behind(&format!("echo >$TEST_ROOT/fixing\n{GATE}"));
+        let first = world.boop("land w --fix").start();
+        world.await_line("../fixing");
+        world.kill_everything();
+        Ran::of(first);
+        world
+    };
+    let half_taken_back = || {
+        let world = behind("true");
+        world.boop("land w --fix").crashes_at("fix-shelved");
+        world
+    };
+    for world in [with_orphaned_fix("echo both >README"), with_orphaned_fix("exit 1"), lost(), half_taken_back()] {
+        world.sh_in("w", BY_HAND);
+        world.boop("land w").ok();
+        assert_eq!(world.sh("cat README feature"), "mine\nlanded");
+    }
+}
+
+#[test]
+fn what_a_person_edits_after_the_fixer_is_committed_only_when_they_ask() {
+    let world = with_orphaned_fix("echo both >README");
+    world.sh_in("w", "echo private >notes");
+    assert_has(world.boop("land w").exits(1).stdout, "git boop land w --commit");
+    assert!(!world.exists("notes"));
+    world.boop("land w --commit").ok();
+    assert_eq!(world.sh("cat README notes"), "both\nprivate");
+}
+
+#[test]
+fn a_fix_that_holds_what_git_cannot_commit_is_taken_back_around_it() {
+    let world = behind("git init -q scratch; echo draft >notes; exit 1");
+    assert_has(world.boop("land w --fix").exits(3).stdout, "the branch is as it was");
+    assert_eq!(world.sh_in("w", "git status --porcelain"), "?? scratch/");
+    assert_has(
+        world.boop("cleanup --purge -n").ok().stdout,
+        "would delete the fixes that were taken back: refs/boop/fixes/w/",
+    );
+}
+
+#[test]
+fn a_fixer_cannot_throw_the_targets_side_away_whole() {
+    let world = behind("git merge --abort; git merge -q -s ours --no-edit main");
+    assert_has(world.boop("land w --fix").exits(3).stdout, "drops the changes of main to feature");
+}

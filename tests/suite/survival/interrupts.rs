@@ -101,3 +101,22 @@ fn an_agent_that_a_shutdown_cuts_short_is_not_done_whatever_it_exits_with() {
     world.boop("wait w").exits(3);
     assert_eq!(world.status("w")["state"], "stopped");
 }
+
+#[test]
+#[ignore = "needs script, of util-linux"]
+fn on_a_terminal_the_check_can_use_it_and_its_orphans_are_still_found() {
+    let world = World::new();
+    world.worked("w", "touch file");
+    world.write("../check", "echo Password: >/dev/tty && (sleep 600 & echo $! >$TEST_ROOT/orphan)");
+    let land = "BOOP_TEST_LIKE_MACOS=1 git boop land w --verify '. $TEST_ROOT/check'; ! kill -0 $(cat ../orphan) || ps -o stat= -p $(cat ../orphan) | grep Z";
+    assert_has(world.command("script").args(["-qec", land, "/dev/null"]).ok().stdout, "Password:");
+    assert!(world.exists("file"));
+}
+
+#[test]
+fn the_check_gets_every_configured_variable() {
+    let world = World::new();
+    world.configure("env.TARGET_REPO = 'mine'");
+    world.worked("w", "touch file");
+    world.boop("land w --verify 'test $TARGET_REPO = mine'").ok();
+}

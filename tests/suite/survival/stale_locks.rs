@@ -80,3 +80,31 @@ fn a_lock_of_anyone_elses_is_named_by_doctor_and_stays() {
     }
     assert_eq!(git_locks(&world), before);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_lock_of_a_git_by_another_name_or_of_another_program_stays() {
+    let by_link = "ln -s $(command -v git) $TEST_ROOT/g; echo edit >README; GIT_EDITOR=hold $TEST_ROOT/g commit -qa";
+    for holder in [by_link, "exec 3>$(git rev-parse --git-path index.lock); $TEST_ROOT/bin/hold"] {
+        let world = World::new();
+        world.write_program("../bin/hold", &format!("echo >$TEST_ROOT/holding; {GATE}"));
+        world.spawn("w", "until [ -e $TEST_ROOT/holding ]; do sleep 0.02; done");
+        let holder = world.script(holder).at(world.worktree("w")).start();
+        world.boop("wait w").ok();
+        assert_eq!(git_locks(&world), ".git/worktrees/w/index.lock");
+        world.open_gate();
+        Ran::of(holder);
+    }
+}
+
+#[test]
+fn a_command_in_a_copy_of_the_repository_leaves_the_originals_git_alone() {
+    let world = World::new();
+    world.boop("spawn --wait --agent shell w -m 'echo work >file'").ok();
+    hold_next_transaction(&world);
+    let land = world.boop("land w --commit").start();
+    world.await_line("../holder");
+    world.sh("cp -R . ../copy; git -C ../copy boop status");
+    world.open_gate();
+    assert_eq!(Ran::of(land).code, Some(0));
+}
