@@ -29,6 +29,7 @@ mod schedule;
 mod seeding;
 mod setup;
 mod shipping;
+mod snapshots;
 mod spares;
 mod spawn;
 mod status;

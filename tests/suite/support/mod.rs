@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use predicates::prelude::*;
 pub(crate) use processes::is_alive;
 pub(crate) use run::{Cmd, Ran};
 use serde_json::Value;
@@ -197,7 +198,7 @@ impl Drop for World {
 }
 
 /// The folder `BOOP_BIN`, or else that of the binaries which cargo built.
-fn binaries() -> PathBuf {
+pub(crate) fn binaries() -> PathBuf {
     let program = match std::env::var_os("BOOP_BIN") {
         // Were the program missing there, an installed one would be tested in its place.
         Some(folder) => Path::new(&folder).join("git-boop").canonicalize().expect("BOOP_BIN has no git-boop"),
@@ -226,5 +227,5 @@ pub(crate) fn column(list: &Value, key: &str) -> Vec<String> {
 #[track_caller]
 pub(crate) fn assert_has(text: impl ToString, part: &str) {
     let text = text.to_string();
-    assert!(text.contains(part), "expected `{part}` in:\n{text}");
+    assert!(predicate::str::contains(part).eval(&text), "expected `{part}` in:\n{text}");
 }

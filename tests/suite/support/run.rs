@@ -3,10 +3,12 @@
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
+use assert_cmd::assert::{Assert, OutputAssertExt};
+use predicates::str::contains;
 use serde_json::Value;
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(180);
@@ -83,12 +85,16 @@ impl Cmd {
         Ran::of(self.start())
     }
 
+    /// Runs it for assertions that show its arguments and output when they fail.
+    #[track_caller]
+    fn assert(self) -> Assert {
+        let arguments = format!("{:?}", self.0.get_args().collect::<Vec<_>>());
+        output_of(self.start()).assert().append_context("arguments", arguments)
+    }
+
     #[track_caller]
     pub(crate) fn exits(self, code: i32) -> Ran {
-        let arguments = format!("{:?}", self.0.get_args().collect::<Vec<_>>());
-        let ran = self.run();
-        assert_eq!(ran.code, Some(code), "{arguments}\n{}{}", ran.stdout, ran.stderr);
-        ran
+        Ran::from(self.assert().code(code).get_output())
     }
 
     #[track_caller]
@@ -99,9 +105,7 @@ impl Cmd {
     /// Fails with `code`, saying `cause` on stderr.
     #[track_caller]
     pub(crate) fn fails(self, code: i32, cause: &str) -> Ran {
-        let ran = self.exits(code);
-        super::assert_has(&ran.stderr, cause);
-        ran
+        Ran::from(self.assert().code(code).stderr(contains(cause)).get_output())
     }
 
     /// Adds `--json`, and succeeds.
@@ -123,15 +127,25 @@ impl Cmd {
     }
 }
 
-impl Ran {
-    /// Also waits for the pipes to close, so a process that keeps one open fails the test.
-    #[track_caller]
-    pub(crate) fn of(child: Child) -> Ran {
-        let (sender, ended) = mpsc::channel();
-        std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
-        let output = ended.recv_timeout(PATIENCE).expect("the command hangs");
+/// Also waits for the pipes to close, so a process that keeps one open fails the test.
+#[track_caller]
+fn output_of(child: Child) -> Output {
+    let (sender, ended) = mpsc::channel();
+    std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
+    ended.recv_timeout(PATIENCE).expect("the command hangs")
+}
+
+impl From<&Output> for Ran {
+    fn from(output: &Output) -> Ran {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub(crate) fn of(child: Child) -> Ran {
+        Ran::from(&output_of(child))
     }
 
     #[track_caller]
