@@ -88,7 +88,11 @@ mod tests {
             let history = unmerged(1, &"main");
             let facts = Facts { veto: reason(veto), branch_veto: reason(branch_veto), is_boops, owns_branch: owns && is_boops, is_half_made, is_current, history };
             let request = Request { names: Vec::new(), into: None, all_branches, force, takes_unused, dry_run: false, entry: EntryId::random() };
-            if let Decision::Remove { deletes_branch, holds_work, .. } = decide(&facts, &request) {
+            let decision = decide(&facts, &request);
+            if force && is_boops && !veto && !branch_veto {
+                prop_assert!(matches!(decision, Decision::Remove { .. }), "--force gave {decision:?}");
+            }
+            if let Decision::Remove { deletes_branch, holds_work, .. } = decision {
                 prop_assert!(!veto);
                 prop_assert!(!deletes_branch || (force && holds_work && !branch_veto && (facts.owns_branch || all_branches)));
             }

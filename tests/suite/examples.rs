@@ -52,7 +52,7 @@ fn every_command_in_the_docs_is_one_that_boop_accepts() {
     // Outside a repository, a valid command gets as far as finding that out.
     for words in commands.iter().filter_map(|command| shlex::split(command)) {
         let ran = world.boop("").args(&words).env("GIT_ALLOW_PROTOCOL", "none").run();
-        assert_ne!(ran.code, Some(2), "{words:?}\n{}", ran.stderr);
+        assert!(matches!(ran.code, Some(0 | 1)), "{words:?}: {ran:?}");
     }
 }
 

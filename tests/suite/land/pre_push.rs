@@ -37,7 +37,8 @@ fn a_target_is_still_guarded_after_its_worktrees_are_gone() {
     branches_adding(&world, "bad");
     world.sh("git branch release");
     land_one(&world, "bad --into release --no-verify", 0, "landed");
-    world.script("git push origin release").exits(1);
+    world.script("git push origin release").fails(1, "the check failed with exit code 1");
+    assert_eq!(world.sh("git ls-remote origin release"), "");
 }
 
 #[test]

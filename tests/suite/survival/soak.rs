@@ -10,6 +10,17 @@ fn no_commit_is_lost_while_32_workers_commit_and_every_verb_runs_at_once() {
     (0..2).for_each(soak);
 }
 
+/// A panic is 101, and git reports a death by a signal as 128 plus its number.
+fn expected_codes(line: &str) -> &'static [i32] {
+    match line.split(' ').collect::<Vec<_>>()[..] {
+        // It gives up when a file goes from under it.
+        ["gc", ..] => &[0, 128, 255],
+        ["boop", "status" | "spawn", ..] => &[0],
+        // The other verbs get in each other's way, and refuse.
+        _ => &[0, 1, 3],
+    }
+}
+
 fn soak(pass: usize) {
     const WORKERS: usize = 32;
     let rounds = setting("BOOP_TEST_ROUNDS", 3);
@@ -44,15 +55,14 @@ fn soak(pass: usize) {
                     let line =
                         pick(lines, (pass, role, step)).replace("{name}", pick(&names, (pass, step, role, "name")));
                     let ran = world.command("git").args(line.replace("{step}", &step.to_string()).split(' ')).run();
-                    // Refusals are to be expected, and gc gives up when a file goes from under it.
-                    let may_fail = line.starts_with("gc") || !line.contains("status") && !line.contains("spawn");
-                    assert!(ran.code == Some(0) || may_fail && ran.code != Some(101), "{line}: {ran:?}");
+                    assert!(ran.code.is_some_and(|code| expected_codes(&line).contains(&code)), "{line}: {ran:?}");
                 }
             });
         }
     });
 
-    world.boop("wait").run();
+    let waited = world.boop("wait").run();
+    assert!(matches!(waited.code, Some(0 | 3)), "{waited:?}");
     world.boop("land --all").ok();
     world.boop("cleanup").ok();
     eventually("the sweeper", || {
