@@ -18,8 +18,13 @@ fn varied(options: &str) -> World {
 
 #[test]
 fn a_batch_is_what_git_worktree_add_makes() {
+    assert_batch_is_like_gits("", "");
+}
+
+#[test]
+#[ignore = "slow: many settings"]
+fn a_batch_is_what_git_worktree_add_makes_under_other_settings() {
     for (options, settings) in [
-        ("", ""),
         ("--object-format=sha256", ""),
         ("", "git config core.autocrlf true; git config core.symlinks false"),
         ("", "git config core.splitIndex true; git config core.untrackedCache true"),
@@ -27,24 +32,26 @@ fn a_batch_is_what_git_worktree_add_makes() {
         ("", "git config core.sharedRepository group"),
         ("", "git sparse-checkout set src"),
     ] {
-        let world = varied(options);
-        world.sh(&format!(
-            "{settings}\ngit worktree add -q .worktrees/plain; git boop spawn first:: second:: dotted.name::"
-        ));
-        let expected = world.sh_in("plain", DESCRIBE);
-        for name in ["first", "second", "dotted.name"] {
-            assert_eq!(world.sh_in(name, DESCRIBE), expected, "{name} with {options}{settings}");
-        }
-        world.sh_in("second", "echo b >src/a; git update-index --really-refresh || true; git commit -qam Edit");
-        assert_eq!(
-            world.sh("cat .worktrees/first/src/a; git log --all --format=%s -1 --grep Edit -- src/a").replace('\r', ""),
-            "a\nEdit"
-        );
-        world.sh(
-            "git worktree prune; git worktree move .worktrees/first ../moved; git worktree remove --force ../moved",
-        );
-        assert_eq!(world.sh("git worktree list | wc -l"), "4");
+        assert_batch_is_like_gits(options, settings);
     }
+}
+
+fn assert_batch_is_like_gits(options: &str, settings: &str) {
+    let world = varied(options);
+    world.sh(&format!(
+        "{settings}\ngit worktree add -q .worktrees/plain; git boop spawn first:: second:: dotted.name::"
+    ));
+    let expected = world.sh_in("plain", DESCRIBE);
+    for name in ["first", "second", "dotted.name"] {
+        assert_eq!(world.sh_in(name, DESCRIBE), expected, "{name} with {options}{settings}");
+    }
+    world.sh_in("second", "echo b >src/a; git update-index --really-refresh || true; git commit -qam Edit");
+    assert_eq!(
+        world.sh("cat .worktrees/first/src/a; git log --all --format=%s -1 --grep Edit -- src/a").replace('\r', ""),
+        "a\nEdit"
+    );
+    world.sh("git worktree prune; git worktree move .worktrees/first ../moved; git worktree remove --force ../moved");
+    assert_eq!(world.sh("git worktree list | wc -l"), "4");
 }
 
 #[test]

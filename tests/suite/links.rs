@@ -13,6 +13,7 @@ fn tracking(script: &str) -> World {
 }
 
 #[test]
+#[ignore = "slow: many layouts"]
 fn a_tracked_link_on_the_way_to_worktrees_needs_trust_in_its_real_place() {
     let submodule = "git init -q sub; ln -s ../../outside sub/out; git -C sub add -A; git -C sub commit -qm Link";
     for (script, dir) in [

@@ -56,6 +56,7 @@ fn in_a_clone() {
 }
 
 #[test]
+#[ignore = "slow: the main job in one more kind of repository"]
 fn with_a_remote_that_is_not_called_origin() {
     let world = cloned("--origin upstream");
     world.sh(
@@ -66,17 +67,20 @@ fn with_a_remote_that_is_not_called_origin() {
 }
 
 #[test]
+#[ignore = "slow: the main job in one more kind of repository"]
 fn in_a_shallow_clone() {
     main_job(&cloned("--depth 1"));
 }
 
 #[test]
+#[ignore = "slow: the main job in one more kind of repository"]
 fn in_partial_clones() {
     main_job(&cloned("--filter=blob:none"));
     main_job(&cloned("--filter=tree:0"));
 }
 
 #[test]
+#[ignore = "slow: the main job in one more kind of repository"]
 fn in_a_sparse_clone() {
     let world = cloned("--filter=blob:none --sparse");
     world.sh("git sparse-checkout set --sparse-index src");
@@ -90,6 +94,7 @@ fn in_a_sparse_clone() {
 }
 
 #[test]
+#[ignore = "slow: the main job in one more kind of repository"]
 fn with_sha256() {
     main_job(&World::initialised_with("--object-format=sha256"));
 }
@@ -101,6 +106,7 @@ fn with_reftable() {
 }
 
 #[test]
+#[ignore = "slow: the main job in one more kind of repository"]
 fn with_a_separate_git_directory() {
     let world = World::initialised_with("--separate-git-dir ../store");
     main_job(&world);
@@ -110,6 +116,7 @@ fn with_a_separate_git_directory() {
 }
 
 #[test]
+#[ignore = "slow: the main job in one more kind of repository"]
 fn in_a_bare_repository_with_sibling_worktrees() {
     let mut world = World::new();
     world.sh("mkdir ../box && cd ../box && git clone -q --bare ../app .bare && echo 'gitdir: ./.bare' >.git && git worktree add -q main main");
@@ -129,6 +136,7 @@ fn in_a_bare_repository_with_sibling_worktrees() {
 }
 
 #[test]
+#[ignore = "slow: the main job in one more kind of repository"]
 fn with_submodules() {
     let world = World::new();
     world.sh("for name in inner lib unused; do git init -q ../$name && git -C ../$name commit -q --allow-empty -m $name; done

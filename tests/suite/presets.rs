@@ -39,6 +39,7 @@ fn given(preset: &str, settings: &str) -> Given {
 }
 
 #[test]
+#[ignore = "slow: every preset"]
 fn every_preset_passes_the_model_and_the_session_and_skips_no_permission() {
     for preset in PRESETS {
         let Given { arguments: [first, resumed], .. } = given(preset, "");

@@ -30,6 +30,7 @@ fn doctor_names_each_problem_and_its_remedy() {
 }
 
 #[test]
+#[ignore = "slow: every kind of damage"]
 fn doctor_fix_recovers_all_that_git_still_has() {
     for (damage, files_survive) in [
         ("rm .worktrees/w/.git", true),

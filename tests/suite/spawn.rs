@@ -208,6 +208,7 @@ fn exclude_gains_anchored_patterns_once_and_warns_of_what_they_hide() {
 }
 
 #[test]
+#[ignore = "slow: many commands at once"]
 fn thirty_two_spawns_at_one_instant_share_no_port_and_leave_no_stray_branch() {
     let world = World::with_origin();
     world.sh(

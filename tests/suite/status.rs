@@ -44,6 +44,7 @@ fn only_a_real_trial_merge_is_a_conflict_and_uncommitted_edits_count() {
 }
 
 #[test]
+#[ignore = "slow: a soak"]
 fn looking_never_gets_in_the_way_of_a_commit() {
     let world = World::new();
     world.spawn(

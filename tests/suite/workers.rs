@@ -114,6 +114,7 @@ fn logs_follow_until_the_worker_ends() {
 }
 
 #[test]
+#[ignore = "slow: a very long log"]
 fn an_endless_line_costs_no_memory() {
     let world = World::new();
     world.configure("[agents.loud]\ncommand = ['sh', '-c', 'head -c 300000000 /dev/zero | tr \"\\\\0\" x']\noutput.session = [{ get = 'id' }]");

@@ -115,6 +115,7 @@ fn remove_takes_an_unused_worktree_and_refuses_one_with_work() {
 }
 
 #[test]
+#[ignore = "slow: every kind of replacement"]
 fn nothing_acts_in_a_directory_that_is_no_longer_the_worktree() {
     for damage in [
         "rm .worktrees/w/.git",

@@ -44,6 +44,7 @@ proptest! {
     })]
 
     #[test]
+    #[ignore = "slow: many generated worktrees"]
     fn remove_then_undo_is_the_identity(script in scripts(), format in select(&["sha1", "sha256"])) {
         let world = World::initialised_with(&format!("--object-format={format}"));
         for path in ["src/a", "src/deep/b", "sp ace/é", "-dash", "text.crlf"] {

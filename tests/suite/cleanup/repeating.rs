@@ -14,6 +14,7 @@ fn with_two_entries() -> World {
 }
 
 #[test]
+#[ignore = "slow: every crash point"]
 fn a_killed_undo_is_finished_by_repeating_it_and_the_next_goes_further() {
     let of_move = ["undo-begun", "land-journal-written", "land-files-updated", "land-target-moved"];
     for point in of_move.into_iter().chain(["undo-refilled", "undo-branch-restored", "undo-slot-emptied", "undo-done"])

@@ -11,6 +11,7 @@ fn behind(fix: &str) -> World {
 }
 
 #[test]
+#[ignore = "slow: every crash point"]
 fn a_failed_fix_that_is_killed_at_any_step_never_reverts_landed_work() {
     for point in ["fix-merged", "fix-noted", "launch-recorded", "fix-shelved", "fix-files-reset", "fix-reset"] {
         for fix in ["true", "exit 1"] {

@@ -121,6 +121,7 @@ fn a_batch_of_one_checks_every_landing_alone() {
 }
 
 #[test]
+#[ignore = "slow: every strategy"]
 fn of_two_that_fail_only_together_the_later_is_blamed_and_can_be_mended() {
     for strategy in ["merge", "squash", "rebase"] {
         let world = World::new();

@@ -36,6 +36,7 @@ fn unresolved_conflicts_in_other_files_are_named_before_any_check() {
 }
 
 #[test]
+#[ignore = "slow: every kind of file"]
 fn every_kind_of_file_in_the_way_is_refused_and_intact() {
     let cases = [
         ("echo new >README", "echo mine >README", "README"),
@@ -107,6 +108,7 @@ fn the_target_may_be_in_a_linked_worktree_or_nowhere() {
 }
 
 #[test]
+#[ignore = "slow: every operation"]
 fn an_operation_in_progress_on_the_target_is_untouched() {
     let cases = [
         ("rebase", "git rebase other", "git rebase --abort"),

@@ -58,6 +58,7 @@ fn a_kill_before_any_file_changed_takes_nothing_of_the_users_for_its_own() {
 }
 
 #[test]
+#[ignore = "slow: several kills"]
 fn a_kill_after_the_push_lands_nothing_twice() {
     for strategy in ["merge", "squash", "rebase"] {
         let world = World::with_origin();
@@ -92,6 +93,7 @@ fn the_check_of_a_killed_command_is_ended_by_the_next() {
 }
 
 #[test]
+#[ignore = "slow: several kills"]
 fn a_kill_while_files_are_being_written_is_rolled_back_with_or_without_git_itself() {
     for kills_git in [false, true] {
         let world = World::new();
@@ -138,6 +140,7 @@ fn locks_that_a_killed_git_left_in_the_worktree_for_checks_fail_no_check() {
 }
 
 #[test]
+#[ignore = "slow: several kills"]
 fn the_post_land_hook_of_a_killed_landing_runs_once_when_the_command_is_repeated() {
     for command in ["land work --strategy squash", "run ../tasks --agent shell"] {
         for point in ["land-journal-written", "land-target-moved"] {

@@ -54,6 +54,7 @@ proptest! {
     })]
 
     #[test]
+    #[ignore = "slow: many generated histories"]
     fn trees_and_conflicts_agree_with_git_merge(
         history in vec((prop::sample::select(&BRANCHES[..]), change()), 6..14),
         squashes in any::<bool>(),

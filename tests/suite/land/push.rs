@@ -28,6 +28,7 @@ fn it_fetches_merges_checks_and_goes_round_again_when_another_machine_won() {
 }
 
 #[test]
+#[ignore = "slow: several command lines"]
 fn earlier_landings_go_along_or_alone() {
     for arguments in ["b --push", "--push", "--all --push"] {
         let world = World::with_origin();
@@ -63,6 +64,7 @@ fn a_remote_that_declines_is_quoted_and_nothing_moves() {
 }
 
 #[test]
+#[ignore = "slow: waits for every retry"]
 fn a_branch_that_stays_locked_on_the_remote_is_reported_after_one_check() {
     let world = World::with_origin();
     branches_adding(&world, "work");

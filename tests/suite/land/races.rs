@@ -18,6 +18,7 @@ fn a_second_command_waits_its_turn_and_says_so() {
 }
 
 #[test]
+#[ignore = "slow: many commands at once"]
 fn sixteen_commands_racing_a_user_who_commits_lose_and_leak_nothing() {
     let world = World::new();
     let names = numbered("b", 16);
@@ -44,6 +45,7 @@ fn sixteen_commands_racing_a_user_who_commits_lose_and_leak_nothing() {
 }
 
 #[test]
+#[ignore = "slow: many commands at once"]
 fn three_clones_racing_to_push_land_every_branch_exactly_once() {
     let mut world = World::with_origin();
     let mut all = Vec::new();

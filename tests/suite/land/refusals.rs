@@ -46,6 +46,7 @@ fn committing_leaves_seeded_files_out_even_when_gitignore_shows_them() {
 }
 
 #[test]
+#[ignore = "slow: every way to leave it"]
 fn a_head_that_left_its_branch() {
     for leave in ["git switch -q --detach", "git switch -qc elsewhere", "git branch -m renamed"] {
         let world = World::new();

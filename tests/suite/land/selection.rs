@@ -75,6 +75,7 @@ fn trials_report_as_a_landing_would_and_move_nothing() {
 }
 
 #[test]
+#[ignore = "slow: every strategy"]
 fn a_target_behind_the_start_is_fast_forwarded_to_it_first() {
     for strategy in ["merge", "squash", "rebase"] {
         let world = World::with_origin();

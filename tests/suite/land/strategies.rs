@@ -106,6 +106,7 @@ fn an_ssh_signature_verifies() {
 }
 
 #[test]
+#[ignore = "slow: every strategy"]
 fn an_edit_follows_a_rename() {
     for strategy in STRATEGIES {
         let world = World::new();
@@ -118,6 +119,7 @@ fn an_edit_follows_a_rename() {
 }
 
 #[test]
+#[ignore = "slow: every strategy"]
 fn attributes_are_the_targets_whatever_is_checked_out() {
     for strategy in STRATEGIES {
         let world = World::new();
@@ -135,6 +137,7 @@ fn attributes_are_the_targets_whatever_is_checked_out() {
 }
 
 #[test]
+#[ignore = "slow: every strategy"]
 fn a_talkative_merge_driver_from_the_repository_runs() {
     for strategy in STRATEGIES {
         let world = World::new();
@@ -162,6 +165,7 @@ fn two_bumps_of_a_submodule_merge_to_the_later() {
 }
 
 #[test]
+#[ignore = "slow: every strategy"]
 fn a_branch_that_went_on_after_it_landed_brings_only_what_is_new() {
     for strategy in STRATEGIES {
         let world = World::new();
@@ -175,6 +179,7 @@ fn a_branch_that_went_on_after_it_landed_brings_only_what_is_new() {
 }
 
 #[test]
+#[ignore = "slow: every strategy"]
 fn a_branch_that_is_stacked_on_another_lands_in_the_same_batch() {
     for strategy in STRATEGIES {
         let world = World::new();

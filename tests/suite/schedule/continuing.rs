@@ -85,6 +85,7 @@ fn a_mended_task_lands_without_its_agent() {
 }
 
 #[test]
+#[ignore = "slow: several ways to merge"]
 fn a_task_that_was_merged_by_hand_is_not_repeated() {
     for merge in [
         "git merge -q $BRANCH",

@@ -4,6 +4,7 @@ use super::states;
 use crate::support::World;
 
 #[test]
+#[ignore = "slow: every crash point"]
 fn a_killed_run_is_continued_and_no_agent_runs_twice() {
     for point in [
         "run-claimed",

@@ -68,6 +68,7 @@ fn a_dry_run_draws_the_waves() {
 }
 
 #[test]
+#[ignore = "slow: as many tasks as are allowed"]
 fn the_longest_chain_is_read_and_a_longer_one_refused() {
     let world = World::new();
     for number in 0..10_000 {

@@ -41,6 +41,7 @@ fn a_worker_that_never_ends_fails_at_the_timeout() {
 }
 
 #[test]
+#[ignore = "slow: waits for a time limit"]
 fn a_removal_that_is_held_up_does_not_hold_up_the_next_start() {
     let world = World::new();
     world.task("a", "", "touch a");

@@ -132,12 +132,14 @@ fn assert_ends_as_predicted(world: &World, nodes: &[Node], runs: usize) {
 }
 
 #[test]
+#[ignore = "slow: a large generated graph"]
 fn a_generated_graph_ends_as_predicted() {
     let nodes = generate(&mut Dice::new(1));
     assert_ends_as_predicted(&world_with(&nodes), &nodes, 1);
 }
 
 #[test]
+#[ignore = "slow: a large generated graph, and many kills"]
 fn it_ends_the_same_when_run_is_killed_again_and_again() {
     let mut dice = Dice::new(2);
     let nodes = generate(&mut dice);

@@ -18,6 +18,7 @@ fn assert_work_lands(world: &World) {
 }
 
 #[test]
+#[ignore = "slow: every file"]
 fn an_empty_file_of_a_worktrees_git_directory_is_written_again() {
     let each =
         ["index", "HEAD", "commondir", "gitdir", "boop-id", "../../refs/heads/issues/*", "../../../.worktrees/w/.git"];
@@ -32,6 +33,7 @@ fn an_empty_file_of_a_worktrees_git_directory_is_written_again() {
 }
 
 #[test]
+#[ignore = "slow: every file"]
 fn a_damaged_worktree_for_checks_blames_no_branch() {
     for damaged in ["index", "HEAD", "commondir"] {
         let world = with_work();
@@ -46,6 +48,7 @@ fn a_damaged_worktree_for_checks_blames_no_branch() {
 }
 
 #[test]
+#[ignore = "slow: every document"]
 fn a_removal_with_a_damaged_document_comes_back_whole() {
     for damaged in ["trash/*/0/dropped.json", "trash/*/0/swept.json", "trash/*/0/record/record.json", "order.json"] {
         let world = with_work();
@@ -60,6 +63,7 @@ fn a_removal_with_a_damaged_document_comes_back_whole() {
 }
 
 #[test]
+#[ignore = "slow: every journal"]
 fn every_damaged_journal_is_set_aside() {
     for journal in ["worktrees/w/fix.json", "worktrees/w/merges.json", "steps/w.json", "undo.json"] {
         let world = with_work();

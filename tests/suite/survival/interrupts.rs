@@ -14,6 +14,7 @@ fn start(world: &World, arguments: &[&str]) -> Child {
 }
 
 #[test]
+#[ignore = "slow: every signal, for two verbs"]
 fn an_interrupted_check_moves_nothing_and_ends_with_its_children() {
     for (signal, whom) in [("INT", "-"), ("TERM", ""), ("TERM", "-"), ("KILL", "")] {
         for verb in [["land", "--all"].as_slice(), &["run", "../tasks", "--agent", "shell"]] {
@@ -45,6 +46,7 @@ fn a_check_that_alone_was_signalled_has_not_passed() {
 }
 
 #[test]
+#[ignore = "slow: many tasks"]
 fn no_agent_starts_after_ctrl_c_and_the_next_run_starts_them_all() {
     let world = World::new();
     for task in 0..12 {

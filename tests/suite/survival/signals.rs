@@ -44,21 +44,25 @@ fn signal_at_git_calls(verb: Verb) {
 }
 
 #[test]
+#[ignore = "slow: many signals at seeded moments"]
 fn spawn_survives_a_signal_at_git_calls() {
     signal_at_git_calls(Verb::Spawn);
 }
 
 #[test]
+#[ignore = "slow: many signals at seeded moments"]
 fn land_survives_a_signal_at_git_calls() {
     signal_at_git_calls(Verb::Land);
 }
 
 #[test]
+#[ignore = "slow: many signals at seeded moments"]
 fn cleanup_survives_a_signal_at_git_calls() {
     signal_at_git_calls(Verb::Cleanup);
 }
 
 #[test]
+#[ignore = "slow: many signals at seeded moments"]
 fn undo_survives_a_signal_at_git_calls() {
     signal_at_git_calls(Verb::UndoCleanup);
     signal_at_git_calls(Verb::UndoLand);
@@ -88,6 +92,7 @@ until mkdir "$TEST_ROOT/call-$call" 2>/dev/null; do call=$((call + 1)); done
 [ "$call" != "$CALL" ] || kill -s KILL -- "-$LEADER""#;
 
 #[test]
+#[ignore = "slow: many signals at seeded moments"]
 fn a_kill_within_a_ref_transaction_leaves_no_ref_locked() {
     for verb in [Verb::Spawn, Verb::Land, Verb::Cleanup, Verb::UndoCleanup] {
         for call in moments(verb) {

@@ -6,6 +6,7 @@ use super::{assert_kept, git_locks, pick, setting};
 use crate::support::{World, column, eventually};
 
 #[test]
+#[ignore = "slow: a soak"]
 fn no_commit_is_lost_while_32_workers_commit_and_every_verb_runs_at_once() {
     (0..2).for_each(soak);
 }

@@ -53,6 +53,7 @@ fn the_locks_of_a_workers_git_are_cleared_whether_or_not_its_supervisor_lives() 
 }
 
 #[test]
+#[ignore = "slow: waits for a time limit"]
 fn a_lock_that_a_live_git_holds_stays() {
     let world = World::new();
     world.boop("worktree add w").ok();

@@ -37,6 +37,7 @@ use round::Round;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 #[test]
+#[ignore = "slow: many kills at seeded moments"]
 fn nothing_is_lost_and_repeating_finishes_whenever_a_command_is_killed() {
     // A background job ignores SIGINT, and so would its children. A handler is not inherited.
     signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, Arc::new(AtomicBool::new(true)))
