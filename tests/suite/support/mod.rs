@@ -47,6 +47,9 @@ impl World {
 
     /// `app` is an empty directory.
     pub(crate) fn empty() -> World {
+        // A shell ignores Ctrl-C in a job that it starts with `&`, and every child of the tests would inherit that.
+        // SAFETY: the default action runs no code of this program.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
         let directory = tempfile::tempdir().unwrap();
         let root = directory.path().canonicalize().unwrap();
         let world = World { directory, main: root.join("app"), root };
