@@ -12,12 +12,14 @@
 //! | `spawn`, `status`, `cleanup`, `land` | The verbs of the main job |
 //! | `worker` | Supervised runs of an agent |
 //! | `worktree` | Branches, ports, seeding, and proof that a worktree is boop's |
-//! | `project`, `config`, `store`, `git` | Settings, boop's records, and the repository |
+//! | `workspace`, `config`, `store`, `git` | Settings, boop's records, and the repository |
 //! | `process` | The only place where a child starts |
 //! | `error`, `notice`, `files`, `text`, `crash` | Used by all |
 
+mod branch;
 mod cleanup;
 mod cli;
+mod compat;
 mod config;
 mod crash;
 mod error;
@@ -26,15 +28,18 @@ mod git;
 mod land;
 mod notice;
 mod process;
-mod project;
 mod recovery;
+mod recycle;
 mod schedule;
 mod setup;
 mod spawn;
 mod status;
 mod store;
 mod text;
+mod trash;
+mod undo;
 mod worker;
+mod workspace;
 mod worktree;
 
 use std::process::ExitCode;

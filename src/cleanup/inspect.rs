@@ -3,97 +3,84 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::survey::{self, Subject};
-use super::{Doomed, Request};
+use super::{Request, survey};
 use crate::error::{Context, Error, Result, bail};
-use crate::git::{Changes, Checkout, Head, Oid, Submodule};
-use crate::project::Project;
-use crate::store::Stage;
-use crate::worktree::{own_files, proof};
+use crate::git::{self, Changes, Checkout, Head};
+use crate::store::CreationStage;
+use crate::trash::removal::{Contents, PendingRemoval, Removable};
+use crate::workspace::Workspace;
+use crate::worktree::{managed_files, ownership};
 use crate::{files, text, worker};
 
-/// What the trash has to take care of.
-#[derive(Default)]
-pub(super) struct Contents {
-    /// False when the directory is gone, or is somebody else's now.
-    pub(super) has_files: bool,
-    pub(super) caches: Vec<PathBuf>,
-    pub(super) submodules: Vec<Submodule>,
-    /// Commits that the branch does not reach.
-    pub(super) stray_commits: Vec<Oid>,
-    pub(super) may_have_staged: bool,
-    /// Each kind of work that only `--force` lets go, in words.
-    pub(super) uncommitted: Vec<String>,
-}
-
 /// Claims the worktree and fills in its contents. The error is the reason to keep it.
-pub(super) fn last_look(project: &Project, request: &Request, doomed: &mut Doomed) -> Result<()> {
-    let repo = &project.repo;
-    claim(project, doomed)?;
-    let subject = &doomed.subject;
-    if let Some(reason) = survey::lock_veto(subject) {
+pub(super) fn last_look(workspace: &Workspace, request: &Request, pending: &mut PendingRemoval) -> Result<()> {
+    let repo = &workspace.repo;
+    claim(workspace, pending)?;
+    let removable = &pending.removable;
+    if let Some(reason) = survey::lock_veto(removable) {
         bail!("{reason}");
     }
     let mut contents = Contents { may_have_staged: true, ..Contents::default() };
-    let is_half_made = subject.record.as_ref().is_some_and(|record| record.stage == Stage::Making);
+    let is_half_made = removable.record.as_ref().is_some_and(|record| record.stage == CreationStage::Making);
     // What cannot be read is unknown, and so counts as work.
     let unreadable = |error: Error| format!("files that cannot be read ({error:#})");
     let is_own_or_empty = |checkout: &Checkout| checkout.is_attached() || files::is_missing_or_empty(&checkout.path);
     let mut work = Vec::new();
-    match &subject.checkout {
+    match &removable.checkout {
         Some(checkout) if is_half_made && !checkout.has_index() && is_own_or_empty(checkout) => {
             contents.has_files = files::exists(&checkout.path);
             work.extend(put_in_half_made(checkout).unwrap_or_else(|error| Some(unreadable(error))));
         }
         Some(checkout) if checkout.is_attached() => {
             contents.has_files = true;
-            work =
-                look_inside(project, subject, checkout, &mut contents).unwrap_or_else(|error| vec![unreadable(error)]);
+            work = look_inside(workspace, removable, checkout, &mut contents)
+                .unwrap_or_else(|error| vec![unreadable(error)]);
         }
         registered => {
-            let path = subject.path.as_deref().context("it has no worktree")?;
+            let path = removable.path.as_deref().context("it has no worktree")?;
             contents.has_files = files::exists(path) && !crate::git::is_any_checkout(path);
             if registered.is_some() || (files::exists(path) && !(is_half_made && files::is_missing_or_empty(path))) {
-                let broken = subject.record.as_ref().and_then(|record| proof::of_site(repo, &record.site).err());
+                let broken =
+                    removable.record.as_ref().and_then(|record| ownership::verify(repo, &record.worktree).err());
                 work.push(broken.map_or(format!("its worktree {} is broken or missing", path.display()), |broken| {
                     broken.to_string()
                 }));
             }
         }
     }
-    if let Some(checkout) = &subject.checkout {
+    if let Some(checkout) = &removable.checkout {
         contents.submodules = checkout.submodules()?;
         let named = Vec::from_iter(repo.commits_named_in(checkout)?);
-        let stray = repo.graph(&named, &Vec::from_iter(subject.tip))?;
+        let stray = repo.graph(&named, &Vec::from_iter(removable.tip))?;
         contents.stray_commits = named.into_iter().filter(|&commit| stray.contains(commit)).collect();
     }
     if !work.is_empty() && !request.force {
         bail!("{}", work.join("; "));
     }
     contents.uncommitted = work;
-    doomed.contents = contents;
+    pending.contents = contents;
     Ok(())
 }
 
 /// Under the claim no worker can start, so what is read now stays true.
-fn claim(project: &Project, doomed: &mut Doomed) -> Result<()> {
-    let store = &project.store;
-    let Some(surveyed) = doomed.subject.record.as_ref().filter(|_| doomed.claim.is_none()) else { return Ok(()) };
-    doomed.claim =
+fn claim(workspace: &Workspace, pending: &mut PendingRemoval) -> Result<()> {
+    let store = &workspace.store;
+    let Some(surveyed) = pending.removable.record.as_ref().filter(|_| pending.claim.is_none()) else { return Ok(()) };
+    pending.claim =
         Some(store.claim_lock(surveyed.name()).try_acquire()?.context("another boop command is acting on it")?);
     let is_same =
-        |record: &crate::store::Record| record.site.mark == surveyed.site.mark && record.stage == surveyed.stage;
+        |record: &crate::store::Record| record.worktree.id == surveyed.worktree.id && record.stage == surveyed.stage;
     let record = store.find(surveyed.name())?.filter(is_same).context("another boop command has just changed it")?;
-    let record = worker::observe(&project.repo, store, record)?;
+    let record = worker::observe(&workspace.repo, store, record)?;
     if let Some(reason) = worker::busy_reason(&record) {
         bail!("{reason}");
     }
     let lock = store.worker_lock(record.name());
     if lock.is_held()? && !lock.is_held_by_caller() {
-        let has_hook = project.config.hooks.line(crate::config::Hook::PostWorker).is_some();
+        let has_hook = workspace.config.hooks.line(crate::config::Hook::PostWorker).is_some();
         if has_hook { bail!("its post-worker hook is still running") } else { lock.wait_until_free()? }
     }
-    doomed.subject.record = Some(record);
+    pending.removable.record = Some(record);
     Ok(())
 }
 
@@ -107,28 +94,28 @@ fn put_in_half_made(checkout: &Checkout) -> Result<Option<String>> {
 
 /// Each kind of work that the worktree holds, in words.
 fn look_inside(
-    project: &Project,
-    subject: &Subject,
+    workspace: &Workspace,
+    removable: &Removable,
     checkout: &Checkout,
     contents: &mut Contents,
 ) -> Result<Vec<String>> {
-    let repo = &project.repo;
+    let repo = &workspace.repo;
     let mut work = Vec::from_iter(repo.operation_in(checkout)?.map(|operation| format!("a {operation} in progress")));
     match repo.head(&checkout.git_dir)? {
-        Head::Branch(branch) if branch == subject.branch => {}
+        Head::Branch(branch) if branch == removable.branch => {}
         Head::Branch(other) => work.push(format!("a HEAD that has left its branch for {other}")),
         Head::Detached(commit) => work.push(format!("a detached HEAD at {}", commit.short())),
     }
-    let own = own_files::with_seeded(subject.record.iter().map(|record| &record.site));
+    let own = managed_files::with_seeded(removable.record.iter().map(|record| &record.worktree));
     let mut found = Findings::default();
-    let changes = found.add(project, checkout, Path::new(""), &own)?;
+    let changes = found.add(workspace, checkout, Path::new(""), &own)?;
     contents.may_have_staged = changes.has_staged || !changes.edited.is_empty();
     for submodule in checkout.submodules()? {
         if repo.has_sole_commits(checkout, &submodule)? {
             found.submodules_with_commits.push(submodule.name().to_owned());
         }
         if let Some(inner) = checkout.submodule_checkout(&submodule) {
-            found.add(project, &inner, &submodule.path, &[])?;
+            found.add(workspace, &inner, &submodule.path, &[])?;
         }
     }
     work.extend(found.in_words());
@@ -155,10 +142,10 @@ struct Findings {
 
 impl Findings {
     /// Looks at the checkout that lies at `within`. The files that boop put there, `own`, are nobody's work.
-    fn add(&mut self, project: &Project, checkout: &Checkout, within: &Path, own: &[PathBuf]) -> Result<Changes> {
+    fn add(&mut self, workspace: &Workspace, checkout: &Checkout, within: &Path, own: &[PathBuf]) -> Result<Changes> {
         let (mut changes, hidden) = (checkout.changes_and_ignored()?, checkout.hidden()?);
         changes.set_aside(own);
-        let caches = caches(project, checkout, &changes);
+        let caches = caches(workspace, checkout, &changes);
         let nested = nested_repositories(checkout, &changes.ignored, &caches);
         let add = |all: &mut Vec<PathBuf>, more: &[PathBuf]| all.extend(more.iter().map(|path| within.join(path)));
         add(&mut self.edited, &changes.edited);
@@ -187,10 +174,10 @@ impl Findings {
 }
 
 /// The ignored directories that `cleanup.discard` names.
-fn caches(project: &Project, checkout: &Checkout, changes: &Changes) -> Vec<PathBuf> {
+fn caches(workspace: &Workspace, checkout: &Checkout, changes: &Changes) -> Vec<PathBuf> {
     let ignored: HashSet<&Path> = changes.ignored.iter().map(PathBuf::as_path).collect();
     let is_cache = |directory: &Path| {
-        project.config.cleanup.is_cache(directory) && files::is_real_directory(&checkout.path.join(directory))
+        workspace.config.cleanup.is_cache(directory) && files::is_real_directory(&checkout.path.join(directory))
     };
     // A virtual environment ignores itself from within, and git then lists its parts.
     let is_in_cache = |path: &Path| {
@@ -206,18 +193,6 @@ fn caches(project: &Project, checkout: &Checkout, changes: &Changes) -> Vec<Path
 
 fn nested_repositories(checkout: &Checkout, ignored: &[PathBuf], caches: &[PathBuf]) -> Vec<PathBuf> {
     let searched = ignored.iter().filter(|path| !caches.contains(path));
-    let found = searched.filter_map(|path| repository_in(&checkout.path.join(path)));
+    let found = searched.filter_map(|path| git::repository_in(&checkout.path.join(path)));
     found.filter_map(|top| Some(top.strip_prefix(&checkout.path).ok()?.to_owned())).collect()
-}
-
-/// The top of the first repository at or under `path`, bare or not.
-pub(super) fn repository_in(path: &Path) -> Option<PathBuf> {
-    let is_sign = |entry: &walkdir::DirEntry| {
-        let has_sibling = |name: &str| entry.path().with_file_name(name).is_dir();
-        // Some tools leave an empty `.git` file in a cache, to stop git's search upwards.
-        (entry.file_name() == ".git" && entry.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0))
-            || (entry.file_name() == "HEAD" && has_sibling("objects") && has_sibling("refs"))
-    };
-    let sign = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten().find(is_sign)?;
-    sign.path().parent().map(Path::to_owned)
 }

@@ -9,33 +9,22 @@
 //! | Or reuse that space for a new worktree | `recycle`, `warm` |
 //! | Bring it back, or drop it for good | `undo`, `restore`, `expire` |
 
-pub(crate) mod damage;
-pub(crate) mod expire;
+pub(crate) mod decide;
 mod inspect;
-mod plan;
-pub(crate) mod recycle;
-pub(crate) mod restore;
-mod slim;
-pub(crate) mod slot;
 mod survey;
-pub(crate) mod sweep;
-mod trash;
-pub(crate) mod undo;
-pub(crate) mod undo_journal;
-pub(crate) mod warm;
 
-use plan::Decision;
-pub(crate) use plan::NO_COMMITS;
+use decide::Decision;
+pub(crate) use decide::NO_COMMITS;
 use rayon::prelude::*;
 use serde::Serialize;
-use survey::Subject;
 
-use crate::config::{Hook, Use};
+use crate::config::{Hook, TrustScope};
 use crate::error::Result;
 use crate::git::{Branch, Oid};
-use crate::project::Project;
-use crate::store::Lock;
 use crate::store::ledger::EntryId;
+use crate::trash::removal::{PendingRemoval, Removable};
+use crate::trash::{expire, move_in, sweeper};
+use crate::workspace::Workspace;
 use crate::worktree::environment::Environment;
 use crate::worktree::hooks;
 use crate::{files, notice, worker};
@@ -71,27 +60,10 @@ pub(crate) struct Report {
     pub(crate) undo: Option<EntryId>,
 }
 
-/// A subject that is to go, with what the last look found.
-struct Doomed {
-    subject: Subject,
-    reason: String,
-    deletes_branch: bool,
-    has_unmerged: bool,
-    contents: inspect::Contents,
-    claim: Option<Lock>,
-    /// The commit that keeps its objects from gc.
-    keeper: Option<Oid>,
-}
-
-impl Doomed {
-    /// Such a removal never expires.
-    fn holds_work(&self) -> bool {
-        self.has_unmerged || !self.contents.uncommitted.is_empty()
-    }
-
+impl PendingRemoval {
     fn item(&self) -> Item {
         let uncommitted = self.contents.uncommitted.join("; ");
-        self.subject.item(match (uncommitted.is_empty(), self.has_unmerged) {
+        self.removable.item(match (uncommitted.is_empty(), self.has_unmerged) {
             (true, _) => self.reason.clone(),
             (false, true) => format!("{}; {uncommitted}", self.reason),
             (false, false) => format!("forced, with {uncommitted}"),
@@ -100,73 +72,78 @@ impl Doomed {
 }
 
 /// Removes what may go, as one entry of the trash. Keeping something is no error: the report has the reason.
-pub(crate) fn clean(project: &Project, request: &Request) -> Result<Report> {
-    clean_by(project, request, |group, report| remove(project, request, group, report))
+pub(crate) fn clean(workspace: &Workspace, request: &Request) -> Result<Report> {
+    clean_by(workspace, request, |group, report| remove(workspace, request, group, report))
 }
 
 /// `remove_worktrees` gets each group that has passed its last look.
-fn clean_by(
-    project: &Project,
+pub(crate) fn clean_by(
+    workspace: &Workspace,
     request: &Request,
-    remove_worktrees: impl Fn(Vec<Doomed>, &mut Report) -> Result<()>,
+    remove_worktrees: impl Fn(Vec<PendingRemoval>, &mut Report) -> Result<()>,
 ) -> Result<Report> {
-    project.config.warn_of_ignored_cleanup();
+    workspace.config.warn_of_ignored_cleanup();
     let mut report = Report::default();
     let (mut worktrees, mut branches) = (Vec::new(), Vec::new());
     if !request.dry_run {
-        project.store.use_reserve_if_full();
+        workspace.store.use_reserve_if_full();
     }
-    for (subject, facts) in survey::survey(project, request)? {
-        match plan::decide(&facts, request) {
-            Decision::Keep(reason) => report.kept.push(subject.item(reason)),
+    for (removable, facts) in survey::survey(workspace, request)? {
+        match decide::decide(&facts, request) {
+            Decision::Keep(reason) => report.kept.push(removable.item(reason)),
             Decision::Remove { reason, deletes_branch, holds_work } => {
                 let group =
-                    if subject.record.is_some() || subject.path.is_some() { &mut worktrees } else { &mut branches };
-                group.push(Doomed {
-                    subject,
+                    if removable.record.is_some() || removable.path.is_some() { &mut worktrees } else { &mut branches };
+                group.push(PendingRemoval {
+                    removable,
                     reason,
                     deletes_branch,
                     has_unmerged: holds_work,
                     contents: Default::default(),
                     claim: None,
-                    keeper: None,
+                    keep_commit: None,
                 });
             }
         }
     }
     if !worktrees.is_empty() && !request.dry_run {
-        project.config.require_trust(Use::Remove)?;
+        workspace.config.require_trust(TrustScope::Remove)?;
     }
     while !worktrees.is_empty() {
         let group = worktrees.drain(..worktrees.len().min(WORKTREES_AT_ONCE)).collect();
-        let cleared = clear(project, request, group, &mut report);
+        let cleared = clear(workspace, request, group, &mut report);
         remove_worktrees(cleared, &mut report)?;
     }
-    remove(project, request, branches, &mut report)?;
+    remove(workspace, request, branches, &mut report)?;
     if !request.dry_run {
         report.undo = Some(request.entry.clone()).filter(|_| !report.removed.is_empty());
-        notice::warn_on_error(expire::expire(project, &request.entry));
-        notice::warn_on_error(sweep::start_if_needed(project));
+        notice::warn_on_error(expire::expire(workspace, &request.entry));
+        notice::warn_on_error(sweeper::start_if_needed(workspace));
     }
     Ok(report)
 }
 
 /// Those of `group` that pass a last look, with their hook run and their processes ended.
-fn clear(project: &Project, request: &Request, group: Vec<Doomed>, report: &mut Report) -> Vec<Doomed> {
-    let mut sift = |looked: Vec<(Doomed, Result<()>)>| -> Vec<Doomed> {
-        let passed = looked.into_iter().filter_map(|(doomed, objection)| match objection {
-            Ok(()) => Some(doomed),
+fn clear(
+    workspace: &Workspace,
+    request: &Request,
+    group: Vec<PendingRemoval>,
+    report: &mut Report,
+) -> Vec<PendingRemoval> {
+    let mut sift = |looked: Vec<(PendingRemoval, Result<()>)>| -> Vec<PendingRemoval> {
+        let passed = looked.into_iter().filter_map(|(pending, objection)| match objection {
+            Ok(()) => Some(pending),
             Err(reason) => {
-                report.kept.push(doomed.subject.item(format!("{reason:#}")));
+                report.kept.push(pending.removable.item(format!("{reason:#}")));
                 None
             }
         });
         passed.collect()
     };
-    let look_at_all = |group: Vec<Doomed>| {
-        let look = |mut doomed: Doomed| {
-            let objection = inspect::last_look(project, request, &mut doomed);
-            (doomed, objection)
+    let look_at_all = |group: Vec<PendingRemoval>| {
+        let look = |mut pending: PendingRemoval| {
+            let objection = inspect::last_look(workspace, request, &mut pending);
+            (pending, objection)
         };
         group.into_par_iter().with_max_len(1).map(look).collect()
     };
@@ -174,65 +151,70 @@ fn clear(project: &Project, request: &Request, group: Vec<Doomed>, report: &mut 
     if request.dry_run {
         return group;
     }
-    let has_hook = project.config.hooks.line(Hook::PreRemove).is_some();
-    let with_hook = |doomed: Doomed| {
-        let ran = run_pre_remove(project, &doomed.subject);
+    let has_hook = workspace.config.hooks.line(Hook::PreRemove).is_some();
+    let with_hook = |pending: PendingRemoval| {
+        let ran = run_pre_remove(workspace, &pending.removable);
         if request.force {
             notice::warn_on_error(ran);
-            return (doomed, Ok(()));
+            return (pending, Ok(()));
         }
-        (doomed, ran)
+        (pending, ran)
     };
     group = sift(group.into_iter().map(with_hook).collect());
     // In a copy of the repository, a record names the original's worktree and processes.
     let own = group
         .iter()
-        .filter(|doomed| doomed.contents.has_files || !doomed.subject.path.as_deref().is_some_and(files::exists));
-    let ended = worker::stop::end_leftovers(own.filter_map(|doomed| doomed.subject.record.as_ref()));
+        .filter(|pending| pending.contents.has_files || !pending.removable.path.as_deref().is_some_and(files::exists));
+    let ended = worker::stop::end_leftovers(own.filter_map(|pending| pending.removable.record.as_ref()));
     // A hook, or a server on its way out, may have written something.
     if has_hook || ended > 0 { sift(look_at_all(group)) } else { group }
 }
 
-fn run_pre_remove(project: &Project, subject: &Subject) -> Result<()> {
-    match subject.record.as_ref().zip(subject.checkout.as_ref().filter(|checkout| checkout.is_attached())) {
+fn run_pre_remove(workspace: &Workspace, removable: &Removable) -> Result<()> {
+    match removable.record.as_ref().zip(removable.checkout.as_ref().filter(|checkout| checkout.is_attached())) {
         Some((record, checkout)) => hooks::run(
-            project,
+            workspace,
             Hook::PreRemove,
             &checkout.path,
-            &Environment::of(&project.repo, record).marked(&record.site),
+            &Environment::of(&workspace.repo, record).marked(&record.worktree),
         ),
         None => Ok(()),
     }
 }
 
 /// Those of `group` whose commits and staged files can be kept from gc.
-fn with_keepers(project: &Project, group: Vec<Doomed>, report: &mut Report) -> Vec<Doomed> {
-    let with_keeper = |doomed: Doomed| match trash::keeper(project, &doomed) {
-        Ok(keeper) => Some(Doomed { keeper, ..doomed }),
+fn with_keep_commits(workspace: &Workspace, group: Vec<PendingRemoval>, report: &mut Report) -> Vec<PendingRemoval> {
+    let with_keep_commit = |pending: PendingRemoval| match move_in::keep_commit(workspace, &pending) {
+        Ok(keep_commit) => Some(PendingRemoval { keep_commit, ..pending }),
         Err(error) => {
-            report.kept.push(doomed.subject.item(format!("{error:#}")));
+            report.kept.push(pending.removable.item(format!("{error:#}")));
             None
         }
     };
-    group.into_iter().filter_map(with_keeper).collect()
+    group.into_iter().filter_map(with_keep_commit).collect()
 }
 
-fn remove(project: &Project, request: &Request, mut group: Vec<Doomed>, report: &mut Report) -> Result<()> {
+pub(crate) fn remove(
+    workspace: &Workspace,
+    request: &Request,
+    mut group: Vec<PendingRemoval>,
+    report: &mut Report,
+) -> Result<()> {
     let results = if request.dry_run {
         group.iter().map(|_| Ok(())).collect()
     } else {
-        group = with_keepers(project, group, report);
-        trash::take(project, &request.entry, &group)?
+        group = with_keep_commits(workspace, group, report);
+        move_in::take(workspace, &request.entry, &group)?
     };
-    for (doomed, result) in group.into_iter().zip(results) {
+    for (pending, result) in group.into_iter().zip(results) {
         match result {
             Ok(()) => {
-                report.removed.push(doomed.item());
-                if let Some(claim) = doomed.claim.filter(|_| !request.dry_run) {
+                report.removed.push(pending.item());
+                if let Some(claim) = pending.claim.filter(|_| !request.dry_run) {
                     claim.delete();
                 }
             }
-            Err(error) => report.kept.push(doomed.subject.item(format!("{error:#}"))),
+            Err(error) => report.kept.push(pending.removable.item(format!("{error:#}"))),
         }
     }
     Ok(())

@@ -1,34 +1,21 @@
 //! Gathering the facts about worktrees and branches, without looking at their files.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
-use super::plan::{self, Facts, History};
+use super::decide::{self, Facts, History};
 use super::{Item, Request};
+use crate::branch::{base, merged};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Checkout, Head, Oid};
-use crate::project::Project;
-use crate::store::{Record, Stage};
-use crate::worktree::{base, merged, proof};
+use crate::store::{CreationStage, Record};
+use crate::trash::removal::Removable;
+use crate::workspace::Workspace;
+use crate::worktree::ownership;
 use crate::{files, text, worker};
 
-/// A branch, a worktree, or the two together.
-#[derive(Debug, Clone)]
-pub(super) struct Subject {
-    pub(super) name: String,
-    pub(super) record: Option<Record>,
-    pub(super) branch: Branch,
-    /// The commit that was judged.
-    pub(super) tip: Option<Oid>,
-    pub(super) target: Branch,
-    /// Git's record of its worktree, whose directory may be broken or gone.
-    pub(super) checkout: Option<Checkout>,
-    pub(super) path: Option<PathBuf>,
-}
-
-impl Subject {
+impl Removable {
     pub(super) fn item(&self, reason: String) -> Item {
         Item { name: self.name.clone(), branch: Some(self.branch.clone()), tip: self.tip, reason }
     }
@@ -45,9 +32,9 @@ struct Surroundings {
 }
 
 /// All that the request asks about, each with the facts that decide its fate.
-pub(super) fn survey(project: &Project, request: &Request) -> Result<Vec<(Subject, Facts)>> {
-    let repo = &project.repo;
-    let records = worker::observe_all(project, &[])?;
+pub(super) fn survey(workspace: &Workspace, request: &Request) -> Result<Vec<(Removable, Facts)>> {
+    let repo = &workspace.repo;
+    let records = worker::observe_all(workspace, &[])?;
     if records.is_empty() && request.names.is_empty() && !request.all_branches {
         return Ok(Vec::new());
     }
@@ -60,7 +47,7 @@ pub(super) fn survey(project: &Project, request: &Request) -> Result<Vec<(Subjec
                 .hint("--into takes the local branch that the work was merged into")
         );
     }
-    let configured = base::default_target(project).ok();
+    let configured = base::default_target(workspace).ok();
     let targets =
         records.iter().map(|record| &record.target).chain(&request.into).chain(&configured).cloned().collect();
     let default_target = request.into.clone().or(configured);
@@ -72,41 +59,43 @@ pub(super) fn survey(project: &Project, request: &Request) -> Result<Vec<(Subjec
         default_target,
         targets,
     };
-    let subjects = around.subjects(project, request)?;
-    let histories = histories(project, &subjects)?;
-    subjects
+    let removables = around.removables(workspace, request)?;
+    let histories = histories(workspace, &removables)?;
+    removables
         .into_iter()
         .zip(histories)
-        .map(|(subject, history)| around.facts(project, &subject, history).map(|facts| (subject, facts)))
+        .map(|(removable, history)| around.facts(workspace, &removable, history).map(|facts| (removable, facts)))
         .collect()
 }
 
 impl Surroundings {
-    fn subjects(&self, project: &Project, request: &Request) -> Result<Vec<Subject>> {
+    fn removables(&self, workspace: &Workspace, request: &Request) -> Result<Vec<Removable>> {
         let by_mark: HashMap<_, _> =
-            self.checkouts.iter().filter_map(|checkout| Some((checkout.mark()?, checkout))).collect();
+            self.checkouts.iter().filter_map(|checkout| Some((checkout.worktree_id()?, checkout))).collect();
         let of_record = |record: &Record| {
             // A command that was killed early had no time to set the mark.
             let unmarked = || {
                 self.checkouts.iter().find(|checkout| {
-                    record.stage == Stage::Making && checkout.path == record.site.path && checkout.mark().is_none()
+                    record.stage == CreationStage::Making
+                        && checkout.path == record.worktree.path
+                        && checkout.worktree_id().is_none()
                 })
             };
-            Subject {
+            Removable {
                 name: record.name().to_string(),
                 record: Some(record.clone()),
                 branch: record.branch.clone(),
                 tip: self.branches.get(&record.branch).copied(),
                 target: request.into.clone().unwrap_or_else(|| record.target.clone()),
-                checkout: by_mark.get(&record.site.mark).copied().or_else(unmarked).cloned(),
-                path: Some(record.site.path.clone()),
+                checkout: by_mark.get(&record.worktree.id).copied().or_else(unmarked).cloned(),
+                path: Some(record.worktree.path.clone()),
             }
         };
-        let of_branch = |(branch, tip): (&Branch, &Oid)| -> Result<Subject> {
+        let of_branch = |(branch, tip): (&Branch, &Oid)| -> Result<Removable> {
             let checkout = self.in_use.iter().find(|(used, _)| used == branch).map(|(_, checkout)| checkout.clone());
-            let target = self.default_target.clone().map_or_else(|| base::default_target(project), Ok)?;
+            let target = self.default_target.clone().map_or_else(|| base::default_target(workspace), Ok)?;
             let path = checkout.as_ref().map(|checkout| checkout.path.clone());
-            Ok(Subject {
+            Ok(Removable {
                 name: branch.to_string(),
                 record: None,
                 branch: branch.clone(),
@@ -124,54 +113,59 @@ impl Surroundings {
         let mut named = IndexMap::new();
         for word in &request.names {
             let by_name = self.records.iter().find(|record| record.name().as_str() == word);
-            let subject = match by_name.or_else(|| self.records.iter().find(|record| record.branch.as_str() == word)) {
+            let removable = match by_name.or_else(|| self.records.iter().find(|record| record.branch.as_str() == word))
+            {
                 Some(record) => of_record(record),
                 None => match word.parse().ok().and_then(|branch| self.branches.get_key_value(&branch)) {
                     Some(found) => of_branch(found)?,
-                    None => of_record(&project.store.get(&word.parse().map_err(|_| {
+                    None => of_record(&workspace.store.get(&word.parse().map_err(|_| {
                         Kind::NotFound
                             .because(format!("there is no worktree or branch called '{}'", text::printable(word)))
                     })?)?),
                 },
             };
-            named.insert(subject.name.clone(), subject);
+            named.insert(removable.name.clone(), removable);
         }
         Ok(named.into_values().collect())
     }
 
-    fn facts(&self, project: &Project, subject: &Subject, history: History) -> Result<Facts> {
-        let record = subject.record.as_ref();
-        let here = [Some(project.directory.clone()), std::env::current_dir().ok()];
-        let is_in_it = subject
+    fn facts(&self, workspace: &Workspace, removable: &Removable, history: History) -> Result<Facts> {
+        let record = removable.record.as_ref();
+        let here = [Some(workspace.directory.clone()), std::env::current_dir().ok()];
+        let is_in_it = removable
             .path
             .as_ref()
             .is_some_and(|path| here.iter().flatten().any(|here| files::resolve(here).starts_with(path)));
         Ok(Facts {
-            veto: self.veto(project, subject)?,
-            branch_veto: self.branch_veto(project, subject)?,
+            veto: self.veto(workspace, removable)?,
+            branch_veto: self.branch_veto(workspace, removable)?,
             is_boops: record.is_some(),
             owns_branch: record.is_some_and(|record| record.owns_branch),
-            is_half_made: record
-                .is_some_and(|record| record.stage == Stage::Making || record.mode == crate::store::Mode::Spare),
+            is_half_made: record.is_some_and(|record| {
+                record.stage == CreationStage::Making || record.mode == crate::store::Mode::Spare
+            }),
             is_current: is_in_it
-                || subject.checkout.as_ref().is_some_and(|checkout| checkout.git_dir == project.repo.current_git_dir()),
+                || removable
+                    .checkout
+                    .as_ref()
+                    .is_some_and(|checkout| checkout.git_dir == workspace.repo.current_git_dir()),
             history,
         })
     }
 
-    fn veto(&self, project: &Project, subject: &Subject) -> Result<Option<String>> {
-        if let Some(reason) = subject.record.as_ref().and_then(worker::busy_reason) {
-            return Ok(Some(format!("{reason}; `git boop stop {}` ends it", subject.name)));
+    fn veto(&self, workspace: &Workspace, removable: &Removable) -> Result<Option<String>> {
+        if let Some(reason) = removable.record.as_ref().and_then(worker::busy_reason) {
+            return Ok(Some(format!("{reason}; `git boop stop {}` ends it", removable.name)));
         }
-        let Some(path) = &subject.path else { return Ok(None) };
-        if project.repo.main_or_root().starts_with(path) {
+        let Some(path) = &removable.path else { return Ok(None) };
+        if workspace.repo.main_or_root().starts_with(path) {
             return Ok(Some("it is the main worktree's branch".to_owned()));
         }
-        if let Some(checkout) = &subject.checkout {
-            if let Some(reason) = lock_veto(subject) {
+        if let Some(checkout) = &removable.checkout {
+            if let Some(reason) = lock_veto(removable) {
                 return Ok(Some(reason));
             }
-            if subject.record.is_none() && checkout.mark().is_some() {
+            if removable.record.is_none() && checkout.worktree_id().is_some() {
                 return Ok(Some(format!("it is checked out in boop's worktree {}", checkout.path.display())));
             }
             if checkout.path != *path {
@@ -188,18 +182,20 @@ impl Surroundings {
         Ok(nested.map(|other| format!("the worktree {} is inside it", other.path.display())))
     }
 
-    fn branch_veto(&self, project: &Project, subject: &Subject) -> Result<Option<String>> {
-        let branch = &subject.branch;
+    fn branch_veto(&self, workspace: &Workspace, removable: &Removable) -> Result<Option<String>> {
+        let branch = &removable.branch;
         let elsewhere = self.in_use.iter().find(|(used, checkout)| {
-            project.repo.is_same_branch(used, branch) && Some(checkout) != subject.checkout.as_ref()
+            workspace.repo.is_same_branch(used, branch) && Some(checkout) != removable.checkout.as_ref()
         });
-        Ok(if self.targets.iter().any(|target| project.repo.is_same_branch(target, branch)) {
+        Ok(if self.targets.iter().any(|target| workspace.repo.is_same_branch(target, branch)) {
             Some(format!("{branch} is a target"))
-        } else if project.config.cleanup.protect.iter().any(|pattern| pattern.matches(branch.as_str())) {
+        } else if workspace.config.cleanup.protect.iter().any(|pattern| pattern.matches(branch.as_str())) {
             Some(format!("{branch} is protected by cleanup.protect"))
         } else if let Some((_, checkout)) = elsewhere {
             Some(format!("{branch} is in use in {}", checkout.path.display()))
-        } else if project.repo.main_worktree().is_none() && project.repo.main_head()? == Head::Branch(branch.clone()) {
+        } else if workspace.repo.main_worktree().is_none()
+            && workspace.repo.main_head()? == Head::Branch(branch.clone())
+        {
             Some(format!("{branch} is the repository's default branch"))
         } else {
             None
@@ -208,30 +204,29 @@ impl Surroundings {
 }
 
 /// A lock on a half-made worktree is only what a killed `git worktree add` left.
-pub(super) fn lock_veto(subject: &Subject) -> Option<String> {
-    let is_made = subject.record.as_ref().is_none_or(|record| record.stage == Stage::Made);
-    let reason = subject.checkout.as_ref()?.lock_reason().filter(|_| is_made)?;
+pub(super) fn lock_veto(removable: &Removable) -> Option<String> {
+    let is_made = removable.record.as_ref().is_none_or(|record| record.stage == CreationStage::Made);
+    let reason = removable.checkout.as_ref()?.lock_reason().filter(|_| is_made)?;
     let reason = if reason.is_empty() { reason } else { format!(" ({reason})") };
     Some(format!("it is locked{reason}; `git worktree unlock` frees it"))
 }
 
 /// How each subject's branch stands to its target.
-fn histories(project: &Project, subjects: &[Subject]) -> Result<Vec<History>> {
-    let repo = &project.repo;
-    let mut histories = vec![History::Missing; subjects.len()];
+fn histories(workspace: &Workspace, removables: &[Removable]) -> Result<Vec<History>> {
+    let repo = &workspace.repo;
+    let mut histories = vec![History::Missing; removables.len()];
     let mut by_target: IndexMap<&Branch, Vec<(usize, Oid)>> = IndexMap::new();
-    for (index, subject) in subjects.iter().enumerate() {
-        match subject.tip {
-            Some(tip) if subject.record.as_ref().is_some_and(|record| record.owns_branch && record.start == tip) => {
+    for (index, removable) in removables.iter().enumerate() {
+        match removable.tip {
+            Some(tip) if removable.record.as_ref().is_some_and(|record| record.owns_branch && record.start == tip) => {
                 histories[index] = History::NoCommitsYet
             }
-            Some(tip) => by_target.entry(&subject.target).or_default().push((index, tip)),
+            Some(tip) => by_target.entry(&removable.target).or_default().push((index, tip)),
             // All that is left of it is boop's record.
-            None if subject.checkout.is_none()
-                && subject
-                    .record
-                    .as_ref()
-                    .is_some_and(|record| record.stage == Stage::Made && proof::is_gone(&record.site)) =>
+            None if removable.checkout.is_none()
+                && removable.record.as_ref().is_some_and(|record| {
+                    record.stage == CreationStage::Made && ownership::is_gone(&record.worktree)
+                }) =>
             {
                 histories[index] = History::Merged("its worktree and branch were removed by hand".to_owned());
             }
@@ -240,8 +235,8 @@ fn histories(project: &Project, subjects: &[Subject]) -> Result<Vec<History>> {
     }
     for (target, group) in by_target {
         let tips: Vec<_> = group.iter().map(|&(_, tip)| tip).collect();
-        let reasons = merged::find(project, target, &tips)?;
-        let Some(head) = base::target_tip(project, target)? else {
+        let reasons = merged::find(workspace, target, &tips)?;
+        let Some(head) = base::target_tip(workspace, target)? else {
             let what = format!("commits for {target}, which is gone; --into names another target");
             group.iter().for_each(|&(index, _)| histories[index] = History::Unmerged(what.clone()));
             continue;
@@ -249,9 +244,11 @@ fn histories(project: &Project, subjects: &[Subject]) -> Result<Vec<History>> {
         let own = repo.graph(&tips, &[head])?;
         for (index, tip) in group {
             histories[index] = match reasons.get(&tip) {
-                Some(_) if !own.contains(tip) && is_unused(project, &subjects[index], tip)? => History::NoCommitsYet,
+                Some(_) if !own.contains(tip) && is_unused(workspace, &removables[index], tip)? => {
+                    History::NoCommitsYet
+                }
                 Some(reason) => History::Merged(reason.clone()),
-                None => plan::unmerged(own.reached_from(tip).len(), target),
+                None => decide::unmerged(own.reached_from(tip).len(), target),
             };
         }
     }
@@ -259,12 +256,12 @@ fn histories(project: &Project, subjects: &[Subject]) -> Result<Vec<History>> {
 }
 
 /// Whether a branch that the target contains was only ever started from it, or brought up to date with it.
-fn is_unused(project: &Project, subject: &Subject, tip: Oid) -> Result<bool> {
-    let is_own = subject.record.as_ref().is_some_and(|record| record.owns_branch);
-    let messages = project.repo.reflog_messages(&subject.branch)?;
+fn is_unused(workspace: &Workspace, removable: &Removable, tip: Oid) -> Result<bool> {
+    let is_own = removable.record.as_ref().is_some_and(|record| record.owns_branch);
+    let messages = workspace.repo.reflog_messages(&removable.branch)?;
     if messages.is_empty() {
         // With no reflog, only its place tells.
-        return Ok(subject.record.is_none() && project.repo.tip(&subject.target)? == Some(tip));
+        return Ok(removable.record.is_none() && workspace.repo.tip(&removable.target)? == Some(tip));
     }
-    Ok(merged::only_follows(&messages, &subject.target, is_own))
+    Ok(merged::only_follows(&messages, &removable.target, is_own))
 }

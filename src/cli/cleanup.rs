@@ -3,13 +3,14 @@ use serde_json::json;
 use super::common::{Common, DryRun};
 use super::output::{self, Answer, BOLD, DIM, GOOD};
 use super::table::{Table, cell, styled};
-use crate::cleanup::{self, Report, Request, expire, slot};
+use crate::cleanup::{self, Report, Request};
 use crate::config::Flags;
 use crate::error::Result;
-use crate::project::Project;
 use crate::store::ledger::EntryId;
+use crate::trash::{directory, expire};
+use crate::workspace::Workspace;
 use crate::worktree::spare;
-use crate::{land, notice, text};
+use crate::{land, notice, recycle, text};
 
 /// Move the worktrees and branches that have landed to the trash
 #[derive(clap::Args)]
@@ -34,10 +35,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(Flags::default())?;
+    let workspace = common.open(Flags::default())?;
     let dry_run = args.dry_run.dry_run;
     if args.purge {
-        return Ok(purge(&project, dry_run)?.unless_quiet(common));
+        return Ok(purge(&workspace, dry_run)?.unless_quiet(common));
     }
     let into = args.into.as_deref().map(str::parse).transpose()?;
     let request = Request {
@@ -49,7 +50,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         dry_run,
         entry: EntryId::random(),
     };
-    let report = cleanup::clean(&project, &request)?;
+    let report = cleanup::clean(&workspace, &request)?;
     if report.removed.is_empty() && report.kept.is_empty() {
         notice::progress("there is nothing to clean up");
     }
@@ -59,20 +60,20 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             "{name} has no commits; `git boop worktree remove {name}` removes it unless it has edits"
         ));
     }
-    answer_unless_quiet(&project, &report, dry_run, common)
+    answer_unless_quiet(&workspace, &report, dry_run, common)
 }
 
 /// Hooks run it quietly, and should not pay for measuring the trash.
 pub(super) fn answer_unless_quiet(
-    project: &Project,
+    workspace: &Workspace,
     report: &Report,
     dry_run: bool,
     common: &Common,
 ) -> Result<Answer> {
-    if common.quiet && !common.json { Ok(Answer::nothing()) } else { answer(project, report, dry_run) }
+    if common.quiet && !common.json { Ok(Answer::nothing()) } else { answer(workspace, report, dry_run) }
 }
 
-pub(super) fn answer(project: &Project, report: &Report, dry_run: bool) -> Result<Answer> {
+pub(super) fn answer(workspace: &Workspace, report: &Report, dry_run: bool) -> Result<Answer> {
     let mut table = Table::default();
     let removed =
         report.removed.iter().map(|item| (item, styled(GOOD, if dry_run { "would remove" } else { "removed" })));
@@ -80,7 +81,7 @@ pub(super) fn answer(project: &Project, report: &Report, dry_run: bool) -> Resul
         let (first_line, more) = item.reason.split_once('\n').unwrap_or((&item.reason, ""));
         table.row_with_details([styled(BOLD, &item.name), outcome, cell(first_line)], output::indented(more, "    "));
     }
-    let slot::Space { swept_bytes: bytes, has_unswept } = slot::space(&project.store)?;
+    let directory::Space { swept_bytes: bytes, has_unswept } = directory::space(&workspace.store)?;
     let mut text = table.render();
     if let Some(id) = &report.undo {
         let space = match (has_unswept, bytes) {
@@ -99,11 +100,11 @@ pub(super) fn answer(project: &Project, report: &Report, dry_run: bool) -> Resul
     ))
 }
 
-fn purge(project: &Project, dry_run: bool) -> Result<Answer> {
+fn purge(workspace: &Workspace, dry_run: bool) -> Result<Answer> {
     if !dry_run {
-        project.store.use_reserve_if_full();
+        workspace.store.use_reserve_if_full();
     }
-    let spares = if dry_run { spare::count(&project.store)? } else { cleanup::recycle::drop_spares(project, None)? };
+    let spares = if dry_run { spare::count(&workspace.store)? } else { recycle::drop_spares(workspace, None)? };
     if spares > 0 {
         notice::progress(format!(
             "{} {}",
@@ -111,9 +112,9 @@ fn purge(project: &Project, dry_run: bool) -> Result<Answer> {
             text::count(spares, "spare")
         ));
     }
-    let expire::Purged { names, bytes, fixes } = expire::purge(project, dry_run)?;
+    let expire::Purged { names, bytes, fixes } = expire::purge(workspace, dry_run)?;
     if !dry_run {
-        land::discard_check_worktree(project)?;
+        land::discard_check_worktree(workspace)?;
     }
     let verb = if dry_run { "would delete" } else { "deleted" };
     let mut text = match names.len() {

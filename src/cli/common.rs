@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use clap::ColorChoice;
 
+use crate::branch::base::Network;
 use crate::config::{Config, Dollars, Flags};
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::Repo;
-use crate::project::Project;
 use crate::store::{Name, Store};
-use crate::worktree::base::Network;
+use crate::workspace::Workspace;
 use crate::{files, notice, recovery};
 
 #[derive(clap::Args, Clone)]
@@ -70,26 +70,26 @@ impl Common {
     }
 
     /// Opens the project, and settles whatever a killed command left.
-    pub(super) fn open(&self, flags: Flags) -> Result<Project> {
+    pub(super) fn open(&self, flags: Flags) -> Result<Workspace> {
         Ok(self.open_and_recover(flags)?.0)
     }
 
     /// Also gives whether an interrupted landing or removal was taken back just now.
-    pub(super) fn open_and_recover(&self, flags: Flags) -> Result<(Project, bool)> {
+    pub(super) fn open_and_recover(&self, flags: Flags) -> Result<(Workspace, bool)> {
         let (repo, directory) = self.repo()?;
-        let project = Project::open(repo, directory, flags)?;
-        let has_taken_back = recovery::recover(&project);
-        Ok((project, has_taken_back))
+        let workspace = Workspace::open(repo, directory, flags)?;
+        let has_taken_back = recovery::recover(&workspace);
+        Ok((workspace, has_taken_back))
     }
 
     /// For a verb that uses no setting. A typo in the configuration must not keep an agent running.
-    pub(super) fn open_despite_settings(&self) -> Result<Project> {
+    pub(super) fn open_despite_settings(&self) -> Result<Workspace> {
         match self.open(Flags::default()) {
             Err(error) if Kind::of(&error) == Kind::Config => {
                 notice::warn(format!("{error:#}"));
                 let (repo, directory) = self.repo()?;
                 let store = Store::at(repo.common_dir());
-                Config::without_files(&repo, &store).map(|config| Project::new(repo, store, config, directory))
+                Config::without_files(&repo, &store).map(|config| Workspace::new(repo, store, config, directory))
             }
             opened => opened,
         }

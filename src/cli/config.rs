@@ -14,8 +14,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(Flags::default())?;
-    let config = &project.config;
+    let workspace = common.open(Flags::default())?;
+    let config = &workspace.config;
     let all = config.effective()?;
     let is_under =
         |key: &str, table: &str| key.strip_prefix(table).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
@@ -41,7 +41,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let (mut lines, mut settings) = (String::new(), Vec::new());
     for (key, value) in shown {
         let (origin, ignored) = (config.origin(key).to_string(), config.ignored_value(key));
-        let links = (key == "worktree.dir").then(|| config.require_trusted_links(&project.repo, &project.store));
+        let links = (key == "worktree.dir").then(|| config.require_trusted_links(&workspace.repo, &workspace.store));
         let doubt = match (ignored, links) {
             (Some(ignored), _) => Some(format!("; {ignored} in {PROJECT_FILE} keeps less, and is not trusted")),
             (None, Some(Err(error))) => Some(format!("; {error}")),

@@ -4,9 +4,9 @@ use super::common::{Common, DryRun};
 use super::output::Answer;
 use crate::config::{Flags, PROJECT_FILE};
 use crate::error::Result;
-use crate::files::Access;
+use crate::files::{self, Access};
+use crate::notice;
 use crate::setup::init;
-use crate::{files, notice};
 
 /// Write a .boop.toml from what is found here, and trust it
 #[derive(clap::Args)]
@@ -16,13 +16,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(Flags::default())?;
-    let (path, content) = (project.repo.main_or_root().join(PROJECT_FILE), init::draft(&project)?);
+    let workspace = common.open(Flags::default())?;
+    let (path, content) = (workspace.repo.main_or_root().join(PROJECT_FILE), init::draft(&workspace)?);
     if !args.dry_run.dry_run {
         files::replace(&path, content.as_bytes(), Access::Usual)?;
-        let project = common.open(Flags::default())?;
-        project.config.approval_of_file().save(&project.store)?;
-        crate::worktree::base::learn_default_target(&project)?;
+        let workspace = common.open(Flags::default())?;
+        workspace.config.approval_of_file().save(&workspace.store)?;
+        crate::branch::base::learn_default_target(&workspace)?;
         notice::progress(format!("wrote and trusted {}:\n", path.display()));
     }
     Ok(Answer::new(json!({ "path": path.to_string_lossy(), "content": content }), content).unless_quiet(common))

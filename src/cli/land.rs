@@ -7,11 +7,11 @@ use super::cleanup;
 use super::common::Common;
 use super::output::{self, Answer, BAD, BOLD, DIM, Exit, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
+use crate::branch::base;
 use crate::config::{Flags, Strategy};
 use crate::error::{Kind, Result, bail};
-use crate::land::{self, Depth, Outcome, Report, Request, Selection, Verdict};
+use crate::land::{self, LandMode, Outcome, Report, Request, Selection, Verdict};
 use crate::store::ledger::EntryId;
-use crate::worktree::base;
 use crate::{notice, text};
 
 /// Merge finished work into its target, through a checked queue
@@ -77,7 +77,7 @@ impl LandFlags {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(args.landing.add_to(Flags::default()))?;
+    let workspace = common.open(args.landing.add_to(Flags::default()))?;
     let into = args.into.as_deref().map(str::parse).transpose()?;
     if args.pre_push {
         // The names are the remote and its URL, which a hook passes on as "$@".
@@ -89,10 +89,10 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             );
         }
         if into.is_none() {
-            base::learn_default_target(&project)?;
+            base::learn_default_target(&workspace)?;
         }
         return Ok(answer(
-            land::pre_push::judge(&project, &std::io::read_to_string(std::io::stdin())?, into.as_ref())?,
+            land::pre_push::judge(&workspace, &std::io::read_to_string(std::io::stdin())?, into.as_ref())?,
             common,
         ));
     }
@@ -101,19 +101,19 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         (false, true) => Selection::Current,
         (false, false) => Selection::Named(args.names),
     };
-    let depth = match (args.dry_run, args.verify_only) {
-        (true, _) => Depth::MergeOnly,
-        (false, true) => Depth::MergeAndCheck,
-        (false, false) => Depth::Land,
+    let mode = match (args.dry_run, args.verify_only) {
+        (true, _) => LandMode::MergeOnly,
+        (false, true) => LandMode::MergeAndCheck,
+        (false, false) => LandMode::Land,
     };
     let (push, fix_rounds) = (args.landing.push, args.landing.fix.unwrap_or(0));
-    let request = Request { selection, into, depth, commit: args.commit, push, fix_rounds, entry: EntryId::random() };
-    let report = land::land(&project, &request)?;
+    let request = Request { selection, into, mode, commit: args.commit, push, fix_rounds, entry: EntryId::random() };
+    let report = land::land(&workspace, &request)?;
     if report.verdicts.is_empty() && !push {
         notice::progress("no worker is done, so there is nothing to land");
     }
-    if project.config.land.check().is_none()
-        && !project.config.is_set("land.verify")
+    if workspace.config.land.check().is_none()
+        && !workspace.config.is_set("land.verify")
         && report.verdicts.iter().any(|verdict| verdict.outcome == Outcome::Landed)
     {
         notice::hint("no check ran; --verify COMMAND, or land.verify in the configuration, gives one");
@@ -121,7 +121,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let is_on_target = |verdict: &&Verdict| matches!(verdict.outcome, Outcome::Landed | Outcome::UpToDate);
     let names: Vec<_> = report.verdicts.iter().filter(is_on_target).map(|verdict| verdict.name.clone()).collect();
     let mut answer = answer(report, common);
-    if args.cleanup && depth == Depth::Land && !names.is_empty() {
+    if args.cleanup && mode == LandMode::Land && !names.is_empty() {
         let removal = crate::cleanup::Request {
             names,
             into: request.into,
@@ -131,14 +131,14 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             dry_run: false,
             entry: request.entry.clone(),
         };
-        let removed = crate::cleanup::clean(&project, &removal);
-        match removed.and_then(|removed| cleanup::answer_unless_quiet(&project, &removed, false, common)) {
+        let removed = crate::cleanup::clean(&workspace, &removal);
+        match removed.and_then(|removed| cleanup::answer_unless_quiet(&workspace, &removed, false, common)) {
             Ok(removed) => answer.append(removed),
             Err(error) => answer.errors.push(error),
         }
     }
     if let Some(json) = &mut answer.json {
-        let entry = project.store.entry(&request.entry)?;
+        let entry = workspace.store.entry(&request.entry)?;
         json["undo"] = json!((!entry.moves.is_empty() || !entry.removals.is_empty()).then_some(entry.id));
     }
     Ok(answer)

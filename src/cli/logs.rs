@@ -28,9 +28,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open_despite_settings()?;
-    let record = project.store.get(&args.name.parse()?)?;
-    let (folder, lock) = (project.store.folder(record.name()), project.store.worker_lock(record.name()));
+    let workspace = common.open_despite_settings()?;
+    let record = workspace.store.get(&args.name.parse()?)?;
+    let (folder, lock) = (workspace.store.folder(record.name()), workspace.store.worker_lock(record.name()));
     if common.json {
         // A log may be larger than memory, so scripts get its path.
         return Ok(Answer::new(

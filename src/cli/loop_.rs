@@ -7,8 +7,8 @@ use super::output::Answer;
 use super::tasks::{self, ScheduleFlags};
 use crate::error::{Context, Kind, Result, bail};
 use crate::notice;
-use crate::schedule::Workplace;
-use crate::schedule::beads::{self, Request, Subject};
+use crate::schedule::WorktreeMode;
+use crate::schedule::beads::{self, Backlog, Request};
 
 /// Work through the ready issues of the beads tracker
 #[derive(clap::Args)]
@@ -67,28 +67,28 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
                 .hint("without it, the issues are worked on one by one and left for review")
         );
     }
-    let project = Arc::new(common.open(args.schedule.as_settings())?);
-    let subject = match args.work.zip(args.flow) {
-        Some((work, flow)) => Subject::WorkAndFlow(work, flow),
-        None => Subject::Prefix(args.prefix.context("there is no prefix")?),
+    let workspace = Arc::new(common.open(args.schedule.as_settings())?);
+    let backlog = match args.work.zip(args.flow) {
+        Some((work, flow)) => Backlog::WorkAndFlow(work, flow),
+        None => Backlog::Prefix(args.prefix.context("there is no prefix")?),
     };
     let chosen = [
-        (args.land, Workplace::Fresh),
-        (args.per_issue_branch, Workplace::SharedWithBranches),
-        (args.no_branch, Workplace::InPlace),
+        (args.land, WorktreeMode::Fresh),
+        (args.per_issue_branch, WorktreeMode::SharedWithBranches),
+        (args.no_branch, WorktreeMode::InPlace),
     ];
     let workplace = chosen
         .into_iter()
         .find_map(|(is_chosen, workplace)| is_chosen.then_some(workplace))
-        .unwrap_or(Workplace::Shared);
+        .unwrap_or(WorktreeMode::Shared);
     let request = Request {
-        subject,
+        backlog,
         workplace,
         takes_features: args.features,
         resume_limit: args.resume_limit,
         poll_interval: args.poll_interval,
     };
-    let mut report = beads::run(&project, &request, &options)?;
+    let mut report = beads::run(&workspace, &request, &options)?;
     if options.dry_run {
         notice::progress(format!(
             "this was a dry run, with {} ready now; --run starts the work",

@@ -40,9 +40,9 @@ use output::{Answer, Exit};
 
 use crate::error::{Error, Kind, Result, bail};
 use crate::git::Repo;
-use crate::process::watchdog;
+use crate::process::{self, watchdog};
 use crate::store::Name;
-use crate::{process, text, worker};
+use crate::{text, worker};
 
 /// A worktree and a supervised worker for each task, a checked merge queue, and cleanup that can be undone
 #[derive(Parser)]
@@ -162,7 +162,7 @@ fn run_helper(arguments: &[OsString]) -> Result<Answer> {
         [role, name] if role == worker::supervisor::ROLE => {
             worker::supervisor::supervise(&repo, &name.to_string_lossy().parse()?)?
         }
-        [role] if role == crate::cleanup::sweep::ROLE => crate::cleanup::sweep::sweep(&repo)?,
+        [role] if role == crate::trash::sweeper::ROLE => crate::trash::sweeper::sweep(&repo)?,
         _ => bail!(Kind::Usage.because(format!("{} is for boop's own use", process::HELPER_FLAG))),
     }
     Ok(Answer::nothing())

@@ -25,9 +25,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(args.agent.add_to(Flags::default()))?;
+    let workspace = common.open(args.agent.add_to(Flags::default()))?;
     let records = vec![resume::resume(
-        &project,
+        &workspace,
         &args.name.parse()?,
         args.message.as_deref().unwrap_or_default(),
         args.dry_run.dry_run,
@@ -35,7 +35,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     if args.dry_run.dry_run {
         notice::progress("this was a dry run: nothing was started");
     } else if args.wait {
-        return Ok(worktrees::after_waiting(&wait::wait(&project, records, Until::All, None)?).unless_quiet(common));
+        return Ok(worktrees::after_waiting(&wait::wait(&workspace, records, Until::All, None)?).unless_quiet(common));
     }
-    Ok(Answer::new(worktrees::all_to_json(&records), worktrees::places(&project, &records)).unless_quiet(common))
+    Ok(Answer::new(worktrees::all_to_json(&records), worktrees::places(&workspace, &records)).unless_quiet(common))
 }

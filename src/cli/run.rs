@@ -6,7 +6,7 @@ use super::output::Answer;
 use super::tasks::{self, ScheduleFlags};
 use crate::error::Result;
 use crate::schedule::draft;
-use crate::schedule::files::{self, Folder};
+use crate::schedule::files::{self, TaskFolder};
 use crate::{notice, text};
 
 /// Take a folder of dependent tasks to a checked, landed target
@@ -28,11 +28,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = Arc::new(common.open(args.schedule.as_settings())?);
+    let workspace = Arc::new(common.open(args.schedule.as_settings())?);
     let options = args.schedule.options(args.watch, args.dry_run.dry_run)?;
-    let folder = Folder::at(&project, &args.folder)?;
+    let folder = TaskFolder::at(&workspace, &args.folder)?;
     if let Some(spec) = &args.from_spec {
-        let lines = draft::from_spec(&project, &options, spec, &folder)?;
+        let lines = draft::from_spec(&workspace, &options, spec, &folder)?;
         let given = text::quote(args.folder.display());
         notice::hint(if options.dry_run {
             format!("would have the agent write task files in {given}")
@@ -41,10 +41,10 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         });
         return Ok(tasks::order(lines));
     }
-    let report = files::run(&project, &folder, &options)?;
+    let report = files::run(&workspace, &folder, &options)?;
     Ok(if options.dry_run {
         tasks::order(report.lines)
     } else {
-        tasks::summary(report, tasks::Source::Folder).unless_quiet(common)
+        tasks::summary(report, tasks::Source::TaskFolder).unless_quiet(common)
     })
 }

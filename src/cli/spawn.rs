@@ -46,7 +46,8 @@ pub(super) fn run(mut args: Args, common: &Common) -> Result<Answer> {
     args.base.base = args.base.base.or_else(|| from_variable("HEADLESSCODE_BASE_BRANCH", "--base"));
     let plan_first = args.plan_first
         || (config::is_switched_on("PLAN_FIRST") && from_variable("PLAN_FIRST", "--plan-first").is_some());
-    let project = Common { directory, ..common.clone() }.open(args.base.add_to(args.agent.add_to(Flags::default())))?;
+    let workspace =
+        Common { directory, ..common.clone() }.open(args.base.add_to(args.agent.add_to(Flags::default())))?;
 
     let dry_run = args.dry_run.dry_run;
     let network = args.base.network(dry_run);
@@ -58,9 +59,10 @@ pub(super) fn run(mut args: Args, common: &Common) -> Result<Answer> {
         jobs: args.jobs,
         dry_run,
     };
-    let report = spawn::spawn(&project, &request)?;
-    let mut answer = Answer::new(worktrees::all_to_json(&report.records), worktrees::places(&project, &report.records))
-        .unless_quiet(common);
+    let report = spawn::spawn(&workspace, &request)?;
+    let mut answer =
+        Answer::new(worktrees::all_to_json(&report.records), worktrees::places(&workspace, &report.records))
+            .unless_quiet(common);
     if dry_run {
         notice::progress("this was a dry run: nothing was made");
     } else if args.wait {
@@ -69,7 +71,7 @@ pub(super) fn run(mut args: Args, common: &Common) -> Result<Answer> {
         }
         let (idle, started): (Vec<_>, Vec<_>) =
             report.records.into_iter().partition(|record| record.worker.state == State::Ready);
-        let waited = wait::wait(&project, started, Until::All, None)?;
+        let waited = wait::wait(&workspace, started, Until::All, None)?;
         answer = worktrees::after_waiting(&waited).unless_quiet(common);
         answer.json = Some(worktrees::all_to_json(&[waited.records, idle].concat()));
     }

@@ -9,9 +9,9 @@ use super::table::{self, Cell, Table, cell, styled};
 use super::{logs, worktrees};
 use crate::config::Flags;
 use crate::error::Result;
-use crate::project::Project;
 use crate::status::{self, Row};
 use crate::store::{Name, PlanStatus};
+use crate::workspace::Workspace;
 use crate::{notice, text};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -34,7 +34,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(Flags::default())?;
+    let workspace = common.open(Flags::default())?;
     let names = common::names(&args.names)?;
     if args.events {
         let is_wanted = |line: &[u8]| {
@@ -43,7 +43,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
                     .is_ok_and(|event| names.iter().any(|name| event["name"] == name.as_str()))
         };
         logs::stream(
-            &project.store.events_file(),
+            &workspace.store.events_file(),
             || Ok(args.follow),
             |line, out| if is_wanted(line) { out.write_all(line) } else { Ok(()) },
         )?;
@@ -51,16 +51,16 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     }
     // The parser sees no conflict with a --json before the verb.
     if args.watch && !common.json {
-        return watch(&project, &names);
+        return watch(&workspace, &names);
     }
-    let rows = status::survey(&project, &names)?;
+    let rows = status::survey(&workspace, &names)?;
     if rows.is_empty() {
         notice::progress("there are no worktrees; `git boop spawn` makes some");
     }
     if rows.iter().any(|row| row.problem.is_some()) {
         notice::hint("`git boop doctor` says how to mend a worktree");
     }
-    let spares = crate::worktree::spare::count(&project.store)?;
+    let spares = crate::worktree::spare::count(&workspace.store)?;
     let footer = if spares == 0 { String::new() } else { format!("{} ready\n", text::count(spares, "spare")) };
     Ok(Answer::new(
         json!({ "worktrees": rows.iter().map(to_json).collect::<Vec<_>>(), "spares": spares }),
@@ -69,11 +69,11 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
 }
 
 /// On a terminal the table is redrawn in place. Elsewhere it is printed again whenever more than its times changed.
-fn watch(project: &Project, names: &[Name]) -> Result<Answer> {
+fn watch(workspace: &Workspace, names: &[Name]) -> Result<Answer> {
     use std::io::Write;
     let (mut drawn_lines, mut last) = (0, None);
     loop {
-        let rows = status::survey(project, names)?;
+        let rows = status::survey(workspace, names)?;
         let table = if rows.is_empty() { "there are no worktrees\n".to_owned() } else { render(&rows) };
         if let Some((_, height)) = table::terminal_size() {
             let visible: String = table.split_inclusive('\n').take(height.max(2) - 1).collect();
@@ -122,7 +122,7 @@ fn render(rows: &[Row]) -> String {
         Table::with_headings(&["NAME", "STATE", "TIME", "COST", "COMMITS", "LINES", "DIRTY", "PORTS", "ACTIVITY"]);
     for row in rows {
         let (record, worker) = (&row.record, &row.record.worker);
-        let ports: Vec<_> = record.site.ports.values().map(u16::to_string).collect();
+        let ports: Vec<_> = record.worktree.ports.values().map(u16::to_string).collect();
         let activity = match &worker.reason {
             Some(_) => styled(worktrees::state_style(worker.state), worktrees::first_line(worker.reason.as_ref())),
             None => styled(DIM, row.last_activity.as_deref().unwrap_or_default()),

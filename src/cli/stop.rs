@@ -18,13 +18,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open_despite_settings()?;
-    let mut records = worker::observe_all(&project, &common::names(&args.names)?)?;
+    let workspace = common.open_despite_settings()?;
+    let mut records = worker::observe_all(&workspace, &common::names(&args.names)?)?;
     if args.dry_run.dry_run {
         notice::progress("this was a dry run: nothing was stopped");
     } else {
         let leftovers;
-        (records, leftovers) = worker::stop::stop(&project, records)?;
+        (records, leftovers) = worker::stop::stop(&workspace, records)?;
         if leftovers > 0 {
             notice::progress(format!("ended {} that a worker had left running", text::count(leftovers, "program")));
         }

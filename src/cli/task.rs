@@ -6,7 +6,7 @@ use super::tasks;
 use crate::config::Flags;
 use crate::error::Result;
 use crate::notice;
-use crate::schedule::files::Folder;
+use crate::schedule::files::TaskFolder;
 use crate::schedule::files::edit::{self, Edit};
 
 /// List, cancel and retry the tasks of `run`
@@ -43,28 +43,30 @@ struct Which {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(Flags::default())?;
+    let workspace = common.open(Flags::default())?;
     let (edit, mut which) = match args.action {
         Action::Cancel(which) => (Edit::Cancel, which),
         Action::Retry(which) => (Edit::Retry, which),
         Action::List { folder } => {
-            let folders = folder
-                .map_or_else(|| edit::known_folders(&project), |given| Ok(vec![Folder::at(&project, &given)?]))?;
+            let folders = folder.map_or_else(
+                || edit::known_folders(&workspace),
+                |given| Ok(vec![TaskFolder::at(&workspace, &given)?]),
+            )?;
             if folders.is_empty() {
                 notice::progress("no folder has been run; `git boop task list DIR` shows one");
             }
             return Ok(tasks::listing(
-                &folders.iter().map(|folder| folder.list(&project)).collect::<Result<Vec<_>>>()?.concat(),
+                &folders.iter().map(|folder| folder.list(&workspace)).collect::<Result<Vec<_>>>()?.concat(),
             ));
         }
     };
     // An id may be named like a source directory, so a folder must have the next task in it.
     if let [first, second, ..] = which.ids.as_slice()
-        && project.find(format!("{first}/{second}.md"), Path::is_file).is_some()
+        && workspace.find(format!("{first}/{second}.md"), Path::is_file).is_some()
     {
         which.folder = Some(which.ids.remove(0).into());
     }
-    let lines = edit::apply(&project, edit, which.folder.as_deref(), &which.ids, which.dry_run.dry_run)?;
+    let lines = edit::apply(&workspace, edit, which.folder.as_deref(), &which.ids, which.dry_run.dry_run)?;
     if which.dry_run.dry_run {
         notice::progress("this was a dry run: nothing was changed");
     }

@@ -12,7 +12,7 @@ use super::table::{Table, cell, styled};
 use super::worktrees;
 use crate::config::{Dollars, Flags};
 use crate::error::Result;
-use crate::schedule::{Line, Options, Report, TaskState};
+use crate::schedule::{Options, Report, TaskReport, TaskState};
 use crate::{notice, text};
 
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ impl ScheduleFlags {
     }
 }
 
-fn style(line: &Line) -> Style {
+fn style(line: &TaskReport) -> Style {
     match line.state {
         _ if line.changed => UNSURE,
         TaskState::Landed | TaskState::Done => GOOD,
@@ -72,7 +72,7 @@ fn style(line: &Line) -> Style {
     }
 }
 
-pub(super) fn listing(lines: &[Line]) -> Answer {
+pub(super) fn listing(lines: &[TaskReport]) -> Answer {
     let mut table = Table::default();
     for line in lines {
         let time =
@@ -89,7 +89,7 @@ pub(super) fn listing(lines: &[Line]) -> Answer {
 }
 
 /// The tasks in waves: each can start once those of earlier waves that it needs have landed.
-pub(super) fn order(mut lines: Vec<Line>) -> Answer {
+pub(super) fn order(mut lines: Vec<TaskReport>) -> Answer {
     lines.sort_by_key(|line| (line.wave, line.priority));
     let mut table = Table::with_headings(&["WAVE", "TASK", "STATE", "AFTER"]);
     for (index, line) in lines.iter().enumerate() {
@@ -102,11 +102,11 @@ pub(super) fn order(mut lines: Vec<Line>) -> Answer {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Source {
-    Folder,
+    TaskFolder,
     Tracker,
 }
 
-fn next_step(line: &Line, source: Source) -> Option<String> {
+fn next_step(line: &TaskReport, source: Source) -> Option<String> {
     let (name, id) = (line.worktree.as_ref()?, text::quote(&line.id));
     Some(match line.state {
         TaskState::Failed | TaskState::Blocked if source == Source::Tracker => {
@@ -133,7 +133,7 @@ pub(super) fn summary(report: Report, source: Source) -> Answer {
         .reduce(|sum, cost| sum + cost)
         .map(|cost| format!(", for ${cost:.2}"))
         .unwrap_or_default();
-    let lands = source == Source::Folder || lines.iter().any(|line| line.state == TaskState::Landed);
+    let lands = source == Source::TaskFolder || lines.iter().any(|line| line.state == TaskState::Landed);
     let verb = if lands { "landed" } else { "done" };
     let mut answer = listing(lines);
     answer.text += &if lines.is_empty() {

@@ -17,13 +17,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(Flags::default())?;
-    let (config, dry_run) = (&project.config, args.dry_run.dry_run);
-    let approval = if args.revoke { Approval::default() } else { config.full_approval(&project.repo)? };
+    let workspace = common.open(Flags::default())?;
+    let (config, dry_run) = (&workspace.config, args.dry_run.dry_run);
+    let approval = if args.revoke { Approval::default() } else { config.full_approval(&workspace.repo)? };
     match (dry_run, args.revoke) {
         (true, _) => {}
-        (false, true) => Approval::revoke(&project.store)?,
-        (false, false) => approval.save(&project.store)?,
+        (false, true) => Approval::revoke(&workspace.store)?,
+        (false, false) => approval.save(&workspace.store)?,
     }
     let changes = if args.revoke { Vec::new() } else { config.approved.differences(&approval) };
     let trusted = approval.listing();

@@ -6,13 +6,13 @@ use super::common::{Common, DryRun};
 use super::output::{self, Answer, BOLD, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
 use super::worktrees;
-use crate::cleanup::slot::{self, Slot};
-use crate::cleanup::undo::{self, Request};
-use crate::cleanup::{sweep, undo_journal};
 use crate::config::Flags;
 use crate::error::Result;
-use crate::project::Project;
 use crate::store::ledger::Entry;
+use crate::trash::directory::{self, TrashDir};
+use crate::trash::{sweeper, undo_journal};
+use crate::undo::{self, Request};
+use crate::workspace::Workspace;
 use crate::{notice, text};
 
 /// Reverse a removal or a landing
@@ -32,13 +32,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let (project, follows_recovery) = common.open_and_recover(Flags::default())?;
+    let (workspace, follows_recovery) = common.open_and_recover(Flags::default())?;
     if args.list {
-        return list(&project);
+        return list(&workspace);
     }
     let (rename, dry_run) = (args.rename.as_deref().map(str::parse).transpose()?, args.dry_run.dry_run);
     let entry = undo::undo(
-        &project,
+        &workspace,
         &Request { which: args.which.as_deref(), rename: rename.as_ref(), dry_run, follows_recovery },
     )?;
     crate::crash::point("undo-done");
@@ -51,8 +51,8 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     }
     for (removal, to) in entry.removals.iter().filter_map(|removal| Some((removal, removal.restoring.as_ref()?))) {
         let name = rename.as_ref().map_or(removal.name.clone(), ToString::to_string);
-        let path = to.path.as_ref().map(|path| path.under(project.repo.root()));
-        let shown = path.as_ref().map(|path| worktrees::near(&project, path)).unwrap_or_default();
+        let path = to.path.as_ref().map(|path| path.under(workspace.repo.root()));
+        let shown = path.as_ref().map(|path| worktrees::near(&workspace, path)).unwrap_or_default();
         table.row([styled(BOLD, &name), styled(GOOD, "restored"), cell(shown), cell(text::list(&to.branch))]);
         restored.push(json!({ "name": name, "branch": to.branch, "tip": removal.branch.as_ref().map(|branch| branch.tip), "path": path }));
     }
@@ -62,7 +62,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let mut answer =
         Answer::new(json, heading + &if dry_run { String::new() } else { table.render() }).unless_quiet(common);
     if !dry_run {
-        answer.once_printed = Some(Box::new(move || undo_journal::close(&project.store)));
+        answer.once_printed = Some(Box::new(move || undo_journal::close(&workspace.store)));
     }
     Ok(answer)
 }
@@ -85,19 +85,19 @@ fn summary(entry: &Entry) -> String {
     landing.into_iter().chain(removal).collect::<Vec<_>>().join(" and ")
 }
 
-fn list(project: &Project) -> Result<Answer> {
-    notice::warn_on_error(sweep::start_if_needed(project));
+fn list(workspace: &Workspace) -> Result<Answer> {
+    notice::warn_on_error(sweeper::start_if_needed(workspace));
     let (mut table, mut entries, mut total) = (Table::default(), Vec::new(), 0);
-    for entry in project.store.entries()?.iter().rev() {
-        let bytes = slot::bytes_held(&project.store, entry);
+    for entry in workspace.store.entries()?.iter().rev() {
+        let bytes = directory::bytes_held(&workspace.store, entry);
         total += bytes;
         let (mut details, mut removed) = (String::new(), Vec::new());
         for removal in &entry.removals {
-            let files = Slot::of(&project.store, &entry.id, removal).files();
+            let files = TrashDir::of(&workspace.store, &entry.id, removal).files();
             if removal.holds_work {
                 let place = files
                     .as_ref()
-                    .map(|files| format!("; its uncommitted files are in {}", worktrees::near(project, files)))
+                    .map(|files| format!("; its uncommitted files are in {}", worktrees::near(workspace, files)))
                     .unwrap_or_default();
                 details += &format!(
                     "  {}\n",

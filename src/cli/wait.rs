@@ -24,13 +24,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let project = common.open(Flags::default())?;
-    let mut records = project.store.select(&common::names(&args.names)?)?;
+    let workspace = common.open(Flags::default())?;
+    let mut records = workspace.store.select(&common::names(&args.names)?)?;
     records.retain(|record| !args.names.is_empty() || record.worker.state != State::Ready);
     if records.is_empty() {
         notice::progress("there is no worker to wait for");
     }
-    let waited = wait::wait(&project, records, if args.any { Until::Any } else { Until::All }, args.timeout)?;
+    let waited = wait::wait(&workspace, records, if args.any { Until::Any } else { Until::All }, args.timeout)?;
     if waited.timed_out {
         notice::progress("the time ran out; the workers go on");
     }

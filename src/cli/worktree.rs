@@ -7,14 +7,15 @@ use serde_json::json;
 use super::common::{BaseFlags, Common, DryRun};
 use super::output::{Answer, Exit};
 use super::{cleanup, worktrees};
-use crate::cleanup::{Request, warm};
-use crate::config::{Flags, Use};
+use crate::cleanup::Request;
+use crate::config::{Flags, TrustScope};
 use crate::error::{Kind, Result, bail};
-use crate::project::Project;
+use crate::recycle::warm;
 use crate::store::Record;
 use crate::store::ledger::EntryId;
+use crate::workspace::Workspace;
 use crate::worktree::environment::Environment;
-use crate::worktree::{add, proof, spare};
+use crate::worktree::{add, ownership, spare};
 use crate::{notice, process, text, worker};
 
 /// Add, list, enter and remove worktrees without workers
@@ -95,7 +96,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     } else {
         Flags::default()
     };
-    let project = common.open(flags)?;
+    let workspace = common.open(flags)?;
     match args.action {
         Action::Add { name, branch, base, at, offset, require_clean, dry_run: DryRun { dry_run } } => {
             let (offset, branch) =
@@ -109,25 +110,26 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
                 network: base.network(dry_run),
                 dry_run,
             };
-            Ok(only_path(add::add(&project, &request)?))
+            Ok(only_path(add::add(&workspace, &request)?))
         }
         Action::List => {
-            let records = worker::observe_all(&project, &[])?;
-            for broken in records.iter().filter_map(|record| proof::of_site(&project.repo, &record.site).err()) {
+            let records = worker::observe_all(&workspace, &[])?;
+            for broken in records.iter().filter_map(|record| ownership::verify(&workspace.repo, &record.worktree).err())
+            {
                 notice::warn(broken.to_string());
             }
-            Ok(Answer::new(worktrees::all_to_json(&records), worktrees::places(&project, &records)))
+            Ok(Answer::new(worktrees::all_to_json(&records), worktrees::places(&workspace, &records)))
         }
         Action::Path { name } => {
-            let record = project.store.get(&name.parse()?)?;
+            let record = workspace.store.get(&name.parse()?)?;
             // A `cd` into a broken one would land in the main checkout.
-            proof::of_site(&project.repo, &record.site)?;
+            ownership::verify(&workspace.repo, &record.worktree)?;
             Ok(only_path(record))
         }
-        Action::Exec { name, command, .. } => exec(&project, name.as_deref(), &command, common),
+        Action::Exec { name, command, .. } => exec(&workspace, name.as_deref(), &command, common),
         Action::Warm { count, base, dry_run: DryRun { dry_run } } => {
-            let made = warm::warm(&project, count, base.network(dry_run), dry_run)?;
-            let (spares, verb) = (spare::count(&project.store)?, if dry_run { "would make" } else { "made" });
+            let made = warm::warm(&workspace, count, base.network(dry_run), dry_run)?;
+            let (spares, verb) = (spare::count(&workspace.store)?, if dry_run { "would make" } else { "made" });
             let line = format!("{verb} {}; {spares} ready\n", text::count(made, "spare"));
             Ok(Answer::new(json!({ "made": made, "spares": spares }), line).unless_quiet(common))
         }
@@ -141,28 +143,28 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
                 dry_run,
                 entry: EntryId::random(),
             };
-            let report = crate::cleanup::clean(&project, &request)?;
+            let report = crate::cleanup::clean(&workspace, &request)?;
             if !report.kept.is_empty() && !force {
                 notice::hint("--force also removes uncommitted and unmerged work, which `git boop undo` brings back");
             }
-            let answer = cleanup::answer(&project, &report, dry_run)?;
+            let answer = cleanup::answer(&workspace, &report, dry_run)?;
             Ok(answer.exiting(if report.kept.is_empty() { Exit::Done } else { Exit::Failed }).unless_quiet(common))
         }
     }
 }
 
 fn only_path(record: Record) -> Answer {
-    Answer::new(worktrees::all_to_json(std::slice::from_ref(&record)), format!("{}\n", record.site.path.display()))
+    Answer::new(worktrees::all_to_json(std::slice::from_ref(&record)), format!("{}\n", record.worktree.path.display()))
 }
 
-fn exec(project: &Project, name: Option<&str>, words: &[OsString], common: &Common) -> Result<Answer> {
-    project.config.require_trust(Use::Worktree)?;
+fn exec(workspace: &Workspace, name: Option<&str>, words: &[OsString], common: &Common) -> Result<Answer> {
+    workspace.config.require_trust(TrustScope::Worktree)?;
     let command_in = |record: &Record| -> Result<Command> {
-        let mut command = process::command(&words[0], &proof::of(&project.repo, record)?.path);
-        Environment::of(&project.repo, record).apply(&mut command).args(&words[1..]);
+        let mut command = process::command(&words[0], &ownership::verify_on_branch(&workspace.repo, record)?.path);
+        Environment::of(&workspace.repo, record).apply(&mut command).args(&words[1..]);
         Ok(command)
     };
-    let records = project.store.select(&Vec::from_iter(name.map(str::parse).transpose()?))?;
+    let records = workspace.store.select(&Vec::from_iter(name.map(str::parse).transpose()?))?;
     if name.is_some() && !common.json {
         bail!(process::become_program(&mut command_in(&records[0])?));
     }

@@ -8,21 +8,21 @@ use serde_json::{Value, json};
 
 use super::output::{self, Answer, BAD, BOLD, BUSY, DIM, Exit, GOOD, UNSURE};
 use super::table::{Cell, Table, cell, styled};
-use crate::project::Project;
 use crate::store::{PlanStatus, Record, State, Worker};
 use crate::worker::wait::Waited;
+use crate::workspace::Workspace;
 use crate::{notice, text};
 
 pub(super) fn to_json(record: &Record) -> Value {
-    let (site, worker) = (&record.site, &record.worker);
+    let (worktree, worker) = (&record.worktree, &record.worker);
     json!({
-        "name": site.name,
-        "path": site.path,
+        "name": worktree.name,
+        "path": worktree.path,
         "branch": record.branch,
         "target": record.target,
         "start": record.start,
-        "offset": site.offset,
-        "ports": site.ports,
+        "offset": worktree.offset,
+        "ports": worktree.ports,
         "state": worker.state,
         "pid": worker.pid,
         "exit_code": worker.exit_code,
@@ -71,21 +71,21 @@ pub(super) fn first_line(reason: Option<&String>) -> &str {
 }
 
 /// Short when the path is at or below where the user stands.
-pub(super) fn near(project: &Project, path: &Path) -> String {
-    match path.strip_prefix(&project.directory) {
+pub(super) fn near(workspace: &Workspace, path: &Path) -> String {
+    match path.strip_prefix(&workspace.directory) {
         Ok(below) if below.as_os_str().is_empty() => ".".to_owned(),
         below => below.unwrap_or(path).display().to_string(),
     }
 }
 
 /// Each worktree's path, branch and ports.
-pub(super) fn places(project: &Project, records: &[Record]) -> String {
+pub(super) fn places(workspace: &Workspace, records: &[Record]) -> String {
     let mut table = Table::default();
     for record in records {
-        let ports: Vec<_> = record.site.ports.iter().map(|(key, port)| format!("{key}={port}")).collect();
+        let ports: Vec<_> = record.worktree.ports.iter().map(|(key, port)| format!("{key}={port}")).collect();
         let details =
             if ports.is_empty() { String::new() } else { format!("  {}\n", output::paint(DIM, ports.join(" "))) };
-        let place = [cell(near(project, &record.site.path)), cell(&record.branch)];
+        let place = [cell(near(workspace, &record.worktree.path)), cell(&record.branch)];
         table.row_with_details([name_and_state(record), place].concat(), details);
     }
     table.render()

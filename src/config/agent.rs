@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::values::{Dollars, InsidePath, VariableName};
 
 #[derive(Debug, Deserialize)]
-pub(crate) struct Catalogue {
+pub(crate) struct AgentCatalog {
     pub(crate) agents: IndexMap<String, Agent>,
     pub(crate) sandboxes: IndexMap<String, Sandbox>,
 }
@@ -86,7 +86,7 @@ pub(crate) struct Agent {
     /// Where it keeps logins and sessions, from the home directory.
     pub(crate) state: Vec<String>,
     /// Those that apply go at the end of the command, or where it has `{flags}`.
-    pub(crate) flags: IndexMap<Switch, Vec<String>>,
+    pub(crate) flags: IndexMap<Capability, Vec<String>>,
     pub(crate) policy: Policy,
     pub(crate) output: Output,
 }
@@ -94,7 +94,7 @@ pub(crate) struct Agent {
 /// Something that an agent is told through its own flags or policy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Switch {
+pub(crate) enum Capability {
     Model,
     Budget,
     /// In a planning run.
@@ -112,7 +112,7 @@ pub(crate) enum Switch {
     Deny,
 }
 
-crate::text::display_as_serialized!(Switch);
+crate::text::display_as_serialized!(Capability);
 
 /// Permissions as a document, for `{policy}` and `{policy-file}`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -120,7 +120,7 @@ crate::text::display_as_serialized!(Switch);
 pub(crate) struct Policy {
     /// Has a placeholder for each of the parts.
     pub(crate) text: String,
-    pub(crate) parts: IndexMap<Switch, String>,
+    pub(crate) parts: IndexMap<Capability, String>,
     /// Where the agent looks for it, from the top of the worktree, if it cannot be told.
     file: Option<InsidePath>,
 }
@@ -164,12 +164,13 @@ impl Agent {
     }
 
     /// Whether the agent has any way to be told.
-    pub(crate) fn understands(&self, switch: Switch) -> bool {
-        let placeholder = format!("{{{switch}}}");
-        let is_passed =
-            |word: &String| word.contains(&placeholder) || (switch == Switch::Model && word.contains("BOOP_MODEL"));
-        self.flags.contains_key(&switch)
-            || self.policy.parts.contains_key(&switch)
+    pub(crate) fn understands(&self, capability: Capability) -> bool {
+        let placeholder = format!("{{{capability}}}");
+        let is_passed = |word: &String| {
+            word.contains(&placeholder) || (capability == Capability::Model && word.contains("BOOP_MODEL"))
+        };
+        self.flags.contains_key(&capability)
+            || self.policy.parts.contains_key(&capability)
             || self.command.iter().chain(self.env.values()).any(is_passed)
     }
 }

@@ -14,14 +14,14 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use agent::Catalogue;
+use agent::AgentCatalog;
 use keeping::Loosening;
 pub(crate) use layers::{Leaves, Origin};
-pub(crate) use places::{Places, WORKTREES_HOME};
+pub(crate) use places::{TrustedPlaces, WORKTREES_HOME};
 pub(crate) use schema::{Hook, Hooks, PortRule, Settings, Strategy};
 use toml::{Table, Value};
 use trust::Unapproved;
-pub(crate) use trust::{Approval, Use};
+pub(crate) use trust::{Approval, TrustScope};
 pub(crate) use values::{Dollars, Naming, VariableName};
 
 use crate::error::{Kind, Result, bail};
@@ -60,7 +60,7 @@ impl Flags {
 pub(crate) struct Config {
     settings: Settings,
     merged: Table,
-    catalogue: OnceLock<Catalogue>,
+    catalog: OnceLock<AgentCatalog>,
     /// Of the keys that are not at their defaults.
     origins: HashMap<String, Origin>,
     /// The part of `.boop.toml` that `git boop trust` approves.
@@ -144,7 +144,7 @@ impl Config {
         Ok(Config {
             settings,
             merged,
-            catalogue: OnceLock::new(),
+            catalog: OnceLock::new(),
             origins,
             sensitive,
             approved,
@@ -175,12 +175,12 @@ impl Config {
     }
 
     /// The presets under the user's own tables. Parsing them takes longer than most commands do, so it is left until now.
-    pub(crate) fn catalogue(&self) -> Result<&Catalogue> {
-        if let Some(catalogue) = self.catalogue.get() {
-            return Ok(catalogue);
+    pub(crate) fn catalog(&self) -> Result<&AgentCatalog> {
+        if let Some(catalog) = self.catalog.get() {
+            return Ok(catalog);
         }
-        let catalogue = self.with_presets()?.try_into()?;
-        Ok(self.catalogue.get_or_init(|| catalogue))
+        let catalog = self.with_presets()?.try_into()?;
+        Ok(self.catalog.get_or_init(|| catalog))
     }
 
     fn with_presets(&self) -> Result<Table> {
@@ -191,7 +191,7 @@ impl Config {
 
     /// Whether the agent of this name runs a task's text, rather than reading it.
     pub(crate) fn runs_scripts(&self, agent: &str) -> bool {
-        self.catalogue().is_ok_and(|catalogue| catalogue.agents.get(agent).is_some_and(agent::Agent::runs_scripts))
+        self.catalog().is_ok_and(|catalog| catalog.agents.get(agent).is_some_and(agent::Agent::runs_scripts))
     }
 
     /// What `git boop trust` approves: the sensitive part of `.boop.toml`, and where tracked links lead worktrees.
@@ -209,7 +209,7 @@ impl Config {
 
     /// Refuses if a tracked link could lead a worktree, or the state file, to a place that is not trusted.
     pub(crate) fn require_trusted_links(&self, repo: &Repo, store: &Store) -> Result<()> {
-        let mut places = Places::new(repo, store);
+        let mut places = TrustedPlaces::new(repo, store);
         self.directories_for_worktrees(repo).iter().try_for_each(|directory| places.require_trust(directory))
     }
 
@@ -248,7 +248,7 @@ impl Config {
     }
 
     /// Refuses if `used` would take anything from `.boop.toml` that was not approved.
-    pub(crate) fn require_trust(&self, used: Use) -> Result<()> {
+    pub(crate) fn require_trust(&self, used: TrustScope) -> Result<()> {
         let keys: Vec<_> = self
             .unapproved
             .iter()

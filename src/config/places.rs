@@ -14,15 +14,15 @@ use crate::{files, text};
 pub(crate) const WORKTREES_HOME: &str = ".worktrees";
 
 /// Judges directories that are about to be written in. A link can arrive with any landing, so it is made anew each time.
-pub(crate) struct Places<'a> {
+pub(crate) struct TrustedPlaces<'a> {
     repo: &'a Repo,
     store: &'a Store,
     links: Links<'a>,
 }
 
-impl<'a> Places<'a> {
-    pub(crate) fn new(repo: &'a Repo, store: &'a Store) -> Places<'a> {
-        Places { repo, store, links: repo.links() }
+impl<'a> TrustedPlaces<'a> {
+    pub(crate) fn new(repo: &'a Repo, store: &'a Store) -> TrustedPlaces<'a> {
+        TrustedPlaces { repo, store, links: repo.links() }
     }
 
     /// `path` with the links above it followed. Its last part stays, so that a link in its place is seen as one.

@@ -25,7 +25,7 @@ pub(crate) struct Settings {
     pub(crate) hooks: Hooks,
     pub(crate) agent: AgentSettings,
     pub(crate) plan: PlanSettings,
-    /// These two are only checked here; `Config::catalogue` has them with the presets.
+    /// These two are only checked here; `Config::catalog` has them with the presets.
     agents: IndexMap<String, Agent>,
     sandboxes: IndexMap<String, Sandbox>,
 }

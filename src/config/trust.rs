@@ -17,7 +17,7 @@ const FILE: &str = "trust.json";
 
 /// What a verb is about to do with the configuration.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Use {
+pub(crate) enum TrustScope {
     /// Make a worktree, or run a command with its variables.
     Worktree,
     Worker,
@@ -25,15 +25,15 @@ pub(crate) enum Use {
     Remove,
 }
 
-impl Use {
+impl TrustScope {
     pub(super) fn covers(self, key: &str) -> bool {
         let prefixes: &[&str] = match self {
-            Use::Worktree => &["ports", "env.", "worktree.", "hooks.pre-spawn", "hooks.setup"],
-            Use::Worker => {
+            TrustScope::Worktree => &["ports", "env.", "worktree.", "hooks.pre-spawn", "hooks.setup"],
+            TrustScope::Worker => {
                 &["agent.", "agents.", "sandboxes.", "plan.", "land.verify", "hooks.setup", "hooks.post-worker"]
             }
-            Use::Land => &["land.verify", "hooks.post-land"],
-            Use::Remove => &["hooks.pre-remove"],
+            TrustScope::Land => &["land.verify", "hooks.post-land"],
+            TrustScope::Remove => &["hooks.pre-remove"],
         };
         prefixes.iter().any(|prefix| key.starts_with(prefix))
     }
@@ -87,7 +87,9 @@ impl Approval {
             }),
             "worktree.secrets" => value.as_bool() == Some(false) || user.get(key).is_some_and(|own| own != value),
             _ if key.starts_with("worktree.") => false,
-            _ => [Use::Worktree, Use::Worker, Use::Land, Use::Remove].iter().any(|used| used.covers(key)),
+            _ => [TrustScope::Worktree, TrustScope::Worker, TrustScope::Land, TrustScope::Remove]
+                .iter()
+                .any(|used| used.covers(key)),
         };
         let needed = project.iter().filter(|(key, value)| needs_approval(key, value));
         Approval {

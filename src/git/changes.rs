@@ -6,7 +6,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, fields, path};
-use super::{Checkout, Oid, Repo, Scope};
+use super::{Checkout, LockScope, Oid, Repo};
 use crate::error::{AtPath, Result, bail};
 use crate::files;
 
@@ -233,7 +233,7 @@ impl Repo {
     /// Commits everything but `left_out`, running the user's hooks. A merge keeps its own message.
     pub(crate) fn commit_all(&self, checkout: &Checkout, message: &str, left_out: &[PathBuf]) -> Result<()> {
         let commit = checkout.git().args(self.patience_for_refs()).args(DURABLY).args(["commit", "--quiet"]);
-        self.writing(Scope::of(&checkout.git_dir), || {
+        self.writing(LockScope::of(&checkout.git_dir), || {
             checkout.staging_all(left_out).run()?;
             if checkout.git_dir.join("MERGE_HEAD").exists() {
                 commit.args(["--no-edit", "--cleanup=strip"]).run()?;
@@ -248,7 +248,7 @@ impl Repo {
     pub(crate) fn files_unlike(&self, checkout: &Checkout, commit: Oid) -> Result<Vec<PathBuf>> {
         let git = checkout.git().args(["diff", "--name-only", "--no-renames", "--ignore-submodules=dirty", "-z"]);
         // It may refresh the index.
-        self.writing(Scope::of(&checkout.git_dir), || git.args([&commit.to_string(), "--"]).paths())
+        self.writing(LockScope::of(&checkout.git_dir), || git.args([&commit.to_string(), "--"]).paths())
     }
 
     /// Those of `paths` that `commit` has.

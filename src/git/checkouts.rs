@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, path};
-use super::{Branch, Oid, Repo, Scope};
+use super::{Branch, LockScope, Oid, Repo};
 use crate::error::{AtPath, Kind, Result, bail};
 use crate::files::{self, Access};
 
@@ -45,15 +45,15 @@ impl Checkout {
         self.git_dir.join("info/sparse-checkout").exists()
     }
 
-    pub(crate) fn mark(&self) -> Option<String> {
+    pub(crate) fn worktree_id(&self) -> Option<String> {
         self.read(MARK_FILE)
     }
 
-    pub(crate) fn set_mark(&self, mark: &str) -> Result<()> {
+    pub(crate) fn set_worktree_id(&self, mark: &str) -> Result<()> {
         files::replace(&self.git_dir.join(MARK_FILE), mark.as_bytes(), Access::Usual)
     }
 
-    pub(crate) fn clear_mark(&self) -> Result<()> {
+    pub(crate) fn clear_worktree_id(&self) -> Result<()> {
         files::remove(&self.git_dir.join(MARK_FILE))
     }
 
@@ -259,7 +259,7 @@ impl Repo {
     /// Points HEAD at a branch, leaving the index and the files alone.
     pub(crate) fn attach_head(&self, checkout: &Checkout, branch: &Branch) -> Result<()> {
         let git = checkout.git().args(["symbolic-ref", "HEAD", &branch.to_ref()]);
-        self.writing(Scope::of(&checkout.git_dir), || git.run().map(drop))
+        self.writing(LockScope::of(&checkout.git_dir), || git.run().map(drop))
     }
 
     /// A free place for a worktree's git directory, as near to `wanted` as can be.
@@ -284,4 +284,16 @@ impl Repo {
         let git = self.git_in_main();
         Ok(path(git.args(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]).run()?.trim_ascii_end()))
     }
+}
+
+/// The top of the first repository at or under `path`, bare or not.
+pub(crate) fn repository_in(path: &Path) -> Option<PathBuf> {
+    let is_sign = |entry: &walkdir::DirEntry| {
+        let has_sibling = |name: &str| entry.path().with_file_name(name).is_dir();
+        // Some tools leave an empty `.git` file in a cache, to stop git's search upwards.
+        (entry.file_name() == ".git" && entry.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0))
+            || (entry.file_name() == "HEAD" && has_sibling("objects") && has_sibling("refs"))
+    };
+    let sign = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten().find(is_sign)?;
+    sign.path().parent().map(Path::to_owned)
 }

@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock};
 use std::{env, fs};
 
 use super::command::{Git, path};
-use super::{Head, Repo, Scope};
+use super::{Head, LockScope, Repo};
 use crate::error::{Context, Kind, Result, bail};
 use crate::{files, text};
 
@@ -146,14 +146,14 @@ impl Repo {
         let found = self
             .checkouts_of(&default)?
             .into_iter()
-            .find(|checkout| checkout.mark().is_none() && checkout.path.is_dir());
+            .find(|checkout| checkout.worktree_id().is_none() && checkout.path.is_dir());
         Ok(found.map(|checkout| checkout.path))
     }
 
     /// Lets commands in linked worktrees find the main one where git alone could not.
     pub(super) fn record_main_worktree(&self) -> Result<()> {
         if let Some(main) = self.main.as_ref().filter(|_| !self.main_is_recorded) {
-            self.writing(Scope::default(), || self.git().args(["config", MAIN_WORKTREE_KEY]).arg(main).run())?;
+            self.writing(LockScope::default(), || self.git().args(["config", MAIN_WORKTREE_KEY]).arg(main).run())?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::changes::WHOLE_INDEX;
-use super::{Checkout, Oid, Repo, Scope};
+use super::{Checkout, LockScope, Oid, Repo};
 use crate::error::{AtPath, Result};
 use crate::files;
 
@@ -14,7 +14,7 @@ impl Repo {
     ///
     /// A file that matches neither commit is the user's, and stays.
     pub(crate) fn roll_back(&self, checkout: &Checkout, old: Oid, new: Oid) -> Result<()> {
-        self.writing(Scope::of(&checkout.git_dir), || self.take_files_back(checkout, old, new))
+        self.writing(LockScope::of(&checkout.git_dir), || self.take_files_back(checkout, old, new))
     }
 
     fn take_files_back(&self, checkout: &Checkout, old: Oid, new: Oid) -> Result<()> {

@@ -30,14 +30,14 @@ impl Commit {
 }
 
 /// A set of commits with their parents, from one walk.
-pub(crate) struct Graph {
+pub(crate) struct CommitGraph {
     parents: HashMap<Oid, Vec<Oid>>,
     /// Greater for a commit than for any of its parents.
     ranks: std::cell::OnceCell<HashMap<Oid, usize>>,
     tips: Vec<Oid>,
 }
 
-impl Graph {
+impl CommitGraph {
     pub(crate) fn contains(&self, commit: Oid) -> bool {
         self.parents.contains_key(&commit)
     }
@@ -137,7 +137,7 @@ impl Repo {
     }
 
     /// The commits that `tips` reach and `hidden` do not.
-    pub(crate) fn graph(&self, tips: &[Oid], hidden: &[Oid]) -> Result<Graph> {
+    pub(crate) fn graph(&self, tips: &[Oid], hidden: &[Oid]) -> Result<CommitGraph> {
         let mut parents = HashMap::new();
         if self.common_dir.join("shallow").exists() {
             // Only git treats the edge of a shallow history as having no parents throughout.
@@ -162,7 +162,7 @@ impl Repo {
                 parents.insert(Oid(step.id), step.parent_ids.iter().copied().map(Oid).collect());
             }
         }
-        Ok(Graph { parents, ranks: Default::default(), tips: tips.to_vec() })
+        Ok(CommitGraph { parents, ranks: Default::default(), tips: tips.to_vec() })
     }
 
     /// What `git rev-list --reverse --topo-order base..tip` lists.

@@ -33,18 +33,18 @@ const SHARED_LOCKS: [&str; 6] = [
 
 /// What some git commands write to.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Scope {
+pub(crate) struct LockScope {
     /// Of a checkout, which stands for its branch too, or of a remote on this machine.
     git_dir: Option<PathBuf>,
     refs: Vec<String>,
 }
 
-impl Scope {
-    pub(crate) fn of(git_dir: &Path) -> Scope {
-        Scope { git_dir: Some(git_dir.to_owned()), refs: Vec::new() }
+impl LockScope {
+    pub(crate) fn of(git_dir: &Path) -> LockScope {
+        LockScope { git_dir: Some(git_dir.to_owned()), refs: Vec::new() }
     }
 
-    pub(crate) fn with_refs(mut self, refs: impl IntoIterator<Item = String>) -> Scope {
+    pub(crate) fn with_refs(mut self, refs: impl IntoIterator<Item = String>) -> LockScope {
         self.refs.extend(refs);
         self
     }
@@ -89,7 +89,7 @@ fn locks_in(directory: &Path, depth: usize) -> impl Iterator<Item = PathBuf> {
 
 impl Repo {
     /// Removes the locks of `scope` that were made at or after `since`. False if one may still be held, and so stays.
-    pub(crate) fn clear_locks(&self, scope: &Scope, since: SystemTime) -> Result<bool> {
+    pub(crate) fn clear_locks(&self, scope: &LockScope, since: SystemTime) -> Result<bool> {
         let mut locks: Vec<_> = self.possible_locks(scope).into_iter().filter_map(LockFile::at).collect();
         locks.retain(|lock| lock.made >= since);
         let is_clear = self.retain_unheld(&mut locks, scope.git_dir.as_deref())?;
@@ -112,7 +112,7 @@ impl Repo {
         Ok(locks.into_iter().map(|lock| lock.path).collect())
     }
 
-    fn possible_locks(&self, scope: &Scope) -> Vec<PathBuf> {
+    fn possible_locks(&self, scope: &LockScope) -> Vec<PathBuf> {
         let mut refs = scope.refs.clone();
         let mut locks = Vec::from(SHARED_LOCKS.map(|name| self.common_dir.join(name)));
         locks.extend(locks_in(&self.common_dir.join("reftable"), 1));

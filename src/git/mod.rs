@@ -6,6 +6,8 @@
 mod changes;
 mod checkouts;
 mod command;
+mod compact;
+mod copy_checkout;
 mod damage;
 mod diff;
 mod discover;
@@ -23,41 +25,39 @@ mod preserve;
 mod refs;
 mod register;
 mod remote;
-mod resolve;
-mod slim;
 mod spare;
 mod spelling;
 mod submodules;
 mod switch;
 mod transaction;
+mod tree_merge;
 mod trial;
-mod trivial;
-mod twins;
 mod url;
+mod worktree_merge;
 mod writing;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) use changes::Changes;
-pub(crate) use checkouts::{Checkout, Head, is_any_checkout};
+pub(crate) use checkouts::{Checkout, Head, is_any_checkout, repository_in};
 use command::Git;
+pub(crate) use compact::{Dropped, Trashed};
 pub(crate) use damage::GitFile;
 pub(crate) use diff::{Change, PatchId};
-pub(crate) use history::{Commit, Graph};
+pub(crate) use history::{Commit, CommitGraph};
 pub(crate) use links::{Escape, Links};
-pub(crate) use lock_files::Scope;
+pub(crate) use lock_files::LockScope;
 pub(crate) use merge::{Merged, Merger};
 pub(crate) use names::{Branch, Oid, Remote};
 pub(crate) use preserve::Submodule;
 pub(crate) use refs::RefEdit;
 pub(crate) use remote::{RemoteHeads, clone, origin_of};
-pub(crate) use resolve::FIX_IN_REFLOG;
-pub(crate) use slim::{Dropped, Trashed};
 pub(crate) use submodules::Existing;
-pub(crate) use switch::{Switch, Switched};
-pub(crate) use trial::{Lines, Trial};
+pub(crate) use switch::{BranchMove, MoveResult};
+pub(crate) use trial::{LineCounts, Trial};
 pub(crate) use url::{hide_passwords, repository_identity};
+pub(crate) use worktree_merge::FIX_IN_REFLOG;
 
 use crate::error::Result;
 
@@ -86,7 +86,7 @@ pub(crate) struct Repo {
 }
 
 /// Where boop keeps its own files. The user may have made it a link to another disk.
-pub(crate) fn own_directory(common_dir: &Path) -> PathBuf {
+pub(crate) fn store_directory(common_dir: &Path) -> PathBuf {
     crate::files::follow_own_link(common_dir.join("boop"))
 }
 

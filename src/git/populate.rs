@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::{Branch, Checkout, Oid, Repo, Scope};
+use super::{Branch, Checkout, LockScope, Oid, Repo};
 use crate::error::{Kind, Result, bail};
 use crate::{files, process};
 
@@ -14,7 +14,7 @@ impl Repo {
             Some(start) => git.args(["--no-track", "--create", branch.as_str(), &start.to_string()]),
             None => git.arg(branch.as_str()),
         };
-        self.writing(Scope::of(&checkout.git_dir).with_refs([branch.to_ref()]), || git.run().map(drop))
+        self.writing(LockScope::of(&checkout.git_dir).with_refs([branch.to_ref()]), || git.run().map(drop))
     }
 
     /// Writes the files of the index, staged ones included, for a worktree whose directory is missing or empty.
@@ -26,14 +26,14 @@ impl Repo {
         files::remove(&draft.path)?;
         draft.point_at_git_dir()?;
         let mut git = draft.git().args(["checkout-index", "--index", "--quiet", "--all"]);
-        self.writing(Scope::of(&checkout.git_dir), || git.attempt())?;
+        self.writing(LockScope::of(&checkout.git_dir), || git.attempt())?;
         files::rename(&draft.path, &checkout.path)?;
         checkout.link()
     }
 
     /// Gives a checkout an index that is as its HEAD. The files stay as they are.
     pub(crate) fn rebuild_index(&self, checkout: &Checkout) -> Result<()> {
-        self.writing(Scope::of(&checkout.git_dir), || {
+        self.writing(LockScope::of(&checkout.git_dir), || {
             checkout.git().args(["reset", "--quiet", "--", "."]).run().map(drop)
         })
     }
@@ -44,7 +44,7 @@ impl Repo {
             files::remove(&checkout.git_dir.join(lock))?;
         }
         let git = checkout.git().args(self.without_hooks()?).args(["checkout", "--quiet", "--force", "--detach"]);
-        self.writing(Scope::of(&checkout.git_dir), || {
+        self.writing(LockScope::of(&checkout.git_dir), || {
             git.args(["--no-recurse-submodules", &commit.to_string()]).run()
         })?;
         checkout.git().args(["clean", "--quiet", "-ffd"]).run().map(drop)

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use super::{Branch, Oid, Repo, Scope};
+use super::{Branch, LockScope, Oid, Repo};
 use crate::error::{AtPath, Result};
 use crate::files::{self, Access};
 
@@ -107,7 +107,7 @@ impl Repo {
         // Without the closing word, input that a kill cut short would be carried out.
         let script = format!("start\n{}commit\n", lines.collect::<String>());
         let git = self.git().args(self.patience_for_refs()).args(["update-ref", "--no-deref", "-m", reason, "--stdin"]);
-        let scope = Scope::default().with_refs(edits.iter().map(|edit| edit.name().to_owned()));
+        let scope = LockScope::default().with_refs(edits.iter().map(|edit| edit.name().to_owned()));
         self.writing(scope, || git.in_own_group().input(script).run().map(drop))
     }
 
@@ -178,7 +178,7 @@ impl Repo {
     pub(crate) fn remove_branch_settings(&self, branch: &Branch) -> Result<()> {
         // It fails when the section is gone already, or is in another file.
         let mut git = self.git().args(["config", "--local", "--remove-section", &format!("branch.{branch}")]);
-        self.writing(Scope::default(), || git.attempt().map(drop))
+        self.writing(LockScope::default(), || git.attempt().map(drop))
     }
 
     pub(crate) fn add_branch_settings(&self, branch: &Branch, settings: &[(String, String)]) -> Result<()> {
@@ -186,7 +186,7 @@ impl Repo {
             let key = format!("branch.{branch}.{variable}");
             let git =
                 self.git().args(["config", "--local", "--replace-all", "--fixed-value", "--", &key, value, value]);
-            self.writing(Scope::default(), || git.run())?;
+            self.writing(LockScope::default(), || git.run())?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::{Branch, Checkout, Head, Repo, Scope};
+use super::{Branch, Checkout, Head, LockScope, Repo};
 use crate::error::{AtPath, Context, Result};
 use crate::files::{self, Access};
 
@@ -21,7 +21,7 @@ impl Repo {
             Head::Branch(branch) => git.arg("--").arg(path).arg(branch.as_str()),
             Head::Detached(commit) => git.args(["--detach", "--"]).arg(path).arg(commit.to_string()),
         };
-        self.writing(Scope::default(), || git.run())?;
+        self.writing(LockScope::default(), || git.run())?;
         self.registered_at(path)
     }
 

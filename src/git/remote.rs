@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::command::Git;
-use super::{Branch, Head, Oid, Remote, Repo, Scope};
+use super::{Branch, Head, LockScope, Oid, Remote, Repo};
 use crate::error::{Kind, Result, bail};
 use crate::{files, text};
 
@@ -65,7 +65,7 @@ impl Repo {
     pub(crate) fn remember_default(&self, remote: &Remote, default: &Branch) -> Result<()> {
         let head = format!("refs/remotes/{remote}/HEAD");
         let git = self.git().args(["symbolic-ref", &head, &remote.tracking_ref(default)]).in_own_group();
-        self.writing(Scope::default().with_refs([head]), || git.run().map(drop))
+        self.writing(LockScope::default().with_refs([head]), || git.run().map(drop))
     }
 
     /// Every commit that a remote-tracking branch has been at, as far as its reflog goes back.
@@ -80,7 +80,9 @@ impl Repo {
         let refspec = format!("+{}:{}", branch.to_ref(), remote.tracking_ref(branch));
         let only_that = ["--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--refmap="];
         let git = self.git().args(["fetch", "--quiet"]).args(only_that).args(["--", &remote.0, &refspec]);
-        self.writing(Scope::default().with_refs([remote.tracking_ref(branch)]), || git.over_network(limit).map(drop))
+        self.writing(LockScope::default().with_refs([remote.tracking_ref(branch)]), || {
+            git.over_network(limit).map(drop)
+        })
     }
 
     /// Pushes without force. A refusal's error holds the remote's own words.
@@ -95,8 +97,8 @@ impl Repo {
             &remote.0,
         ]);
         let scope = match self.git_dir_of_remote(remote)? {
-            Some(git_dir) => Scope::of(&git_dir),
-            None => Scope::default(),
+            Some(git_dir) => LockScope::of(&git_dir),
+            None => LockScope::default(),
         };
         let git = git.arg(format!("{commit}:{}", branch.to_ref()));
         self.writing(scope.with_refs([branch.to_ref(), remote.tracking_ref(branch)]), || {

@@ -9,12 +9,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::transaction::Transaction;
-use super::{Branch, Checkout, Oid, Repo, Scope};
+use super::{Branch, Checkout, LockScope, Oid, Repo};
 use crate::error::{AtPath, Context, Kind, Result, bail};
 use crate::files::{self, Access, sync};
 
 #[derive(Debug)]
-pub(crate) enum Switched {
+pub(crate) enum MoveResult {
     Done,
     /// The branch or the checkout is no longer where the caller saw it.
     Moved,
@@ -24,7 +24,7 @@ pub(crate) enum Switched {
 }
 
 /// A move of a branch, and of the checkout that is on it.
-pub(crate) struct Switch<'a> {
+pub(crate) struct BranchMove<'a> {
     pub(crate) branch: &'a Branch,
     pub(crate) old: Option<Oid>,
     pub(crate) new: Oid,
@@ -37,21 +37,21 @@ pub(crate) struct Switch<'a> {
     pub(crate) before_writing: &'a dyn Fn() -> Result<()>,
 }
 
-impl Switch<'_> {
-    pub(crate) fn scope(branch: &Branch, checkout: Option<&Checkout>) -> Scope {
-        checkout.map_or(Scope::default(), |checkout| Scope::of(&checkout.git_dir)).with_refs([branch.to_ref()])
+impl BranchMove<'_> {
+    pub(crate) fn scope(branch: &Branch, checkout: Option<&Checkout>) -> LockScope {
+        checkout.map_or(LockScope::default(), |checkout| LockScope::of(&checkout.git_dir)).with_refs([branch.to_ref()])
     }
 }
 
 impl Repo {
-    pub(crate) fn switch(&self, switch: &Switch) -> Result<Switched> {
-        self.writing(Switch::scope(switch.branch, switch.checkout), || match switch.checkout {
+    pub(crate) fn switch(&self, switch: &BranchMove) -> Result<MoveResult> {
+        self.writing(BranchMove::scope(switch.branch, switch.checkout), || match switch.checkout {
             Some(checkout) if self.reftable => self.switch_holding_index(switch, checkout),
             _ => self.switch_holding_branch(switch),
         })
     }
 
-    fn switch_holding_branch(&self, switch: &Switch) -> Result<Switched> {
+    fn switch_holding_branch(&self, switch: &BranchMove) -> Result<MoveResult> {
         let transaction = match self.lock_branch(switch)? {
             Ok(transaction) => transaction,
             Err(stopped) => return Ok(stopped),
@@ -59,80 +59,80 @@ impl Repo {
         let switched = match switch.checkout {
             Some(checkout) => self.switch_files(switch, checkout, &checkout.git_dir.join("index"))?,
             // The user has only just switched to it.
-            None if self.checkouts_of(switch.branch)?.iter().any(Checkout::is_attached) => Switched::Moved,
-            None => Switched::Done,
+            None if self.checkouts_of(switch.branch)?.iter().any(Checkout::is_attached) => MoveResult::Moved,
+            None => MoveResult::Done,
         };
-        if matches!(switched, Switched::Done) {
+        if matches!(switched, MoveResult::Done) {
             self.commit_switch(switch, transaction)?;
         }
         Ok(switched)
     }
 
-    fn switch_holding_index(&self, switch: &Switch, checkout: &Checkout) -> Result<Switched> {
+    fn switch_holding_index(&self, switch: &BranchMove, checkout: &Checkout) -> Result<MoveResult> {
         let [index, lock, draft] = ["index", "index.lock", "index.boop.lock"].map(|name| checkout.git_dir.join(name));
         match files::create(&lock, Access::Usual) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                return Ok(Switched::Busy(format!("{} exists", lock.display())));
+                return Ok(MoveResult::Busy(format!("{} exists", lock.display())));
             }
             created => created.at("create", &lock)?,
         };
         let mut has_written = false;
         let mut attempt = || {
             if self.tip(switch.branch)? != switch.old {
-                return Ok(Switched::Moved);
+                return Ok(MoveResult::Moved);
             }
             files::remove(&draft)?;
             super::changes::copy_index(&index, &files::create(&draft, Access::Usual).at("create", &draft)?)?;
             match self.switch_files(switch, checkout, &draft)? {
-                Switched::Done => has_written = true,
+                MoveResult::Done => has_written = true,
                 stopped => return Ok(stopped),
             }
             let transaction = match self.lock_branch(switch)? {
-                Ok(_) if !self.is_idle_on(checkout, switch.branch)? => return Ok(Switched::Moved),
+                Ok(_) if !self.is_idle_on(checkout, switch.branch)? => return Ok(MoveResult::Moved),
                 Ok(transaction) => transaction,
                 Err(stopped) => return Ok(stopped),
             };
             // The index goes first. One that is behind its branch has the landing's reversal staged.
             files::rename(&draft, &index).and_then(|()| sync::names(&index))?;
             crate::crash::point("land-index-replaced");
-            self.commit_switch(switch, transaction).map(|()| Switched::Done)
+            self.commit_switch(switch, transaction).map(|()| MoveResult::Done)
         };
         let switched = attempt();
         files::remove(&draft).and(files::remove(&lock))?;
         if let Some(old) =
-            switch.old.filter(|_| has_written && matches!(switched, Ok(Switched::Moved | Switched::Busy(_))))
+            switch.old.filter(|_| has_written && matches!(switched, Ok(MoveResult::Moved | MoveResult::Busy(_))))
         {
             self.roll_back(checkout, old, switch.new)?;
         }
         switched
     }
 
-    fn lock_branch(&self, switch: &Switch) -> Result<Result<Transaction, Switched>> {
+    fn lock_branch(&self, switch: &BranchMove) -> Result<Result<Transaction, MoveResult>> {
         let git = switch.checkout.map_or_else(|| self.git(), Checkout::git).args(self.patience_for_refs());
         let mut transaction = Transaction::start(git, switch.reason)?;
         let Err(said) = transaction.prepare(switch.branch, switch.old, switch.new)? else { return Ok(Ok(transaction)) };
         match self.tip(switch.branch)? {
-            tip if tip != switch.old => Ok(Err(Switched::Moved)),
-            _ if said.contains("cannot lock") => Ok(Err(Switched::Busy(said))),
+            tip if tip != switch.old => Ok(Err(MoveResult::Moved)),
+            _ if said.contains("cannot lock") => Ok(Err(MoveResult::Busy(said))),
             _ => bail!(Kind::Git.because(format!("cannot move {}: {said}", switch.branch))),
         }
     }
 
-    fn commit_switch(&self, Switch { branch, .. }: &Switch, transaction: Transaction) -> Result<()> {
+    fn commit_switch(&self, BranchMove { branch, .. }: &BranchMove, transaction: Transaction) -> Result<()> {
         transaction.commit()?.map_err(|said| Kind::Git.because(format!("cannot move {branch}: {said}")))?;
         self.sync_refs(&[branch.to_ref()])
     }
 
     /// Changes the checkout's files, and the index in the file `index`, and syncs them.
-    fn switch_files(&self, switch: &Switch, checkout: &Checkout, index: &Path) -> Result<Switched> {
+    fn switch_files(&self, switch: &BranchMove, checkout: &Checkout, index: &Path) -> Result<MoveResult> {
         if !self.is_idle_on(checkout, switch.branch)? {
-            return Ok(Switched::Moved);
+            return Ok(MoveResult::Moved);
         }
         let (old, new) = (switch.old.with_context(|| format!("{} has no commit yet", switch.branch))?, switch.new);
         let changes = self.changes(&[(old, new)])?.concat();
         let in_the_way = checkout.in_the_way_of(&changes)?;
         if !in_the_way.is_empty() {
-            return Ok(Switched::InTheWay(in_the_way));
+            return Ok(MoveResult::InTheWay(in_the_way));
         }
         (switch.before_writing)()?;
         let git = || switch.lock.try_clone().map(|lock| checkout.git().env("GIT_INDEX_FILE", index).outliving(lock));
@@ -147,13 +147,13 @@ impl Repo {
         }
         match finished.code {
             0 => {}
-            _ if finished.stderr.contains("index.lock': File exists") => return Ok(Switched::Busy(finished.stderr)),
+            _ if finished.stderr.contains("index.lock': File exists") => return Ok(MoveResult::Busy(finished.stderr)),
             _ => bail!(git()?.args(read_tree).failure(&finished)),
         }
         crate::crash::point("land-files-updated");
         // After a power cut, a file that was only half on the disk would pass for the user's edit.
         let written = changes.iter().map(|change| checkout.path.join(&change.path));
         sync::files(&Vec::from_iter(written.chain([index.to_owned()])))?;
-        Ok(Switched::Done)
+        Ok(MoveResult::Done)
     }
 }

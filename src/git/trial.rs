@@ -17,7 +17,7 @@ use crate::notice;
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
 #[derive(Debug, Clone, Copy, Default, Serialize)]
-pub(crate) struct Lines {
+pub(crate) struct LineCounts {
     pub(crate) added: u64,
     pub(crate) removed: u64,
 }
@@ -70,8 +70,8 @@ impl<'a> Trial<'a> {
         diff::changes_by(self.inside(self.repo.diff_tree()), pairs)
     }
 
-    pub(crate) fn lines(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Lines>> {
-        let mut all: Vec<Lines> = Vec::new();
+    pub(crate) fn lines(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<LineCounts>> {
+        let mut all: Vec<LineCounts> = Vec::new();
         if pairs.is_empty() {
             return Ok(all);
         }
@@ -84,7 +84,7 @@ impl<'a> Trial<'a> {
                     lines.added += numbers.next().unwrap_or(0);
                     lines.removed += numbers.next().unwrap_or(0);
                 }
-                None => all.push(Lines::default()),
+                None => all.push(LineCounts::default()),
             }
         }
         Ok(all)

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Repo, Scope};
+use super::{LockScope, Repo};
 use crate::error::Result;
 use crate::files::{self, Access};
-use crate::process::family::Family;
+use crate::process::family::ProcessFamily;
 use crate::process::{gits, interrupt};
 use crate::{notice, text};
 
@@ -37,13 +37,13 @@ struct Note {
     /// A copy of the repository has copies of the notes, which nobody holds.
     common_dir: PathBuf,
     #[serde(flatten)]
-    scope: Scope,
+    scope: LockScope,
 }
 
 /// Dropping it clears the locks that were left in its scope.
 pub(crate) struct Writing<'a> {
     repo: &'a Repo,
-    scope: Scope,
+    scope: LockScope,
     /// `None` on a full disk, which must not stop the commands that free it.
     note: Option<(PathBuf, File)>,
 }
@@ -75,7 +75,7 @@ fn note_name(starter: &str) -> String {
 
 impl Repo {
     /// Runs git commands that take locks in `scope`. Whatever kills them, no lock of theirs stays for good.
-    pub(crate) fn writing<T>(&self, scope: Scope, commands: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn writing<T>(&self, scope: LockScope, commands: impl FnOnce() -> Result<T>) -> Result<T> {
         let writing = self.begin_writing(scope, &STARTER);
         let result = commands();
         if result.is_ok() {
@@ -85,11 +85,11 @@ impl Repo {
     }
 
     /// The same for an agent or a hook, whose git commands go on if boop dies.
-    pub(crate) fn let_others_write(&self, scope: Scope) -> Writing<'_> {
+    pub(crate) fn let_others_write(&self, scope: LockScope) -> Writing<'_> {
         self.begin_writing(scope, NO_STARTER)
     }
 
-    fn begin_writing(&self, scope: Scope, starter: &str) -> Writing<'_> {
+    fn begin_writing(&self, scope: LockScope, starter: &str) -> Writing<'_> {
         // A lock that may still be held costs a wait at each look.
         if self.last_unsettled.lock().is_ok_and(|last| last.is_none_or(|last| last.elapsed() > RETRY_AFTER)) {
             notice::warn_on_error(self.settle_killed_writers());
@@ -106,12 +106,12 @@ impl Repo {
         Writing { repo: self, scope, note: file.map(|file| (path, file)) }
     }
 
-    fn note(&self, scope: Scope) -> Note {
+    fn note(&self, scope: LockScope) -> Note {
         Note { version: VERSION, common_dir: self.common_dir.clone(), scope }
     }
 
     fn notes(&self) -> PathBuf {
-        super::own_directory(&self.common_dir).join("writing")
+        super::store_directory(&self.common_dir).join("writing")
     }
 
     /// Ends the git commands that killed boop processes left running, and clears the locks of those that died too.
@@ -122,7 +122,7 @@ impl Repo {
             // Its writer may have finished, and removed it, just before the lock was tried.
             let Some(bytes) = fs::read(&path).ok().filter(|_| !name.starts_with(files::UNFINISHED)) else { continue };
             // After a power cut it may be empty. Then only the locks that all commands share are looked for.
-            let note = serde_json::from_slice(&bytes).unwrap_or(self.note(Scope::default()));
+            let note = serde_json::from_slice(&bytes).unwrap_or(self.note(LockScope::default()));
             if note.version > VERSION {
                 continue;
             }
@@ -154,7 +154,7 @@ fn end_orphans(starter: &str, common_dir: &Path) {
         thread::sleep(interrupt::POLL);
         orphans.retain(|orphan| orphan.is_alive());
     }
-    if Family::default().with(orphans).end(GRACE) > 0 {
+    if ProcessFamily::default().with(orphans).end(GRACE) > 0 {
         notice::progress(format!(
             "ended a git that an interrupted command had left running in {}",
             common_dir.display()

@@ -4,56 +4,56 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::{Depth, Outcome, Request, Selection, Verdict, seeded, steps};
+use super::{LandMode, Outcome, Request, Selection, Verdict, next_steps, seeded};
+use crate::branch::base::{self, target_tip};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Checkout, Head, Oid};
-use crate::project::Project;
-use crate::store::{Name, Record, Stage, State};
+use crate::store::{CreationStage, Name, Record, State};
 use crate::text::{self, quote};
 use crate::worker;
-use crate::worktree::base::{self, target_tip};
-use crate::worktree::merges::{DroppedChanges, Merges};
-use crate::worktree::{own_files, proof};
+use crate::workspace::Workspace;
+use crate::worktree::fix_merges::{DroppedChanges, FixMerges};
+use crate::worktree::{managed_files, ownership};
 
 /// A branch that was asked for.
 #[derive(Debug, Clone)]
-pub(super) struct Subject {
+pub(crate) struct Submission {
     /// The worktree's, or else the branch's.
-    pub(super) name: String,
-    pub(super) branch: Branch,
-    pub(super) target: Branch,
-    pub(super) record: Option<Record>,
+    pub(crate) name: String,
+    pub(crate) branch: Branch,
+    pub(crate) target: Branch,
+    pub(crate) record: Option<Record>,
 }
 
-impl Subject {
-    pub(super) fn verdict(&self, outcome: Outcome) -> Verdict {
+impl Submission {
+    pub(crate) fn verdict(&self, outcome: Outcome) -> Verdict {
         Verdict { record: self.record.clone(), ..Verdict::new(&self.name, &self.branch, &self.target, outcome) }
     }
 
-    pub(super) fn refused(&self, reason: impl Into<String>) -> Box<Verdict> {
+    pub(crate) fn refused(&self, reason: impl Into<String>) -> Box<Verdict> {
         Box::new(self.verdict(Outcome::Refused).because(reason))
     }
 }
 
 /// A subject that may land, pinned at one commit.
 #[derive(Debug, Clone)]
-pub(super) struct Candidate {
-    pub(super) subject: Subject,
-    pub(super) tip: Oid,
-    pub(super) checkout: Option<Checkout>,
+pub(crate) struct Candidate {
+    pub(crate) submission: Submission,
+    pub(crate) tip: Oid,
+    pub(crate) checkout: Option<Checkout>,
 }
 
-pub(super) struct Selected {
-    pub(super) subjects: Vec<Subject>,
-    pub(super) passed_over: Vec<(Name, State)>,
+pub(crate) struct Selected {
+    pub(crate) submissions: Vec<Submission>,
+    pub(crate) passed_over: Vec<(Name, State)>,
 }
 
-pub(super) type Inspected = Result<Candidate, Box<Verdict>>;
+pub(crate) type Inspected = Result<Candidate, Box<Verdict>>;
 
-pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
-    let repo = &project.repo;
+pub(crate) fn select(workspace: &Workspace, request: &Request) -> Result<Selected> {
+    let repo = &workspace.repo;
     if let Some(into) = &request.into
-        && target_tip(project, into)?.is_none()
+        && target_tip(workspace, into)?.is_none()
     {
         bail!(Kind::NotFound.because(format!("there is no branch {into} to land on")).hint(
             match repo.read_ref(&format!("refs/remotes/{into}"))? {
@@ -62,19 +62,19 @@ pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
             }
         ));
     }
-    let records = worker::observe_all(project, &[])?;
-    let of_record = |record: &Record| Subject {
+    let records = worker::observe_all(workspace, &[])?;
+    let of_record = |record: &Record| Submission {
         name: record.name().to_string(),
         branch: record.branch.clone(),
         target: request.into.clone().unwrap_or_else(|| record.target.clone()),
         record: Some(record.clone()),
     };
-    let of_branch = |branch: Branch| -> Result<Subject> {
+    let of_branch = |branch: Branch| -> Result<Submission> {
         if let Some(record) = records.iter().find(|record| record.branch == branch) {
             return Ok(of_record(record));
         }
-        let target = request.into.clone().map_or_else(|| base::default_target(project), Ok)?;
-        Ok(Subject { name: branch.to_string(), branch, target, record: None })
+        let target = request.into.clone().map_or_else(|| base::default_target(workspace), Ok)?;
+        Ok(Submission { name: branch.to_string(), branch, target, record: None })
     };
     let named = |word: &String| match (
         records.iter().find(|record| record.name().as_str() == word),
@@ -97,7 +97,7 @@ pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
         }
     };
     let mut passed_over = Vec::new();
-    let mut subjects = match &request.selection {
+    let mut submissions = match &request.selection {
         Selection::Named(words) => words.iter().map(named).collect::<Result<_>>()?,
         Selection::All => {
             let (done, others): (Vec<_>, Vec<_>) =
@@ -110,9 +110,9 @@ pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
                 .checkouts()?
                 .into_iter()
                 .find(|checkout| checkout.git_dir == repo.current_git_dir())
-                .and_then(|checkout| checkout.mark());
-            let subject = match (
-                records.iter().find(|record| Some(&record.site.mark) == mark.as_ref()),
+                .and_then(|checkout| checkout.worktree_id());
+            let submission = match (
+                records.iter().find(|record| Some(&record.worktree.id) == mark.as_ref()),
                 repo.head(repo.current_git_dir())?,
             ) {
                 (Some(record), _) => of_record(record),
@@ -126,172 +126,184 @@ pub(super) fn select(project: &Project, request: &Request) -> Result<Selected> {
                     Kind::Refused.because("HEAD is detached, so there is no current branch to land").hint(NAME_ONE)
                 ),
             };
-            match subject.branch == subject.target {
+            match submission.branch == submission.target {
                 true if request.push => Vec::new(),
                 true => bail!(
                     Kind::Refused
-                        .because(format!("the current branch, {}, is the target itself", subject.branch))
+                        .because(format!("the current branch, {}, is the target itself", submission.branch))
                         .hint(format!("{NAME_ONE}; --into names another target"))
                 ),
-                false => vec![subject],
+                false => vec![submission],
             }
         }
     };
     let mut seen = HashSet::new();
-    subjects.retain(|subject| seen.insert(subject.branch.clone()));
-    Ok(Selected { subjects, passed_over })
+    submissions.retain(|submission| seen.insert(submission.branch.clone()));
+    Ok(Selected { submissions, passed_over })
 }
 
 const NAME_ONE: &str = "name a worktree or a branch, or take every finished worker with --all";
 
-pub(super) fn inspect_all(project: &Project, request: &Request, subjects: Vec<Subject>) -> Result<Vec<Inspected>> {
-    let in_use: HashMap<_, _> = project.repo.branches_in_use()?.into_iter().collect();
-    let inspect = |subject: Subject| {
+pub(crate) fn inspect_all(
+    workspace: &Workspace,
+    request: &Request,
+    submissions: Vec<Submission>,
+) -> Result<Vec<Inspected>> {
+    let in_use: HashMap<_, _> = workspace.repo.branches_in_use()?.into_iter().collect();
+    let inspect = |submission: Submission| {
         // What could not be read is unknown, and so not fit to land.
-        inspect(project, request, &subject, in_use.get(&subject.branch))
-            .unwrap_or_else(|error| Err(Box::new(subject.verdict(Outcome::Refused).due_to(&error))))
+        inspect(workspace, request, &submission, in_use.get(&submission.branch))
+            .unwrap_or_else(|error| Err(Box::new(submission.verdict(Outcome::Refused).due_to(&error))))
     };
-    let mut inspected: Vec<_> = subjects.into_par_iter().map(inspect).collect();
-    seeded::refuse(project, request, &mut inspected)?;
+    let mut inspected: Vec<_> = submissions.into_par_iter().map(inspect).collect();
+    seeded::refuse(workspace, request, &mut inspected)?;
     Ok(inspected)
 }
 
-fn inspect(project: &Project, request: &Request, subject: &Subject, in_use: Option<&Checkout>) -> Result<Inspected> {
-    let (repo, name) = (&project.repo, quote(&subject.name));
-    if subject.branch == subject.target {
-        return Ok(Err(subject.refused("it is the target itself")));
+fn inspect(
+    workspace: &Workspace,
+    request: &Request,
+    submission: &Submission,
+    in_use: Option<&Checkout>,
+) -> Result<Inspected> {
+    let (repo, name) = (&workspace.repo, quote(&submission.name));
+    if submission.branch == submission.target {
+        return Ok(Err(submission.refused("it is the target itself")));
     }
-    if let Some(reason) = subject.record.as_ref().and_then(worker::busy_reason) {
+    if let Some(reason) = submission.record.as_ref().and_then(worker::busy_reason) {
         // Nothing tells when the agent of a lost worker ends.
-        let is_lost = subject.record.as_ref().is_some_and(|record| record.worker.state == State::Lost);
-        return Ok(Err(subject
+        let is_lost = submission.record.as_ref().is_some_and(|record| record.worker.state == State::Lost);
+        return Ok(Err(submission
             .refused(reason)
             .then(format!("git boop {} {name}", if is_lost { "stop" } else { "wait" }))
-            .then(steps::land_again(project, request, subject))
+            .then(next_steps::land_again(workspace, request, submission))
             .into()));
     }
-    let checkout = match &subject.record {
+    let checkout = match &submission.record {
         // `--commit` would take the files that are not written yet for deleted ones.
-        Some(record) if record.stage == Stage::Making => bail!(proof::half_made(record)),
-        Some(record) => Some(proof::of_site(repo, &record.site)?),
+        Some(record) if record.stage == CreationStage::Making => bail!(ownership::half_made(record)),
+        Some(record) => Some(ownership::verify(repo, &record.worktree)?),
         None => in_use.filter(|checkout| checkout.is_attached()).cloned(),
     };
-    if let Some(record) = &subject.record {
-        proof::require_no_step(repo, record)?;
-        if request.depth == Depth::Land && project.store.folder(record.name()).fix().exists() {
-            let refusal = subject.refused("a fix of it is under way, or was interrupted and has been edited since");
-            return Ok(Err(refusal.then(format!("{} --commit", steps::land_again(project, request, subject))).into()));
+    if let Some(record) = &submission.record {
+        ownership::require_no_step(repo, record)?;
+        if request.mode == LandMode::Land && workspace.store.folder(record.name()).fix().exists() {
+            let refusal = submission.refused("a fix of it is under way, or was interrupted and has been edited since");
+            return Ok(Err(refusal
+                .then(format!("{} --commit", next_steps::land_again(workspace, request, submission)))
+                .into()));
         }
     }
     if let Some(checkout) = &checkout
-        && let Some(refusal) = inspect_checkout(project, request, subject, checkout)?
+        && let Some(refusal) = inspect_checkout(workspace, request, submission, checkout)?
     {
         return Ok(Err(refusal));
     }
-    let Some(tip) = repo.tip(&subject.branch)? else {
-        return Ok(Err(subject.refused(format!("its branch {} is gone", subject.branch))));
+    let Some(tip) = repo.tip(&submission.branch)? else {
+        return Ok(Err(submission.refused(format!("its branch {} is gone", submission.branch))));
     };
-    let Some(target) = target_tip(project, &subject.target)? else {
-        return Ok(Err(subject
-            .refused(format!("its target {} is gone", subject.target))
+    let Some(target) = target_tip(workspace, &submission.target)? else {
+        return Ok(Err(submission
+            .refused(format!("its target {} is gone", submission.target))
             .then(format!("git boop land {name} --into BRANCH"))
             .into()));
     };
     if repo.merge_base(target, tip)?.is_none() {
-        return Ok(Err(subject.refused(format!("its history is unrelated to {}", subject.target))));
+        return Ok(Err(submission.refused(format!("its history is unrelated to {}", submission.target))));
     }
-    if let Some((record, checkout)) = subject.record.as_ref().zip(checkout.as_ref())
-        && let Some(dropped) = Merges::of(&project.store.folder(record.name()))?.dropping_changes(repo, target, tip)?
+    if let Some((record, checkout)) = submission.record.as_ref().zip(checkout.as_ref())
+        && let Some(dropped) =
+            FixMerges::of(&workspace.store.folder(record.name()))?.dropping_changes(repo, target, tip)?
     {
-        return Ok(Err(drops_changes(project, request, subject, checkout, dropped)));
+        return Ok(Err(drops_changes(workspace, request, submission, checkout, dropped)));
     }
-    Ok(Ok(Candidate { subject: subject.clone(), tip, checkout }))
+    Ok(Ok(Candidate { submission: submission.clone(), tip, checkout }))
 }
 
 /// Such a merge would take other tasks' landed work off the target, with no conflict and perhaps no failing check.
 fn drops_changes(
-    project: &Project,
+    workspace: &Workspace,
     request: &Request,
-    subject: &Subject,
+    submission: &Submission,
     checkout: &Checkout,
     DroppedChanges { merge, theirs, files }: DroppedChanges,
 ) -> Box<Verdict> {
-    let (there, target) = (steps::git_in(&checkout.path), &subject.target);
+    let (there, target) = (next_steps::git_in(&checkout.path), &submission.target);
     let listed = text::list(files.iter().map(|file| file.display()));
     let words: Vec<_> = files.iter().map(|file| quote(file.display())).collect();
-    let refusal = subject
+    let refusal = submission
         .refused(format!(
             "its merge {} drops changes of {target} that nobody on the branch touched: {listed}",
             merge.short()
         ))
         .then(format!("{there} restore --source {} --staged --worktree -- {}", theirs.short(), words.join(" ")))
         .then(format!("{there} commit -m {}", quote(format!("Bring back the changes of {target}"))))
-        .then(steps::land_again(project, request, subject));
+        .then(next_steps::land_again(workspace, request, submission));
     Box::new(Verdict { files, ..refusal })
 }
 
 fn inspect_checkout(
-    project: &Project,
+    workspace: &Workspace,
     request: &Request,
-    subject: &Subject,
+    submission: &Submission,
     checkout: &Checkout,
 ) -> Result<Option<Box<Verdict>>> {
-    let repo = &project.repo;
-    let there = steps::git_in(&checkout.path);
+    let repo = &workspace.repo;
+    let there = next_steps::git_in(&checkout.path);
     if let Some(operation) = repo.operation_in(checkout)? {
         return Ok(Some(
-            subject
+            submission
                 .refused(format!("a {operation} is in progress in its worktree"))
                 .then(format!("{there} status"))
                 .into(),
         ));
     }
     let head = repo.head(&checkout.git_dir)?;
-    if head != Head::Branch(subject.branch.clone()) {
-        return left_branch(project, request, subject, checkout, &head).map(Some);
+    if head != Head::Branch(submission.branch.clone()) {
+        return left_branch(workspace, request, submission, checkout, &head).map(Some);
     }
     let mut changes = checkout.changes()?;
-    let seeded = own_files::with_seeded(subject.record.iter().map(|record| &record.site));
+    let seeded = managed_files::with_seeded(submission.record.iter().map(|record| &record.worktree));
     let own = changes.set_aside(&seeded);
     if request.commit && !changes.is_clean() {
         // A `git stash pop` leaves them with no operation in progress, and `git add` would take the markers.
         let conflicts = checkout.unmerged()?;
         if !conflicts.is_empty() {
             let files = text::list(conflicts.iter().map(|path| path.display()));
-            let refusal = subject.refused(format!("it has unresolved conflicts: {files}"));
-            let again = format!("{} --commit", steps::land_again(project, request, subject));
+            let refusal = submission.refused(format!("it has unresolved conflicts: {files}"));
+            let again = format!("{} --commit", next_steps::land_again(workspace, request, submission));
             return Ok(Some(refusal.then("# resolve them, then").then(format!("{there} add -u")).then(again).into()));
         }
-        if request.depth != Depth::Land {
+        if request.mode != LandMode::Land {
             crate::notice::warn(format!(
                 "{}: --commit would first commit {}",
-                subject.name,
+                submission.name,
                 text::count(changes.uncommitted().count(), "file")
             ));
             return Ok(None);
         }
-        repo.commit_all(checkout, &format!("Commit the uncommitted work of {}", subject.name), &own)?;
+        repo.commit_all(checkout, &format!("Commit the uncommitted work of {}", submission.name), &own)?;
         changes = checkout.changes()?;
         changes.set_aside(&seeded);
     }
     Ok((!changes.is_clean()).then(|| {
-        let refusal = subject.refused(format!(
+        let refusal = submission.refused(format!(
             "it has uncommitted changes: {}",
             text::list(changes.uncommitted().map(|path| path.display()))
         ));
-        refusal.then(format!("{} --commit", steps::land_again(project, request, subject))).into()
+        refusal.then(format!("{} --commit", next_steps::land_again(workspace, request, submission))).into()
     }))
 }
 
 /// The branch is stale, and must not land as if it were the work.
 fn left_branch(
-    project: &Project,
+    workspace: &Workspace,
     request: &Request,
-    subject: &Subject,
+    submission: &Submission,
     checkout: &Checkout,
     head: &Head,
 ) -> Result<Box<Verdict>> {
-    let (repo, branch) = (&project.repo, &subject.branch);
+    let (repo, branch) = (&workspace.repo, &submission.branch);
     let (at, tip) = (repo.head_commit(checkout)?, repo.tip(branch)?);
     let stray = at.zip(tip).map(|(at, tip)| repo.commits_between(tip, at)).transpose()?.unwrap_or_default();
     let described = stray
@@ -304,12 +316,12 @@ fn left_branch(
     } else {
         format!(", with commits that the branch lacks: {}", text::list(described))
     };
-    let there = steps::git_in(&checkout.path);
-    let mut refusal = subject.refused(format!("its HEAD has left {branch} and is {place}{commits}")).then(format!(
+    let there = next_steps::git_in(&checkout.path);
+    let mut refusal = submission.refused(format!("its HEAD has left {branch} and is {place}{commits}")).then(format!(
         "{there} switch {}{}",
         if tip.is_some() { "" } else { "--create " },
         quote(branch)
     ));
     refusal.next_steps.extend(stray.last().map(|at| format!("{there} merge --no-edit {}", at.short())));
-    Ok(refusal.then(steps::land_again(project, request, subject)).into())
+    Ok(refusal.then(next_steps::land_again(workspace, request, submission)).into())
 }

@@ -3,33 +3,33 @@
 use std::path::PathBuf;
 
 use super::candidate::Candidate;
-use super::check::FailedCheck;
-use super::{Depth, Outcome, Request, Verdict, steps};
+use super::evaluate::check::FailedCheck;
+use super::{LandMode, Outcome, Request, Verdict, next_steps};
 use crate::config::Strategy;
 use crate::error::Result;
 use crate::git::{Checkout, Oid};
-use crate::project::Project;
 use crate::store::ledger::Landing;
 use crate::text::{self, quote};
+use crate::workspace::Workspace;
 
-pub(super) struct Explainer<'a> {
-    project: &'a Project,
+pub(crate) struct Explainer<'a> {
+    workspace: &'a Workspace,
     request: &'a Request,
     /// What a trial has pretended to land, and so is not in the ledger.
     pretended: Vec<Landing>,
 }
 
 impl<'a> Explainer<'a> {
-    pub(super) fn new(project: &'a Project, request: &'a Request) -> Explainer<'a> {
-        Explainer { project, request, pretended: Vec::new() }
+    pub(crate) fn new(workspace: &'a Workspace, request: &'a Request) -> Explainer<'a> {
+        Explainer { workspace, request, pretended: Vec::new() }
     }
 
-    pub(super) fn note(&mut self, landing: &Landing) {
-        self.pretended.extend((self.request.depth != Depth::Land).then(|| landing.clone()));
+    pub(crate) fn note(&mut self, landing: &Landing) {
+        self.pretended.extend((self.request.mode != LandMode::Land).then(|| landing.clone()));
     }
 
-    pub(super) fn conflict(&self, candidate: &Candidate, onto: Oid, files: Vec<PathBuf>) -> Result<Verdict> {
-        let repo = &self.project.repo;
+    pub(crate) fn conflict(&self, candidate: &Candidate, onto: Oid, files: Vec<PathBuf>) -> Result<Verdict> {
+        let repo = &self.workspace.repo;
         let landings = self.landings_since(candidate, onto)?;
         let changed =
             repo.changed_paths(&landings.iter().map(|landing| (landing.onto, landing.commit)).collect::<Vec<_>>())?;
@@ -39,26 +39,26 @@ impl<'a> Explainer<'a> {
         let other = match repo.last_change(candidate.tip, onto, &files)? {
             _ if !collided_with.is_empty() => text::list(&collided_with),
             Some(commit) => {
-                format!("{} ({} {})", candidate.subject.target, commit.short(), repo.commit(commit)?.subject())
+                format!("{} ({} {})", candidate.submission.target, commit.short(), repo.commit(commit)?.subject())
             }
-            None => candidate.subject.target.to_string(),
+            None => candidate.submission.target.to_string(),
         };
         let reason = match files.as_slice() {
             // Git names no file when, say, a directory was split and the branch adds to it.
             [] => format!("conflicts with {other} over where its files belong"),
             files => format!("conflicts with {other} in {}", text::list(files.iter().map(|file| file.display()))),
         };
-        let next_steps = self.mending_steps(candidate, onto, "# resolve the conflicts, then", true)?;
+        let next_steps = self.repair_steps(candidate, onto, "# resolve the conflicts, then", true)?;
         Ok(Verdict {
             files,
             collided_with,
             next_steps,
             onto: Some(onto),
-            ..candidate.subject.verdict(Outcome::Conflict).because(reason)
+            ..candidate.submission.verdict(Outcome::Conflict).because(reason)
         })
     }
 
-    pub(super) fn failed_check(&self, candidate: &Candidate, onto: Oid, check: FailedCheck) -> Result<Verdict> {
+    pub(crate) fn failed_check(&self, candidate: &Candidate, onto: Oid, check: FailedCheck) -> Result<Verdict> {
         let collided_with: Vec<_> =
             self.landings_since(candidate, onto)?.into_iter().map(|landing| landing.name).collect();
         let since = if collided_with.is_empty() {
@@ -66,23 +66,23 @@ impl<'a> Explainer<'a> {
         } else {
             format!(", which now has {}", text::list(&collided_with))
         };
-        let reason = format!("the check {} once it was merged into {}{since}", check.how, candidate.subject.target);
-        let advice = format!("# make `{}` pass there, then", self.project.config.land.check().unwrap_or_default());
-        let next_steps = self.mending_steps(candidate, onto, &advice, false)?;
+        let reason = format!("the check {} once it was merged into {}{since}", check.how, candidate.submission.target);
+        let advice = format!("# make `{}` pass there, then", self.workspace.config.land.check().unwrap_or_default());
+        let next_steps = self.repair_steps(candidate, onto, &advice, false)?;
         Ok(Verdict {
             collided_with,
             next_steps,
             check: Some(check),
             onto: Some(onto),
-            ..candidate.subject.verdict(Outcome::VerifyFailed).because(reason)
+            ..candidate.submission.verdict(Outcome::VerifyFailed).because(reason)
         })
     }
 
     /// No branch is to blame, so this is a refusal.
-    pub(super) fn broken_target(&self, candidate: &Candidate, check: &FailedCheck) -> Verdict {
-        let target = &candidate.subject.target;
+    pub(crate) fn broken_target(&self, candidate: &Candidate, check: &FailedCheck) -> Verdict {
+        let target = &candidate.submission.target;
         let verdict = candidate
-            .subject
+            .submission
             .verdict(Outcome::Refused)
             .because(format!("the target {target} already fails the check by itself (it {})", check.how));
         Verdict { check: Some(check.clone()), ..verdict }
@@ -90,39 +90,39 @@ impl<'a> Explainer<'a> {
             .then(self.land_again(candidate))
     }
 
-    pub(super) fn in_the_way(&self, candidate: &Candidate, checkout: &Checkout, files: Vec<PathBuf>) -> Verdict {
+    pub(crate) fn in_the_way(&self, candidate: &Candidate, checkout: &Checkout, files: Vec<PathBuf>) -> Verdict {
         let reason = format!(
             "it would overwrite your files in {}: {}",
             checkout.path.display(),
             text::list(files.iter().map(|file| file.display()))
         );
-        let verdict = Verdict { files, ..candidate.subject.verdict(Outcome::Refused).because(reason) };
+        let verdict = Verdict { files, ..candidate.submission.verdict(Outcome::Refused).because(reason) };
         verdict.then("# commit them, or move them out of the way, then").then(self.land_again(candidate))
     }
 
     /// The landings that `onto` has and the branch has not.
     fn landings_since(&self, candidate: &Candidate, onto: Oid) -> Result<Vec<Landing>> {
-        let since = self.project.repo.graph(&[onto], &[candidate.tip])?;
+        let since = self.workspace.repo.graph(&[onto], &[candidate.tip])?;
         let recorded =
-            self.project.store.entries()?.into_iter().flat_map(|entry| entry.moves).flat_map(|step| step.landings);
+            self.workspace.store.entries()?.into_iter().flat_map(|entry| entry.moves).flat_map(|step| step.landings);
         Ok(recorded.chain(self.pretended.iter().cloned()).filter(|landing| since.contains(landing.commit)).collect())
     }
 
-    fn mending_steps(&self, candidate: &Candidate, onto: Oid, advice: &str, is_conflict: bool) -> Result<Vec<String>> {
-        let (repo, subject) = (&self.project.repo, &candidate.subject);
+    fn repair_steps(&self, candidate: &Candidate, onto: Oid, advice: &str, is_conflict: bool) -> Result<Vec<String>> {
+        let (repo, submission) = (&self.workspace.repo, &candidate.submission);
         if !self.pretended.is_empty() {
             return Ok(Vec::new());
         }
-        let is_on_target = repo.tip(&subject.target)?.map_or(Ok(false), |tip| repo.contains(tip, onto))?;
-        let is_shadowed = repo.read_ref(&format!("refs/tags/{}", subject.target))?.is_some();
+        let is_on_target = repo.tip(&submission.target)?.map_or(Ok(false), |tip| repo.contains(tip, onto))?;
+        let is_shadowed = repo.read_ref(&format!("refs/tags/{}", submission.target))?.is_some();
         let revision = if !is_on_target {
             onto.short()
         } else {
-            quote(if is_shadowed { subject.target.to_ref() } else { subject.target.to_string() })
+            quote(if is_shadowed { submission.target.to_ref() } else { submission.target.to_string() })
         };
-        let rebases = self.project.config.land.strategy == Strategy::Rebase;
+        let rebases = self.workspace.config.land.strategy == Strategy::Rebase;
         let is_behind = is_conflict || !repo.contains(candidate.tip, onto)?;
-        let mut steps = steps::on_branch(self.project, &subject.branch, candidate.checkout.as_ref(), |git| {
+        let mut steps = next_steps::on_branch(self.workspace, &submission.branch, candidate.checkout.as_ref(), |git| {
             let catch_up = format!("{git} {} {revision}", if rebases { "rebase" } else { "merge --no-edit" });
             let finish = match (is_conflict, rebases) {
                 (true, true) => "-c core.editor=true rebase --continue",
@@ -139,6 +139,6 @@ impl<'a> Explainer<'a> {
     }
 
     fn land_again(&self, candidate: &Candidate) -> String {
-        steps::land_again(self.project, self.request, &candidate.subject)
+        next_steps::land_again(self.workspace, self.request, &candidate.submission)
     }
 }

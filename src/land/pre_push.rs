@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::check::Checker;
+use super::evaluate::check::Checker;
 use super::seeded::Additions;
-use super::{Depth, Outcome, Report, Verdict};
-use crate::config::Use;
+use super::{LandMode, Outcome, Report, Verdict};
+use crate::branch::base;
+use crate::config::TrustScope;
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Merged, Merger, Oid};
-use crate::project::Project;
-use crate::worktree::base;
+use crate::workspace::Workspace;
 use crate::{notice, text};
 
 /// A branch of the remote, and the commit that it is about to get.
@@ -37,22 +37,22 @@ fn parse(lines: &str) -> Result<Vec<Update>> {
     Ok(updates)
 }
 
-pub(crate) fn judge(project: &Project, lines: &str, into: Option<&Branch>) -> Result<Report> {
-    let repo = &project.repo;
+pub(crate) fn judge(workspace: &Workspace, lines: &str, into: Option<&Branch>) -> Result<Report> {
+    let repo = &workspace.repo;
     let updates = parse(lines)?;
     let mut report = Report::default();
     if updates.is_empty() {
         return Ok(report);
     }
-    let records = project.store.records()?;
-    let default = into.cloned().or_else(|| base::default_target(project).ok());
+    let records = workspace.store.records()?;
+    let default = into.cloned().or_else(|| base::default_target(workspace).ok());
     // A branch stays a target after its worktrees have been cleaned up.
-    let entries = project.store.entries()?;
+    let entries = workspace.store.entries()?;
     let landed_on = entries.iter().flat_map(|entry| &entry.moves).map(|step| &step.target);
     let targets: HashSet<_> =
         default.iter().chain(records.iter().map(|record| &record.target)).chain(landed_on).collect();
     let published: Vec<_> = repo.refs_under("refs/remotes/")?.into_values().collect();
-    let mut checker = Checker::new(project, Depth::MergeAndCheck).trusting_earlier_passes();
+    let mut checker = Checker::new(workspace, LandMode::MergeAndCheck).trusting_earlier_passes();
 
     for Update { branch, new, old } in updates {
         let own_target = records.iter().find(|record| record.branch == branch).map(|record| &record.target);
@@ -61,31 +61,31 @@ pub(crate) fn judge(project: &Project, lines: &str, into: Option<&Branch>) -> Re
             |outcome| Verdict { commit: Some(new), ..Verdict::new(branch.as_str(), &branch, target, outcome) };
         let hidden: Vec<_> = published.iter().copied().chain([old]).filter(|&commit| repo.has_commit(commit)).collect();
         let commits = repo.graph(&[new], &hidden)?.reached_from(new);
-        if let Some((reason, files)) = Additions::among(project, &commits)?.objection(&commits) {
+        if let Some((reason, files)) = Additions::among(workspace, &commits)?.objection(&commits) {
             let refusal = Verdict { files, ..verdict(Outcome::Refused) }.because(reason);
             report
                 .verdicts
                 .push(refusal.then("# take it out of that commit; `git push --no-verify` sends it as it is"));
         } else if targets.contains(&branch) {
-            project.config.require_trust(Use::Land)?;
-            checker.is_active().then(|| project.config.require_trust(Use::Worktree)).transpose()?;
+            workspace.config.require_trust(TrustScope::Land)?;
+            checker.is_active().then(|| workspace.config.require_trust(TrustScope::Worktree)).transpose()?;
             report.verdicts.push(match checker.failure(new, target, &format!("{} for {target}", new.short()))? {
                 Some(check) => Verdict { check: Some(check.clone()), ..verdict(Outcome::VerifyFailed) }
                     .because(format!("the check {} on {}", check.how, new.short())),
                 None => verdict(Outcome::WouldLand),
             });
         } else {
-            notice::warn_on_error(warn_of_conflict(project, &branch, new, target));
+            notice::warn_on_error(warn_of_conflict(workspace, &branch, new, target));
         }
     }
     report.verify_runs = checker.runs;
     Ok(report)
 }
 
-fn warn_of_conflict(project: &Project, branch: &Branch, commit: Oid, target: &Branch) -> Result<()> {
-    if let Some(tip) = base::target_tip(project, target)?
-        && project.repo.merge_base(tip, commit)?.is_some_and(|base| base != tip && base != commit)
-        && let Merged::Conflict(files) = Merger::new(&project.repo).merge(tip, commit)?
+fn warn_of_conflict(workspace: &Workspace, branch: &Branch, commit: Oid, target: &Branch) -> Result<()> {
+    if let Some(tip) = base::target_tip(workspace, target)?
+        && workspace.repo.merge_base(tip, commit)?.is_some_and(|base| base != tip && base != commit)
+        && let Merged::Conflict(files) = Merger::new(&workspace.repo).merge(tip, commit)?
     {
         notice::warn(format!(
             "{branch} conflicts with {target} in {}",

@@ -2,21 +2,20 @@
 
 use std::path::PathBuf;
 
-use super::advance::{self, Advanced};
-use super::bisect::bisect;
 use super::candidate::Candidate;
-use super::check::{Checker, FailedCheck};
-use super::combine::{Combined, Combiner};
+use super::deliver::advance::{self, Advanced};
+use super::deliver::target::{RoundStart, Target};
+use super::evaluate::bisect::bisect;
+use super::evaluate::check::{Checker, FailedCheck};
+use super::evaluate::temporary_merge::{Combined, Combiner};
 use super::explain::Explainer;
-use super::target::{Base, Target};
 use super::{Outcome, Request, Verdict};
+use crate::branch::base::is_on_target;
 use crate::error::{Error, Kind, Result, bail};
 use crate::git::{Branch, Checkout, Oid, RefEdit};
-use crate::project::Project;
-use crate::store::Lock;
-use crate::store::Record;
 use crate::store::ledger::Landing;
-use crate::worktree::base::is_on_target;
+use crate::store::{Lock, Record};
+use crate::workspace::Workspace;
 use crate::{notice, text};
 
 /// How often in a row the target may move under the queue before it gives up.
@@ -60,8 +59,8 @@ enum Round {
     Overtaken,
 }
 
-pub(super) struct Queue<'a, 'c> {
-    project: &'a Project,
+pub(crate) struct Queue<'a, 'c> {
+    workspace: &'a Workspace,
     request: &'a Request,
     turn: Option<&'a Lock>,
     checker: &'a mut Checker<'c>,
@@ -74,30 +73,30 @@ pub(super) struct Queue<'a, 'c> {
 }
 
 impl<'a, 'c> Queue<'a, 'c> {
-    pub(super) fn new(
-        project: &'a Project,
+    pub(crate) fn new(
+        workspace: &'a Workspace,
         request: &'a Request,
         turn: Option<&'a Lock>,
         checker: &'a mut Checker<'c>,
         branch: &'a Branch,
         candidates: &'a [Candidate],
     ) -> Self {
-        let (combiner, explainer) = (Combiner::new(project, turn.is_none()), Explainer::new(project, request));
+        let (combiner, explainer) = (Combiner::new(workspace, turn.is_none()), Explainer::new(workspace, request));
         let verdicts = vec![None; candidates.len()];
-        Queue { project, request, turn, checker, branch, candidates, combiner, explainer, verdicts, broken: None }
+        Queue { workspace, request, turn, checker, branch, candidates, combiner, explainer, verdicts, broken: None }
     }
 
     /// A verdict for each candidate, and the error that stopped the queue, if one did.
-    pub(super) fn run(mut self) -> (Vec<Verdict>, Option<Error>) {
+    pub(crate) fn run(mut self) -> (Vec<Verdict>, Option<Error>) {
         let stopped = self.drain().err();
         if self.turn.is_some() {
-            notice::warn_on_error(advance::drop_temporary_ref(self.project));
+            notice::warn_on_error(advance::drop_temporary_ref(self.workspace));
         }
         let is_explained = self.verdicts.iter().any(Option::is_none)
             && stopped.as_ref().is_some_and(|error| Kind::of(error) == Kind::Refused);
         let undecided = |candidate: &Candidate| match (&stopped, &self.broken) {
             (None, Some(broken)) => self.explainer.broken_target(candidate, &broken.check),
-            _ => stopped.iter().fold(candidate.subject.verdict(Outcome::Refused), Verdict::due_to),
+            _ => stopped.iter().fold(candidate.submission.verdict(Outcome::Refused), Verdict::due_to),
         };
         let verdicts = self
             .verdicts
@@ -108,7 +107,7 @@ impl<'a, 'c> Queue<'a, 'c> {
     }
 
     fn drain(&mut self) -> Result<()> {
-        let mut target = Target::new(self.project, self.branch, self.request, self.turn)?;
+        let mut target = Target::new(self.workspace, self.branch, self.request, self.turn)?;
         let mut must_publish = self.request.push && self.turn.is_some();
         let mut retries = 0;
         while !self.open().is_empty() || (must_publish && self.broken.is_none()) {
@@ -133,7 +132,7 @@ impl<'a, 'c> Queue<'a, 'c> {
         (0..self.candidates.len()).filter(|index| self.verdicts[*index].is_none() && !was_tried(index)).collect()
     }
 
-    fn round(&mut self, target: &mut Target, base: &Base, open: &[usize]) -> Result<Round> {
+    fn round(&mut self, target: &mut Target, base: &RoundStart, open: &[usize]) -> Result<Round> {
         let (links, set_aside) = self.merge(base.commit, open)?;
         if let Some(last) = links.last().map(|link| link.landing.commit) {
             // Found now, an obstacle costs no run of the check and reaches no remote.
@@ -142,7 +141,9 @@ impl<'a, 'c> Queue<'a, 'c> {
                 return self.refuse_blocked(&links, &checkout, &paths);
             }
             if self.turn.is_some() {
-                self.project.repo.edit_refs(&[RefEdit::Set(advance::TEMPORARY_REF.to_owned(), last)], "boop: land")?;
+                self.workspace
+                    .repo
+                    .edit_refs(&[RefEdit::Set(advance::TEMPORARY_REF.to_owned(), last)], "boop: land")?;
                 crate::crash::point("land-merged");
             }
         }
@@ -167,9 +168,9 @@ impl<'a, 'c> Queue<'a, 'c> {
 
     /// One batch, merged in order.
     fn merge(&mut self, base: Oid, open: &[usize]) -> Result<(Vec<Link>, Vec<SetAside>)> {
-        let repo = &self.project.repo;
+        let repo = &self.workspace.repo;
         let configured =
-            self.project.config.land.batch.filter(|_| self.checker.is_active()).map_or(usize::MAX, usize::from);
+            self.workspace.config.land.batch.filter(|_| self.checker.is_active()).map_or(usize::MAX, usize::from);
         // Only a branch that passes alone is known to mend a broken target.
         let size = if self.broken.is_some() { 1 } else { configured };
         let (mut links, mut set_aside, mut head) = (Vec::new(), Vec::new(), base);
@@ -177,20 +178,20 @@ impl<'a, 'c> Queue<'a, 'c> {
             if links.len() == size {
                 break;
             }
-            let Candidate { subject, tip, .. } = &self.candidates[index];
+            let Candidate { submission, tip, .. } = &self.candidates[index];
             let mut onto = head;
-            if let Some(Record { start, target, owns_branch: true, .. }) = &subject.record
+            if let Some(Record { start, target, owns_branch: true, .. }) = &submission.record
                 && *start != base
                 && repo.has_commit(*start)
                 && repo.contains(*start, head)?
                 && repo.contains(*tip, *start)?
-                && is_on_target(self.project, target, *start)?
+                && is_on_target(self.workspace, target, *start)?
             {
                 onto = *start;
             }
             let reason = match self.combiner.combine(onto, &self.candidates[index]) {
                 Ok(Combined::Commit(commit)) => {
-                    let (name, branch) = (subject.name.clone(), subject.branch.clone());
+                    let (name, branch) = (submission.name.clone(), submission.branch.clone());
                     links.push(Link { index, landing: Landing { name, branch, tip: *tip, onto: head, commit } });
                     head = commit;
                     continue;
@@ -216,7 +217,7 @@ impl<'a, 'c> Queue<'a, 'c> {
         self.broken = None;
         let outcome = if self.turn.is_some() { Outcome::Landed } else { Outcome::WouldLand };
         for Link { index, landing } in links {
-            let verdict = self.candidates[*index].subject.verdict(outcome);
+            let verdict = self.candidates[*index].submission.verdict(outcome);
             self.verdicts[*index] = Some(Verdict { commit: self.turn.map(|_| landing.commit), ..verdict });
             self.explainer.note(landing);
         }
@@ -226,14 +227,14 @@ impl<'a, 'c> Queue<'a, 'c> {
         let candidate = &self.candidates[index];
         self.verdicts[index] = Some(match reason {
             Unmerged::UpToDate => {
-                let Candidate { subject, tip, .. } = candidate;
+                let Candidate { submission, tip, .. } = candidate;
                 let is_unused =
-                    subject.record.as_ref().is_some_and(|record| record.owns_branch && record.start == *tip);
+                    submission.record.as_ref().is_some_and(|record| record.owns_branch && record.start == *tip);
                 let reason = is_unused.then(|| "it has no commits yet".to_owned());
-                Verdict { commit: self.turn.map(|_| onto), reason, ..subject.verdict(Outcome::UpToDate) }
+                Verdict { commit: self.turn.map(|_| onto), reason, ..submission.verdict(Outcome::UpToDate) }
             }
             Unmerged::Conflict(files) => self.explainer.conflict(candidate, onto, files)?,
-            Unmerged::Error(error) => candidate.subject.verdict(Outcome::Refused).due_to(&error),
+            Unmerged::Error(error) => candidate.submission.verdict(Outcome::Refused).due_to(&error),
         });
         Ok(())
     }
@@ -252,7 +253,7 @@ impl<'a, 'c> Queue<'a, 'c> {
     }
 
     /// With `--push` and nothing new: sends earlier landings, and follows the remote.
-    fn catch_up(&mut self, target: &mut Target, base: &Base) -> Result<Round> {
+    fn catch_up(&mut self, target: &mut Target, base: &RoundStart) -> Result<Round> {
         let is_unpushed = base.remote != Some(base.commit);
         let label = format!("the earlier landings on {}", self.branch);
         if is_unpushed && let Some(check) = self.checker.failure(base.commit, self.branch, &label)? {
@@ -276,7 +277,7 @@ impl<'a, 'c> Queue<'a, 'c> {
             let overlaps = |path: &&PathBuf| changed.iter().any(|one| path.starts_with(one) || one.starts_with(path));
             paths.iter().filter(overlaps).cloned().collect()
         };
-        let hits = self.project.repo.changed_paths(&pairs)?.into_iter().map(among);
+        let hits = self.workspace.repo.changed_paths(&pairs)?.into_iter().map(among);
         let blocked = match links.iter().zip(hits).find(|(_, hit)| !hit.is_empty()) {
             Some(first) => vec![first],
             // They are in the way of catching up with the remote, which every branch needs.

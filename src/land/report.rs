@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::check::FailedCheck;
+use super::evaluate::check::FailedCheck;
 use crate::error::Error;
 use crate::git::{Branch, Oid};
 use crate::store::{Name, Record, State};
@@ -41,7 +41,7 @@ pub(crate) struct Verdict {
     pub(crate) check: Option<FailedCheck>,
     /// What it was merged with.
     #[serde(skip)]
-    pub(super) onto: Option<Oid>,
+    pub(crate) onto: Option<Oid>,
     #[serde(skip)]
     pub(crate) record: Option<Record>,
 }
@@ -51,7 +51,7 @@ fn lossy<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok
 }
 
 impl Verdict {
-    pub(super) fn new(name: &str, branch: &Branch, target: &Branch, outcome: Outcome) -> Verdict {
+    pub(crate) fn new(name: &str, branch: &Branch, target: &Branch, outcome: Outcome) -> Verdict {
         Verdict {
             name: name.to_owned(),
             branch: branch.clone(),
@@ -68,17 +68,17 @@ impl Verdict {
         }
     }
 
-    pub(super) fn because(self, reason: impl Into<String>) -> Verdict {
+    pub(crate) fn because(self, reason: impl Into<String>) -> Verdict {
         Verdict { reason: Some(reason.into()), ..self }
     }
 
-    pub(super) fn then(mut self, step: impl Into<String>) -> Verdict {
+    pub(crate) fn then(mut self, step: impl Into<String>) -> Verdict {
         self.next_steps.push(step.into());
         self
     }
 
     /// Takes the reason and the advice from an error.
-    pub(super) fn due_to(mut self, error: &Error) -> Verdict {
+    pub(crate) fn due_to(mut self, error: &Error) -> Verdict {
         self.next_steps.extend(crate::error::hint_of(error).map(|hint| format!("# {hint}")));
         self.because(format!("{error:#}"))
     }
@@ -101,7 +101,7 @@ pub(crate) struct Report {
 
 impl Report {
     /// Takes in a later turn for some of the same branches.
-    pub(super) fn replace_with(&mut self, later: Report) {
+    pub(crate) fn replace_with(&mut self, later: Report) {
         for verdict in later.verdicts {
             if let Some(earlier) = self.verdicts.iter_mut().find(|earlier| earlier.name == verdict.name) {
                 *earlier = verdict;

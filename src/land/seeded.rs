@@ -6,27 +6,27 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use super::candidate::{Candidate, Inspected};
-use super::{Request, Verdict, steps};
+use super::{Request, Verdict, next_steps};
+use crate::branch::base::target_tip;
 use crate::error::{Context, Result};
 use crate::git::Oid;
-use crate::project::Project;
 use crate::text::{self, quote};
-use crate::worktree::base::target_tip;
-use crate::worktree::own_files;
+use crate::workspace::Workspace;
+use crate::worktree::managed_files;
 
 /// The commits that add a seeded file, with those files.
-pub(super) struct Additions(HashMap<Oid, Vec<PathBuf>>);
+pub(crate) struct Additions(HashMap<Oid, Vec<PathBuf>>);
 
 impl Additions {
-    pub(super) fn among(project: &Project, commits: &[Oid]) -> Result<Additions> {
-        let records = project.store.records()?;
-        let seeded = own_files::with_seeded(records.iter().map(|record| &record.site));
-        let added = commits.iter().copied().zip(project.repo.added_by(commits, &seeded)?);
+    pub(crate) fn among(workspace: &Workspace, commits: &[Oid]) -> Result<Additions> {
+        let records = workspace.store.records()?;
+        let seeded = managed_files::with_seeded(records.iter().map(|record| &record.worktree));
+        let added = commits.iter().copied().zip(workspace.repo.added_by(commits, &seeded)?);
         Ok(Additions(added.filter(|(_, paths)| !paths.is_empty()).collect()))
     }
 
     /// If any of `commits` is one: the reason to refuse them, and all the seeded files that they add.
-    pub(super) fn objection(&self, commits: &[Oid]) -> Option<(String, Vec<PathBuf>)> {
+    pub(crate) fn objection(&self, commits: &[Oid]) -> Option<(String, Vec<PathBuf>)> {
         let (first, paths) = commits.iter().find_map(|commit| self.0.get_key_value(commit))?;
         let paths = text::list(paths.iter().map(|path| path.display()));
         let all: BTreeSet<_> = commits.iter().filter_map(|commit| self.0.get(commit)).flatten().cloned().collect();
@@ -34,51 +34,51 @@ impl Additions {
     }
 }
 
-pub(super) fn refuse(project: &Project, request: &Request, inspected: &mut [Inspected]) -> Result<()> {
-    let owned = inspected.iter().flatten().map(|candidate| own_commits(project, candidate));
+pub(crate) fn refuse(workspace: &Workspace, request: &Request, inspected: &mut [Inspected]) -> Result<()> {
+    let owned = inspected.iter().flatten().map(|candidate| own_commits(workspace, candidate));
     let owned = owned.collect::<Result<Vec<_>>>()?;
-    let additions = Additions::among(project, &owned.concat())?;
+    let additions = Additions::among(workspace, &owned.concat())?;
     for (slot, commits) in inspected.iter_mut().filter(|slot| slot.is_ok()).zip(owned) {
         if let Ok(candidate) = slot
             && let Some((reason, files)) = additions.objection(&commits)
         {
-            let next_steps = mending_steps(project, request, candidate, &files)?;
-            *slot = Err(Box::new(Verdict { files, next_steps, ..*candidate.subject.refused(reason) }));
+            let next_steps = repair_steps(workspace, request, candidate, &files)?;
+            *slot = Err(Box::new(Verdict { files, next_steps, ..*candidate.submission.refused(reason) }));
         }
     }
     Ok(())
 }
 
 /// The start of a branch that boop made.
-fn start_of(project: &Project, candidate: &Candidate) -> Option<Oid> {
-    let record = candidate.subject.record.as_ref().filter(|record| record.owns_branch)?;
-    Some(record.start).filter(|&start| project.repo.has_commit(start))
+fn start_of(workspace: &Workspace, candidate: &Candidate) -> Option<Oid> {
+    let record = candidate.submission.record.as_ref().filter(|record| record.owns_branch)?;
+    Some(record.start).filter(|&start| workspace.repo.has_commit(start))
 }
 
-fn own_commits(project: &Project, candidate: &Candidate) -> Result<Vec<Oid>> {
-    let target = target_tip(project, &candidate.subject.target)?;
-    let hidden: Vec<_> = target.into_iter().chain(start_of(project, candidate)).collect();
-    Ok(project.repo.graph(&[candidate.tip], &hidden)?.reached_from(candidate.tip))
+fn own_commits(workspace: &Workspace, candidate: &Candidate) -> Result<Vec<Oid>> {
+    let target = target_tip(workspace, &candidate.submission.target)?;
+    let hidden: Vec<_> = target.into_iter().chain(start_of(workspace, candidate)).collect();
+    Ok(workspace.repo.graph(&[candidate.tip], &hidden)?.reached_from(candidate.tip))
 }
 
-fn mending_steps(
-    project: &Project,
+fn repair_steps(
+    workspace: &Workspace,
     request: &Request,
     candidate: &Candidate,
     files: &[PathBuf],
 ) -> Result<Vec<String>> {
-    let (repo, subject, tip) = (&project.repo, &candidate.subject, candidate.tip);
-    let target = target_tip(project, &subject.target)?.context("the target is gone")?;
+    let (repo, submission, tip) = (&workspace.repo, &candidate.submission, candidate.tip);
+    let target = target_tip(workspace, &submission.target)?.context("the target is gone")?;
     let mut fork = repo.merge_base(target, tip)?.context("the histories are unrelated")?;
     // A start that is ahead of the target is other people's work, and must not be squashed in.
-    if let Some(start) = start_of(project, candidate)
+    if let Some(start) = start_of(workspace, candidate)
         && repo.contains(start, fork)?
         && repo.contains(tip, start)?
     {
         fork = start;
     }
     let words: Vec<_> = files.iter().map(|path| quote(path.display())).collect();
-    let mut steps = steps::on_branch(project, &subject.branch, candidate.checkout.as_ref(), |git| {
+    let mut steps = next_steps::on_branch(workspace, &submission.branch, candidate.checkout.as_ref(), |git| {
         vec![
             "# make the branch one commit without it".to_owned(),
             format!("{git} reset --soft {}", fork.short()),
@@ -86,6 +86,6 @@ fn mending_steps(
             format!("{git} commit --allow-empty --reuse-message={}", tip.short()),
         ]
     });
-    steps.push(steps::land_again(project, request, subject));
+    steps.push(next_steps::land_again(workspace, request, submission));
     Ok(steps)
 }

@@ -14,28 +14,28 @@ pub(crate) const MARK: &str = "BOOP_PROCESS_MARK";
 
 /// A pid with its start time, which tells it from a stranger that reused the pid.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Identity {
+pub(crate) struct ProcessId {
     pub(crate) pid: u32,
     /// Only for comparing: on Linux it is no date.
     started: u64,
 }
 
-impl Identity {
-    pub(crate) fn of(pid: u32) -> Option<Identity> {
+impl ProcessId {
+    pub(crate) fn of(pid: u32) -> Option<ProcessId> {
         let pid = sysinfo::Pid::from_u32(pid);
         let system = look(ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing())?;
         system.process(pid).filter(|process| is_running(process)).map(identifier())
     }
 
     pub(crate) fn is_alive(self) -> bool {
-        Identity::of(self.pid) == Some(self)
+        ProcessId::of(self.pid) == Some(self)
     }
 }
 
 #[derive(Default)]
-pub(crate) struct Family {
+pub(crate) struct ProcessFamily {
     marks: HashSet<String>,
-    known: HashSet<Identity>,
+    known: HashSet<ProcessId>,
     sessions: Vec<Session>,
     /// The members of this process's group that work in this directory.
     own_group_in: Option<PathBuf>,
@@ -43,46 +43,46 @@ pub(crate) struct Family {
 
 /// Where the system adopts no orphans and hides marks, as macOS does, their session still tells whose they are.
 struct Session {
-    leader: Identity,
+    leader: ProcessId,
     /// Once the leader has ended its pid may be reused, so then only the processes in this directory count.
     directory: Option<PathBuf>,
 }
 
-impl Family {
+impl ProcessFamily {
     /// A process and its descendants.
-    pub(crate) fn below(pid: u32) -> Family {
-        Family::default().with(Identity::of(pid))
+    pub(crate) fn below(pid: u32) -> ProcessFamily {
+        ProcessFamily::default().with(ProcessId::of(pid))
     }
 
     /// All that this process has started with `mark`, and the session that it leads, if it leads one.
-    pub(crate) fn of_this_session(mark: &str) -> Family {
-        let leader = Identity::of(std::process::id());
+    pub(crate) fn of_this_session(mark: &str) -> ProcessFamily {
+        let leader = ProcessId::of(std::process::id());
         let sessions = Vec::from_iter(leader.map(|leader| Session { leader, directory: None }));
-        Family { sessions, ..Family::default() }.with(leader).marked(mark)
+        ProcessFamily { sessions, ..ProcessFamily::default() }.with(leader).marked(mark)
     }
 
     /// Adds what a session's leader, which may have ended, has left running in `directory`.
-    pub(crate) fn left_by(mut self, leader: Option<Identity>, directory: &Path) -> Family {
+    pub(crate) fn left_by(mut self, leader: Option<ProcessId>, directory: &Path) -> ProcessFamily {
         self.sessions.extend(leader.map(|leader| Session { leader, directory: Some(directory.to_owned()) }));
         self
     }
 
-    pub(crate) fn with_own_group_in(self, directory: Option<PathBuf>) -> Family {
-        Family { own_group_in: directory, ..self }
+    pub(crate) fn with_own_group_in(self, directory: Option<PathBuf>) -> ProcessFamily {
+        ProcessFamily { own_group_in: directory, ..self }
     }
 
-    pub(crate) fn marked(mut self, mark: &str) -> Family {
+    pub(crate) fn marked(mut self, mark: &str) -> ProcessFamily {
         self.marks.insert(mark.to_owned());
         self
     }
 
-    pub(crate) fn with(mut self, known: impl IntoIterator<Item = Identity>) -> Family {
+    pub(crate) fn with(mut self, known: impl IntoIterator<Item = ProcessId>) -> ProcessFamily {
         self.known.extend(known);
         self
     }
 
     /// The living members, leaving out this process and those that wait for it.
-    pub(crate) fn members(&self) -> Vec<Identity> {
+    pub(crate) fn members(&self) -> Vec<ProcessId> {
         if self.marks.is_empty() && self.known.is_empty() {
             return Vec::new();
         }
@@ -191,11 +191,11 @@ pub(super) fn is_running(process: &Process) -> bool {
 }
 
 /// Linux counts from a boot time that moves whenever the clock is set, so the boot's id takes its place.
-pub(super) fn identifier() -> impl Fn(&Process) -> Identity {
+pub(super) fn identifier() -> impl Fn(&Process) -> ProcessId {
     let boot_id = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
     let boot_id = boot_id.get(..8).and_then(|digits| u64::from_str_radix(digits, 16).ok());
     let (boot_id, boot_time) = boot_id.zip(System::boot_time().ok()).unwrap_or_default();
-    move |process| Identity {
+    move |process| ProcessId {
         pid: process.pid().as_u32(),
         started: (boot_id + process.start_time()).saturating_sub(boot_time),
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, UpdateKind};
 
-use super::family::{self, Identity};
+use super::family::{self, ProcessId};
 use crate::files;
 
 /// In the environment of each git that boop starts: a random word that stands for that boop process.
@@ -19,7 +19,7 @@ const READERS: [&str; 8] =
     ["blame", "cat-file", "credential-cache--daemon", "daemon", "fsmonitor--daemon", "help", "log", "show"];
 
 pub(crate) struct RunningGit {
-    pub(crate) identity: Identity,
+    pub(crate) identity: ProcessId,
     /// Its working directory, and the git directory that it was given. Empty for another user's process.
     pub(crate) places: Vec<PathBuf>,
     pub(crate) starter: Option<String>,

@@ -110,7 +110,7 @@ pub(crate) fn run_within(command: &mut Command, limit: Duration) -> Result<Optio
             return Ok(Some(status));
         }
     }
-    family::Family::below(pid).end(watchdog::GRACE);
+    family::ProcessFamily::below(pid).end(watchdog::GRACE);
     interrupt::check().map(|()| None)
 }
 

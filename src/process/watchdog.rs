@@ -21,7 +21,7 @@ use rustix::process::Signal;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::family::{self, Family};
+use super::family::{self, ProcessFamily};
 use super::interrupt::{self, Shield};
 use crate::error::Result;
 
@@ -117,7 +117,7 @@ pub(crate) fn watch(lines: &[OsString]) -> Result<i32> {
     let signal = caught();
     if !adopts_orphans || super::has_children() {
         let mark = env::var(family::MARK).unwrap_or_default();
-        Family::of_this_session(&mark).with_own_group_in(env::current_dir().ok()).end(GRACE);
+        ProcessFamily::of_this_session(&mark).with_own_group_in(env::current_dir().ok()).end(GRACE);
     }
     if let Some(signal) = signal {
         interrupt::die(signal);

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::graph::Graph;
+use super::graph::TaskGraph;
 use super::task::TaskState;
 
 /// Tasks by their positions in the graph.
 #[derive(Default)]
-pub(super) struct Agenda {
+pub(super) struct ReadySet {
     entries: Vec<Entry>,
     /// By priority, then by position.
     ready: BTreeSet<(i64, usize)>,
@@ -21,9 +21,9 @@ struct Entry {
     dependants: Vec<usize>,
 }
 
-impl Agenda {
+impl ReadySet {
     /// With every task pending.
-    pub(super) fn new(graph: &Graph) -> Agenda {
+    pub(super) fn new(graph: &TaskGraph) -> ReadySet {
         let entry = |(needs, &priority): (&Vec<usize>, &i64)| Entry {
             state: TaskState::Pending,
             priority,
@@ -32,7 +32,7 @@ impl Agenda {
         };
         let entries: Vec<_> = graph.needs.iter().zip(&graph.priorities).map(entry).collect();
         let counts = HashMap::from([(TaskState::Pending, entries.len())]);
-        let mut agenda = Agenda { entries, ready: BTreeSet::new(), counts };
+        let mut agenda = ReadySet { entries, ready: BTreeSet::new(), counts };
         for (index, needs) in graph.needs.iter().enumerate() {
             needs.iter().for_each(|&needed| agenda.entries[needed].dependants.push(index));
             agenda.judge(index);
@@ -93,8 +93,8 @@ mod tests {
                 let needs = (0..index).filter(|&needed| edges[needed]).map(|needed| TaskId(needed.to_string())).collect();
                 Task { needs, priority: *priority, ..Task::new(TaskId(index.to_string()), None, Vec::new()) }
             };
-            let graph = Graph::new(&specs.iter().enumerate().map(task).collect::<Vec<_>>()).unwrap();
-            let (mut agenda, mut states) = (Agenda::new(&graph), [Pending; 6]);
+            let graph = TaskGraph::new(&specs.iter().enumerate().map(task).collect::<Vec<_>>()).unwrap();
+            let (mut agenda, mut states) = (ReadySet::new(&graph), [Pending; 6]);
             for (index, state) in changes {
                 states[index] = [Pending, Running, Landed, Failed, Cancelled][state];
                 agenda.set(index, states[index]);

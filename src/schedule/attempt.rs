@@ -3,23 +3,23 @@
 use std::collections::{HashMap, HashSet};
 
 use super::task::{Attempt, Progress, Task, TaskId, TaskState};
-use super::{Options, Style, Workplace, workplace};
+use super::{Options, SourcePolicy, WorktreeMode, workplace};
+use crate::branch::base::{self, Base, Network};
+use crate::branch::merged;
 use crate::config::Origin;
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Oid};
-use crate::project::Project;
 use crate::store::ledger::EntryId;
 use crate::store::{Lock, Name, Phase, Record, State};
-use crate::worker::choose::{self, Wishes};
+use crate::worker::choose::{self, JobOverrides};
 use crate::worker::job::Job;
 use crate::worker::{self, launch, resume};
-use crate::worktree::base::{self, Base, Network};
-use crate::worktree::plan::{self, Materials, Order};
-use crate::worktree::ports::OffsetWish;
-use crate::worktree::spare::Keeper;
-use crate::worktree::{make, merged, proof};
-use crate::{cleanup, land};
-use crate::{crash, files, text};
+use crate::workspace::Workspace;
+use crate::worktree::allocate::{self, BatchInputs, WorktreeSpec};
+use crate::worktree::ports::OffsetChoice;
+use crate::worktree::spare::SpareOwner;
+use crate::worktree::{create, ownership};
+use crate::{cleanup, crash, files, land, recycle, text};
 
 #[derive(Clone, Copy)]
 pub(super) enum Removal {
@@ -31,9 +31,9 @@ pub(super) enum Removal {
 }
 
 pub(super) struct Attempts<'a> {
-    project: &'a Project,
+    workspace: &'a Workspace,
     options: &'a Options,
-    pub(super) style: &'a Style,
+    pub(super) policy: &'a SourcePolicy,
     pub(super) target: Branch,
     /// The name of the one worktree, unless each attempt gets its own.
     shared_name: &'a Name,
@@ -43,13 +43,13 @@ pub(super) struct Attempts<'a> {
 
 impl<'a> Attempts<'a> {
     pub(super) fn new(
-        project: &'a Project,
+        workspace: &'a Workspace,
         options: &'a Options,
-        style: &'a Style,
+        policy: &'a SourcePolicy,
         target: Branch,
         shared_name: &'a Name,
     ) -> Self {
-        Attempts { project, options, style, target, shared_name, jobs: HashMap::new(), has_made_one: false }
+        Attempts { workspace, options, policy, target, shared_name, jobs: HashMap::new(), has_made_one: false }
     }
 
     /// Fails if the task's agent is missing, or cannot do what is asked of it.
@@ -58,13 +58,14 @@ impl<'a> Attempts<'a> {
         if let Some(job) = self.jobs.get(&key) {
             return Ok(job.clone());
         }
-        let wishes = Wishes {
+        let overrides = JobOverrides {
             agent: task.agent.as_deref(),
             model: task.model.as_deref(),
             plan_first: self.options.plan_first,
-            ..Wishes::default()
+            ..JobOverrides::default()
         };
-        let job = required_job(self.project, wishes).with_context(|| format!("cannot run the task {}", task.id))?;
+        let job =
+            required_job(self.workspace, overrides).with_context(|| format!("cannot run the task {}", task.id))?;
         if self.options.max_cost.is_some() && job.agent.output.cost.is_empty() {
             bail!(
                 Kind::Refused
@@ -79,53 +80,53 @@ impl<'a> Attempts<'a> {
     pub(super) fn record_of(&self, progress: &Progress) -> Result<Option<Record>> {
         let Some(attempt) = &progress.attempt else { return Ok(None) };
         let has_this_task = |record: &Record| {
-            self.style.workplace == Workplace::Fresh
+            self.policy.workplace == WorktreeMode::Fresh
                 || record.task.as_ref().map(|task| &task.digest) == progress.digest.as_ref()
         };
         let record = self
-            .project
+            .workspace
             .store
             .find(&attempt.name)?
             .filter(|record| record.branch == attempt.branch && has_this_task(record));
-        record.map(|record| worker::observe(&self.project.repo, &self.project.store, record)).transpose()
+        record.map(|record| worker::observe(&self.workspace.repo, &self.workspace.store, record)).transpose()
     }
 
     pub(super) fn is_fix(&self, record: &Record) -> Result<bool> {
-        Ok(self.style.workplace == Workplace::Fresh && launch::is_fix(self.project, record)?)
+        Ok(self.policy.workplace == WorktreeMode::Fresh && launch::is_fix(self.workspace, record)?)
     }
 
     /// Whether a killed run has landed the work, but has yet to run the hook or to follow its own push.
     pub(super) fn is_half_landed(&self, record: &Record) -> Result<bool> {
-        let (project, repo) = (self.project, &self.project.repo);
+        let (workspace, repo) = (self.workspace, &self.workspace.repo);
         let Some(tip) = repo.tip(&record.branch)?.filter(|_| record.worker.state == State::Done) else {
             return Ok(false);
         };
         let local = repo.tip(&record.target)?.filter(|_| self.options.push);
-        Ok(land::post_land::is_owed(project, &record.branch)
-            || local.map_or(Ok(false), |local| merged::is_in(project, local, tip).map(|is_in| !is_in))?)
+        Ok(land::deliver::post_land::is_owed(workspace, &record.branch)
+            || local.map_or(Ok(false), |local| merged::is_in(workspace, local, tip).map(|is_in| !is_in))?)
     }
 
     /// Sends work that an earlier run left to the branch that `--into` names now.
     pub(super) fn retarget(&self, progress: &Progress) -> Result<()> {
         if self.options.into.is_some()
-            && self.style.workplace == Workplace::Fresh
+            && self.policy.workplace == WorktreeMode::Fresh
             && !progress.state.satisfies()
             && let Some(record) = self.record_of(progress)?.filter(|record| record.target != self.target)
         {
-            self.project.store.update(record.name(), |record| record.target = self.target.clone())?;
+            self.workspace.store.update(record.name(), |record| record.target = self.target.clone())?;
         }
         Ok(())
     }
 
     /// The tip of the attempt's branch, if that has work of its own.
     pub(super) fn work(&self, attempt: &Attempt) -> Result<Option<Oid>> {
-        let Some(tip) = self.project.repo.tip(&attempt.branch)? else { return Ok(None) };
-        self.work_at(attempt, tip, &self.project.repo.reflog_messages(&attempt.branch)?)
+        let Some(tip) = self.workspace.repo.tip(&attempt.branch)? else { return Ok(None) };
+        self.work_at(attempt, tip, &self.workspace.repo.reflog_messages(&attempt.branch)?)
     }
 
     /// A branch that has taken its work back, or has merely caught up with the target, looks merged.
     fn work_at(&self, attempt: &Attempt, tip: Oid, reflog: &[String]) -> Result<Option<Oid>> {
-        let (repo, start) = (&self.project.repo, attempt.start);
+        let (repo, start) = (&self.workspace.repo, attempt.start);
         let is_as_at_start = repo.has_commit(start)
             && (repo.contains(start, tip)? || repo.commit(start)?.tree == repo.commit(tip)?.tree);
         let follows = |reflog: &[String]| !reflog.is_empty() && merged::only_follows(reflog, &self.target, true);
@@ -135,7 +136,7 @@ impl<'a> Attempts<'a> {
 
     /// Like [`Attempts::work`], for a branch that is gone.
     fn last_known_work(&self, attempt: &Attempt) -> Result<Option<Oid>> {
-        let entries = self.project.store.entries()?;
+        let entries = self.workspace.store.entries()?;
         let mut removed =
             entries.iter().flat_map(|entry| &entry.removals).filter_map(|removal| removal.branch.as_ref());
         if let Some(branch) = removed.rfind(|branch| branch.name == attempt.branch) {
@@ -144,25 +145,25 @@ impl<'a> Attempts<'a> {
         }
         let mut landings = entries.iter().flat_map(|entry| &entry.moves).flat_map(|step| &step.landings);
         let landed = landings.rfind(|landing| landing.branch == attempt.branch).map(|landing| landing.tip);
-        Ok(landed.or(attempt.tip).filter(|&tip| self.project.repo.has_commit(tip)))
+        Ok(landed.or(attempt.tip).filter(|&tip| self.workspace.repo.has_commit(tip)))
     }
 
     /// The task's state and reason if all of its work has been merged, though its worktree and branch may be gone.
     pub(super) fn merged(&self, progress: &Progress, record: Option<&Record>) -> Result<Option<(TaskState, String)>> {
-        let (project, Some(attempt)) = (self.project, &progress.attempt) else { return Ok(None) };
-        let is_gone = project.repo.tip(&attempt.branch)?.is_none();
+        let (workspace, Some(attempt)) = (self.workspace, &progress.attempt) else { return Ok(None) };
+        let is_gone = workspace.repo.tip(&attempt.branch)?.is_none();
         let Some(tip) = (if is_gone { self.last_known_work(attempt)? } else { self.work(attempt)? }) else {
             return Ok(None);
         };
-        let checkout = record.and_then(|record| proof::of_site(&project.repo, &record.site).ok());
+        let checkout = record.and_then(|record| ownership::verify(&workspace.repo, &record.worktree).ok());
         let is_clean = checkout.map_or(Ok(true), |checkout| checkout.changes().map(|changes| changes.is_clean()))?;
         let target = record.map_or(&self.target, |record| &record.target);
-        if !is_clean || merged::find(project, target, &[tip])?.is_empty() {
+        if !is_clean || merged::find(workspace, target, &[tip])?.is_empty() {
             return Ok(None);
         }
         // The tasks that need it start from the local branch.
-        let local = project.repo.tip(target)?.filter(|_| !self.options.push);
-        Ok(Some(if local.map_or(Ok(true), |local| merged::is_in(project, local, tip))? {
+        let local = workspace.repo.tip(target)?.filter(|_| !self.options.push);
+        Ok(Some(if local.map_or(Ok(true), |local| merged::is_in(workspace, local, tip))? {
             (TaskState::Landed, "its work was on the target already".to_owned())
         } else {
             (TaskState::Conflict, format!("only the remote's {target} has its work; pull that, and run again"))
@@ -170,14 +171,14 @@ impl<'a> Attempts<'a> {
     }
 
     pub(super) fn has_changed_something(&self, progress: &Progress, record: &Record) -> Result<bool> {
-        let checkout = proof::of_site(&self.project.repo, &record.site)?;
-        let (tip, head) = (self.project.repo.tip(&record.branch)?, self.project.repo.head_commit(&checkout)?);
+        let checkout = ownership::verify(&self.workspace.repo, &record.worktree)?;
+        let (tip, head) = (self.workspace.repo.tip(&record.branch)?, self.workspace.repo.head_commit(&checkout)?);
         let has_commits = progress.attempt.as_ref().map_or(Ok(None), |attempt| self.work(attempt))?.is_some();
         Ok(has_commits || head != tip || !checkout.changes()?.is_clean())
     }
 
     /// Moves worktrees to the trash. Gives what `undo` takes.
-    pub(super) fn remove(project: &Project, names: Vec<String>, removal: Removal) -> Result<Option<EntryId>> {
+    pub(super) fn remove(workspace: &Workspace, names: Vec<String>, removal: Removal) -> Result<Option<EntryId>> {
         if names.is_empty() {
             return Ok(None);
         }
@@ -191,8 +192,8 @@ impl<'a> Attempts<'a> {
             entry: EntryId::random(),
         };
         let report = match removal {
-            Removal::Forced => cleanup::clean(project, &request)?,
-            Removal::Landed { spares } => cleanup::recycle::clean_and_recycle(project, &request, Keeper::Run, spares)?,
+            Removal::Forced => cleanup::clean(workspace, &request)?,
+            Removal::Landed { spares } => recycle::clean_and_recycle(workspace, &request, SpareOwner::Run, spares)?,
         };
         match report.kept.first() {
             Some(kept) => bail!(Kind::Refused.because(format!("the worktree {} stays: {}", kept.name, kept.reason))),
@@ -203,23 +204,23 @@ impl<'a> Attempts<'a> {
     /// Where new attempts start: the local target, or with `--push` whichever machine is ahead.
     pub(super) fn base(&self) -> Result<Base> {
         let mut base = base::resolve_branch(
-            self.project,
+            self.workspace,
             &self.target,
             if self.options.push { Network::Fetch } else { Network::Offline },
         )?;
-        base.start = self.project.repo.tip(&self.target)?.filter(|_| !self.options.push).unwrap_or(base.start);
+        base.start = self.workspace.repo.tip(&self.target)?.filter(|_| !self.options.push).unwrap_or(base.start);
         Ok(base)
     }
 
     /// Names the next attempt at a task, and claims that name.
     pub(super) fn prepare(&self, id: &TaskId, base: &Base, taken: &mut HashSet<Name>) -> Result<(Attempt, Vec<Lock>)> {
-        let project = self.project;
-        if self.style.workplace != Workplace::Fresh {
-            let claim = make::claim(project, [self.shared_name])?;
+        let workspace = self.workspace;
+        if self.policy.workplace != WorktreeMode::Fresh {
+            let claim = create::claim(workspace, [self.shared_name])?;
             let record = worker::observe(
-                &project.repo,
-                &project.store,
-                workplace::open(project, self.style, self.shared_name, base)?,
+                &workspace.repo,
+                &workspace.store,
+                workplace::open(workspace, self.policy, self.shared_name, base)?,
             )?;
             if let Some(reason) = worker::busy_reason(&record) {
                 bail!(
@@ -228,69 +229,69 @@ impl<'a> Attempts<'a> {
                         .hint(format!("wait for it, or end it with `git boop stop {}`", record.name()))
                 );
             }
-            let record = workplace::turn_to(project, self.style, &record, id, base.start)?;
-            let start = project.repo.tip(&record.branch)?.context("the worktree's branch is gone")?;
-            return Ok((Attempt::new(record.site.name, record.branch, start), claim));
+            let record = workplace::turn_to(workspace, self.policy, &record, id, base.start)?;
+            let start = workspace.repo.tip(&record.branch)?.context("the worktree's branch is gone")?;
+            return Ok((Attempt::new(record.worktree.name, record.branch, start), claim));
         }
         let unique = format!("{}-{}", id.slug(), text::random_hex(6));
         let plain: Name = id.slug().parse()?;
-        let is_free = !files::exists(&project.store.folder(&plain).0)
-            && !files::exists(&plan::path_for(project, &plain))
+        let is_free = !files::exists(&workspace.store.folder(&plain).0)
+            && !files::exists(&allocate::path_for(workspace, &plain))
             && taken.insert(plain.clone());
         // Waiting for one claim while holding others could deadlock with a `spawn`.
-        let (name, claim) = match is_free.then(|| project.store.claim_lock(&plain).try_acquire()).transpose()?.flatten()
-        {
-            Some(claim) => (plain, vec![claim]),
-            None => unique
-                .parse()
-                .and_then(|name| Ok((make::claim(project, [&name])?, name)))
-                .map(|(claim, name)| (name, claim))?,
-        };
+        let (name, claim) =
+            match is_free.then(|| workspace.store.claim_lock(&plain).try_acquire()).transpose()?.flatten() {
+                Some(claim) => (plain, vec![claim]),
+                None => unique
+                    .parse()
+                    .and_then(|name| Ok((create::claim(workspace, [&name])?, name)))
+                    .map(|(claim, name)| (name, claim))?,
+            };
         Ok((Attempt::new(name, format!("boop/task/{unique}").parse()?, base.start), claim))
     }
 
     /// The worktrees of prepared attempts, made together.
     pub(super) fn make(&mut self, base: Base, attempts: &[&Attempt]) -> Result<Vec<Result<Record>>> {
-        let (project, style) = (self.project, self.style);
-        if style.workplace != Workplace::Fresh {
-            return Ok(attempts.iter().map(|attempt| project.store.get(&attempt.name)).collect());
+        let (workspace, policy) = (self.workspace, self.policy);
+        if policy.workplace != WorktreeMode::Fresh {
+            return Ok(attempts.iter().map(|attempt| workspace.store.get(&attempt.name)).collect());
         }
-        let order = |attempt: &&Attempt| Order {
+        let spec = |attempt: &&Attempt| WorktreeSpec {
             branch: Some(attempt.branch.clone()),
-            env: style.env.clone(),
-            ..Order::new(attempt.name.clone(), OffsetWish::High, style.mode)
+            env: policy.env.clone(),
+            ..WorktreeSpec::new(attempt.name.clone(), OffsetChoice::High, policy.mode)
         };
-        let orders: Vec<_> = attempts.iter().map(order).collect();
-        let materials = Materials::gather(project, base)?;
-        let make = if std::mem::replace(&mut self.has_made_one, true) { make::make_more } else { make::make };
-        make(project, &materials, &orders)
+        let specs: Vec<_> = attempts.iter().map(spec).collect();
+        let inputs = BatchInputs::gather(workspace, base)?;
+        let make = if std::mem::replace(&mut self.has_made_one, true) { create::create_more } else { create::create };
+        make(workspace, &inputs, &specs)
     }
 
     pub(super) fn launch(&mut self, record: &Record, task: &Task, brief: Option<String>, start: Oid) -> Result<Record> {
         let job = Job { brief, ..self.job(task)? };
-        launch::require_own_policy_file(self.project, &job, start)?;
-        if self.style.work_and_flow.is_some() {
-            self.project
+        launch::require_own_policy_file(self.workspace, &job, start)?;
+        if self.policy.work_and_flow.is_some() {
+            self.workspace
                 .store
-                .update(record.name(), |record| record.work_and_flow = self.style.work_and_flow.clone())?;
+                .update(record.name(), |record| record.work_and_flow = self.policy.work_and_flow.clone())?;
         }
-        let record = launch::assign(self.project, record, task.identity.clone(), &task.body)?;
+        let record = launch::assign(self.workspace, record, task.identity.clone(), &task.body)?;
         crash::point("run-made");
-        launch::launch(self.project, &record, &job)
+        launch::launch(self.workspace, &record, &job)
     }
 
     pub(super) fn resume(&self, name: &Name) -> Result<Record> {
-        let _claim = make::claim(self.project, [name])?;
-        let (record, job) = resume::prepare(self.project, name, Phase::Work, false)?;
-        launch::launch(self.project, &record, &Job { message: Some(String::new()), ..job })
+        let _claim = create::claim(self.workspace, [name])?;
+        let (record, job) = resume::prepare(self.workspace, name, Phase::Work, false)?;
+        launch::launch(self.workspace, &record, &Job { message: Some(String::new()), ..job })
     }
 }
 
 /// The job of an unattended worker, which always has an agent and a timeout.
-pub(super) fn required_job(project: &Project, wishes: Wishes) -> Result<Job> {
-    let config = &project.config;
-    let Some(mut job) = choose::job(project, wishes)? else {
-        let found = choose::installed_agents(project).into_iter().chain(["shell"]);
+pub(super) fn required_job(workspace: &Workspace, overrides: JobOverrides) -> Result<Job> {
+    let config = &workspace.config;
+    let Some(mut job) = choose::job(workspace, overrides)? else {
+        let found = choose::installed_agents(workspace).into_iter().chain(["shell"]);
         bail!(
             Kind::Refused
                 .because("no agent is configured")

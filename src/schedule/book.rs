@@ -12,14 +12,14 @@ use crate::store::{Lock, LockFile, Record, Store, document};
 use crate::{files, text};
 
 #[derive(Clone)]
-pub(super) struct Book {
+pub(super) struct RunStore {
     store: Store,
     key: String,
 }
 
 /// What holds for all of a source's tasks.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Cover {
+pub(crate) struct RunMeta {
     /// The folder of a `run`.
     pub(super) folder: Option<PathBuf>,
     /// The `--into` that a later run goes on with.
@@ -30,18 +30,18 @@ pub(crate) struct Cover {
     pub(super) feature: Option<TaskId>,
 }
 
-impl document::Document for Cover {
+impl document::Document for RunMeta {
     const VERSION: u64 = 1;
     const IS_DURABLE: bool = true;
 }
 
-impl Book {
+impl RunStore {
     /// `source` is any text that tells this source from the others.
-    pub(super) fn of(store: &Store, source: &str) -> Book {
-        Book { store: store.clone(), key: text::digest(source)[..16].to_owned() }
+    pub(super) fn of(store: &Store, source: &str) -> RunStore {
+        RunStore { store: store.clone(), key: text::digest(source)[..16].to_owned() }
     }
 
-    pub(super) fn covers(store: &Store) -> Result<Vec<Cover>> {
+    pub(super) fn covers(store: &Store) -> Result<Vec<RunMeta>> {
         files::children(&store.path("runs"))?
             .iter()
             .filter_map(|book| document::read_or_report(&book.join("run.json")).transpose())
@@ -69,11 +69,11 @@ impl Book {
         self.store.lock(&format!("{}.run", self.key))
     }
 
-    pub(super) fn cover(&self) -> Result<Cover> {
+    pub(super) fn cover(&self) -> Result<RunMeta> {
         Ok(document::read(&self.path("run.json"))?.unwrap_or_default())
     }
 
-    pub(super) fn update_cover(&self, change: impl FnOnce(&mut Cover)) -> Result<()> {
+    pub(super) fn update_cover(&self, change: impl FnOnce(&mut RunMeta)) -> Result<()> {
         let _lock = self.store.lock("tasks").acquire()?;
         let mut cover = self.cover()?;
         change(&mut cover);

@@ -4,21 +4,22 @@ use std::path::Path;
 
 use super::Options;
 use super::attempt::{Attempts, Removal, required_job};
-use super::files::Folder;
-use super::task::{Line, Task};
-use crate::config::Use;
+use super::files::TaskFolder;
+use super::task::{Task, TaskReport};
+use crate::branch::base;
+use crate::config::TrustScope;
 use crate::error::{Context, Kind, Result, bail};
-use crate::files::Access;
-use crate::project::Project;
+use crate::files::{self, Access};
 use crate::store::{self, Mode, Name, Phase, Record, State, Variables};
-use crate::worker::choose::Wishes;
+use crate::worker::choose::JobOverrides;
 use crate::worker::job::Job;
 use crate::worker::wait::{self, Until};
 use crate::worker::{MAX_TASK_BYTES, launch};
-use crate::worktree::plan::{Materials, Order};
-use crate::worktree::ports::OffsetWish;
-use crate::worktree::{base, make};
-use crate::{files, notice, text};
+use crate::workspace::Workspace;
+use crate::worktree::allocate::{BatchInputs, WorktreeSpec};
+use crate::worktree::create;
+use crate::worktree::ports::OffsetChoice;
+use crate::{notice, text};
 
 const INSTRUCTIONS: &str = "\
 Split the specification below into tasks that separate agents can each finish, and do not carry any of them out. \
@@ -38,13 +39,13 @@ const PLACE: &str = ".boop-tasks";
 pub(super) struct Draft {
     pub(super) tasks: Vec<Task>,
     pub(super) brief: Option<String>,
-    folder: Folder,
+    folder: TaskFolder,
     record: Record,
 }
 
-pub(super) fn read_document(project: &Project, file: &Path) -> Result<Vec<u8>> {
-    let path = project.find(file, Path::is_file);
-    project.refuse_escapes(path.as_slice())?;
+pub(super) fn read_document(workspace: &Workspace, file: &Path) -> Result<Vec<u8>> {
+    let path = workspace.find(file, Path::is_file);
+    workspace.refuse_escapes(path.as_slice())?;
     let content =
         path.map(|path| files::read_limited(&path, MAX_TASK_BYTES, Kind::InvalidInput)).transpose()?.flatten();
     match content.map(|content| text::unix_text(&content)) {
@@ -58,31 +59,32 @@ pub(super) fn read_document(project: &Project, file: &Path) -> Result<Vec<u8>> {
 
 impl Draft {
     /// `flow` is how the user wants work split.
-    pub(super) fn write(project: &Project, options: &Options, spec: &Path, flow: Option<String>) -> Result<Draft> {
-        let content = read_document(project, spec)?;
-        project.config.require_trust(Use::Worktree)?;
-        project.config.require_trust(Use::Remove)?;
-        let job = required_job(project, Wishes { phase: Phase::Plan, ..Wishes::default() })?;
+    pub(super) fn write(workspace: &Workspace, options: &Options, spec: &Path, flow: Option<String>) -> Result<Draft> {
+        let content = read_document(workspace, spec)?;
+        workspace.config.require_trust(TrustScope::Worktree)?;
+        workspace.config.require_trust(TrustScope::Remove)?;
+        let job = required_job(workspace, JobOverrides { phase: Phase::Plan, ..JobOverrides::default() })?;
         let preamble = INSTRUCTIONS.replace("FOLDER", PLACE);
         let name: Name = format!("plan-{}", text::random_hex(6)).parse()?;
         let env = Variables::from([("BOOP_TASKS_DIR".to_owned(), PLACE.to_owned())]);
-        let orders = [Order {
+        let specs = [WorktreeSpec {
             branch: Some(format!("boop/task/{name}").parse()?),
             env,
-            ..Order::new(name.clone(), OffsetWish::High, Mode::Run)
+            ..WorktreeSpec::new(name.clone(), OffsetChoice::High, Mode::Run)
         }];
 
-        let claim = make::claim(project, [&name])?;
-        let materials = Materials::gather(project, base::resolve(project, options.network)?)?;
-        let record = make::make(project, &materials, &orders)?.remove(0)?;
-        let folder = Folder::drafted(&record.site.path, PLACE);
+        let claim = create::claim(workspace, [&name])?;
+        let inputs = BatchInputs::gather(workspace, base::resolve(workspace, options.network)?)?;
+        let record = create::create(workspace, &inputs, &specs)?.remove(0)?;
+        let folder = TaskFolder::drafted(&record.worktree.path, PLACE);
         files::make_directories(&folder.path)?;
-        let record = launch::assign(project, &record, store::Task::new(Some(spec.to_owned()), &content), &content)?;
-        let record = launch::launch(project, &record, &Job { preamble, brief: flow, ..job })?;
+        let record =
+            launch::assign(workspace, &record, store::AssignedTask::new(Some(spec.to_owned()), &content), &content)?;
+        let record = launch::launch(workspace, &record, &Job { preamble, brief: flow, ..job })?;
         drop(claim);
         notice::progress(format!("planning tasks from {}; `git boop logs {name} -f` follows that", spec.display()));
 
-        let record = wait::wait(project, vec![record], Until::All, None)?
+        let record = wait::wait(workspace, vec![record], Until::All, None)?
             .records
             .pop()
             .context("the planner's worktree was removed")?;
@@ -98,7 +100,7 @@ impl Draft {
                     .hint(kept)
             );
         }
-        match folder.read(project) {
+        match folder.read(workspace) {
             Ok((tasks, brief)) if !tasks.is_empty() => Ok(Draft { tasks, brief, folder, record }),
             Ok(_) => bail!(Kind::Failed.because("the planner wrote no task file").hint(kept)),
             Err(error) => {
@@ -107,14 +109,19 @@ impl Draft {
         }
     }
 
-    pub(super) fn discard(self, project: &Project) {
-        notice::warn_on_error(Attempts::remove(project, vec![self.record.name().to_string()], Removal::Forced));
+    pub(super) fn discard(self, workspace: &Workspace) {
+        notice::warn_on_error(Attempts::remove(workspace, vec![self.record.name().to_string()], Removal::Forced));
     }
 }
 
 /// `run --from-spec`: fills the folder, and runs nothing.
-pub(crate) fn from_spec(project: &Project, options: &Options, spec: &Path, folder: &Folder) -> Result<Vec<Line>> {
-    if folder.path.is_dir() && !folder.read(project)?.0.is_empty() {
+pub(crate) fn from_spec(
+    workspace: &Workspace,
+    options: &Options,
+    spec: &Path,
+    folder: &TaskFolder,
+) -> Result<Vec<TaskReport>> {
+    if folder.path.is_dir() && !folder.read(workspace)?.0.is_empty() {
         bail!(
             Kind::Refused
                 .because(format!("{} has tasks already", folder.path.display()))
@@ -122,15 +129,15 @@ pub(crate) fn from_spec(project: &Project, options: &Options, spec: &Path, folde
         );
     }
     if options.dry_run {
-        return read_document(project, spec).map(|_| Vec::new());
+        return read_document(workspace, spec).map(|_| Vec::new());
     }
-    let draft = Draft::write(project, options, spec, None)?;
+    let draft = Draft::write(workspace, options, spec, None)?;
     for file in draft.folder.files()? {
         let copy = folder.path.join(file.file_name().unwrap_or_default());
         if let Some(content) = draft.folder.content(&file)?.filter(|_| !files::exists(&copy)) {
             files::replace(&copy, &content, Access::Usual)?;
         }
     }
-    draft.discard(project);
-    folder.preview(project)
+    draft.discard(workspace);
+    folder.preview(workspace)
 }

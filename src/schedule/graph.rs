@@ -2,21 +2,21 @@
 
 use std::collections::HashMap;
 
-use super::task::{Line, Progress, Task, TaskId, TaskState};
+use super::task::{Progress, Task, TaskId, TaskReport, TaskState};
 use crate::error::{Kind, Result, bail};
 use crate::text;
 
 /// Tasks by their positions, known to have no cycle.
 #[derive(Debug, Default)]
-pub(super) struct Graph {
+pub(super) struct TaskGraph {
     pub(super) needs: Vec<Vec<usize>>,
     pub(super) priorities: Vec<i64>,
     /// Each task after all that it needs.
     order: Vec<usize>,
 }
 
-impl Graph {
-    pub(super) fn new(tasks: &[Task]) -> Result<Graph> {
+impl TaskGraph {
+    pub(super) fn new(tasks: &[Task]) -> Result<TaskGraph> {
         let positions: HashMap<_, _> = tasks.iter().map(|task| &task.id).zip(0..).collect();
         let position = |task: &Task, needed: &TaskId| {
             positions.get(needed).copied().ok_or_else(|| {
@@ -34,7 +34,7 @@ impl Graph {
             .map(|task| task.needs.iter().map(|needed| position(task, needed)).collect())
             .collect::<Result<Vec<_>, _>>()?;
         match order(&needs) {
-            Ok(order) => Ok(Graph { needs, priorities: tasks.iter().map(|task| task.priority).collect(), order }),
+            Ok(order) => Ok(TaskGraph { needs, priorities: tasks.iter().map(|task| task.priority).collect(), order }),
             Err(cycle) => {
                 let path: Vec<_> = cycle.iter().map(|&index| tasks[index].id.to_string()).collect();
                 bail!(
@@ -68,7 +68,7 @@ impl Graph {
         tasks: &[Task],
         progress: &[Progress],
         is_script: impl Fn(&Task, &Progress) -> bool,
-    ) -> Vec<Line> {
+    ) -> Vec<TaskReport> {
         let states: Vec<_> = tasks.iter().zip(progress).map(|(task, progress)| progress.state_given(task)).collect();
         let causes = self.causes(&states);
         let mut waves = vec![1; tasks.len()];
@@ -95,7 +95,7 @@ impl Graph {
             let (id, needs, priority, seconds, cost) =
                 (task.id.clone(), task.needs.clone(), task.priority, progress.seconds, progress.cost);
             let (wave, script) = (waves[index], is_script(task, progress));
-            Line { id, state, reason, needs, priority, wave, changed, script, worktree, branch, seconds, cost }
+            TaskReport { id, state, reason, needs, priority, wave, changed, script, worktree, branch, seconds, cost }
         };
         tasks.iter().zip(progress).enumerate().map(line).collect()
     }
@@ -137,7 +137,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::schedule::agenda::Agenda;
+    use crate::schedule::agenda::ReadySet;
 
     proptest! {
         #![proptest_config(crate::seeded_cases())]
@@ -161,9 +161,9 @@ mod tests {
                 let needs = (0..index).filter(|&needed| edges[needed]).map(|needed| TaskId(needed.to_string())).collect();
                 Task { needs, priority: *priority, ..Task::new(TaskId(index.to_string()), None, Vec::new()) }
             };
-            let graph = Graph::new(&specs.iter().enumerate().map(task).collect::<Vec<_>>()).unwrap();
+            let graph = TaskGraph::new(&specs.iter().enumerate().map(task).collect::<Vec<_>>()).unwrap();
             let mut states = vec![TaskState::Pending; specs.len()];
-            let mut agenda = Agenda::new(&graph);
+            let mut agenda = ReadySet::new(&graph);
             while let Some(first) = { agenda.ready().next() } {
                 states[first] = [TaskState::Failed, TaskState::Cancelled].get(usize::from(specs[first].2)).copied().unwrap_or(TaskState::Landed);
                 agenda.set(first, states[first]);

@@ -3,9 +3,9 @@
 use super::task::TaskState;
 use crate::error::Error;
 use crate::git::Branch;
-use crate::land::{self, Depth, Outcome, Request, Selection, Verdict};
-use crate::project::Project;
+use crate::land::{self, LandMode, Outcome, Request, Selection, Verdict};
 use crate::store::ledger::EntryId;
+use crate::workspace::Workspace;
 
 pub(super) struct Landed {
     /// One for each worktree, in order.
@@ -23,11 +23,18 @@ pub(super) struct Ending {
 }
 
 /// By branch, as the name of a worktree that is removed meanwhile may come to mean something else.
-pub(super) fn land(project: &Project, branches: &[Branch], push: bool, fix_rounds: usize) -> Landed {
+pub(super) fn land(workspace: &Workspace, branches: &[Branch], push: bool, fix_rounds: usize) -> Landed {
     let selection = Selection::Named(branches.iter().map(Branch::to_string).collect());
-    let request =
-        Request { selection, into: None, depth: Depth::Land, commit: true, push, fix_rounds, entry: EntryId::random() };
-    let report = land::land(project, &request);
+    let request = Request {
+        selection,
+        into: None,
+        mode: LandMode::Land,
+        commit: true,
+        push,
+        fix_rounds,
+        entry: EntryId::random(),
+    };
+    let report = land::land(workspace, &request);
     crate::crash::point("run-landed");
     match report {
         Ok(report) => Landed { endings: report.verdicts.iter().map(ending).collect(), failure: report.failure },

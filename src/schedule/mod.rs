@@ -19,16 +19,16 @@ mod workplace;
 
 use std::path::PathBuf;
 
-pub(crate) use book::Cover;
-pub(crate) use task::{Line, Progress, TaskState};
+pub(crate) use book::RunMeta;
+pub(crate) use task::{Progress, TaskReport, TaskState};
 use task::{Task, TaskId};
-pub(crate) use workplace::Workplace;
+pub(crate) use workplace::WorktreeMode;
 
+use crate::branch::base::Network;
 use crate::config::Dollars;
 use crate::error::{Error, Result};
 use crate::git::Branch;
 use crate::store::{Mode, Variables};
-use crate::worktree::base::Network;
 
 /// Where tasks come from, and who is told how they ended.
 trait Source {
@@ -70,9 +70,9 @@ pub(crate) struct Options {
 }
 
 /// How the worktrees and workers of one source are made.
-struct Style {
+struct SourcePolicy {
     mode: Mode,
-    workplace: Workplace,
+    workplace: WorktreeMode,
     env: Variables,
     work_and_flow: Option<(PathBuf, PathBuf)>,
     /// How often a worker that did not finish is resumed within the run.
@@ -81,7 +81,7 @@ struct Style {
 
 #[derive(Default)]
 pub(crate) struct Report {
-    pub(crate) lines: Vec<Line>,
+    pub(crate) lines: Vec<TaskReport>,
     /// Why tasks that were ready did not start.
     pub(crate) halted: Option<String>,
     pub(crate) was_interrupted: bool,

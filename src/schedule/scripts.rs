@@ -2,19 +2,19 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::task::{Line, Progress, Task, TaskId, TaskState};
-use crate::project::Project;
+use super::task::{Progress, Task, TaskId, TaskReport, TaskState};
 use crate::worker::resume;
+use crate::workspace::Workspace;
 use crate::{notice, text};
 
-pub(super) fn is_script(project: &Project, task: &Task, progress: &Progress) -> bool {
+pub(super) fn is_script(workspace: &Workspace, task: &Task, progress: &Progress) -> bool {
     let starts_afresh = progress.wants_fresh || progress.state == TaskState::Failed || progress.is_outdated_by(task);
     let attempt = progress.attempt.as_ref().filter(|_| !starts_afresh && !progress.state.satisfies());
     let record = attempt
-        .and_then(|attempt| project.store.find(&attempt.name).ok()?.filter(|record| record.branch == attempt.branch));
-    let continuing = record.and_then(|record| resume::agent_for(project, &record));
-    let agent = continuing.as_ref().or(task.agent.as_ref()).or(project.config.agent.chosen.as_ref());
-    agent.is_some_and(|agent| project.config.runs_scripts(agent))
+        .and_then(|attempt| workspace.store.find(&attempt.name).ok()?.filter(|record| record.branch == attempt.branch));
+    let continuing = record.and_then(|record| resume::agent_for(workspace, &record));
+    let agent = continuing.as_ref().or(task.agent.as_ref()).or(workspace.config.agent.chosen.as_ref());
+    agent.is_some_and(|agent| workspace.config.runs_scripts(agent))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,7 +33,7 @@ pub(super) struct Announcer {
 
 impl Announcer {
     /// Names those that are still to run. `lines` are in the order of `tasks`.
-    pub(super) fn take_in(&mut self, tasks: &[Task], lines: &[Line]) {
+    pub(super) fn take_in(&mut self, tasks: &[Task], lines: &[TaskReport]) {
         let scripts = tasks.iter().zip(lines).filter(|(_, line)| line.script);
         let chosen_by = |task: &Task| if task.agent.is_some() { ChosenBy::TaskFile } else { ChosenBy::User };
         self.scripts = scripts.map(|(task, _)| (task.id.clone(), chosen_by(task))).collect();

@@ -48,12 +48,12 @@ pub(super) struct Task {
     /// Whatever happened to it in an earlier run, its source wants it done.
     pub(super) is_reopened: bool,
     pub(super) body: Vec<u8>,
-    pub(super) identity: store::Task,
+    pub(super) identity: store::AssignedTask,
 }
 
 impl Task {
     pub(super) fn new(id: TaskId, file: Option<PathBuf>, body: Vec<u8>) -> Task {
-        let identity = store::Task::new(file, &body);
+        let identity = store::AssignedTask::new(file, &body);
         Task {
             id,
             needs: Vec::new(),
@@ -172,7 +172,7 @@ impl Attempt {
 
 /// One task, as it is shown.
 #[derive(Debug, Clone, Serialize)]
-pub(crate) struct Line {
+pub(crate) struct TaskReport {
     pub(crate) id: TaskId,
     pub(crate) state: TaskState,
     pub(crate) reason: Option<String>,

@@ -1,21 +1,21 @@
 //! Where a source's tasks are worked on, and the one worktree that a `loop` without `--land` keeps using.
 
-use super::Style;
+use super::SourcePolicy;
 use super::task::TaskId;
-use crate::config::Use;
+use crate::branch::base::Base;
+use crate::config::TrustScope;
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Head, Oid};
-use crate::project::Project;
-use crate::store::{Mode, Name, Offset, Record, Site, Stage, Worker};
-use crate::worktree::base::Base;
-use crate::worktree::plan::{Materials, Order};
-use crate::worktree::ports::OffsetWish;
+use crate::store::{CreationStage, Mode, Name, Offset, Record, Worker, Worktree};
+use crate::workspace::Workspace;
+use crate::worktree::allocate::{BatchInputs, WorktreeSpec};
+use crate::worktree::ports::OffsetChoice;
 use crate::worktree::seed::Seeds;
-use crate::worktree::{make, own_files, proof, switch};
+use crate::worktree::{create, managed_files, ownership, switch};
 use crate::{files, text, worker};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Workplace {
+pub(crate) enum WorktreeMode {
     /// A fresh worktree for each attempt, whose work lands.
     Fresh,
     /// `../boop-NAME`, on `work/NAME`.
@@ -27,18 +27,18 @@ pub(crate) enum Workplace {
 }
 
 /// The worktree called `name`, made if need be. The caller has claimed the name.
-pub(super) fn open(project: &Project, style: &Style, name: &Name, base: &Base) -> Result<Record> {
-    project.config.require_trust(Use::Worktree)?;
-    let is_in_place = style.workplace == Workplace::InPlace;
-    if let Some(record) = project.store.find(name)?.filter(is_borrowed) {
-        let is_here = proof::of_site(&project.repo, &record.site)
-            .is_ok_and(|checkout| checkout.git_dir == project.repo.current_git_dir());
+pub(super) fn open(workspace: &Workspace, policy: &SourcePolicy, name: &Name, base: &Base) -> Result<Record> {
+    workspace.config.require_trust(TrustScope::Worktree)?;
+    let is_in_place = policy.workplace == WorktreeMode::InPlace;
+    if let Some(record) = workspace.store.find(name)?.filter(is_borrowed) {
+        let is_here = ownership::verify(&workspace.repo, &record.worktree)
+            .is_ok_and(|checkout| checkout.git_dir == workspace.repo.current_git_dir());
         // An interrupted loop left it. If its worker still runs, the caller says so.
-        if (is_in_place && is_here) || !give_back(project, name)? {
+        if (is_in_place && is_here) || !give_back(workspace, name)? {
             return Ok(record);
         }
     }
-    if let Some(record) = project.store.find(name)? {
+    if let Some(record) = workspace.store.find(name)? {
         if !matches!(record.mode, Mode::Prefix | Mode::WorkFlow) || is_in_place {
             bail!(
                 Kind::Refused
@@ -46,25 +46,25 @@ pub(super) fn open(project: &Project, style: &Style, name: &Name, base: &Base) -
                     .hint(format!("remove it with `git boop worktree remove {name}`"))
             );
         }
-        return make::complete(project, &Seeds::find(project)?, &record);
+        return create::complete(workspace, &Seeds::find(workspace)?, &record);
     }
     if is_in_place {
-        return borrow_current_checkout(project, style, name);
+        return borrow_current_checkout(workspace, policy, name);
     }
-    let path = files::resolve(&project.repo.root().join(format!("../boop-{name}")));
-    let orders = [Order {
+    let path = files::resolve(&workspace.repo.root().join(format!("../boop-{name}")));
+    let specs = [WorktreeSpec {
         branch: Some(format!("work/{name}").parse()?),
         path: Some(path),
-        env: style.env.clone(),
-        ..Order::new(name.clone(), OffsetWish::Lowest, style.mode)
+        env: policy.env.clone(),
+        ..WorktreeSpec::new(name.clone(), OffsetChoice::Lowest, policy.mode)
     }];
-    let materials = Materials::gather(project, base.clone())?;
-    make::make(project, &materials, &orders)?.remove(0)
+    let inputs = BatchInputs::gather(workspace, base.clone())?;
+    create::create(workspace, &inputs, &specs)?.remove(0)
 }
 
 /// A record for the user's own checkout, with no ports and nothing seeded, for as long as the loop runs.
-fn borrow_current_checkout(project: &Project, style: &Style, name: &Name) -> Result<Record> {
-    let repo = &project.repo;
+fn borrow_current_checkout(workspace: &Workspace, policy: &SourcePolicy, name: &Name) -> Result<Record> {
+    let repo = &workspace.repo;
     let refused = |why: &str| {
         Kind::Refused
             .because(format!("--no-branch works in the current checkout, {why}"))
@@ -78,32 +78,32 @@ fn borrow_current_checkout(project: &Project, style: &Style, name: &Name) -> Res
     let (Head::Branch(branch), Some(start)) = (repo.head(&checkout.git_dir)?, repo.head_commit(&checkout)?) else {
         bail!(refused("which is on no branch"))
     };
-    if project.store.records()?.iter().any(|record| record.site.path == checkout.path) {
+    if workspace.store.records()?.iter().any(|record| record.worktree.path == checkout.path) {
         bail!(refused("which boop is using already"));
     }
     // Leftovers are committed after each issue, and the user's edits must not go with them.
     if !checkout.changes()?.is_clean() {
         bail!(refused("which has uncommitted changes"));
     }
-    if let Some(own) = own_files::ALL.iter().find(|own| files::exists(&checkout.path.join(own))) {
+    if let Some(own) = managed_files::ALL.iter().find(|own| files::exists(&checkout.path.join(own))) {
         bail!(refused(&format!("where a worker would overwrite {own}")));
     }
-    let site = Site {
+    let worktree = Worktree {
         name: name.clone(),
-        mark: text::random_hex(12),
+        id: text::random_hex(12),
         path: checkout.path.clone(),
         offset: Offset::MAX,
         ports: Default::default(),
-        env: style.env.clone(),
+        env: policy.env.clone(),
         seeded: Vec::new(),
     };
-    crate::worktree::exclude::register(repo, &project.store, &own_files::with_seeded([]))?;
-    checkout.set_mark(&site.mark)?;
+    crate::worktree::info_exclude::register(repo, &workspace.store, &managed_files::with_seeded([]))?;
+    checkout.set_worktree_id(&worktree.id)?;
     let (created, target) = (jiff::Timestamp::now(), branch.clone());
     let record = Record {
-        site,
-        stage: Stage::Made,
-        mode: style.mode,
+        worktree,
+        stage: CreationStage::Made,
+        mode: policy.mode,
         created,
         branch,
         owns_branch: false,
@@ -114,48 +114,56 @@ fn borrow_current_checkout(project: &Project, style: &Style, name: &Name) -> Res
         work_and_flow: None,
         worker: Worker::default(),
     };
-    project.store.save(&record).map(|()| record)
+    workspace.store.save(&record).map(|()| record)
 }
 
 fn is_borrowed(record: &Record) -> bool {
     matches!(record.mode, Mode::Prefix | Mode::WorkFlow)
         && record.branch == record.target
-        && record.site.offset == Offset::MAX
+        && record.worktree.offset == Offset::MAX
 }
 
 /// Gives the user's checkout back, keeping the log. False if a worker is busy there.
-pub(super) fn give_back(project: &Project, name: &Name) -> Result<bool> {
-    let Some(record) = project.store.find(name)?.filter(is_borrowed) else { return Ok(true) };
-    if worker::busy_reason(&worker::observe(&project.repo, &project.store, record.clone())?).is_some() {
+pub(super) fn give_back(workspace: &Workspace, name: &Name) -> Result<bool> {
+    let Some(record) = workspace.store.find(name)?.filter(is_borrowed) else { return Ok(true) };
+    if worker::busy_reason(&worker::observe(&workspace.repo, &workspace.store, record.clone())?).is_some() {
         return Ok(false);
     }
     // The user may have removed it since.
-    if let Ok(checkout) = proof::of_site(&project.repo, &record.site) {
-        own_files::with_seeded([&record.site]).iter().try_for_each(|own| files::remove(&checkout.path.join(own)))?;
-        checkout.clear_mark()?;
+    if let Ok(checkout) = ownership::verify(&workspace.repo, &record.worktree) {
+        managed_files::with_seeded([&record.worktree])
+            .iter()
+            .try_for_each(|own| files::remove(&checkout.path.join(own)))?;
+        checkout.clear_worktree_id()?;
     }
-    let kept = project.store.path("loops").join(format!("{name}-{}", record.site.mark));
-    files::rename(&project.store.folder(name).0, &kept).map(|()| true)
+    let kept = workspace.store.path("loops").join(format!("{name}-{}", record.worktree.id));
+    files::rename(&workspace.store.folder(name).0, &kept).map(|()| true)
 }
 
 /// Readies the worktree for another task: clean, with no session or cost, and on that task's branch.
-pub(super) fn turn_to(project: &Project, style: &Style, record: &Record, id: &TaskId, start: Oid) -> Result<Record> {
-    let checkout = proof::of(&project.repo, record)?;
+pub(super) fn turn_to(
+    workspace: &Workspace,
+    policy: &SourcePolicy,
+    record: &Record,
+    id: &TaskId,
+    start: Oid,
+) -> Result<Record> {
+    let checkout = ownership::verify_on_branch(&workspace.repo, record)?;
     if record.task.is_some() {
-        own_files::commit_all_but_these(
-            &project.repo,
+        managed_files::commit_all_but_managed(
+            &workspace.repo,
             &checkout,
-            &record.site,
+            &record.worktree,
             "Keep the unfinished work of an earlier issue",
         )?;
     }
-    let branch: Branch = match style.workplace {
-        Workplace::SharedWithBranches => format!("work/{}", id.slug()).parse()?,
-        Workplace::Shared => format!("work/{}", record.name()).parse()?,
-        Workplace::Fresh | Workplace::InPlace => record.branch.clone(),
+    let branch: Branch = match policy.workplace {
+        WorktreeMode::SharedWithBranches => format!("work/{}", id.slug()).parse()?,
+        WorktreeMode::Shared => format!("work/{}", record.name()).parse()?,
+        WorktreeMode::Fresh | WorktreeMode::InPlace => record.branch.clone(),
     };
     if branch != record.branch {
-        switch::switch(project, record, &branch, start)?;
+        switch::switch(workspace, record, &branch, start)?;
     }
-    project.store.update(record.name(), |record| record.worker = Worker::default())
+    workspace.store.update(record.name(), |record| record.worker = Worker::default())
 }

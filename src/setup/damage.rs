@@ -2,19 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cleanup::undo_journal::UndoJournal;
 use crate::config::Approval;
 use crate::error::{Kind, Result};
 use crate::files;
-use crate::land::advance::Journal;
-use crate::land::fix_journal;
-use crate::land::post_land::OwedHook;
-use crate::schedule::{Cover, Progress};
+use crate::land::deliver::advance::MoveJournal;
+use crate::land::deliver::post_land::OwedHook;
+use crate::land::fix::journal;
+use crate::schedule::{Progress, RunMeta};
 use crate::store::ledger::{Entry, LandedAs};
-use crate::store::{Order, Site, StepJournal, Store, document};
+use crate::store::{EntryOrder, StepJournal, Store, Worktree, document};
+use crate::trash::undo_journal::UndoJournal;
 use crate::worker::job::LastJob;
-use crate::worktree::merges::Merges;
-use crate::worktree::spare::Label;
+use crate::worktree::fix_merges::FixMerges;
+use crate::worktree::spare::SpareLabel;
 
 /// One kind of document.
 struct Shelf {
@@ -34,7 +34,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
 const SHELVES: [Shelf; 15] = [
     Shelf {
         goes_along: &["landing.writing"],
-        ..alone::<Journal>(
+        ..alone::<MoveJournal>(
             "landing.json",
             "`git status` shows whether that landing left files in the target's checkout",
         )
@@ -47,14 +47,14 @@ const SHELVES: [Shelf; 15] = [
         )
     },
     alone::<Approval>("trust.json", "`git boop trust` approves .boop.toml again"),
-    alone::<Cover>("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
+    alone::<RunMeta>("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
     alone::<Progress>("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
     alone::<LastJob>("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),
-    alone::<fix_journal::Journal>(
+    alone::<journal::FixJournal>(
         "worktrees/*/fix.json",
         "`git status` in that worktree shows how far its fix had come",
     ),
-    alone::<Merges>(
+    alone::<FixMerges>(
         "worktrees/*/merges.json",
         "the merges of that worktree's fixes are not searched for dropped changes",
     ),
@@ -64,10 +64,10 @@ const SHELVES: [Shelf; 15] = [
     ),
     alone::<UndoJournal>("undo.json", "`git boop undo --list` shows what an interrupted `undo` has left"),
     alone::<OwedHook>("post-land/*", "the post-land hook of an interrupted landing is not run"),
-    alone::<Order>("order.json", "the older entries of `undo` go by their times"),
+    alone::<EntryOrder>("order.json", "the older entries of `undo` go by their times"),
     alone::<LandedAs>("landed/*", "that branch is judged by its contents"),
-    alone::<Site>("own/*", "the next check gets a new worktree"),
-    alone::<Label>("spares/*/spare.json", "that spare is not used"),
+    alone::<Worktree>("own/*", "the next check gets a new worktree"),
+    alone::<SpareLabel>("spares/*/spare.json", "that spare is not used"),
 ];
 
 pub(super) struct Damage {

@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::repair::{self, Repair};
-use crate::config::{Flags, Use};
+use crate::config::{Flags, TrustScope};
 use crate::error::{Error, Kind, Result, hint_of};
+use crate::files;
 use crate::git::{Repo, Version};
-use crate::process::family::Family;
-use crate::project::Project;
-use crate::store::Stage;
+use crate::process::family::ProcessFamily;
+use crate::store::CreationStage;
 use crate::text::{self, quote};
-use crate::worker::choose::{self, Wishes};
-use crate::worktree::{make, ports, proof};
-use crate::{files, worker};
+use crate::worker;
+use crate::worker::choose::{self, JobOverrides};
+use crate::workspace::Workspace;
+use crate::worktree::{ownership, ports};
 
 const OLDEST_GIT: Version = Version(2, 39);
 
@@ -72,27 +73,27 @@ pub(crate) fn examine(repo: Repo, directory: PathBuf, fix: bool) -> Result<Vec<F
         false => Finding::new(Topic::Git, Health::Problem, format!("version {major}.{minor} is too old"))
             .hint("install git 2.39 or newer"),
     }];
-    let project = match Project::open(repo, directory, Flags::default()) {
-        Ok(project) => project,
+    let workspace = match Workspace::open(repo, directory, Flags::default()) {
+        Ok(workspace) => workspace,
         Err(error) => return Ok(findings.into_iter().chain([Finding::of_error(Topic::Config, &error)]).collect()),
     };
-    findings.push(project.remote().map_or_else(
+    findings.push(workspace.remote().map_or_else(
         |error| Finding::of_error(Topic::Config, &error),
         |_| Finding::new(Topic::Config, Health::Ok, "valid"),
     ));
-    let trusted = [Use::Worktree, Use::Worker, Use::Land, Use::Remove]
+    let trusted = [TrustScope::Worktree, TrustScope::Worker, TrustScope::Land, TrustScope::Remove]
         .into_iter()
-        .try_for_each(|used| project.config.require_trust(used))
-        .and_then(|()| project.config.require_trusted_links(&project.repo, &project.store));
-    findings.push(match (trusted, project.config.ignored_cleanup()) {
+        .try_for_each(|used| workspace.config.require_trust(used))
+        .and_then(|()| workspace.config.require_trusted_links(&workspace.repo, &workspace.store));
+    findings.push(match (trusted, workspace.config.ignored_cleanup()) {
         (Err(error), _) => Finding::of_error(Topic::Trust, &error),
         (_, Some(ignored)) => Finding::new(Topic::Trust, Health::Warning, ignored).hint("run `git boop trust`"),
         (_, None) => Finding::new(Topic::Trust, Health::Ok, "nothing awaits approval"),
     });
-    findings.push(agent(&project));
-    findings.extend(project.repo.unheld_locks()?.into_iter().map(stale_lock));
-    let worktrees = worktrees(&project, fix)?;
-    findings.extend(listeners(&project)?.into_iter().chain(worktrees));
+    findings.push(agent(&workspace));
+    findings.extend(workspace.repo.unheld_locks()?.into_iter().map(stale_lock));
+    let worktrees = worktrees(&workspace, fix)?;
+    findings.extend(listeners(&workspace)?.into_iter().chain(worktrees));
     Ok(findings)
 }
 
@@ -103,11 +104,11 @@ fn stale_lock(lock: PathBuf) -> Finding {
         .hint(format!("boop did not leave it; unless another program is using it, run `rm {}`", quote(lock.display())))
 }
 
-fn agent(project: &Project) -> Finding {
-    match choose::job(project, Wishes::default()) {
+fn agent(workspace: &Workspace) -> Finding {
+    match choose::job(workspace, JobOverrides::default()) {
         Ok(Some(job)) => Finding::new(Topic::Agent, Health::Ok, format!("{} is installed", job.agent_name)),
         Ok(None) => {
-            let found = Some(choose::installed_agents(project).join(", ")).filter(|found| !found.is_empty());
+            let found = Some(choose::installed_agents(workspace).join(", ")).filter(|found| !found.is_empty());
             let hint =
                 format!("set agent.use, or pass --agent (on PATH: {})", found.as_deref().unwrap_or("only shell"));
             Finding::new(Topic::Agent, Health::Warning, "none is configured, so `spawn` starts no worker").hint(hint)
@@ -119,18 +120,18 @@ fn agent(project: &Project) -> Finding {
     }
 }
 
-fn listeners(project: &Project) -> Result<Vec<Finding>> {
+fn listeners(workspace: &Workspace) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for record in project.store.records()? {
+    for record in workspace.store.records()? {
         let busy: Vec<_> = record
-            .site
+            .worktree
             .ports
             .iter()
             .filter(|(_, port)| ports::is_listening(**port))
             .map(|(key, port)| format!("{port} ({key})"))
             .collect();
         // A worktree's own server is no stranger.
-        if !busy.is_empty() && Family::default().marked(&record.site.mark).members().is_empty() {
+        if !busy.is_empty() && ProcessFamily::default().marked(&record.worktree.id).members().is_empty() {
             let message = format!(
                 "something that boop did not start listens on {}, a port of {}",
                 text::list(busy),
@@ -150,11 +151,11 @@ fn listeners(project: &Project) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-fn worktrees(project: &Project, fix: bool) -> Result<Vec<Finding>> {
+fn worktrees(workspace: &Workspace, fix: bool) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     let mut attempt = |(message, repair): (String, Repair)| {
         let problem = Finding::new(Topic::Worktrees, Health::Problem, &message);
-        findings.push(match fix.then(|| repair.apply(project)) {
+        findings.push(match fix.then(|| repair.apply(workspace)) {
             None => problem.hint(format!("`git boop doctor --fix` will {}", repair.describe())),
             Some(Ok(())) => Finding::new(Topic::Worktrees, Health::Fixed, message)
                 .hint(format!("the repair was to {}", repair.describe())),
@@ -162,7 +163,7 @@ fn worktrees(project: &Project, fix: bool) -> Result<Vec<Finding>> {
         });
     };
     // A record must be readable before its worktree can be looked at.
-    let damage = repair::of_store(project)?;
+    let damage = repair::of_store(workspace)?;
     let is_rewritten = |(_, repair): &(String, Repair)| match repair {
         Repair::Rewrite(record, ..) | Repair::Remark(record, _) if !fix => Some(record.name().clone()),
         _ => None,
@@ -170,36 +171,37 @@ fn worktrees(project: &Project, fix: bool) -> Result<Vec<Finding>> {
     let explained: Vec<_> = damage.iter().filter_map(is_rewritten).collect();
     damage.into_iter().for_each(&mut attempt);
     let mut beyond_repair = Vec::new();
-    let records = project.store.records()?;
+    let records = workspace.store.records()?;
     for record in records.iter().filter(|record| !explained.contains(record.name())) {
-        let record = worker::observe(&project.repo, &project.store, record.clone())?;
-        let Err(error) = proof::of(&project.repo, &record) else { continue };
-        if record.stage == Stage::Making && project.store.claim_lock(record.name()).try_acquire()?.is_none() {
+        let record = worker::observe(&workspace.repo, &workspace.store, record.clone())?;
+        let Err(error) = ownership::verify_on_branch(&workspace.repo, &record) else { continue };
+        if record.stage == CreationStage::Making && workspace.store.claim_lock(record.name()).try_acquire()?.is_none() {
             continue;
         }
-        match repair::of_record(project, &record)? {
+        match repair::of_record(workspace, &record)? {
             Some(repair) => attempt((error.to_string(), repair)),
             None => beyond_repair.push(Finding::of_error(Topic::Worktrees, &error)),
         }
     }
-    findings.extend(beyond_repair.into_iter().chain(foreign_paths(project)?));
+    findings.extend(beyond_repair.into_iter().chain(foreign_paths(workspace)?));
     findings.extend(findings.is_empty().then(|| {
         Finding::new(Topic::Worktrees, Health::Ok, format!("{}, none broken", text::count(records.len(), "worktree")))
     }));
     Ok(findings)
 }
 
-fn foreign_paths(project: &Project) -> Result<Vec<Finding>> {
-    let (records, names) = (project.store.records()?, project.store.names()?);
+fn foreign_paths(workspace: &Workspace) -> Result<Vec<Finding>> {
+    let (records, names) = (workspace.store.records()?, workspace.store.names()?);
     let is_known = |path: &PathBuf| {
-        records.iter().any(|record| record.site.path == *path) || names.iter().any(|name| path.ends_with(name.as_str()))
+        records.iter().any(|record| record.worktree.path == *path)
+            || names.iter().any(|name| path.ends_with(name.as_str()))
     };
     let is_hidden = |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    let foreign = files::children(&project.repo.root().join(make::HOME))?
+    let foreign = files::children(&workspace.repo.root().join(crate::config::WORKTREES_HOME))?
         .into_iter()
         .filter(|path| path.is_dir() && !is_hidden(path) && !is_known(path));
     let describe = |path: PathBuf| {
-        let way_out = if project.repo.checkout_at(&path).is_some() {
+        let way_out = if workspace.repo.checkout_at(&path).is_some() {
             format!("`git worktree move {} ELSEWHERE`", quote(path.display()))
         } else {
             "move it away".to_owned()

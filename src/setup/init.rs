@@ -4,8 +4,8 @@ use std::path::Path;
 
 use crate::config::PROJECT_FILE;
 use crate::error::{Kind, Result, bail};
-use crate::project::Project;
 use crate::worker::choose;
+use crate::workspace::Workspace;
 use crate::{files, text};
 
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
@@ -31,8 +31,8 @@ const OTHERS: &[(&str, &str)] = &[
 ];
 
 /// The text of the new file.
-pub(crate) fn draft(project: &Project) -> Result<String> {
-    let root = project.repo.main_or_root();
+pub(crate) fn draft(workspace: &Workspace) -> Result<String> {
+    let root = workspace.repo.main_or_root();
     if files::exists(&root.join(PROJECT_FILE)) {
         let message = format!("{} exists already", root.join(PROJECT_FILE).display());
         bail!(
@@ -41,9 +41,9 @@ pub(crate) fn draft(project: &Project) -> Result<String> {
                 .hint("edit it, or remove it first; `git boop config` shows what is in effect")
         );
     }
-    let mut agents = choose::installed_agents(project);
+    let mut agents = choose::installed_agents(workspace);
     // This file outranks the user's own, whose choice it should not undo.
-    agents.sort_by_key(|agent| Some(*agent) != project.config.agent.chosen.as_deref());
+    agents.sort_by_key(|agent| Some(*agent) != workspace.config.agent.chosen.as_deref());
     let others = agents
         .get(1..)
         .filter(|others| !others.is_empty())

@@ -4,15 +4,16 @@ use std::fs;
 
 use serde::Deserialize;
 
+use crate::branch::base;
 use crate::error::{Context, Result, bail};
-use crate::files::Access;
+use crate::files::{self, Access};
 use crate::git::{Branch, Checkout, Head};
-use crate::project::Project;
-use crate::store::{Mode, Name, Record, Site, Stage, Task, Worker};
-use crate::worktree::ports::{OffsetWish, Reservations};
+use crate::notice;
+use crate::store::{AssignedTask, CreationStage, Mode, Name, Record, Worker, Worktree};
+use crate::workspace::Workspace;
+use crate::worktree::ports::{OffsetChoice, Reservations};
 use crate::worktree::seed::{self, Seeds};
-use crate::worktree::{base, own_files, plan};
-use crate::{files, notice};
+use crate::worktree::{allocate, managed_files};
 
 /// The part of `.boop-worktree.json` that a record needs.
 #[derive(Deserialize)]
@@ -22,14 +23,14 @@ struct Description {
 }
 
 fn description(checkout: &Checkout) -> Option<Description> {
-    serde_json::from_slice(&fs::read(checkout.path.join(own_files::DESCRIPTION)).ok()?).ok()
+    serde_json::from_slice(&fs::read(checkout.path.join(managed_files::DESCRIPTION)).ok()?).ok()
 }
 
 /// The worktree that boop made for `name`: the one that says so, or else the one in its usual place.
-pub(super) fn worktree_of(project: &Project, name: &Name) -> Result<Option<Checkout>> {
-    let (repo, usual) = (&project.repo, plan::path_for(project, name));
+pub(super) fn worktree_of(workspace: &Workspace, name: &Name) -> Result<Option<Checkout>> {
+    let (repo, usual) = (&workspace.repo, allocate::path_for(workspace, name));
     let is_boops = |checkout: &Checkout| {
-        checkout.git_dir != repo.common_dir() && checkout.is_attached() && checkout.mark().is_some()
+        checkout.git_dir != repo.common_dir() && checkout.is_attached() && checkout.worktree_id().is_some()
     };
     let has_name = |checkout: &Checkout| {
         description(checkout).map_or(checkout.path == usual, |description| description.scope == name.as_str())
@@ -38,12 +39,12 @@ pub(super) fn worktree_of(project: &Project, name: &Name) -> Result<Option<Check
 }
 
 /// The branch's reflog starts with the target that it was made for.
-fn target_of(project: &Project, branch: &Branch) -> Result<Branch> {
-    let reflog = project.repo.reflog_messages(branch)?;
+fn target_of(workspace: &Workspace, branch: &Branch) -> Result<Branch> {
+    let reflog = workspace.repo.reflog_messages(branch)?;
     match reflog.first().and_then(|first| first.strip_prefix("branch: Created from ")?.parse().ok()) {
-        Some(target) if base::target_tip(project, &target)?.is_some() => Ok(target),
+        Some(target) if base::target_tip(workspace, &target)?.is_some() => Ok(target),
         _ => {
-            let target = base::default_target(project)?;
+            let target = base::default_target(workspace)?;
             notice::warn(format!("the target of {branch} is not known any more, and is taken to be {target}"));
             Ok(target)
         }
@@ -51,47 +52,47 @@ fn target_of(project: &Project, branch: &Branch) -> Result<Branch> {
 }
 
 /// The damaged file stays beside the new one. How its worker ended is not known any more.
-pub(super) fn record(project: &Project, name: &Name, checkout: &Checkout) -> Result<()> {
-    let (repo, folder) = (&project.repo, project.store.folder(name));
-    let mark = checkout.mark().context("its worktree is gone")?;
+pub(super) fn record(workspace: &Workspace, name: &Name, checkout: &Checkout) -> Result<()> {
+    let (repo, folder) = (&workspace.repo, workspace.store.folder(name));
+    let id = checkout.worktree_id().context("its worktree is gone")?;
     let Head::Branch(branch) = repo.head(&checkout.git_dir)? else {
         bail!("its HEAD is detached; switch it to its branch first")
     };
-    let target = target_of(project, &branch)?;
-    let tips = base::target_tip(project, &target)?.zip(repo.tip(&branch)?);
+    let target = target_of(workspace, &branch)?;
+    let tips = base::target_tip(workspace, &target)?.zip(repo.tip(&branch)?);
     let start = tips
         .map(|(target, tip)| repo.merge_base(target, tip))
         .transpose()?
         .flatten()
         .context("it has no history in common with the target")?;
-    let task = fs::read(folder.task()).ok().map(|content| Task::new(None, &content));
+    let task = fs::read(folder.task()).ok().map(|content| AssignedTask::new(None, &content));
     let usual_mode = if task.is_some() { Mode::Spawn } else { Mode::Worktree };
     let mode = description(checkout).map_or(usual_mode, |description| description.mode);
-    let seeds = Seeds::find(project)?;
+    let seeds = Seeds::find(workspace)?;
 
-    let _lock = project.store.registry_lock().acquire()?;
-    let mut reservations = Reservations::read(project)?;
-    let (offset, ports) = reservations.reserve(name, OffsetWish::Lowest, |_| false)?;
-    let mut site = Site {
+    let _lock = workspace.store.registry_lock().acquire()?;
+    let mut reservations = Reservations::read(workspace)?;
+    let (offset, ports) = reservations.reserve(name, OffsetChoice::Lowest, |_| false)?;
+    let mut worktree = Worktree {
         name: name.clone(),
-        mark,
+        id,
         path: checkout.path.clone(),
         offset,
         ports,
         env: Default::default(),
         seeded: Vec::new(),
     };
-    site.env = reservations.fill_env(project, &site);
-    let paths = seeds.paths(&site.variables());
+    worktree.env = reservations.fill_env(workspace, &worktree);
+    let paths = seeds.paths(&worktree.variables());
     let untracked = checkout.ignored_among(&paths)?;
     let tracked = repo.tracked_among(start, &paths.iter().filter_map(|path| path.to_str()).collect::<Vec<_>>())?;
-    site.seeded = paths.into_iter().filter(|path| untracked.contains(path) && !tracked.contains(path)).collect();
-    seed::update_env(&site)?;
+    worktree.seeded = paths.into_iter().filter(|path| untracked.contains(path) && !tracked.contains(path)).collect();
+    seed::update_env(&worktree)?;
     // A copy: with no record at all, a failure from here on would hide the worktree from the next `doctor`.
     files::replace(&folder.record().with_extension("json.damaged"), &fs::read(folder.record())?, Access::Private)?;
-    project.store.save(&Record {
-        site,
-        stage: Stage::Made,
+    workspace.store.save(&Record {
+        worktree,
+        stage: CreationStage::Made,
         mode,
         created: jiff::Timestamp::now(),
         branch,

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::{damage, rebuild};
-use crate::cleanup::damage::DamagedList;
-use crate::config::Use;
+use crate::compat::markers;
+use crate::config::TrustScope;
 use crate::error::{Kind, Result, bail};
 use crate::git::{self, Checkout, GitFile};
-use crate::project::Project;
-use crate::store::{Name, Record, Stage, Store};
+use crate::store::{CreationStage, Name, Record, Store};
+use crate::trash::damage::DamagedList;
+use crate::workspace::Workspace;
 use crate::worktree::seed::Seeds;
-use crate::worktree::{make, own, own_files, plan, proof};
-use crate::{cleanup, files, text, worker};
+use crate::worktree::{allocate, check_worktree, create, managed_files, ownership};
+use crate::{files, text, trash, worker};
 
 pub(super) enum Repair {
     /// With what follows from that.
@@ -29,25 +30,25 @@ pub(super) enum Repair {
 }
 
 /// The damage that keeps git or boop from reading their own lists.
-pub(super) fn of_store(project: &Project) -> Result<Vec<(String, Repair)>> {
-    let (repo, store) = (&project.repo, &project.store);
+pub(super) fn of_store(workspace: &Workspace) -> Result<Vec<(String, Repair)>> {
+    let (repo, store) = (&workspace.repo, &workspace.store);
     let _lock = store.registry_lock().acquire()?;
     let mut found = Vec::new();
-    let mut mendable = Vec::new();
-    for record in store.records()?.into_iter().filter(|record| record.stage == Stage::Made) {
-        let Some(checkout) = repo.damaged_checkout_at(&record.site.path) else { continue };
-        let mark = checkout.mark().map(|mark| mark.replace('\0', ""));
+    let mut repairable = Vec::new();
+    for record in store.records()?.into_iter().filter(|record| record.stage == CreationStage::Made) {
+        let Some(checkout) = repo.damaged_checkout_at(&record.worktree.path) else { continue };
+        let mark = checkout.worktree_id().map(|mark| mark.replace('\0', ""));
         if mark.as_deref() == Some("") {
             let message = format!("{} has lost the mark that makes it boop's", checkout.git_dir.display());
             found.push((message, Repair::Remark(Box::new(record.clone()), checkout.clone())));
-        } else if mark.as_ref() != Some(&record.site.mark) {
+        } else if mark.as_ref() != Some(&record.worktree.id) {
             continue;
         }
         for file in repo.damaged_files(&checkout, Some(&record.branch)) {
             let message = format!("{} is damaged", file.path(repo, &checkout.git_dir, Some(&record.branch)).display());
             found.push((message, Repair::Rewrite(Box::new(record.clone()), checkout.clone(), file)));
         }
-        mendable.push(checkout.git_dir);
+        repairable.push(checkout.git_dir);
     }
     let empty_objects = repo.empty_objects();
     if !empty_objects.is_empty() {
@@ -55,31 +56,33 @@ pub(super) fn of_store(project: &Project) -> Result<Vec<(String, Repair)>> {
         let loss = "git can then write those objects again, and `git fsck` says whether any is missed";
         found.insert(0, (message, Repair::SetAside(empty_objects, loss)));
     }
-    for git_dir in repo.unreadable_git_dirs()?.into_iter().filter(|git_dir| !mendable.contains(git_dir)) {
+    for git_dir in repo.unreadable_git_dirs()?.into_iter().filter(|git_dir| !repairable.contains(git_dir)) {
         let message = format!("{} is unreadable, which makes git commands fail", git_dir.display());
         found.push((message, Repair::SetAside(vec![git_dir], "git no longer counts it as a worktree")));
     }
     for name in store.names()? {
         if let Some(error) = store.find(&name).err().filter(|error| Kind::of(error) == Kind::Damaged) {
-            let checkout = rebuild::worktree_of(project, &name)?;
+            let checkout = rebuild::worktree_of(workspace, &name)?;
             found.push((error.to_string(), Repair::DamagedRecord(name, checkout)));
         }
     }
     for damage in damage::find(store)? {
         found.push((damage.message, Repair::SetAside(damage.paths, damage.loss)));
     }
-    for list in cleanup::damage::find(project)? {
+    for list in trash::damage::find(workspace)? {
         found.push((list.message.clone(), Repair::RefillTrash(Box::new(list))));
     }
-    for site in store.own_sites()? {
-        if let Some(checkout) = repo.damaged_checkout_at(&site.path).filter(|it| own::is_damaged(repo, it)) {
+    for worktree in store.check_worktrees()? {
+        if let Some(checkout) =
+            repo.damaged_checkout_at(&worktree.path).filter(|it| check_worktree::is_damaged(repo, it))
+        {
             let message = format!("{}, of the worktree for checks, is damaged", checkout.git_dir.display());
             found.retain(
                 |(_, repair)| !matches!(repair, Repair::SetAside(paths, _) if paths.contains(&checkout.git_dir)),
             );
             found.push((message, Repair::SetAside(vec![checkout.git_dir], "the next check gets a new worktree")));
         }
-        if let Some(checkout) = proof::registration(repo, &site)?.filter(was_left_by_its_git_dir) {
+        if let Some(checkout) = ownership::registration(repo, &worktree)?.filter(was_left_by_its_git_dir) {
             let message = format!("{} no longer leads to its git directory", checkout.path.display());
             found.push((message, Repair::Relink(None, checkout)));
         }
@@ -97,20 +100,20 @@ fn was_left_by_its_git_dir(checkout: &Checkout) -> bool {
 }
 
 /// The repair for a worktree that failed its proof, if one is safe.
-pub(super) fn of_record(project: &Project, record: &Record) -> Result<Option<Repair>> {
-    let (repo, site) = (&project.repo, &record.site);
-    if record.stage == Stage::Making {
+pub(super) fn of_record(workspace: &Workspace, record: &Record) -> Result<Option<Repair>> {
+    let (repo, worktree) = (&workspace.repo, &record.worktree);
+    if record.stage == CreationStage::Making {
         return Ok(Some(Repair::Finish(record.name().clone())));
     }
-    if proof::of_site(repo, site).is_ok() {
+    if ownership::verify(repo, worktree).is_ok() {
         return Ok(None);
     }
-    let registered = proof::registration(repo, site)?;
+    let registered = ownership::registration(repo, worktree)?;
     // Where git last saw it, where boop did, and where it would be if the whole repository was moved.
     let places = [
         registered.as_ref().map(|checkout| checkout.path.clone()),
-        Some(site.path.clone()),
-        Some(plan::path_for(project, record.name())),
+        Some(worktree.path.clone()),
+        Some(allocate::path_for(workspace, record.name())),
     ];
     let places: Vec<_> = places.into_iter().flatten().collect();
     if let Some(Checkout { git_dir, .. }) = &registered {
@@ -118,7 +121,7 @@ pub(super) fn of_record(project: &Project, record: &Record) -> Result<Option<Rep
         let has_its_files = |path: &&PathBuf| {
             at(path).is_attached()
                 || was_left_by_its_git_dir(&at(path))
-                || own_files::describes(path, record) && !git::is_any_checkout(path)
+                || managed_files::describes(path, record) && !git::is_any_checkout(path)
         };
         if let Some(path) = places.iter().find(has_its_files) {
             return Ok(Some(Repair::Relink(Some(record.name().clone()), at(path))));
@@ -157,8 +160,8 @@ impl Repair {
         }
     }
 
-    pub(super) fn apply(&self, project: &Project) -> Result<()> {
-        let store = &project.store;
+    pub(super) fn apply(&self, workspace: &Workspace) -> Result<()> {
+        let store = &workspace.store;
         let name = match self {
             Repair::SetAside(..) | Repair::RefillTrash(_) => None,
             Repair::DamagedRecord(name, _) | Repair::Finish(name) => Some(name),
@@ -167,51 +170,51 @@ impl Repair {
                 Some(record.name())
             }
         };
-        let _claim = make::claim(project, name)?;
+        let _claim = create::claim(workspace, name)?;
         let complete = |record: &Record| {
-            project.config.require_trust(Use::Worktree)?;
-            make::complete(project, &Seeds::find(project)?, record).map(drop)
+            workspace.config.require_trust(TrustScope::Worktree)?;
+            create::complete(workspace, &Seeds::find(workspace)?, record).map(drop)
         };
         match self {
             Repair::SetAside(paths, _) => set_aside(store, paths),
             Repair::Rewrite(record, checkout, file) => {
-                let damaged = file.path(&project.repo, &checkout.git_dir, Some(&record.branch));
+                let damaged = file.path(&workspace.repo, &checkout.git_dir, Some(&record.branch));
                 if files::exists(&damaged) {
                     set_aside(store, &[damaged])?;
                 }
-                project.repo.rewrite(*file, checkout, &record.branch)
+                workspace.repo.rewrite(*file, checkout, &record.branch)
             }
-            Repair::Remark(record, checkout) => checkout.set_mark(&record.site.mark),
-            Repair::RefillTrash(list) => list.repair(project),
+            Repair::Remark(record, checkout) => checkout.set_worktree_id(&record.worktree.id),
+            Repair::RefillTrash(list) => list.repair(workspace),
             Repair::DamagedRecord(name, _) if store.worker_lock(name).is_held()? => {
                 bail!("its worker is still running")
             }
-            Repair::DamagedRecord(name, Some(checkout)) => rebuild::record(project, name, checkout),
+            Repair::DamagedRecord(name, Some(checkout)) => rebuild::record(workspace, name, checkout),
             Repair::DamagedRecord(name, None) => set_aside(store, &[store.folder(name).0]),
             // Read again: its maker may have finished it, or rolled it back, before the claim.
             Repair::Finish(name) => complete(&store.get(name)?),
             Repair::Relink(None, checkout) => checkout.link(),
             Repair::Relink(Some(name), checkout) => {
                 checkout.link()?;
-                let record = store.update(name, |record| record.site.path = checkout.path.clone())?;
+                let record = store.update(name, |record| record.worktree.path = checkout.path.clone())?;
                 if record.worker.started.is_some() {
-                    worker::markers::link_log(&record.site, &store.folder(record.name()).log())?;
+                    markers::link_log(&record.worktree, &store.folder(record.name()).log())?;
                 }
-                own_files::describe(&record)
+                managed_files::describe(&record)
             }
             Repair::CheckOutAgain(record, registered) => {
-                project.config.require_trust(Use::Worktree)?;
-                let path = if record.site.path.parent().is_some_and(|parent| parent.exists()) {
-                    record.site.path.clone()
+                workspace.config.require_trust(TrustScope::Worktree)?;
+                let path = if record.worktree.path.parent().is_some_and(|parent| parent.exists()) {
+                    record.worktree.path.clone()
                 } else {
-                    plan::wanted_path(project, record.name())
+                    allocate::wanted_path(workspace, record.name())
                 };
-                let path = project.places().resolve(&path)?;
+                let path = workspace.places().resolve(&path)?;
                 if let Some(Checkout { git_dir, .. }) = registered {
-                    project.repo.check_out_index(&Checkout { path: path.clone(), git_dir: git_dir.clone() })?;
+                    workspace.repo.check_out_index(&Checkout { path: path.clone(), git_dir: git_dir.clone() })?;
                 }
                 complete(&store.update(record.name(), |record| {
-                    (record.site.path, record.stage, record.set_up) = (path, Stage::Making, false)
+                    (record.worktree.path, record.stage, record.set_up) = (path, CreationStage::Making, false)
                 })?)
             }
         }

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Kind, Result, bail};
-use crate::project::Project;
-use crate::store::{Name, Offset, Task};
+use crate::store::{AssignedTask, Name, Offset};
 use crate::worker::MAX_TASK_BYTES;
+use crate::workspace::Workspace;
 use crate::{files, text};
 
 const MAX_SPECS: usize = 200;
@@ -19,10 +19,10 @@ struct Words<'a> {
     task: &'a str,
 }
 
-pub(super) struct Spec {
+pub(super) struct SpawnSpec {
     pub(super) name: Name,
     pub(super) offset: Option<Offset>,
-    pub(super) task: Option<(Task, Vec<u8>)>,
+    pub(super) task: Option<(AssignedTask, Vec<u8>)>,
 }
 
 fn split<'a>(spec: &'a str, has_inline_task: bool, is_file: impl Fn(&str) -> bool) -> Option<Words<'a>> {
@@ -43,7 +43,7 @@ fn split<'a>(spec: &'a str, has_inline_task: bool, is_file: impl Fn(&str) -> boo
 }
 
 /// Reads and checks a whole batch.
-pub(super) fn read_all(project: &Project, specs: &[String], inline: Option<&str>) -> Result<Vec<Spec>> {
+pub(super) fn read_all(workspace: &Workspace, specs: &[String], inline: Option<&str>) -> Result<Vec<SpawnSpec>> {
     if specs.is_empty() && inline.is_some() {
         bail!(Kind::InvalidInput.because("the task given with -m has no name").hint("put one before it: NAME -m TEXT"));
     }
@@ -57,7 +57,7 @@ pub(super) fn read_all(project: &Project, specs: &[String], inline: Option<&str>
                 .hint("spawn them in several batches")
         );
     }
-    let specs = specs.iter().map(|spec| read(project, spec, inline)).collect::<Result<Vec<_>>>()?;
+    let specs = specs.iter().map(|spec| read(workspace, spec, inline)).collect::<Result<Vec<_>>>()?;
     let (mut names, mut offsets) = (HashSet::new(), HashSet::new());
     for spec in &specs {
         // Some file systems take W1 and w1 for one directory.
@@ -79,8 +79,8 @@ pub(super) fn read_all(project: &Project, specs: &[String], inline: Option<&str>
     Ok(specs)
 }
 
-fn read(project: &Project, spec: &str, inline: Option<&str>) -> Result<Spec> {
-    let Some(words) = split(spec, inline.is_some(), |path| project.find(path, Path::exists).is_some()) else {
+fn read(workspace: &Workspace, spec: &str, inline: Option<&str>) -> Result<SpawnSpec> {
+    let Some(words) = split(spec, inline.is_some(), |path| workspace.find(path, Path::exists).is_some()) else {
         bail!(
             Kind::InvalidInput
                 .because(format!("the spec '{}' is malformed: it has only one colon", text::printable(spec)))
@@ -95,7 +95,7 @@ fn read(project: &Project, spec: &str, inline: Option<&str>) -> Result<Spec> {
         ("", Some(text)) => {
             Some((None, format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" }).into_bytes()))
         }
-        (file, None) => Some(read_file(project, Path::new(file))?),
+        (file, None) => Some(read_file(workspace, Path::new(file))?),
         (_, Some(_)) => bail!(
             Kind::InvalidInput
                 .because(format!("'{}' names a task file, and -m gives a task too", text::printable(spec)))
@@ -118,22 +118,22 @@ fn read(project: &Project, spec: &str, inline: Option<&str>) -> Result<Spec> {
             .map_or("the task given with -m".to_owned(), |file| format!("the task file {}", file.display()));
         bail!(Kind::InvalidInput.because(format!("{what} is empty")).hint("write in it what the agent should do"));
     }
-    Ok(Spec {
+    Ok(SpawnSpec {
         name,
         offset: Some(words.offset).filter(|digits| !digits.is_empty()).map(str::parse).transpose()?,
-        task: task.map(|(file, content)| (Task::new(file, &content), content)),
+        task: task.map(|(file, content)| (AssignedTask::new(file, &content), content)),
     })
 }
 
-fn read_file(project: &Project, file: &Path) -> Result<(Option<PathBuf>, Vec<u8>)> {
+fn read_file(workspace: &Workspace, file: &Path) -> Result<(Option<PathBuf>, Vec<u8>)> {
     let shown = text::printable(file.display());
     let missing = || {
         Kind::NotFound
             .because(format!("the task file {shown} was not found, here or in the repository's root"))
             .hint(EXAMPLES)
     };
-    let path = project.find(file, Path::exists).ok_or_else(missing)?;
-    project.refuse_escapes(&[&path])?;
+    let path = workspace.find(file, Path::exists).ok_or_else(missing)?;
+    workspace.refuse_escapes(&[&path])?;
     if path.is_dir() {
         bail!(
             Kind::InvalidInput
@@ -142,7 +142,7 @@ fn read_file(project: &Project, file: &Path) -> Result<(Option<PathBuf>, Vec<u8>
         );
     }
     let content = files::read_limited(&path, MAX_TASK_BYTES, Kind::InvalidInput)?.ok_or_else(missing)?;
-    let from_root = files::resolve(&path).strip_prefix(project.repo.root()).map_or(path.clone(), Path::to_owned);
+    let from_root = files::resolve(&path).strip_prefix(workspace.repo.root()).map_or(path.clone(), Path::to_owned);
     Ok((Some(from_root), content))
 }
 

@@ -8,12 +8,13 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use crate::branch::{base, merged};
 use crate::error::{Context, Result};
-use crate::git::{Branch, Changes, Checkout, Lines, Oid, Trial};
-use crate::project::Project;
-use crate::store::{Name, Record, Stage};
+use crate::git::{Branch, Changes, Checkout, LineCounts, Oid, Trial};
+use crate::store::{CreationStage, Name, Record};
 use crate::worker::{self, transcript};
-use crate::worktree::{base, merged, proof};
+use crate::workspace::Workspace;
+use crate::worktree::ownership;
 
 type Look = fn(&Checkout) -> Result<Changes>;
 
@@ -34,7 +35,7 @@ pub(crate) struct Work {
     pub(crate) uncommitted: Option<usize>,
     pub(crate) merged: bool,
     /// Committed or not.
-    pub(crate) lines: Lines,
+    pub(crate) lines: LineCounts,
     target: Oid,
     base: Oid,
     tip: Oid,
@@ -43,10 +44,10 @@ pub(crate) struct Work {
 }
 
 /// The rows for `names`, or for all. Conflicts with the other worktrees are found either way.
-pub(crate) fn survey(project: &Project, names: &[Name]) -> Result<Vec<Row>> {
-    let (repo, store) = (&project.repo, &project.store);
+pub(crate) fn survey(workspace: &Workspace, names: &[Name]) -> Result<Vec<Row>> {
+    let (repo, store) = (&workspace.repo, &workspace.store);
     store.select(names)?;
-    let records = worker::observe_all(project, &[])?;
+    let records = worker::observe_all(workspace, &[])?;
     if records.is_empty() {
         return Ok(Vec::new());
     }
@@ -55,10 +56,10 @@ pub(crate) fn survey(project: &Project, names: &[Name]) -> Result<Vec<Row>> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from) * 2;
     let look: Look = if records.len() >= threads { Checkout::changes_on_one_core } else { Checkout::changes };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(records.len())).build()?;
-    let rows = records.into_par_iter().with_max_len(1).map(|record| row(project, &trial, look, record));
+    let rows = records.into_par_iter().with_max_len(1).map(|record| row(workspace, &trial, look, record));
     let mut rows: Vec<_> = pool.install(|| rows.collect());
     // It may need a temporary directory, and `status` must work on a full disk.
-    crate::notice::warn_on_error(mark_merged(project, &mut rows).context("cannot tell what is merged"));
+    crate::notice::warn_on_error(mark_merged(workspace, &mut rows).context("cannot tell what is merged"));
 
     let (lines, conflicts) = {
         let spans: Vec<_> =
@@ -75,10 +76,10 @@ pub(crate) fn survey(project: &Project, names: &[Name]) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn row(project: &Project, trial: &Trial, look: Look, mut record: Record) -> Row {
-    let folder = project.store.folder(record.name());
-    let mut problem = proof::of(&project.repo, &record).err().map(|error| error.to_string());
-    let work = (record.stage == Stage::Made).then(|| work(project, trial, look, &record)).transpose();
+fn row(workspace: &Workspace, trial: &Trial, look: Look, mut record: Record) -> Row {
+    let folder = workspace.store.folder(record.name());
+    let mut problem = ownership::verify_on_branch(&workspace.repo, &record).err().map(|error| error.to_string());
+    let work = (record.stage == CreationStage::Made).then(|| work(workspace, trial, look, &record)).transpose();
     let work = work.map_err(|error| problem = problem.take().or(Some(format!("{error:#}")))).unwrap_or_default();
     if let Some(cost) = transcript::unread_cost(&folder, &record.worker) {
         record.worker.cost = Some(cost + record.worker.cost.unwrap_or(0.0));
@@ -86,19 +87,19 @@ fn row(project: &Project, trial: &Trial, look: Look, mut record: Record) -> Row 
     Row { problem, work, conflicts: IndexMap::new(), last_activity: transcript::last_activity(&folder), record }
 }
 
-fn work(project: &Project, trial: &Trial, look: Look, record: &Record) -> Result<Work> {
-    let repo = &project.repo;
-    let checkout = proof::of_site(repo, &record.site).ok();
+fn work(workspace: &Workspace, trial: &Trial, look: Look, record: &Record) -> Result<Work> {
+    let repo = &workspace.repo;
+    let checkout = ownership::verify(repo, &record.worktree).ok();
     let head = checkout.as_ref().map(|checkout| repo.head_commit(checkout)).transpose()?.flatten();
     let tip = head.or(repo.tip(&record.branch)?).context("its branch is gone")?;
-    let mut target =
-        base::target_tip(project, &record.target)?.with_context(|| format!("its target {} is gone", record.target))?;
+    let mut target = base::target_tip(workspace, &record.target)?
+        .with_context(|| format!("its target {} is gone", record.target))?;
     // The target will catch up with the start, so what lies between is not this worktree's work.
     if record.owns_branch
         && record.start != target
         && repo.has_commit(record.start)
         && repo.contains(record.start, target)?
-        && base::is_on_target(project, &record.target, record.start)?
+        && base::is_on_target(workspace, &record.target, record.start)?
     {
         target = record.start;
     }
@@ -114,7 +115,7 @@ fn work(project: &Project, trial: &Trial, look: Look, record: &Record) -> Result
         behind: repo.commits_between(tip, target)?.len(),
         uncommitted: changes.map(|changes| changes.uncommitted().count()),
         merged: false,
-        lines: Lines::default(),
+        lines: LineCounts::default(),
         target,
         base,
         tip,
@@ -122,13 +123,13 @@ fn work(project: &Project, trial: &Trial, look: Look, record: &Record) -> Result
     })
 }
 
-fn mark_merged(project: &Project, rows: &mut [Row]) -> Result<()> {
+fn mark_merged(workspace: &Workspace, rows: &mut [Row]) -> Result<()> {
     let mut by_target: HashMap<&Branch, Vec<&mut Work>> = HashMap::new();
     for Row { record, work, .. } in rows {
         by_target.entry(&record.target).or_default().extend(work.as_mut().filter(|work| work.tip != record.start));
     }
     for (target, works) in by_target {
-        let reasons = merged::find(project, target, &works.iter().map(|work| work.tip).collect::<Vec<_>>())?;
+        let reasons = merged::find(workspace, target, &works.iter().map(|work| work.tip).collect::<Vec<_>>())?;
         works.into_iter().for_each(|work| work.merged = reasons.contains_key(&work.tip));
     }
     Ok(())

@@ -16,8 +16,10 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use lock::{Lock, LockFile};
 pub(crate) use name::{Name, Offset};
-pub(crate) use order::Order;
-pub(crate) use record::{Mode, Phase, PlanStatus, Ports, Record, Site, Stage, State, Task, Variables, Worker};
+pub(crate) use order::EntryOrder;
+pub(crate) use record::{
+    AssignedTask, CreationStage, Mode, Phase, PlanStatus, Ports, Record, State, Variables, Worker, Worktree,
+};
 pub(crate) use step::{Step, StepJournal};
 
 use crate::error::{Kind, Result, bail};
@@ -29,9 +31,9 @@ pub(crate) struct Store {
 }
 
 /// The files that boop keeps for one worktree.
-pub(crate) struct Folder(pub(crate) PathBuf);
+pub(crate) struct RecordDir(pub(crate) PathBuf);
 
-impl Folder {
+impl RecordDir {
     pub(crate) fn record(&self) -> PathBuf {
         self.0.join("record.json")
     }
@@ -61,7 +63,7 @@ impl Folder {
 impl Store {
     /// Makes nothing on disk.
     pub(crate) fn at(common_dir: &Path) -> Store {
-        Store { directory: crate::git::own_directory(common_dir) }
+        Store { directory: crate::git::store_directory(common_dir) }
     }
 
     /// No commit can put a link here, so one is the user's, as to a trash on another disk.
@@ -74,8 +76,8 @@ impl Store {
         self.path("damaged").join(text::random_hex(12))
     }
 
-    pub(crate) fn folder(&self, name: &Name) -> Folder {
-        Folder(self.path("worktrees").join(name.as_str()))
+    pub(crate) fn folder(&self, name: &Name) -> RecordDir {
+        RecordDir(self.path("worktrees").join(name.as_str()))
     }
 
     pub(crate) fn find(&self, name: &Name) -> Result<Option<Record>> {
@@ -123,7 +125,7 @@ impl Store {
     }
 
     pub(crate) fn save(&self, record: &Record) -> Result<()> {
-        document::write(&self.folder(&record.site.name).record(), record)
+        document::write(&self.folder(&record.worktree.name).record(), record)
     }
 
     /// Changes a record under a lock, and logs a change of state.
@@ -133,18 +135,18 @@ impl Store {
         let before = (record.stage, record.worker.state);
         change(&mut record);
         self.save(&record)?;
-        if record.stage == Stage::Made && before != (record.stage, record.worker.state) {
+        if record.stage == CreationStage::Made && before != (record.stage, record.worker.state) {
             self.log_event(name.as_str(), record.worker.state, record.worker.reason.as_deref());
         }
         Ok(record)
     }
 
     /// The worktrees that boop keeps for itself, such as the one for checks.
-    pub(crate) fn own_sites(&self) -> Result<Vec<Site>> {
+    pub(crate) fn check_worktrees(&self) -> Result<Vec<Worktree>> {
         document::read_all(&self.path("own"))
     }
 
-    pub(crate) fn own_site_file(&self, name: &Name) -> PathBuf {
+    pub(crate) fn check_worktree_file(&self, name: &Name) -> PathBuf {
         self.path("own").join(format!("{name}.json"))
     }
 

@@ -13,17 +13,17 @@ use crate::files;
 
 /// Oldest first.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Order {
+pub(crate) struct EntryOrder {
     entries: Vec<EntryId>,
 }
 
-impl document::Document for Order {
+impl document::Document for EntryOrder {
     const VERSION: u64 = 1;
     const IS_DURABLE: bool = true;
 }
 
 impl Store {
-    fn order(&self) -> Result<Order> {
+    fn order(&self) -> Result<EntryOrder> {
         Ok(document::read_or_report(&self.path("order.json"))?.unwrap_or_default())
     }
 

@@ -8,17 +8,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{Name, Offset, document};
 use crate::git::{Branch, Oid};
-use crate::process::family::Identity;
+use crate::process::family::ProcessId;
 
 pub(crate) type Ports = IndexMap<String, u16>;
 pub(crate) type Variables = IndexMap<String, String>;
 
 /// A directory with ports and variables of its own.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Site {
+pub(crate) struct Worktree {
     pub(crate) name: Name,
     /// Random. It stands in the worktree's git directory, and in the environment of its processes.
-    pub(crate) mark: String,
+    #[serde(rename = "mark")]
+    pub(crate) id: String,
     pub(crate) path: PathBuf,
     pub(crate) offset: Offset,
     pub(crate) ports: Ports,
@@ -27,11 +28,11 @@ pub(crate) struct Site {
     pub(crate) seeded: Vec<PathBuf>,
 }
 
-impl document::Document for Site {
+impl document::Document for Worktree {
     const VERSION: u64 = 1;
 }
 
-impl Site {
+impl Worktree {
     /// The keys that go into `.env` and into every child's environment.
     pub(crate) fn variables(&self) -> Variables {
         self.ports.iter().map(|(key, port)| (key.clone(), port.to_string())).chain(self.env.clone()).collect()
@@ -41,8 +42,8 @@ impl Site {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
     #[serde(flatten)]
-    pub(crate) site: Site,
-    pub(crate) stage: Stage,
+    pub(crate) worktree: Worktree,
+    pub(crate) stage: CreationStage,
     pub(crate) mode: Mode,
     pub(crate) created: Timestamp,
     pub(crate) branch: Branch,
@@ -52,7 +53,7 @@ pub(crate) struct Record {
     pub(crate) start: Oid,
     /// Whether the `setup` hook has ever succeeded here.
     pub(crate) set_up: bool,
-    pub(crate) task: Option<Task>,
+    pub(crate) task: Option<AssignedTask>,
     /// The files of `loop --work` and `--flow`.
     pub(crate) work_and_flow: Option<(PathBuf, PathBuf)>,
     pub(crate) worker: Worker,
@@ -64,13 +65,13 @@ impl document::Document for Record {
 
 impl Record {
     pub(crate) fn name(&self) -> &Name {
-        &self.site.name
+        &self.worktree.name
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Stage {
+pub(crate) enum CreationStage {
     /// Written before anything is made, so that a killed command can be finished.
     Making,
     Made,
@@ -95,16 +96,16 @@ pub(crate) enum Mode {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Task {
+pub(crate) struct AssignedTask {
     /// As the user named it. An inline task has none.
     pub(crate) file: Option<PathBuf>,
     pub(crate) digest: String,
 }
 
-impl Task {
+impl AssignedTask {
     /// Two files that differ only in how an editor saved them are the same task.
-    pub(crate) fn new(file: Option<PathBuf>, content: &[u8]) -> Task {
-        Task { file, digest: crate::text::digest(crate::text::unix_text(content).trim_ascii_end()) }
+    pub(crate) fn new(file: Option<PathBuf>, content: &[u8]) -> AssignedTask {
+        AssignedTask { file, digest: crate::text::digest(crate::text::unix_text(content).trim_ascii_end()) }
     }
 }
 
@@ -168,11 +169,11 @@ pub(crate) struct Worker {
     pub(crate) cost: Option<f64>,
     pub(crate) session: Option<String>,
     pub(crate) plan: Option<PlanStatus>,
-    pub(crate) supervisor: Option<Identity>,
+    pub(crate) supervisor: Option<ProcessId>,
     /// The agent's.
     pub(crate) pid: Option<u32>,
     /// The agent, while it runs; afterwards, what it left running.
-    pub(crate) processes: Vec<Identity>,
+    pub(crate) processes: Vec<ProcessId>,
     pub(crate) exit_code: Option<i32>,
     pub(crate) reason: Option<String>,
     pub(crate) started: Option<Timestamp>,

@@ -41,8 +41,8 @@ impl Store {
         self.path("steps").join(format!("{name}.json"))
     }
 
-    pub(crate) fn begin_step(&self, site: &super::Site, step: Step) -> Result<()> {
-        document::write_anew(&self.step_file(&site.name), &StepJournal { mark: site.mark.clone(), step })
+    pub(crate) fn begin_step(&self, worktree: &super::Worktree, step: Step) -> Result<()> {
+        document::write_anew(&self.step_file(&worktree.name), &StepJournal { mark: worktree.id.clone(), step })
     }
 
     /// Synced, as a step that a power cut brought back would take later work with it.
@@ -52,9 +52,9 @@ impl Store {
     }
 
     /// The step that is under way in the worktree, or was cut short there.
-    pub(crate) fn step_in(&self, site: &super::Site) -> Result<Option<Step>> {
-        let journal = document::read::<StepJournal>(&self.step_file(&site.name))?;
-        Ok(journal.filter(|journal| journal.mark == site.mark).map(|journal| journal.step))
+    pub(crate) fn step_in(&self, worktree: &super::Worktree) -> Result<Option<Step>> {
+        let journal = document::read::<StepJournal>(&self.step_file(&worktree.name))?;
+        Ok(journal.filter(|journal| journal.mark == worktree.id).map(|journal| journal.step))
     }
 
     pub(crate) fn names_with_steps(&self) -> Result<Vec<Name>> {

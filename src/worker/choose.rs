@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::job::{Job, Limits, Planning, Rights};
-use crate::config::agent::{Agent, Grant, Sandbox, SandboxChoice, Switch};
-use crate::config::{self, Config, Origin, Use};
+use crate::config::agent::{Agent, Capability, Grant, Sandbox, SandboxChoice};
+use crate::config::{self, Config, Origin, TrustScope};
 use crate::error::{Kind, Result, bail};
-use crate::project::Project;
 use crate::store::Phase;
+use crate::workspace::Workspace;
 use crate::{notice, text};
 
 /// Tells a nested boop which agent the inherited `BOOP_MODEL` was meant for.
@@ -18,7 +18,7 @@ const READING_COMMANDS: [&str; 4] = ["git status", "git diff", "git log", "git s
 
 /// What a task, or an earlier run of it, has settled.
 #[derive(Debug, Default, Clone, Copy)]
-pub(crate) struct Wishes<'a> {
+pub(crate) struct JobOverrides<'a> {
     pub(crate) agent: Option<&'a str>,
     pub(crate) model: Option<&'a str>,
     pub(crate) budget: Option<f64>,
@@ -27,42 +27,42 @@ pub(crate) struct Wishes<'a> {
 }
 
 /// The job for the configured agent, if there is one.
-pub(crate) fn job(project: &Project, wishes: Wishes) -> Result<Option<Job>> {
-    let config = &project.config;
-    config.require_trust(Use::Worker)?;
-    let Some(name) = wishes.agent.or(config.agent.chosen.as_deref()).filter(|name| !name.is_empty()) else {
+pub(crate) fn job(workspace: &Workspace, overrides: JobOverrides) -> Result<Option<Job>> {
+    let config = &workspace.config;
+    config.require_trust(TrustScope::Worker)?;
+    let Some(name) = overrides.agent.or(config.agent.chosen.as_deref()).filter(|name| !name.is_empty()) else {
         return Ok(None);
     };
     let agent = find_agent(config, name)?;
     let sandbox = find_sandbox(config)?;
-    sandbox.as_ref().map(|sandbox| require_installed(project, "the sandbox", &sandbox.command)).transpose()?;
+    sandbox.as_ref().map(|sandbox| require_installed(workspace, "the sandbox", &sandbox.command)).transpose()?;
     // A sandbox that is not told the agent's path here is a container, with an agent of its own.
     if sandbox.as_ref().is_none_or(|sandbox| sandbox.command.iter().any(|word| word.contains("{program}"))) {
-        require_installed(project, name, &agent.command)?;
+        require_installed(workspace, name, &agent.command)?;
     }
 
-    let require = |switch: Switch, what: &str, way_out: &str| {
-        if !agent.understands(switch) {
-            let hint = format!("{way_out}, or tell boop the agent's flag in agents.{name}.flags.{switch}");
+    let require = |capability: Capability, what: &str, way_out: &str| {
+        if !agent.understands(capability) {
+            let hint = format!("{way_out}, or tell boop the agent's flag in agents.{name}.flags.{capability}");
             bail!(Kind::Refused.because(format!("the agent {name} cannot enforce {what}")).hint(hint));
         }
         Ok(())
     };
     let limits = |phase: Phase, budget: Option<f64>, timeout| -> Result<Limits> {
-        let model = model(config, name, agent, wishes.model, phase);
+        let model = model(config, name, agent, overrides.model, phase);
         if let Some(model) = &model {
-            require(Switch::Model, &format!("the model {}", text::printable(model)), "leave the model out")?;
+            require(Capability::Model, &format!("the model {}", text::printable(model)), "leave the model out")?;
         }
-        Ok(Limits { model, budget: budget.filter(|_| agent.understands(Switch::Budget)), timeout })
+        Ok(Limits { model, budget: budget.filter(|_| agent.understands(Capability::Budget)), timeout })
     };
     let rights = rights(config);
     if config.is_set("agent.budget") {
-        require(Switch::Budget, "a budget", "leave the budget out and use --timeout")?;
+        require(Capability::Budget, "a budget", "leave the budget out and use --timeout")?;
     }
     if !rights.edit {
-        require(Switch::ReadOnly, "read-only work", "add \"edit\" to agent.grants")?;
+        require(Capability::ReadOnly, "read-only work", "add \"edit\" to agent.grants")?;
     }
-    if !rights.edit && wishes.plan_first {
+    if !rights.edit && overrides.plan_first {
         bail!(
             Kind::Refused
                 .because("a read-only agent cannot write a plan")
@@ -70,20 +70,22 @@ pub(crate) fn job(project: &Project, wishes: Wishes) -> Result<Option<Job>> {
         );
     }
     // An agent that has no permissions at all runs any command anyway.
-    if agent.understands(Switch::ReadOnly) && config.agent.grants.iter().any(|grant| matches!(grant, Grant::Command(_)))
+    if agent.understands(Capability::ReadOnly)
+        && config.agent.grants.iter().any(|grant| matches!(grant, Grant::Command(_)))
     {
-        require(Switch::Allow, "a grant of single commands", "take them out of agent.grants")?;
+        require(Capability::Allow, "a grant of single commands", "take them out of agent.grants")?;
     }
     if config.is_set("agent.deny") && !rights.deny.is_empty() {
-        require(Switch::Deny, "agent.deny", "set agent.deny = []")?;
+        require(Capability::Deny, "agent.deny", "set agent.deny = []")?;
     }
-    if config.is_set("agent.grants") && !rights.network && !agent.understands(Switch::Offline) {
+    if config.is_set("agent.grants") && !rights.network && !agent.understands(Capability::Offline) {
         notice::warn(format!("agent.grants leaves out \"network\", but {name} has no way to turn it off"));
     }
 
     let configured = config.agent.budget.map(|budget| budget.0);
-    let budget = if *config.origin("agent.budget") == Origin::Flag { configured } else { wishes.budget.or(configured) };
-    let plan = wishes.plan_first.then(|| {
+    let budget =
+        if *config.origin("agent.budget") == Origin::Flag { configured } else { overrides.budget.or(configured) };
+    let plan = overrides.plan_first.then(|| {
         let own = config.plan.budget.map(|own| own.0.min(budget.unwrap_or(own.0)));
         limits(Phase::Plan, own, Some(config.plan.timeout)).map(|limits| Planning { limits, prompt: None })
     });
@@ -95,8 +97,8 @@ pub(crate) fn job(project: &Project, wishes: Wishes) -> Result<Option<Job>> {
         hooks: config.hooks.clone(),
         preamble: if agent.preamble { config.agent.preamble.clone() } else { String::new() },
         brief: None,
-        limits: limits(wishes.phase, budget, config.agent.timeout)?,
-        phase: wishes.phase,
+        limits: limits(overrides.phase, budget, config.agent.timeout)?,
+        phase: overrides.phase,
         plan: plan.transpose()?,
         queue: None,
         session: None,
@@ -151,7 +153,7 @@ fn rights(config: &Config) -> Rights {
 }
 
 fn find_agent<'a>(config: &'a Config, name: &str) -> Result<&'a Agent> {
-    match config.catalogue()?.agents.get(name) {
+    match config.catalog()?.agents.get(name) {
         Some(agent) if !agent.command.is_empty() => Ok(agent),
         Some(_) => bail!(
             Kind::Config
@@ -159,7 +161,7 @@ fn find_agent<'a>(config: &'a Config, name: &str) -> Result<&'a Agent> {
                 .hint("give it an argument list, such as command = [\"my-agent\", \"{task}\"]")
         ),
         None => {
-            let known = config.catalogue()?.agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            let known = config.catalog()?.agents.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
             let hint = format!("the agents are {known}; a table [agents.NAME] in the configuration adds one");
             bail!(Kind::NotFound.because(format!("there is no agent called '{}'", text::printable(name))).hint(hint))
         }
@@ -167,26 +169,27 @@ fn find_agent<'a>(config: &'a Config, name: &str) -> Result<&'a Agent> {
 }
 
 fn find_sandbox(config: &Config) -> Result<Option<Sandbox>> {
-    let sandbox = match &config.agent.sandbox {
-        Some(SandboxChoice::Command(command)) => Sandbox { command: command.clone(), writable: Vec::new() },
-        Some(SandboxChoice::Named(name)) if !name.is_empty() => {
-            let unknown =
-                Kind::Config.because(format!("agent.sandbox names '{}', which is not defined", text::printable(name)));
-            config.catalogue()?.sandboxes.get(name).cloned().ok_or(
-                unknown.hint(format!("the sandboxes are {}", text::list(config.catalogue()?.sandboxes.keys()))),
-            )?
-        }
-        _ => return Ok(None),
-    };
+    let sandbox =
+        match &config.agent.sandbox {
+            Some(SandboxChoice::Command(command)) => Sandbox { command: command.clone(), writable: Vec::new() },
+            Some(SandboxChoice::Named(name)) if !name.is_empty() => {
+                let unknown = Kind::Config
+                    .because(format!("agent.sandbox names '{}', which is not defined", text::printable(name)));
+                config.catalog()?.sandboxes.get(name).cloned().ok_or(
+                    unknown.hint(format!("the sandboxes are {}", text::list(config.catalog()?.sandboxes.keys()))),
+                )?
+            }
+            _ => return Ok(None),
+        };
     Ok(Some(sandbox).filter(|sandbox| !sandbox.command.is_empty()))
 }
 
-fn require_installed(project: &Project, owner: &str, command: &[String]) -> Result<()> {
+fn require_installed(workspace: &Workspace, owner: &str, command: &[String]) -> Result<()> {
     let program = command.first().map_or("", String::as_str);
     // A path with a placeholder is known only once the worktree is.
-    if !program.contains('{') && !is_installed(program, project.repo.main_or_root()) {
-        let hint = match installed_agents(project) {
-            _ if program.contains('/') && project.repo.main_or_root().join(program).is_file() => {
+    if !program.contains('{') && !is_installed(program, workspace.repo.main_or_root()) {
+        let hint = match installed_agents(workspace) {
+            _ if program.contains('/') && workspace.repo.main_or_root().join(program).is_file() => {
                 format!("make it executable: chmod +x {}", text::quote(program))
             }
             found if found.is_empty() => "install it, or try --agent shell".to_owned(),
@@ -207,14 +210,15 @@ fn is_installed(program: &str, main: &Path) -> bool {
 }
 
 /// The agents that take a prompt and whose programs are on PATH.
-pub(crate) fn installed_agents(project: &Project) -> Vec<&str> {
-    let is_here =
-        |agent: &Agent| agent.command.first().is_some_and(|program| is_installed(program, project.repo.main_or_root()));
-    project
+pub(crate) fn installed_agents(workspace: &Workspace) -> Vec<&str> {
+    let is_here = |agent: &Agent| {
+        agent.command.first().is_some_and(|program| is_installed(program, workspace.repo.main_or_root()))
+    };
+    workspace
         .config
-        .catalogue()
+        .catalog()
         .into_iter()
-        .flat_map(|catalogue| &catalogue.agents)
+        .flat_map(|catalog| &catalog.agents)
         .filter(|(_, agent)| !agent.runs_scripts() && is_here(agent))
         .map(|(name, _)| name.as_str())
         .collect()

@@ -8,14 +8,14 @@ use std::process::Command;
 use super::choose::MODEL_AGENT;
 use super::job::{Job, Limits, Rights};
 use super::prompt;
-use crate::config::agent::{Agent, Switch};
+use crate::config::agent::{Agent, Capability};
 use crate::error::{AtPath, Context, Result};
-use crate::files::Access;
+use crate::files::{self, Access};
 use crate::git::{Checkout, FIX_IN_REFLOG, Repo};
-use crate::store::{Folder, Phase, PlanStatus, Record};
+use crate::store::{Phase, PlanStatus, Record, RecordDir};
 use crate::worktree::environment::Environment;
-use crate::worktree::own_files;
-use crate::{files, process, text};
+use crate::worktree::managed_files;
+use crate::{process, text};
 
 /// Where an agent's flags go in its command, if not at the end.
 const FLAGS: &str = "{flags}";
@@ -55,37 +55,36 @@ impl Values {
         words.iter().flat_map(|word| if word == slot { spliced.to_vec() } else { vec![self.fill(word)] }).collect()
     }
 
-    /// The values for each time that `switch` applies.
-    fn uses(&self, switch: Switch, rights: &Rights) -> Vec<Values> {
+    /// The values for each time that `capability` applies.
+    fn uses(&self, capability: Capability, rights: &Rights) -> Vec<Values> {
         let each = |commands: &[String]| commands.iter().map(|command| self.clone().with("command", command)).collect();
-        let applies = match switch {
-            Switch::Allow => return each(&rights.allow),
-            Switch::Deny => return each(&rights.deny),
-            Switch::Model => !self.lacks("{model}"),
-            Switch::Budget => !self.lacks("{budget}"),
-            Switch::Plan => self.0["phase"] == Phase::Plan.to_string(),
-            Switch::Work => self.0["phase"] != Phase::Plan.to_string(),
-            Switch::Edit => rights.edit,
-            Switch::ReadOnly => !rights.edit,
-            Switch::Commit => rights.commit,
-            Switch::Network => rights.network,
-            Switch::Offline => !rights.network,
+        let applies = match capability {
+            Capability::Allow => return each(&rights.allow),
+            Capability::Deny => return each(&rights.deny),
+            Capability::Model => !self.lacks("{model}"),
+            Capability::Budget => !self.lacks("{budget}"),
+            Capability::Plan => self.0["phase"] == Phase::Plan.to_string(),
+            Capability::Work => self.0["phase"] != Phase::Plan.to_string(),
+            Capability::Edit => rights.edit,
+            Capability::ReadOnly => !rights.edit,
+            Capability::Commit => rights.commit,
+            Capability::Network => rights.network,
+            Capability::Offline => !rights.network,
         };
         Vec::from_iter(applies.then(|| self.clone()))
     }
 
     fn policy(&self, agent: &Agent, rights: &Rights) -> String {
         text::fill(&agent.policy.text, |key| {
-            let (switch, part) = agent.policy.parts.iter().find(|(switch, _)| switch.to_string() == key)?;
-            Some(self.uses(*switch, rights).iter().map(|values| values.fill(part)).collect())
+            let (capability, part) = agent.policy.parts.iter().find(|(capability, _)| capability.to_string() == key)?;
+            Some(self.uses(*capability, rights).iter().map(|values| values.fill(part)).collect())
         })
     }
 
     fn flags(&self, agent: &Agent, rights: &Rights) -> Vec<String> {
-        let uses = agent
-            .flags
-            .iter()
-            .flat_map(|(switch, words)| self.uses(*switch, rights).into_iter().map(move |values| (values, words)));
+        let uses = agent.flags.iter().flat_map(|(capability, words)| {
+            self.uses(*capability, rights).into_iter().map(move |values| (values, words))
+        });
         uses.flat_map(|(values, words)| words.iter().map(move |word| values.fill(word))).collect()
     }
 }
@@ -94,7 +93,7 @@ pub(super) struct Invocation<'a> {
     pub(super) repo: &'a Repo,
     pub(super) record: &'a Record,
     pub(super) checkout: &'a Checkout,
-    pub(super) folder: &'a Folder,
+    pub(super) folder: &'a RecordDir,
     pub(super) job: &'a Job,
     pub(super) phase: Phase,
     /// With what is left of the budget.
@@ -122,14 +121,14 @@ impl Invocation<'_> {
             .with_path("main", self.repo.main_or_root())
             .with_path("git-dir", &self.checkout.git_dir)
             .with_path("common-dir", self.repo.common_dir())
-            .with_path("plan-file", top.join(own_files::PLAN))
-            .with_path("blocked-file", top.join(own_files::BLOCKED))
-            .with_path("task", if is_first_run { top.join(own_files::TASK) } else { prompt_file.clone() })
+            .with_path("plan-file", top.join(managed_files::PLAN))
+            .with_path("blocked-file", top.join(managed_files::BLOCKED))
+            .with_path("task", if is_first_run { top.join(managed_files::TASK) } else { prompt_file.clone() })
             .with_path("prompt-file", &prompt_file)
             .with_path("script", &script_file)
             .with_path("policy-file", &policy_file);
 
-        let task_file = top.join(own_files::TASK);
+        let task_file = top.join(managed_files::TASK);
         // A hook or an earlier run may have called `git clean -x`, or put a link there that leads out of its sandbox.
         if files::open_plain(&task_file).is_none() {
             let stored = fs::read(self.folder.task()).at("read", &self.folder.task())?;
@@ -189,11 +188,11 @@ impl Invocation<'_> {
     fn set_environment(&self, command: &mut Command, values: &Values) {
         let top = &self.checkout.path;
         let mut environment = Environment::of(self.repo, self.record)
-            .marked(&self.record.site)
+            .marked(&self.record.worktree)
             .with("BOOP_PHASE", self.phase.to_string())
-            .with("BOOP_BLOCKED_FILE", top.join(own_files::BLOCKED));
+            .with("BOOP_BLOCKED_FILE", top.join(managed_files::BLOCKED));
         if self.record.worker.plan.is_some() {
-            environment = environment.with("BOOP_PLAN_FILE", top.join(own_files::PLAN));
+            environment = environment.with("BOOP_PLAN_FILE", top.join(managed_files::PLAN));
         }
         if self.phase == Phase::Fix {
             environment = environment.with(FIX_IN_REFLOG.0, FIX_IN_REFLOG.1);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Hooks;
 use crate::config::agent::{Agent, Output, Sandbox};
 use crate::error::Result;
-use crate::store::{Folder, Name, Phase, document};
+use crate::store::{Name, Phase, RecordDir, document};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -24,7 +24,7 @@ pub(crate) struct Job {
     pub(crate) limits: Limits,
     pub(crate) phase: Phase,
     pub(crate) plan: Option<Planning>,
-    pub(crate) queue: Option<Queue>,
+    pub(crate) queue: Option<JobLimit>,
     /// The session to continue.
     pub(crate) session: Option<String>,
     /// Follows the task, or in a continued session replaces it.
@@ -56,7 +56,7 @@ impl document::Document for LastJob {
 }
 
 impl LastJob {
-    pub(crate) fn of(folder: &Folder) -> Result<Option<LastJob>> {
+    pub(crate) fn of(folder: &RecordDir) -> Result<Option<LastJob>> {
         document::read_or_report(&folder.job())
     }
 }
@@ -104,7 +104,7 @@ pub(crate) struct Planning {
 
 /// The worker starts once fewer than `jobs` of those `ahead` are alive.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Queue {
+pub(crate) struct JobLimit {
     pub(crate) jobs: NonZeroUsize,
     pub(crate) ahead: Vec<Name>,
 }

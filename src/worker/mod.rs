@@ -4,22 +4,21 @@ pub(crate) mod choose;
 mod invocation;
 pub(crate) mod job;
 pub(crate) mod launch;
-pub(crate) mod markers;
 mod prompt;
 pub(crate) mod resume;
-pub(crate) mod state_file;
 pub(crate) mod stop;
 pub(crate) mod supervisor;
 pub(crate) mod transcript;
 pub(crate) mod wait;
 mod watch;
 
+use crate::compat::state_file;
 use crate::error::{Kind, Result};
-use crate::git::{Repo, Scope};
+use crate::git::{LockScope, Repo};
 use crate::notice;
-use crate::project::Project;
 use crate::store::{Name, Record, State, Store, Worker};
-use crate::worktree::proof;
+use crate::workspace::Workspace;
+use crate::worktree::ownership;
 
 pub(crate) const MAX_TASK_BYTES: u64 = 1 << 20;
 
@@ -61,9 +60,9 @@ fn transition_if_possible(
 }
 
 /// The named records, or all of them, with their true states.
-pub(crate) fn observe_all(project: &Project, names: &[Name]) -> Result<Vec<Record>> {
+pub(crate) fn observe_all(workspace: &Workspace, names: &[Name]) -> Result<Vec<Record>> {
     let observed =
-        project.store.select(names)?.into_iter().map(|record| observe(&project.repo, &project.store, record));
+        workspace.store.select(names)?.into_iter().map(|record| observe(&workspace.repo, &workspace.store, record));
     let was_just_removed = |result: &Result<_>| result.as_ref().is_err_and(|error| Kind::of(error) == Kind::NotFound);
     observed.filter(|result| !names.is_empty() || !was_just_removed(result)).collect()
 }
@@ -80,8 +79,9 @@ pub(crate) fn transition(repo: &Repo, store: &Store, name: &Name, change: impl F
 }
 
 /// What a worker's git commands write to.
-fn git_scope(repo: &Repo, record: &Record) -> Scope {
-    let scope = proof::of_site(repo, &record.site).map_or(Scope::default(), |checkout| Scope::of(&checkout.git_dir));
+fn git_scope(repo: &Repo, record: &Record) -> LockScope {
+    let scope = ownership::verify(repo, &record.worktree)
+        .map_or(LockScope::default(), |checkout| LockScope::of(&checkout.git_dir));
     scope.with_refs([record.branch.to_ref(), "refs/stash".to_owned()])
 }
 

@@ -7,18 +7,19 @@ use jiff::Timestamp;
 use rustix::process::Signal;
 
 use super::supervisor::STOPPED_CODE;
-use super::transcript::{self, Digest};
+use super::transcript::{self, OutputSummary};
 use super::watch::GRACE;
-use super::{markers, observe, transition_if_possible};
+use super::{observe, transition_if_possible};
+use crate::compat::markers;
 use crate::error::Result;
 use crate::notice;
-use crate::process::family::{self, Family};
-use crate::project::Project;
+use crate::process::family::{self, ProcessFamily};
 use crate::store::{Record, State};
+use crate::workspace::Workspace;
 
 /// Stops observed workers together. Gives their records, and how many left-over processes were ended as well.
-pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<Record>, usize)> {
-    let (repo, store) = (&project.repo, &project.store);
+pub(crate) fn stop(workspace: &Workspace, mut records: Vec<Record>) -> Result<(Vec<Record>, usize)> {
+    let (repo, store) = (&workspace.repo, &workspace.store);
     let has_orphan: Vec<_> = records.iter().map(|record| super::busy_reason(record).is_some()).collect();
     // The supervisor of a worker that has ended lives on only for its `post-worker` hook.
     let has_ended =
@@ -56,7 +57,7 @@ pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<R
             // A `resume` was waiting for the same lock.
             if store.find(name)?.is_some_and(|record| record.worker.state.is_live()) {
                 let again = records.iter().map(|record| observe(repo, store, store.get(record.name())?));
-                return stop(project, again.collect::<Result<_>>()?);
+                return stop(workspace, again.collect::<Result<_>>()?);
             }
             thread::sleep(Duration::from_millis(10));
         }
@@ -65,40 +66,40 @@ pub(crate) fn stop(project: &Project, mut records: Vec<Record>) -> Result<(Vec<R
     for (record, _) in
         records.iter_mut().zip(has_orphan).filter(|(record, was_busy)| *was_busy && record.worker.state == State::Lost)
     {
-        notice::warn_on_error(clear_up_after_lost(project, record));
-        let _ = markers::write_exit(repo, &record.site, STOPPED_CODE);
+        notice::warn_on_error(clear_up_after_lost(workspace, record));
+        let _ = markers::write_exit(repo, &record.worktree, STOPPED_CODE);
         *record = transition_if_possible(repo, store, record.clone(), |worker| {
             (worker.state, worker.exit_code, worker.reason, worker.ended) =
                 (State::Stopped, Some(STOPPED_CODE), None, Some(Timestamp::now()));
         })?;
-        markers::write_done(repo, &record.site);
+        markers::write_done(repo, &record.worktree);
     }
     Ok((records, ended))
 }
 
 /// Ends what agents and hooks left running in the worktrees, such as servers.
 pub(crate) fn end_leftovers<'a>(records: impl IntoIterator<Item = &'a Record>) -> usize {
-    let join = |family: Family, record: &Record| {
-        let family = family.marked(&record.site.mark).with(record.worker.processes.iter().copied());
-        family.left_by(record.worker.supervisor.filter(|supervisor| !supervisor.is_alive()), &record.site.path)
+    let join = |family: ProcessFamily, record: &Record| {
+        let family = family.marked(&record.worktree.id).with(record.worker.processes.iter().copied());
+        family.left_by(record.worker.supervisor.filter(|supervisor| !supervisor.is_alive()), &record.worktree.path)
     };
-    records.into_iter().fold(Family::default(), join).end(GRACE)
+    records.into_iter().fold(ProcessFamily::default(), join).end(GRACE)
 }
 
 /// Ends the agent that a lost supervisor has left, as two must never share a worktree.
-pub(crate) fn end_lost(project: &Project, record: &Record) -> Result<Record> {
+pub(crate) fn end_lost(workspace: &Workspace, record: &Record) -> Result<Record> {
     end_leftovers([record]);
-    clear_up_after_lost(project, record)
+    clear_up_after_lost(workspace, record)
 }
 
 /// Does what a lost supervisor no longer could: clears the agent's git locks, and reads its session and cost.
-fn clear_up_after_lost(project: &Project, record: &Record) -> Result<Record> {
+fn clear_up_after_lost(workspace: &Workspace, record: &Record) -> Result<Record> {
     if let Some(started) = record.worker.started {
         let since = SystemTime::UNIX_EPOCH + started.duration_since(Timestamp::UNIX_EPOCH).unsigned_abs();
-        project.repo.clear_locks(&super::git_scope(&project.repo, record), since)?;
+        workspace.repo.clear_locks(&super::git_scope(&workspace.repo, record), since)?;
     }
     let Some(from) = record.worker.unread_from else { return Ok(record.clone()) };
-    let folder = project.store.folder(record.name());
-    let digest = Digest::read(&folder.log(), from, &transcript::rules_in(&folder)?)?;
-    project.store.update(record.name(), |record| digest.add_to(&mut record.worker))
+    let folder = workspace.store.folder(record.name());
+    let digest = OutputSummary::read(&folder.log(), from, &transcript::rules_in(&folder)?)?;
+    workspace.store.update(record.name(), |record| digest.add_to(&mut record.worker))
 }

@@ -12,19 +12,20 @@ use rustix::fs::OFlags;
 
 use super::invocation::Invocation;
 use super::job::{Job, Limits, Planning};
-use super::transcript::Digest;
+use super::transcript::OutputSummary;
 use super::watch::{self, Ending, Watch};
-use super::{markers, prompt, transition};
+use super::{prompt, transition};
+use crate::compat::markers;
 use crate::config::Hook;
 use crate::error::{Context, Result};
-use crate::files::Access;
+use crate::files::{self, Access};
 use crate::git::Repo;
-use crate::process::family::Identity;
-use crate::store::{Folder, Name, Phase, PlanStatus, Record, State, Store, Worker, document};
+use crate::process::family::ProcessId;
+use crate::store::{Name, Phase, PlanStatus, Record, RecordDir, State, Store, Worker, document};
 use crate::worktree::environment::Environment;
-use crate::worktree::merges::Merges;
-use crate::worktree::{own_files, proof};
-use crate::{files, notice, process, text};
+use crate::worktree::fix_merges::FixMerges;
+use crate::worktree::{managed_files, ownership};
+use crate::{notice, process, text};
 
 pub(crate) const ROLE: &str = "supervise";
 
@@ -55,7 +56,7 @@ struct Supervisor<'a> {
     repo: &'a Repo,
     store: Store,
     name: &'a Name,
-    folder: Folder,
+    folder: RecordDir,
     job: Job,
     watch: Watch,
     log: File,
@@ -71,7 +72,7 @@ pub(crate) fn supervise(repo: &Repo, name: &Name) -> Result<()> {
     let _lock = store.worker_lock(name).inherit(io::stdin().as_fd().try_clone_to_owned()?.into())?;
     let folder = store.folder(name);
     let job = document::read(&folder.job())?.context("the worker has no job")?;
-    let watch = Watch::begin(&store.get(name)?.site.mark)?;
+    let watch = Watch::begin(&store.get(name)?.worktree.id)?;
     let supervisor =
         Supervisor { repo, log: files::append_to(&folder.log(), Access::Private)?, store, name, folder, job, watch };
 
@@ -88,8 +89,8 @@ impl Supervisor<'_> {
     }
 
     fn work(&self) -> Result<End> {
-        let record = self.update(|worker| worker.supervisor = Identity::of(std::process::id()))?;
-        markers::write_pid(&record.site)?;
+        let record = self.update(|worker| worker.supervisor = ProcessId::of(std::process::id()))?;
+        markers::write_pid(&record.worktree)?;
         if let Some(queue) = &self.job.queue {
             let turn = watch::turn_lock(&self.store, self.name).acquire()?;
             release_launcher()?;
@@ -129,7 +130,7 @@ impl Supervisor<'_> {
         let deadline = deadline.into_iter().chain(deadline_after(planning.limits.timeout)).min();
         let (ending, _) = self.run_agent(Phase::Plan, planning.limits.clone(), deadline)?;
         let record = self.store.get(self.name)?;
-        let plan = read_note(&record, own_files::PLAN).unwrap_or_default();
+        let plan = read_note(&record, managed_files::PLAN).unwrap_or_default();
         let status = match ending {
             Ending::Stopped => return Ok(ending),
             Ending::Exited(0) if plan.is_empty() => PlanStatus::Empty,
@@ -141,7 +142,7 @@ impl Supervisor<'_> {
             task.extend(if task.ends_with(b"\n") { "" } else { "\n" }.bytes());
             task.extend(format!("{}{plan}\n", prompt::PLAN_HEADING).bytes());
             files::replace(&self.folder.task(), &task, Access::Private)?;
-            files::replace(&record.site.path.join(own_files::TASK), &task, Access::Usual)?;
+            files::replace(&record.worktree.path.join(managed_files::TASK), &task, Access::Usual)?;
         } else {
             self.say(&format!("warning: the planning run gave no plan ({status}); going on without one"));
         }
@@ -158,7 +159,7 @@ impl Supervisor<'_> {
         let (ending, digest) =
             self.run_agent(self.job.phase, Limits { budget: left, ..self.job.limits.clone() }, deadline)?;
         let Ending::Exited(code) = ending else { return Ok(self.cut_short(ending)) };
-        Ok(if let Some(reason) = read_note(&self.store.get(self.name)?, own_files::BLOCKED) {
+        Ok(if let Some(reason) = read_note(&self.store.get(self.name)?, managed_files::BLOCKED) {
             End::new(
                 State::Blocked,
                 code,
@@ -175,10 +176,10 @@ impl Supervisor<'_> {
         })
     }
 
-    fn run_agent(&self, phase: Phase, limits: Limits, deadline: Option<Instant>) -> Result<(Ending, Digest)> {
+    fn run_agent(&self, phase: Phase, limits: Limits, deadline: Option<Instant>) -> Result<(Ending, OutputSummary)> {
         let record = self.store.get(self.name)?;
-        let checkout = proof::of(self.repo, &record)?;
-        files::remove(&checkout.path.join(own_files::BLOCKED))?;
+        let checkout = ownership::verify_on_branch(self.repo, &record)?;
+        files::remove(&checkout.path.join(managed_files::BLOCKED))?;
         let invocation = Invocation {
             repo: self.repo,
             record: &record,
@@ -193,20 +194,20 @@ impl Supervisor<'_> {
         let ending = self.run(&mut command, deadline, |pid| {
             self.update(|worker| {
                 (worker.pid, worker.processes, worker.unread_from) =
-                    (Some(pid), Vec::from_iter(Identity::of(pid)), Some(from))
+                    (Some(pid), Vec::from_iter(ProcessId::of(pid)), Some(from))
             })
             .map(drop)
         })?;
-        let digest = Digest::read(&self.folder.log(), from, &self.job.agent.output)?;
+        let digest = OutputSummary::read(&self.folder.log(), from, &self.job.agent.output)?;
         self.update(|worker| digest.add_to(worker))?;
         Ok((ending, digest))
     }
 
     fn run_hook(&self, hook: Hook, environment: &Environment, deadline: Option<Instant>) -> Result<Ending> {
         let Some(line) = self.job.hooks.line(hook) else { return Ok(Ending::Exited(0)) };
-        let site = self.store.get(self.name)?.site;
-        let mut command = process::shell(line, &proof::of_site(self.repo, &site)?.path);
-        self.run(environment.clone().marked(&site).apply(&mut command), deadline, |_| Ok(()))
+        let worktree = self.store.get(self.name)?.worktree;
+        let mut command = process::shell(line, &ownership::verify(self.repo, &worktree)?.path);
+        self.run(environment.clone().marked(&worktree).apply(&mut command), deadline, |_| Ok(()))
     }
 
     /// Output goes straight to the log, so its size costs no memory, and no pipe can hold the worker open.
@@ -250,15 +251,15 @@ impl Supervisor<'_> {
         }
         let record = self.store.get(self.name)?;
         if self.folder.fix().exists() {
-            notice::warn_on_error(Merges::note_fixers_end(self.repo, &self.folder, &record));
+            notice::warn_on_error(FixMerges::note_fixers_end(self.repo, &self.folder, &record));
         }
-        notice::warn_on_error(markers::write_exit(self.repo, &record.site, end.code));
+        notice::warn_on_error(markers::write_exit(self.repo, &record.worktree, end.code));
         let leftovers = self.watch.leftovers();
         let record = self.update(|worker| {
             (worker.state, worker.exit_code, worker.reason) = (end.state, Some(end.code), end.reason);
             (worker.ended, worker.processes) = (Some(Timestamp::now()), leftovers);
         })?;
-        markers::write_done(self.repo, &record.site);
+        markers::write_done(self.repo, &record.worktree);
         let environment = Environment::of(self.repo, &record).with("BOOP_STATE", end.state.to_string());
         if self.run_hook(Hook::PostWorker, &environment, deadline_after(Some(POST_WORKER_TIMEOUT)))?
             != Ending::Exited(0)
@@ -266,7 +267,7 @@ impl Supervisor<'_> {
             self.say("warning: the post-worker hook failed");
         }
         if self.folder.fix().exists() {
-            Merges::note_leftovers(self.repo, &self.folder, &record)?;
+            FixMerges::note_leftovers(self.repo, &self.folder, &record)?;
         }
         Ok(())
     }
@@ -283,6 +284,6 @@ fn release_launcher() -> Result<()> {
 /// A plain file that the agent wrote for boop. A link could lead out of its sandbox.
 fn read_note(record: &Record, name: &str) -> Option<String> {
     let mut bytes = Vec::new();
-    files::open_plain(&record.site.path.join(name))?.take(MAX_NOTE_BYTES).read_to_end(&mut bytes).ok()?;
+    files::open_plain(&record.worktree.path.join(name))?.take(MAX_NOTE_BYTES).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&text::unix_text(&bytes)).trim().to_owned())
 }

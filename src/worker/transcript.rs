@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::job::LastJob;
 use crate::config::agent::{Output, Rule};
 use crate::error::{AtPath, Result};
-use crate::store::{Folder, Worker};
+use crate::store::{RecordDir, Worker};
 use crate::{files, text};
 
 /// A longer line is read in pieces, as plain text.
@@ -25,7 +25,7 @@ pub(crate) fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Re
 }
 
 /// The rules of the agent that last ran in a worktree.
-pub(crate) fn rules_in(folder: &Folder) -> Result<Output> {
+pub(crate) fn rules_in(folder: &RecordDir) -> Result<Output> {
     Ok(LastJob::of(folder)?.map(|job| job.agent.output()).unwrap_or_default())
 }
 
@@ -70,7 +70,7 @@ pub(crate) fn readable(line: &[u8], rules: &Output) -> String {
 }
 
 /// The last thing that the agent said or did.
-pub(crate) fn last_activity(folder: &Folder) -> Option<String> {
+pub(crate) fn last_activity(folder: &RecordDir) -> Option<String> {
     let tail = files::tail(&File::open(folder.log()).ok()?, 20).ok()?;
     let rules = if tail.contains('{') { rules_in(folder).ok()? } else { Output::default() };
     // The tail may start in the middle of an event.
@@ -83,17 +83,17 @@ pub(crate) fn last_activity(folder: &Folder) -> Option<String> {
 }
 
 /// What the run that is under way has cost so far, unless its log is too long for a quick look.
-pub(crate) fn unread_cost(folder: &Folder, worker: &Worker) -> Option<f64> {
+pub(crate) fn unread_cost(folder: &RecordDir, worker: &Worker) -> Option<f64> {
     const QUICK_BYTES: u64 = 8 << 20;
     let from =
         worker.unread_from.filter(|from| folder.log().metadata().is_ok_and(|log| log.len() < from + QUICK_BYTES))?;
     let rules = Output { cost: rules_in(folder).ok()?.cost, ..Output::default() };
-    Digest::read(&folder.log(), from, &rules).ok()?.cost
+    OutputSummary::read(&folder.log(), from, &rules).ok()?.cost
 }
 
 /// What one run's output says about it.
 #[derive(Debug, Default)]
-pub(crate) struct Digest {
+pub(crate) struct OutputSummary {
     pub(super) from: u64,
     session: Option<String>,
     pub(crate) cost: Option<f64>,
@@ -104,9 +104,9 @@ pub(crate) struct Digest {
     last_lines: Vec<String>,
 }
 
-impl Digest {
-    pub(crate) fn read(log: &Path, from: u64, rules: &Output) -> Result<Digest> {
-        let mut digest = Digest { from, ..Digest::default() };
+impl OutputSummary {
+    pub(crate) fn read(log: &Path, from: u64, rules: &Output) -> Result<OutputSummary> {
+        let mut digest = OutputSummary { from, ..OutputSummary::default() };
         if [&rules.session, &rules.cost, &rules.failure, &rules.limit].iter().all(|rules| rules.is_empty())
             && rules.limit_text.is_empty()
         {

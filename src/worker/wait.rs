@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::observe;
 use crate::error::Result;
-use crate::project::Project;
 use crate::store::Record;
+use crate::workspace::Workspace;
 
 pub(crate) struct Waited {
     pub(crate) records: Vec<Record>,
@@ -21,8 +21,13 @@ pub(crate) enum Until {
 }
 
 /// Blocks on the workers' locks, so an end is noticed at once and at no cost.
-pub(crate) fn wait(project: &Project, records: Vec<Record>, until: Until, limit: Option<Duration>) -> Result<Waited> {
-    let store = &project.store;
+pub(crate) fn wait(
+    workspace: &Workspace,
+    records: Vec<Record>,
+    until: Until,
+    limit: Option<Duration>,
+) -> Result<Waited> {
+    let store = &workspace.store;
     let (sender, ends) = mpsc::channel();
     let (mut alive, mut has_one_ended) = (0, false);
     for lock in records.iter().map(|record| store.worker_lock(record.name())) {
@@ -48,6 +53,6 @@ pub(crate) fn wait(project: &Project, records: Vec<Record>, until: Until, limit:
     }
     // Another command may have landed and removed a worktree meanwhile.
     let current = records.iter().filter_map(|record| store.find(record.name()).transpose());
-    let records = current.map(|record| observe(&project.repo, store, record?)).collect::<Result<_>>()?;
+    let records = current.map(|record| observe(&workspace.repo, store, record?)).collect::<Result<_>>()?;
     Ok(Waited { records, timed_out })
 }

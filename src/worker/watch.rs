@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::job::Queue;
+use super::job::JobLimit;
 use crate::error::Result;
 use crate::process;
-use crate::process::family::{Family, Identity};
+use crate::process::family::{ProcessFamily, ProcessId};
 use crate::store::{LockFile, Name, Store};
 
 /// How long processes get to end by themselves before they are killed.
@@ -61,12 +61,12 @@ impl Watch {
     }
 
     /// Everything that this worker has started.
-    pub(super) fn family(&self) -> Family {
-        Family::of_this_session(&self.mark)
+    pub(super) fn family(&self) -> ProcessFamily {
+        ProcessFamily::of_this_session(&self.mark)
     }
 
     /// The processes that are still running.
-    pub(super) fn leftovers(&self) -> Vec<Identity> {
+    pub(super) fn leftovers(&self) -> Vec<ProcessId> {
         // Where orphans are adopted, having no child saves a search of all processes.
         if self.adopts_orphans && !process::has_children() { Vec::new() } else { self.family().members() }
     }
@@ -103,7 +103,7 @@ impl Watch {
     }
 
     /// Waits for a free slot. False if the worker was stopped first.
-    pub(super) fn wait_for_turn(&self, store: &Store, queue: &Queue) -> Result<bool> {
+    pub(super) fn wait_for_turn(&self, store: &Store, queue: &JobLimit) -> Result<bool> {
         // Only the head of the queue watches the running workers; each other watches the one before it.
         if !self.until_fewer_held(Vec::from_iter(queue.ahead.last().map(|name| turn_lock(store, name))), 1)? {
             return Ok(false);

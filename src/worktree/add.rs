@@ -1,16 +1,16 @@
 //! `worktree add`: one worktree with no worker, made or reused.
 
-use super::base::{self, Network};
+use super::allocate::{self, BatchInputs, WorktreeSpec};
 use super::environment::Environment;
-use super::plan::{self, Materials, Order};
-use super::ports::OffsetWish;
+use super::ports::OffsetChoice;
 use super::seed::Seeds;
-use super::{hooks, make};
-use crate::config::{Hook, Origin, Use};
+use super::{create, hooks};
+use crate::branch::base::{self, Network};
+use crate::config::{Hook, Origin, TrustScope};
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Oid};
-use crate::project::Project;
 use crate::store::{Mode, Name, Offset, Record};
+use crate::workspace::Workspace;
 use crate::{notice, text};
 
 #[derive(Clone)]
@@ -24,57 +24,57 @@ pub(crate) struct Request {
     pub(crate) dry_run: bool,
 }
 
-pub(crate) fn add(project: &Project, request: &Request) -> Result<Record> {
-    project.config.require_trust(Use::Worktree)?;
+pub(crate) fn add(workspace: &Workspace, request: &Request) -> Result<Record> {
+    workspace.config.require_trust(TrustScope::Worktree)?;
     if request.require_clean {
-        require_clean_main(project)?;
+        require_clean_main(workspace)?;
     }
     let request = &Request {
-        branch: request.branch.as_ref().map(|branch| local_name(project, branch)).transpose()?,
+        branch: request.branch.as_ref().map(|branch| local_name(workspace, branch)).transpose()?,
         ..request.clone()
     };
-    let at = request.at.as_deref().map(|revision| resolve(project, revision)).transpose()?;
-    let _claim = make::claim(project, [&request.name])?;
-    let record = match project.store.find(&request.name)? {
-        Some(record) => reuse(project, request, record)?,
-        None => create(project, request, at)?,
+    let at = request.at.as_deref().map(|revision| resolve(workspace, revision)).transpose()?;
+    let _claim = create::claim(workspace, [&request.name])?;
+    let record = match workspace.store.find(&request.name)? {
+        Some(record) => reuse(workspace, request, record)?,
+        None => create(workspace, request, at)?,
     };
     // A worker runs the hook itself.
-    if request.dry_run || record.set_up || project.store.worker_lock(record.name()).is_held()? {
+    if request.dry_run || record.set_up || workspace.store.worker_lock(record.name()).is_held()? {
         return Ok(record);
     }
-    set_up(project, record)
+    set_up(workspace, record)
 }
 
 /// Runs the `setup` hook in the foreground, and remembers that it succeeded.
-pub(crate) fn set_up(project: &Project, record: Record) -> Result<Record> {
-    if project.config.hooks.line(Hook::Setup).is_none() {
+pub(crate) fn set_up(workspace: &Workspace, record: Record) -> Result<Record> {
+    if workspace.config.hooks.line(Hook::Setup).is_none() {
         return Ok(record);
     }
-    let environment = Environment::of(&project.repo, &record).marked(&record.site);
-    hooks::run(project, Hook::Setup, &record.site.path, &environment)
-        .with_context(|| format!("{} is made, but not set up", record.site.path.display()))?;
-    project.store.update(record.name(), |record| record.set_up = true)
+    let environment = Environment::of(&workspace.repo, &record).marked(&record.worktree);
+    hooks::run(workspace, Hook::Setup, &record.worktree.path, &environment)
+        .with_context(|| format!("{} is made, but not set up", record.worktree.path.display()))?;
+    workspace.store.update(record.name(), |record| record.set_up = true)
 }
 
 /// `origin/feature` means the remote's `feature`. A local branch of that name would shadow it.
-fn local_name(project: &Project, branch: &Branch) -> Result<Branch> {
-    let prefix = project.remote()?.map(|remote| format!("{remote}/"));
+fn local_name(workspace: &Workspace, branch: &Branch) -> Result<Branch> {
+    let prefix = workspace.remote()?.map(|remote| format!("{remote}/"));
     match prefix.and_then(|prefix| branch.as_str().strip_prefix(&prefix)) {
-        Some(name) if project.repo.tip(branch)?.is_none() => name.parse(),
+        Some(name) if workspace.repo.tip(branch)?.is_none() => name.parse(),
         _ => Ok(branch.clone()),
     }
 }
 
-fn resolve(project: &Project, revision: &str) -> Result<Oid> {
+fn resolve(workspace: &Workspace, revision: &str) -> Result<Oid> {
     let unknown = Kind::NotFound
         .because(format!("'{}' names no commit", text::printable(revision)))
         .hint("--at takes a commit id, a tag or a branch");
-    Ok(project.repo.resolve(revision)?.ok_or(unknown)?)
+    Ok(workspace.repo.resolve(revision)?.ok_or(unknown)?)
 }
 
-fn require_clean_main(project: &Project) -> Result<()> {
-    let Some(main) = project.repo.main_checkout().and_then(|main| project.repo.checkout_at(main)) else {
+fn require_clean_main(workspace: &Workspace) -> Result<()> {
+    let Some(main) = workspace.repo.main_checkout().and_then(|main| workspace.repo.checkout_at(main)) else {
         return Ok(());
     };
     let changes = main.changes()?;
@@ -88,16 +88,16 @@ fn require_clean_main(project: &Project) -> Result<()> {
     Ok(())
 }
 
-fn reuse(project: &Project, request: &Request, record: Record) -> Result<Record> {
+fn reuse(workspace: &Workspace, request: &Request, record: Record) -> Result<Record> {
     let name = record.name();
-    let base = project.config.base.as_deref().filter(|_| *project.config.origin("base") == Origin::Flag);
+    let base = workspace.config.base.as_deref().filter(|_| *workspace.config.origin("base") == Origin::Flag);
     let mismatch = if request.at.is_some() {
         Some("and --at makes a fresh attempt that inherits nothing".to_owned())
     } else if let Some(branch) = request.branch.as_ref().filter(|branch| **branch != record.branch) {
         Some(format!("on branch {}, not {branch}", record.branch))
-    } else if let Some(offset) = request.offset.filter(|offset| *offset != record.site.offset) {
-        Some(format!("with offset {}, not {offset}", record.site.offset))
-    } else if base.is_some() && base::default_target(project)? != record.target {
+    } else if let Some(offset) = request.offset.filter(|offset| *offset != record.worktree.offset) {
+        Some(format!("with offset {}, not {offset}", record.worktree.offset))
+    } else if base.is_some() && base::default_target(workspace)? != record.target {
         Some(format!("with the target {}", record.target))
     } else {
         None
@@ -110,37 +110,37 @@ fn reuse(project: &Project, request: &Request, record: Record) -> Result<Record>
     if request.dry_run {
         return Ok(record);
     }
-    let record = make::complete(project, &Seeds::find(project)?, &record)?;
+    let record = create::complete(workspace, &Seeds::find(workspace)?, &record)?;
     notice::progress(format!("reusing {} on {}", record.name(), record.branch));
     Ok(record)
 }
 
-fn create(project: &Project, request: &Request, at: Option<Oid>) -> Result<Record> {
-    let mut base = base::resolve(project, request.network)?;
+fn create(workspace: &Workspace, request: &Request, at: Option<Oid>) -> Result<Record> {
+    let mut base = base::resolve(workspace, request.network)?;
     if let Some(branch) = &request.branch {
-        let is_local = project.repo.tip(branch)?.is_some();
-        let remote = project.remote()?.filter(|_| !is_local && base.remote_branches.contains(branch));
+        let is_local = workspace.repo.tip(branch)?.is_some();
+        let remote = workspace.remote()?.filter(|_| !is_local && base.remote_branches.contains(branch));
         if at.is_some() && (is_local || remote.is_some()) {
             let message = format!("branch {branch} exists, and --at makes a fresh attempt that inherits nothing");
             bail!(Kind::Refused.because(message).hint("name a new branch, or leave out --at"));
         }
         if let Some(remote) = remote.filter(|_| request.network == Network::Fetch) {
-            notice::warn_on_error(project.repo.fetch(&remote, branch, project.config.transfer_timeout()));
+            notice::warn_on_error(workspace.repo.fetch(&remote, branch, workspace.config.transfer_timeout()));
         }
     }
     base.start = at.unwrap_or(base.start);
-    let materials = Materials::gather(project, base)?;
-    let offset = request.offset.map_or(OffsetWish::Lowest, OffsetWish::Given);
-    let orders = [Order {
+    let inputs = BatchInputs::gather(workspace, base)?;
+    let offset = request.offset.map_or(OffsetChoice::Lowest, OffsetChoice::Given);
+    let specs = [WorktreeSpec {
         branch: request.branch.clone(),
         takes_spare: at.is_none(),
-        ..Order::new(request.name.clone(), offset, Mode::Worktree)
+        ..WorktreeSpec::new(request.name.clone(), offset, Mode::Worktree)
     }];
     if request.dry_run {
-        return Ok(plan::rehearse(project, &materials, &orders)?.remove(0));
+        return Ok(allocate::preflight(workspace, &inputs, &specs)?.remove(0));
     }
-    let record = make::make(project, &materials, &orders)?.remove(0)?;
-    let is_new = record.owns_branch && !materials.base.remote_branches.contains(&record.branch);
+    let record = create::create(workspace, &inputs, &specs)?.remove(0)?;
+    let is_new = record.owns_branch && !inputs.base.remote_branches.contains(&record.branch);
     let kind = if is_new && request.branch.is_some() { "the new branch " } else { "" };
     notice::progress(format!("made {} on {kind}{}, to land on {}", record.name(), record.branch, record.target));
     Ok(record)

@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-use super::own_files;
+use super::managed_files;
 use crate::git::Repo;
-use crate::store::{Record, Site};
+use crate::store::{Record, Worktree};
 
 /// A boop that an agent or a hook started must not hand its own worktree's values on.
 const PER_WORKTREE: &[&str] = &[
@@ -39,21 +39,21 @@ impl Environment {
         environment.with(GIT_SETTINGS, settings)
     }
 
-    pub(crate) fn of_site(repo: &Repo, site: &Site) -> Environment {
+    pub(crate) fn of_worktree(repo: &Repo, worktree: &Worktree) -> Environment {
         let mut environment = Environment::of_repository(repo);
-        environment.0.extend(site.variables().into_iter().map(|(key, value)| (key, value.into())));
+        environment.0.extend(worktree.variables().into_iter().map(|(key, value)| (key, value.into())));
         environment
-            .with("BOOP_NAME", site.name.as_str())
-            .with("BOOP_WORKTREE", &site.path)
-            .with("BOOP_OFFSET", site.offset.to_string())
+            .with("BOOP_NAME", worktree.name.as_str())
+            .with("BOOP_WORKTREE", &worktree.path)
+            .with("BOOP_OFFSET", worktree.offset.to_string())
     }
 
     pub(crate) fn of(repo: &Repo, record: &Record) -> Environment {
-        let environment = Environment::of_site(repo, &record.site)
+        let environment = Environment::of_worktree(repo, &record.worktree)
             .with("BOOP_BRANCH", record.branch.as_str())
             .with("BOOP_TARGET", record.target.as_str());
         if record.task.is_some() {
-            environment.with("BOOP_TASK_FILE", record.site.path.join(own_files::TASK))
+            environment.with("BOOP_TASK_FILE", record.worktree.path.join(managed_files::TASK))
         } else {
             environment
         }
@@ -65,8 +65,8 @@ impl Environment {
     }
 
     /// Lets `stop` and removal find the command's processes later.
-    pub(crate) fn marked(self, site: &Site) -> Environment {
-        self.with(crate::process::family::MARK, &site.mark)
+    pub(crate) fn marked(self, worktree: &Worktree) -> Environment {
+        self.with(crate::process::family::MARK, &worktree.id)
     }
 
     pub(crate) fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {

@@ -6,12 +6,12 @@ use std::path::Path;
 use super::environment::Environment;
 use crate::config::Hook;
 use crate::error::{Kind, Result, bail};
-use crate::project::Project;
+use crate::workspace::Workspace;
 use crate::{files, notice, process};
 
 /// Runs the hook, if one is configured. Its output goes to stderr, or with `-q` into the error.
-pub(crate) fn run(project: &Project, hook: Hook, directory: &Path, environment: &Environment) -> Result<()> {
-    let Some(line) = project.config.hooks.line(hook) else { return Ok(()) };
+pub(crate) fn run(workspace: &Workspace, hook: Hook, directory: &Path, environment: &Environment) -> Result<()> {
+    let Some(line) = workspace.config.hooks.line(hook) else { return Ok(()) };
     notice::progress(format!("running the {hook} hook: {line}"));
     let mut command = process::shell(line, directory);
     let output = tempfile::tempfile()?;

@@ -1,20 +1,17 @@
 //! The one way to make a worktree that is ready to work in.
 
 pub(crate) mod add;
-pub(crate) mod base;
-mod branch;
+pub(crate) mod allocate;
+pub(crate) mod check_worktree;
+pub(crate) mod create;
 mod env_file;
 pub(crate) mod environment;
-pub(crate) mod exclude;
+pub(crate) mod fix_merges;
 pub(crate) mod hooks;
-pub(crate) mod make;
-pub(crate) mod merged;
-pub(crate) mod merges;
-pub(crate) mod own;
-pub(crate) mod own_files;
-pub(crate) mod plan;
+pub(crate) mod info_exclude;
+pub(crate) mod managed_files;
+pub(crate) mod ownership;
 pub(crate) mod ports;
-pub(crate) mod proof;
 pub(crate) mod seed;
 pub(crate) mod spare;
 pub(crate) mod switch;

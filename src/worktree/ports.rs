@@ -6,18 +6,19 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
 
 use indexmap::IndexMap;
 
+use super::allocate;
 use crate::config::{Naming, PortRule, VariableName};
 use crate::error::{Failure, Kind, Result, bail};
-use crate::project::Project;
-use crate::store::{Name, Offset, Ports, Site, Variables};
+use crate::store::{Name, Offset, Ports, Variables, Worktree};
 use crate::text;
+use crate::workspace::Workspace;
 
 /// Boop's own worktrees start here, leaving the low offsets to users.
 const FIRST_HIGH_OFFSET: u16 = 100;
 const COMPOSE_PROJECT: &str = "COMPOSE_PROJECT_NAME";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum OffsetWish {
+pub(crate) enum OffsetChoice {
     Given(Offset),
     Lowest,
     High,
@@ -32,11 +33,17 @@ pub(crate) struct Reservations<'a> {
 }
 
 impl<'a> Reservations<'a> {
-    pub(crate) fn read(project: &'a Project) -> Result<Reservations<'a>> {
-        let mut reservations = Reservations::empty(&project.config.ports);
-        for site in project.store.records()?.into_iter().map(|record| record.site).chain(project.store.own_sites()?) {
-            reservations.hold(&site.name, site.offset, &site.ports);
-            reservations.compose_projects.extend(site.env.get(COMPOSE_PROJECT).cloned());
+    pub(crate) fn read(workspace: &'a Workspace) -> Result<Reservations<'a>> {
+        let mut reservations = Reservations::empty(&workspace.config.ports);
+        for worktree in workspace
+            .store
+            .records()?
+            .into_iter()
+            .map(|record| record.worktree)
+            .chain(workspace.store.check_worktrees()?)
+        {
+            reservations.hold(&worktree.name, worktree.offset, &worktree.ports);
+            reservations.compose_projects.extend(worktree.env.get(COMPOSE_PROJECT).cloned());
         }
         Ok(reservations)
     }
@@ -51,18 +58,18 @@ impl<'a> Reservations<'a> {
     }
 
     /// Whether another worktree has taken the site's offset or one of its ports.
-    pub(crate) fn clashes_with(&self, site: &Site) -> bool {
-        self.offsets.contains_key(&site.offset) || site.ports.values().any(|port| self.ports.contains_key(port))
+    pub(crate) fn clashes_with(&self, worktree: &Worktree) -> bool {
+        self.offsets.contains_key(&worktree.offset) || worktree.ports.values().any(|port| self.ports.contains_key(port))
     }
 
     /// Only an automatic offset avoids the ports for which `is_busy` holds.
     pub(crate) fn reserve(
         &mut self,
         name: &Name,
-        wish: OffsetWish,
+        choice: OffsetChoice,
         is_busy: impl Fn(u16) -> bool,
     ) -> Result<(Offset, Ports)> {
-        let (offset, ports) = if let OffsetWish::Given(offset) = wish {
+        let (offset, ports) = if let OffsetChoice::Given(offset) = choice {
             (
                 offset,
                 self.ports_at(offset).map_err(|failure| {
@@ -70,7 +77,7 @@ impl<'a> Reservations<'a> {
                 })?,
             )
         } else {
-            let first = if wish == OffsetWish::High { FIRST_HIGH_OFFSET } else { 0 };
+            let first = if choice == OffsetChoice::High { FIRST_HIGH_OFFSET } else { 0 };
             let candidates = (first..=Offset::MAX.0).chain((0..first).rev()).map(Offset);
             let mut free = candidates.filter_map(|offset| Some((offset, self.ports_at(offset).ok()?)));
             let Some(found) = free.find(|(_, ports)| !ports.values().any(|&port| is_busy(port))) else {
@@ -104,16 +111,16 @@ impl<'a> Reservations<'a> {
     }
 
     /// Fills in `[env]` for a site that has its ports.
-    pub(crate) fn fill_env(&mut self, project: &Project, site: &Site) -> Variables {
-        let (repo, date) = (project.repo.name(), super::plan::today());
-        let naming = Naming { name: site.name.as_str(), date: &date, repo: &repo };
+    pub(crate) fn fill_env(&mut self, workspace: &Workspace, worktree: &Worktree) -> Variables {
+        let (repo, date) = (workspace.repo.name(), allocate::today());
+        let naming = Naming { name: worktree.name.as_str(), date: &date, repo: &repo };
         let value = |key: &str| match key {
-            "offset" => Some(site.offset.to_string()),
-            "worktree" => Some(site.path.to_string_lossy().into_owned()),
-            _ => naming.value(key).or_else(|| site.ports.get(key).map(u16::to_string)),
+            "offset" => Some(worktree.offset.to_string()),
+            "worktree" => Some(worktree.path.to_string_lossy().into_owned()),
+            _ => naming.value(key).or_else(|| worktree.ports.get(key).map(u16::to_string)),
         };
         let mut env: Variables =
-            project.config.env.iter().map(|(key, template)| (key.0.clone(), text::fill(template, value))).collect();
+            workspace.config.env.iter().map(|(key, template)| (key.0.clone(), text::fill(template, value))).collect();
         match env.get_mut(COMPOSE_PROJECT) {
             Some(unwanted) if unwanted.is_empty() => drop(env.shift_remove(COMPOSE_PROJECT)),
             Some(wanted) => *wanted = self.compose_project(wanted),
@@ -160,15 +167,15 @@ mod tests {
         #[test]
         fn no_port_is_handed_out_twice(
             rules in prop::collection::vec((1000..1020u16, 1..4u16), 1..4),
-            wishes in prop::collection::vec(prop::option::of(0..12u16), 1..8),
+            overrides in prop::collection::vec(prop::option::of(0..12u16), 1..8),
         ) {
             let rule = |(base, step): (u16, u16)| PortRule { base: base.try_into().unwrap(), step: step.try_into().unwrap() };
             let rules = rules.into_iter().enumerate().map(|(index, pair)| (VariableName(format!("P{index}")), rule(pair))).collect();
             let mut reservations = Reservations::empty(&rules);
             let mut seen = HashSet::new();
-            for given in wishes {
-                let wish = given.map_or(OffsetWish::Lowest, |offset| OffsetWish::Given(Offset(offset)));
-                let Ok((_, ports)) = reservations.reserve(&Name::reserved("w"), wish, |port| port == 1010) else { continue };
+            for given in overrides {
+                let choice = given.map_or(OffsetChoice::Lowest, |offset| OffsetChoice::Given(Offset(offset)));
+                let Ok((_, ports)) = reservations.reserve(&Name::reserved("w"), choice, |port| port == 1010) else { continue };
                 for &port in ports.values() {
                     prop_assert!(seen.insert(port));
                     prop_assert!(given.is_some() || port != 1010);

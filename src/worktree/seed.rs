@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use walkdir::WalkDir;
 
-use super::{env_file, own_files};
+use super::{env_file, managed_files};
 use crate::error::{AtPath, Kind, Result};
-use crate::files::Access;
+use crate::files::{self, Access};
 use crate::git::Checkout;
-use crate::project::Project;
-use crate::store::{Site, Variables};
-use crate::{files, notice, text};
+use crate::store::{Variables, Worktree};
+use crate::workspace::Workspace;
+use crate::{notice, text};
 
 pub(crate) const ENV_FILE: &str = ".env";
 const INCLUDE_FILE: &str = ".worktreeinclude";
@@ -60,9 +60,9 @@ impl Picker {
 }
 
 impl Seeds {
-    pub(crate) fn find(project: &Project) -> Result<Seeds> {
-        let settings = &project.config.worktree;
-        let Some(main) = project.repo.main_checkout().and_then(|main| project.repo.checkout_at(main)) else {
+    pub(crate) fn find(workspace: &Workspace) -> Result<Seeds> {
+        let settings = &workspace.config.worktree;
+        let Some(main) = workspace.repo.main_checkout().and_then(|main| workspace.repo.checkout_at(main)) else {
             return Ok(Seeds::default());
         };
         let is_allowed = |path: &Path| settings.secrets || !is_env_file(path);
@@ -75,7 +75,7 @@ impl Seeds {
             }
             is_there
         });
-        let mut copies = matching(project, &main)?;
+        let mut copies = matching(workspace, &main)?;
         copies.retain(|path| is_allowed(path) && !links.iter().any(|link| path.starts_with(link)));
 
         let mut env = None;
@@ -96,9 +96,9 @@ impl Seeds {
     }
 
     /// Writes what is missing of the site's `seeded` paths. Nothing that exists is touched.
-    pub(crate) fn plant(&self, site: &Site) -> Result<()> {
-        for path in &site.seeded {
-            let (from, to) = (self.source.join(path), site.path.join(path));
+    pub(crate) fn plant(&self, worktree: &Worktree) -> Result<()> {
+        for path in &worktree.seeded {
+            let (from, to) = (self.source.join(path), worktree.path.join(path));
             // Where a commit has put a link, the file has no place.
             if !files::is_behind_no_link(&to) {
                 continue;
@@ -111,7 +111,7 @@ impl Seeds {
                 files::make_link(&to, &from)?;
             } else if path == Path::new(ENV_FILE) {
                 let (content, mode) = self.env.clone().unwrap_or((Vec::new(), 0o600));
-                files::replace(&to, &env_file::set(&content, &site.variables()), Access::Exactly(mode))?;
+                files::replace(&to, &env_file::set(&content, &worktree.variables()), Access::Exactly(mode))?;
             }
         }
         Ok(())
@@ -153,13 +153,14 @@ impl Seeds {
 }
 
 /// Sets the site's keys in a `.env` that boop wrote, after its ports have changed.
-pub(crate) fn update_env(site: &Site) -> Result<()> {
-    let path = site.path.join(ENV_FILE);
-    let found = path.symlink_metadata().ok().filter(|found| found.is_file() && site.seeded.contains(&ENV_FILE.into()));
+pub(crate) fn update_env(worktree: &Worktree) -> Result<()> {
+    let path = worktree.path.join(ENV_FILE);
+    let found =
+        path.symlink_metadata().ok().filter(|found| found.is_file() && worktree.seeded.contains(&ENV_FILE.into()));
     let Some(found) = found else { return Ok(()) };
     files::replace(
         &path,
-        &env_file::set(&fs::read(&path).at("read", &path)?, &site.variables()),
+        &env_file::set(&fs::read(&path).at("read", &path)?, &worktree.variables()),
         Access::Exactly(found.permissions().mode()),
     )
 }
@@ -174,19 +175,19 @@ fn secret_mode(mode: u32) -> u32 {
 }
 
 /// The untracked paths that `copy` picks, and the ignored ones that `.worktreeinclude` picks.
-fn matching(project: &Project, main: &Checkout) -> Result<Vec<PathBuf>> {
+fn matching(workspace: &Workspace, main: &Checkout) -> Result<Vec<PathBuf>> {
     let listed = files::read_limited(&main.path.join(INCLUDE_FILE), MAX_BYTES, Kind::Config)?.unwrap_or_default();
     let include = Picker::new(
         String::from_utf8_lossy(&text::unix_text(&listed)).lines().map(str::to_owned).collect(),
         INCLUDE_FILE,
     )?;
-    let copy = Picker::new(project.config.worktree.copy.clone(), "worktree.copy")?;
+    let copy = Picker::new(workspace.config.worktree.copy.clone(), "worktree.copy")?;
     if copy.rules.is_empty() && include.rules.is_empty() {
         return Ok(Vec::new());
     }
     let tops = main.untracked_tops()?;
-    let mut found = search(project, &main.path, &tops, &copy)?;
-    let included = search(project, &main.path, &tops, &include)?;
+    let mut found = search(workspace, &main.path, &tops, &copy)?;
+    let included = search(workspace, &main.path, &tops, &include)?;
     let ignored = main.ignored_among(&included)?;
     found.extend(included.into_iter().filter(|path| ignored.contains(path)));
     found.sort();
@@ -194,9 +195,9 @@ fn matching(project: &Project, main: &Checkout) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-fn search(project: &Project, main: &Path, tops: &[PathBuf], picker: &Picker) -> Result<Vec<PathBuf>> {
+fn search(workspace: &Workspace, main: &Path, tops: &[PathBuf], picker: &Picker) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
-    let worktrees = project.repo.checkouts()?;
+    let worktrees = workspace.repo.checkouts()?;
     let holds_worktree = |directory: &Path| worktrees.iter().any(|worktree| worktree.path.starts_with(directory));
     for top in tops.iter().filter(|_| !picker.rules.is_empty()) {
         let mut walk = WalkDir::new(main.join(top)).follow_root_links(false).into_iter();
@@ -204,17 +205,18 @@ fn search(project: &Project, main: &Path, tops: &[PathBuf], picker: &Picker) -> 
             // What cannot be read, such as a database's volume, cannot be wanted either.
             let Ok(entry) = entry else { continue };
             let (path, is_directory) = (entry.path().strip_prefix(main)?, entry.file_type().is_dir());
-            let is_picked =
-                picker.picks(path, is_directory) && path.to_str().is_some_and(|name| !own_files::ALL.contains(&name));
+            let is_picked = picker.picks(path, is_directory)
+                && path.to_str().is_some_and(|name| !managed_files::ALL.contains(&name));
             if !is_directory {
                 // A directory called `.env` is a Python environment.
                 found.extend((is_picked && !(is_env_file(path) && entry.path().is_dir())).then(|| path.to_owned()));
                 continue;
             }
-            let is_foreign =
-                is_env_file(path) || path == Path::new(super::make::HOME) || files::exists(&entry.path().join(".git"));
+            let is_foreign = is_env_file(path)
+                || path == Path::new(crate::config::WORKTREES_HOME)
+                || files::exists(&entry.path().join(".git"));
             let is_unwanted_cache =
-                !is_picked && project.config.cleanup.is_cache(path) && !picker.names_something_in(path);
+                !is_picked && workspace.config.cleanup.is_cache(path) && !picker.names_something_in(path);
             if is_foreign || is_unwanted_cache {
                 walk.skip_current_dir();
             } else if is_picked && !picker.has_exceptions() && !holds_worktree(entry.path()) {

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::git::{Checkout, Oid};
-use crate::project::Project;
 use crate::store::{Store, document};
+use crate::workspace::Workspace;
 use crate::{crash, files, text};
 
 /// Where a spare lies, in a new worktree's git directory, while it is being taken over.
@@ -19,7 +19,7 @@ const TAKEN: &str = "boop-spare";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Keeper {
+pub(crate) enum SpareOwner {
     /// From `worktree warm`; it stays until it is taken.
     User,
     /// From a landed task; it goes when a run ends.
@@ -27,22 +27,23 @@ pub(crate) enum Keeper {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Label {
+pub(crate) struct SpareLabel {
     pub(crate) commit: Oid,
     /// With other ones, a checkout might write other bytes than the spare has.
     conversions: String,
-    pub(crate) keeper: Keeper,
+    #[serde(rename = "keeper")]
+    pub(crate) owner: SpareOwner,
     /// Where each belongs, from the top of a worktree.
     pub(crate) caches: Vec<PathBuf>,
 }
 
-impl document::Document for Label {
+impl document::Document for SpareLabel {
     const VERSION: u64 = 1;
 }
 
-impl Label {
-    pub(crate) fn new(project: &Project, commit: Oid, keeper: Keeper) -> Result<Label> {
-        Ok(Label { commit, conversions: project.repo.conversions()?, keeper, caches: Vec::new() })
+impl SpareLabel {
+    pub(crate) fn new(workspace: &Workspace, commit: Oid, owner: SpareOwner) -> Result<SpareLabel> {
+        Ok(SpareLabel { commit, conversions: workspace.repo.conversions()?, owner, caches: Vec::new() })
     }
 }
 
@@ -55,8 +56,8 @@ impl Spare {
         files::make_directories(&spare.files()).map(|()| spare)
     }
 
-    pub(crate) fn finish(&self, project: &Project, label: &Label) -> Result<()> {
-        project.repo.index_spare(&self.files(), &self.index(), label.commit)?;
+    pub(crate) fn finish(&self, workspace: &Workspace, label: &SpareLabel) -> Result<()> {
+        workspace.repo.index_spare(&self.files(), &self.index(), label.commit)?;
         document::write(&self.label_file(), label)
     }
 
@@ -83,7 +84,7 @@ impl Spare {
 }
 
 /// Each spare with its label, which an unfinished one lacks.
-pub(crate) fn all(store: &Store) -> Result<Vec<(Spare, Option<Label>)>> {
+pub(crate) fn all(store: &Store) -> Result<Vec<(Spare, Option<SpareLabel>)>> {
     let spares = files::children(&store.path("spares"))?.into_iter().map(Spare);
     spares.map(|spare| document::read_or_report(&spare.label_file()).map(|label| (spare, label))).collect()
 }
@@ -109,25 +110,25 @@ pub(super) fn is_reserved_for(checkout: &Checkout) -> bool {
 }
 
 /// The first checkout of `start`, from the worktree's spare if it has one. After a kill it can be repeated.
-pub(super) fn check_out(project: &Project, checkout: &Checkout, start: Oid) -> Result<()> {
+pub(super) fn check_out(workspace: &Workspace, checkout: &Checkout, start: Oid) -> Result<()> {
     let spare = Spare(checkout.git_dir.join(TAKEN));
-    let Some(label) = document::read_or_report::<Label>(&spare.label_file())? else {
-        return project.repo.check_out(checkout);
+    let Some(label) = document::read_or_report::<SpareLabel>(&spare.label_file())? else {
+        return workspace.repo.check_out(checkout);
     };
     if checkout.is_unfilled() {
-        let is_alike = label.conversions == project.repo.conversions()?;
+        let is_alike = label.conversions == workspace.repo.conversions()?;
         // After a kill, something may have been put where its files would go.
         let has_room = !files::exists(&spare.files()) || checkout.has_no_files()?;
-        if is_alike && has_room && !checkout.is_sparse() && project.repo.writes_files_alike(label.commit, start)? {
+        if is_alike && has_room && !checkout.is_sparse() && workspace.repo.writes_files_alike(label.commit, start)? {
             if files::exists(&spare.files()) {
                 // As a whole: git would take each file that was itself renamed for a changed one.
                 files::rename(&checkout.path.join(".git"), &spare.files().join(".git"))?;
                 files::rename(&spare.files(), &checkout.path)?;
             }
             crash::point("spare-moved");
-            project.repo.check_out_over(checkout, &spare.index(), 1)?;
+            workspace.repo.check_out_over(checkout, &spare.index(), 1)?;
         } else {
-            project.repo.check_out(checkout)?;
+            workspace.repo.check_out(checkout)?;
         }
     }
     // A cache goes in only where the new commit has its parent, and ignores it too.

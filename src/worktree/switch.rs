@@ -1,16 +1,16 @@
 //! Putting a worktree on another branch, so that its files, its HEAD and its record never stay at odds.
 
-use super::proof;
+use super::ownership;
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Head, Oid};
-use crate::project::Project;
 use crate::store::{Record, Step};
 use crate::text;
+use crate::workspace::Workspace;
 
 /// Makes the branch at `start` if there is none. The caller has claimed the worktree's name.
-pub(crate) fn switch(project: &Project, record: &Record, branch: &Branch, start: Oid) -> Result<Record> {
-    let repo = &project.repo;
-    let checkout = proof::of(repo, record)?;
+pub(crate) fn switch(workspace: &Workspace, record: &Record, branch: &Branch, start: Oid) -> Result<Record> {
+    let repo = &workspace.repo;
+    let checkout = ownership::verify_on_branch(repo, record)?;
     let (from, existing) = (repo.head_commit(&checkout)?.context("its branch is gone")?, repo.tip(branch)?);
     let to = existing.unwrap_or(start);
     let in_the_way = repo.in_the_way(&checkout, from, to)?;
@@ -20,18 +20,18 @@ pub(crate) fn switch(project: &Project, record: &Record, branch: &Branch, start:
         bail!(Kind::Refused.because(message).hint("move them out of the way, and try again"));
     }
     let step = Step::Switch { from, to, branch: branch.clone(), start };
-    project.store.begin_step(&record.site, step.clone())?;
+    workspace.store.begin_step(&record.worktree, step.clone())?;
     let switched = repo.switch_branch(&checkout, branch, existing.is_none().then_some(start));
     crate::crash::point("switch-made");
-    let settled = settle(project, record, &step);
+    let settled = settle(workspace, record, &step);
     switched.and(settled)
 }
 
 /// Git moves HEAD last. If it has, the record follows; if not, the files go back.
-pub(crate) fn settle(project: &Project, record: &Record, step: &Step) -> Result<Record> {
-    let (repo, store) = (&project.repo, &project.store);
+pub(crate) fn settle(workspace: &Workspace, record: &Record, step: &Step) -> Result<Record> {
+    let (repo, store) = (&workspace.repo, &workspace.store);
     let Step::Switch { from, to, branch, start } = step else { bail!("it is not a switch of branches") };
-    let checkout = proof::of_site(repo, &record.site)?;
+    let checkout = ownership::verify(repo, &record.worktree)?;
     let record = if repo.head(&checkout.git_dir)? == Head::Branch(branch.clone()) {
         store.update(record.name(), |record| (record.branch, record.start) = (branch.clone(), *start))?
     } else {

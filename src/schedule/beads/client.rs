@@ -8,9 +8,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::{Context, Kind, Result, bail};
-use crate::project::Project;
 use crate::schedule::task::{DEFAULT_PRIORITY, TaskId};
 use crate::store::Variables;
+use crate::workspace::Workspace;
 use crate::{notice, process, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -80,8 +80,8 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn new(project: &Project) -> Result<Client> {
-        let main = project.repo.main_or_root().to_owned();
+    pub(super) fn new(workspace: &Workspace) -> Result<Client> {
+        let main = workspace.repo.main_or_root().to_owned();
         if which::which("bd").is_err() {
             bail!(
                 Kind::NotFound
@@ -90,7 +90,7 @@ impl Client {
             );
         }
         let database =
-            crate::config::variable("BEADS_DIR").map_or(main.join(".beads"), |given| project.directory.join(given));
+            crate::config::variable("BEADS_DIR").map_or(main.join(".beads"), |given| workspace.directory.join(given));
         if !database.is_dir() {
             bail!(
                 Kind::NotFound
@@ -100,7 +100,7 @@ impl Client {
         }
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let actor =
-            format!("boop@{host}-{}", &text::digest(project.repo.common_dir().as_os_str().as_encoded_bytes())[..6]);
+            format!("boop@{host}-{}", &text::digest(workspace.repo.common_dir().as_os_str().as_encoded_bytes())[..6]);
         Ok(Client { main, database, actor })
     }
 

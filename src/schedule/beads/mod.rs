@@ -11,60 +11,60 @@ use std::time::Duration;
 use client::Client;
 use source::{Scope, Tracker};
 
-use super::book::Book;
+use super::book::RunStore;
 use super::draft::{self, Draft};
-use super::graph::Graph;
+use super::graph::TaskGraph;
 use super::task::{Progress, Task, TaskId};
-use super::{Options, Report, Source, Style, Workplace, drive};
+use super::{Options, Report, Source, SourcePolicy, WorktreeMode, drive};
 use crate::error::{Context, Result};
-use crate::project::Project;
 use crate::store::Mode;
+use crate::workspace::Workspace;
 use crate::{notice, text};
 
-pub(crate) enum Subject {
+pub(crate) enum Backlog {
     Prefix(String),
     /// A specification to plan a feature from, and a description of how work is to be split and done.
     WorkAndFlow(PathBuf, PathBuf),
 }
 
 pub(crate) struct Request {
-    pub(crate) subject: Subject,
-    pub(crate) workplace: Workplace,
+    pub(crate) backlog: Backlog,
+    pub(crate) workplace: WorktreeMode,
     pub(crate) takes_features: bool,
     pub(crate) resume_limit: u32,
     pub(crate) poll_interval: Duration,
 }
 
-pub(crate) fn run(project: &Arc<Project>, request: &Request, options: &Options) -> Result<Report> {
-    let client = Client::new(project)?;
-    let is_parallel = options.push || project.config.run.jobs() > 1;
-    if request.workplace == Workplace::Fresh && is_parallel {
+pub(crate) fn run(workspace: &Arc<Workspace>, request: &Request, options: &Options) -> Result<Report> {
+    let client = Client::new(workspace)?;
+    let is_parallel = options.push || workspace.config.run.jobs() > 1;
+    if request.workplace == WorktreeMode::Fresh && is_parallel {
         client.require_server_mode()?;
     }
-    let mut style = Style {
+    let mut policy = SourcePolicy {
         mode: Mode::Prefix,
         workplace: request.workplace,
         env: client.variables(),
         work_and_flow: None,
         resume_limit: request.resume_limit,
     };
-    let (label, scope, brief) = match &request.subject {
-        Subject::Prefix(prefix) => {
+    let (label, scope, brief) = match &request.backlog {
+        Backlog::Prefix(prefix) => {
             (TaskId(prefix.trim_end_matches(['-', '.']).to_owned()), Scope::Prefix(prefix.clone()), None)
         }
-        Subject::WorkAndFlow(work, flow) => {
-            let brief = String::from_utf8_lossy(&draft::read_document(project, flow)?).into_owned();
-            let Some(feature) = feature_for(project, &client, options, work, &brief)? else {
+        Backlog::WorkAndFlow(work, flow) => {
+            let brief = String::from_utf8_lossy(&draft::read_document(workspace, flow)?).into_owned();
+            let Some(feature) = feature_for(workspace, &client, options, work, &brief)? else {
                 return Ok(Report::default());
             };
-            style.mode = Mode::WorkFlow;
-            style.work_and_flow = project.find(work, Path::is_file).zip(project.find(flow, Path::is_file));
+            policy.mode = Mode::WorkFlow;
+            policy.work_and_flow = workspace.find(work, Path::is_file).zip(workspace.find(flow, Path::is_file));
             (feature.clone(), Scope::Feature(feature), Some(brief))
         }
     };
     // A loop that lands throws worktrees away, and so must not know the one that another has left for review.
-    let source = format!("beads {label}{}", if request.workplace == Workplace::Fresh { " to land" } else { "" });
-    let (book, client) = (Book::of(&project.store, &source), client.acting_for(&source));
+    let source = format!("beads {label}{}", if request.workplace == WorktreeMode::Fresh { " to land" } else { "" });
+    let (book, client) = (RunStore::of(&workspace.store, &source), client.acting_for(&source));
     let (takes_features, is_dry_run, poll_interval) = (request.takes_features, options.dry_run, request.poll_interval);
     let mut tracker = Tracker {
         client: &client,
@@ -83,25 +83,25 @@ pub(crate) fn run(project: &Arc<Project>, request: &Request, options: &Options) 
         let progress = tasks
             .iter()
             .map(|task| if task.is_reopened { Ok(Progress::new(task.id.clone())) } else { book.read(&task.id) });
-        let is_script = |task: &Task, progress: &Progress| super::scripts::is_script(project, task, progress);
+        let is_script = |task: &Task, progress: &Progress| super::scripts::is_script(workspace, task, progress);
         return Ok(Report {
-            lines: Graph::new(&tasks)?.lines(&tasks, &progress.collect::<Result<Vec<_>>>()?, is_script),
+            lines: TaskGraph::new(&tasks)?.lines(&tasks, &progress.collect::<Result<Vec<_>>>()?, is_script),
             ..Report::default()
         });
     }
-    drive::drive(project, options, &style, &mut tracker, &book, &label.slug().parse()?)
+    drive::drive(workspace, options, &policy, &mut tracker, &book, &label.slug().parse()?)
 }
 
 /// The feature for this specification, planned now unless that was done before. A dry run plans none.
 fn feature_for(
-    project: &Project,
+    workspace: &Workspace,
     client: &Client,
     options: &Options,
     work: &Path,
     flow: &str,
 ) -> Result<Option<TaskId>> {
-    let spec = draft::read_document(project, work)?;
-    let book = Book::of(&project.store, &format!("spec {}", text::digest(spec.trim_ascii_end())));
+    let spec = draft::read_document(workspace, work)?;
+    let book = RunStore::of(&workspace.store, &format!("spec {}", text::digest(spec.trim_ascii_end())));
     let _turn = book.take_turn()?;
     // One that was deleted from the tracker is planned again.
     let planned = book.cover()?.feature.map_or(Ok(None), |feature| client.find(&feature))?.map(|issue| issue.id);
@@ -113,14 +113,14 @@ fn feature_for(
     }
     // A dead tracker is found before an agent has been paid.
     client.ready()?;
-    let draft = Draft::write(project, options, work, Some(flow.to_owned()))?;
+    let draft = Draft::write(workspace, options, work, Some(flow.to_owned()))?;
     let description = draft.brief.clone().unwrap_or_else(|| format!("Planned from {}", work.display()));
     let feature = client.create(&title_of(&spec, &work.to_string_lossy()), &description, &["--type=feature"])?;
     file_children(client, &feature, &draft.tasks)
         .with_context(|| format!("the feature {feature} is incomplete, and should be deleted"))?;
     book.update_cover(|cover| cover.feature = Some(feature.clone()))?;
     notice::progress(format!("planned the feature {feature}, with {}", text::count(draft.tasks.len(), "issue")));
-    draft.discard(project);
+    draft.discard(workspace);
     Ok(Some(feature))
 }
 

@@ -7,7 +7,7 @@ use super::client::{Client, Issue, IssueType, Status};
 use crate::error::Result;
 use crate::notice;
 use crate::schedule::Source;
-use crate::schedule::book::Book;
+use crate::schedule::book::RunStore;
 use crate::schedule::task::{Progress, Task, TaskId, TaskState};
 
 /// A longer list is not asked for after each issue, or the cost would grow with its square.
@@ -22,7 +22,7 @@ pub(super) enum Scope {
 
 pub(super) struct Tracker<'a> {
     pub(super) client: &'a Client,
-    pub(super) book: &'a Book,
+    pub(super) book: &'a RunStore,
     pub(super) scope: Scope,
     pub(super) takes_features: bool,
     pub(super) brief: Option<String>,

@@ -5,9 +5,9 @@ use crate::config::Hook;
 use crate::error::{Kind, Result};
 use crate::process::interrupt;
 use crate::schedule::task::{TaskId, TaskState};
-use crate::schedule::{Workplace, workplace};
+use crate::schedule::{WorktreeMode, workplace};
 use crate::store::{Mode, Record, State};
-use crate::worktree::{own_files, proof};
+use crate::worktree::{managed_files, ownership};
 use crate::{crash, notice};
 
 impl Driver<'_> {
@@ -34,10 +34,10 @@ impl Driver<'_> {
         let (id, worker) = (self.tasks[index].id.clone(), &record.worker);
         self.note_totals(index, record)?;
         let set_by_agent = self.source.state_set_by_agent(&id)?;
-        let (is_still_ours, lands) = (set_by_agent.is_none(), self.attempts.style.workplace == Workplace::Fresh);
+        let (is_still_ours, lands) = (set_by_agent.is_none(), self.attempts.policy.workplace == WorktreeMode::Fresh);
         let may_be_empty = self.tasks[index].allow_empty || !is_still_ours || !lands;
         let lacks_setup =
-            worker.pid.is_none() && !record.set_up && self.project.config.hooks.line(Hook::Setup).is_some();
+            worker.pid.is_none() && !record.set_up && self.workspace.config.hooks.line(Hook::Setup).is_some();
         let (state, reason) = match (set_by_agent, worker.state) {
             (Some((state, reason)), _) if !state.is_success() => (state, Some(reason)),
             // Closing an issue may mean giving it up, and then half of its work must not land.
@@ -52,7 +52,7 @@ impl Driver<'_> {
                 }
             }
             // It is no fault of the issue's, and would block each of the others too.
-            (None, State::Failed) if lacks_setup && self.attempts.style.mode != Mode::Run => {
+            (None, State::Failed) if lacks_setup && self.attempts.policy.mode != Mode::Run => {
                 let cause = format!("{id} could not start: {}", worker.reason.as_deref().unwrap_or_default());
                 let hint =
                     format!("`git boop logs {}` shows what happened; mend that, and run this again", record.name());
@@ -70,7 +70,7 @@ impl Driver<'_> {
         let resumes = self.resumes.entry(id.clone()).or_default();
         if (state == TaskState::Failed || (state == TaskState::Stopped && worker.state == State::Lost))
             && is_still_ours
-            && *resumes < self.attempts.style.resume_limit
+            && *resumes < self.attempts.policy.resume_limit
         {
             *resumes += 1;
             notice::progress(format!("{id}: unfinished ({})", reason.as_deref().unwrap_or_default()));
@@ -93,18 +93,18 @@ impl Driver<'_> {
 
     fn finish(&mut self, index: usize, record: &Record) -> Result<()> {
         let id = self.tasks[index].id.clone();
-        if self.attempts.style.workplace == Workplace::Fresh {
+        if self.attempts.policy.workplace == WorktreeMode::Fresh {
             self.to_land.push(id);
             return Ok(());
         }
         let message = format!("Commit the uncommitted work of {id}");
-        match proof::of(&self.project.repo, record)
-            .and_then(|checkout| own_files::commit_all_but_these(&self.project.repo, &checkout, &record.site, &message))
-        {
+        match ownership::verify_on_branch(&self.workspace.repo, record).and_then(|checkout| {
+            managed_files::commit_all_but_managed(&self.workspace.repo, &checkout, &record.worktree, &message)
+        }) {
             Ok(()) => {
                 self.settle(index, TaskState::Done, None)?;
                 // What is edited in the user's checkout from now on is the user's.
-                workplace::give_back(self.project, record.name()).map(drop)
+                workplace::give_back(self.workspace, record.name()).map(drop)
             }
             Err(error) => self.settle(index, TaskState::Failed, Some(format!("{error:#}"))),
         }

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::Driver;
 use crate::error::{Context, Result};
 use crate::notice;
-use crate::schedule::agenda::Agenda;
-use crate::schedule::graph::Graph;
-use crate::schedule::standing::{self, Standing, Start};
+use crate::schedule::agenda::ReadySet;
+use crate::schedule::graph::TaskGraph;
+use crate::schedule::standing::{self, ResumeAction, Start};
 use crate::schedule::task::{Task, TaskState};
 
 impl Driver<'_> {
@@ -74,8 +74,8 @@ impl Driver<'_> {
             to_pick_up.extend(is_news.then_some(index));
             progress.push(earlier.map_or_else(|| self.book.read(&task.id), |(_, progress)| Ok((*progress).clone()))?);
         }
-        self.graph = Graph::new(&tasks)?;
-        self.agenda = Agenda::new(&self.graph);
+        self.graph = TaskGraph::new(&tasks)?;
+        self.agenda = ReadySet::new(&self.graph);
         self.positions = tasks.iter().map(|task| task.id.clone()).zip(0..).collect();
         (self.tasks, self.progress) = (tasks, progress);
         self.claimed_elsewhere.clear();
@@ -96,13 +96,13 @@ impl Driver<'_> {
         self.attempts.retarget(progress)?;
         let was_running = progress.state == TaskState::Running;
         let standing = match standing::of(&self.attempts, task, progress)? {
-            Standing::Due(Start::Afresh) if progress.state == TaskState::Failed && !self.retries_failed => {
-                Standing::AsStored
+            ResumeAction::Due(Start::Afresh) if progress.state == TaskState::Failed && !self.retries_failed => {
+                ResumeAction::AsStored
             }
-            _ if task.cancelled && !was_running => Standing::AsStored,
+            _ if task.cancelled && !was_running => ResumeAction::AsStored,
             standing => standing,
         };
-        if !matches!(standing, Standing::AsStored | Standing::Due(_)) {
+        if !matches!(standing, ResumeAction::AsStored | ResumeAction::Due(_)) {
             // The claim on a running task was made before; whether it still holds is seen when the worker has ended.
             if !was_running && !self.source.claim(&id)? {
                 self.claimed_elsewhere.insert(id);
@@ -113,15 +113,15 @@ impl Driver<'_> {
             self.update(index, |progress| (progress.state, progress.reason) = (TaskState::Running, None))?;
         }
         match standing {
-            Standing::AsStored => {}
-            Standing::Due(start) => drop(self.due.insert(id, start)),
-            Standing::Live(record) => {
+            ResumeAction::AsStored => {}
+            ResumeAction::Due(start) => drop(self.due.insert(id, start)),
+            ResumeAction::Live(record) => {
                 notice::progress(format!("{id}: adopted its running worker"));
                 self.watch(id, &record);
             }
-            Standing::Ended(record) => self.act_on_ending(index, &record)?,
-            Standing::ToLandAgain => self.to_land.push(id),
-            Standing::MergedByHand(state, reason) => self.settle(index, state, Some(reason))?,
+            ResumeAction::Ended(record) => self.act_on_ending(index, &record)?,
+            ResumeAction::ToLandAgain => self.to_land.push(id),
+            ResumeAction::MergedByHand(state, reason) => self.settle(index, state, Some(reason))?,
         }
         self.note_in_agenda(index);
         Ok(())

@@ -1,36 +1,36 @@
 //! The scheduler's loop: start what is ready, and act on each worker and landing as it ends.
 
+mod ending;
+mod intake;
+mod queueing;
+mod starting;
+mod target;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::agenda::Agenda;
+use super::agenda::ReadySet;
 use super::attempt::Attempts;
-use super::book::Book;
-use super::graph::Graph;
+use super::book::RunStore;
+use super::graph::TaskGraph;
 use super::landing::Landed;
 use super::scripts::is_script;
 use super::standing::Start;
-use super::task::{Line, Progress, Task, TaskId, TaskState};
-use super::{Options, Report, Source, Style, Workplace, workplace};
-use crate::cleanup::{recycle, sweep};
-use crate::config::Use;
+use super::task::{Progress, Task, TaskId, TaskReport, TaskState};
+use super::{Options, Report, Source, SourcePolicy, WorktreeMode, workplace};
+use crate::branch::base;
+use crate::config::TrustScope;
 use crate::error::{Context, Error, Result};
 use crate::git::RefEdit;
 use crate::process::interrupt;
-use crate::project::Project;
 use crate::store::{Name, Record};
-use crate::worktree::base;
-use crate::worktree::spare::Keeper;
-use crate::{notice, text};
-
-mod ending;
-mod intake;
-mod queueing;
-mod starting;
-mod target;
+use crate::trash::sweeper;
+use crate::workspace::Workspace;
+use crate::worktree::spare::SpareOwner;
+use crate::{notice, recycle, text};
 
 /// How often an interrupt, the source, and changes by `task cancel` and `task retry`, are looked for.
 const TICK: Duration = Duration::from_millis(250);
@@ -43,16 +43,16 @@ enum Event {
 }
 
 struct Driver<'a> {
-    project: &'a Arc<Project>,
+    workspace: &'a Arc<Workspace>,
     options: &'a Options,
     source: &'a mut dyn Source,
-    book: &'a Book,
+    book: &'a RunStore,
     attempts: Attempts<'a>,
     /// These four are in the same order.
     tasks: Vec<Task>,
     progress: Vec<Progress>,
-    graph: Graph,
-    agenda: Agenda,
+    graph: TaskGraph,
+    agenda: ReadySet,
     positions: HashMap<TaskId, usize>,
     /// Tasks that this run is to start. The book keeps their earlier ending until they really do.
     due: HashMap<TaskId, Start>,
@@ -79,34 +79,37 @@ struct Driver<'a> {
 
 /// Works through the source's tasks. `name` is for the one worktree that some workplaces have.
 pub(super) fn drive(
-    project: &Arc<Project>,
+    workspace: &Arc<Workspace>,
     options: &Options,
-    style: &Style,
+    policy: &SourcePolicy,
     source: &mut dyn Source,
-    book: &Book,
+    book: &RunStore,
     name: &Name,
 ) -> Result<Report> {
-    let lands = style.workplace == Workplace::Fresh;
-    for used in [Use::Worktree, Use::Worker].into_iter().chain([Use::Land, Use::Remove].into_iter().filter(|_| lands)) {
-        project.config.require_trust(used)?;
+    let lands = policy.workplace == WorktreeMode::Fresh;
+    for used in [TrustScope::Worktree, TrustScope::Worker]
+        .into_iter()
+        .chain([TrustScope::Land, TrustScope::Remove].into_iter().filter(|_| lands))
+    {
+        workspace.config.require_trust(used)?;
     }
-    options.push.then(|| crate::land::remote(project)).transpose()?;
+    options.push.then(|| crate::land::remote(workspace)).transpose()?;
     // A run that had to wait for another must not start again what has just failed in that one.
     let retries_failed = !book.is_in_use()?;
     let _turn = book.take_turn()?;
-    let into = target::gathering_branch(project, options, book)?;
-    let base = base::resolve(project, options.network)?;
+    let into = target::gathering_branch(workspace, options, book)?;
+    let base = base::resolve(workspace, options.network)?;
     let (sender, events) = mpsc::channel();
     let mut driver = Driver {
-        attempts: Attempts::new(project, options, style, into.clone().unwrap_or(base.target), name),
-        project,
+        attempts: Attempts::new(workspace, options, policy, into.clone().unwrap_or(base.target), name),
+        workspace,
         options,
         source,
         book,
         tasks: Vec::new(),
         progress: Vec::new(),
-        graph: Graph::default(),
-        agenda: Agenda::default(),
+        graph: TaskGraph::default(),
+        agenda: ReadySet::default(),
         positions: HashMap::new(),
         due: HashMap::new(),
         claimed_elsewhere: HashSet::new(),
@@ -126,14 +129,14 @@ pub(super) fn drive(
     };
     let tasks = driver.source.tasks()?.unwrap_or_default();
     driver.check(&tasks)?;
-    if let Some(into) = into.as_ref().filter(|into| base::target_tip(project, into).is_ok_and(|tip| tip.is_none())) {
-        project.repo.edit_refs(&[RefEdit::Create(into.to_ref(), base.start)], "boop: run --into")?;
+    if let Some(into) = into.as_ref().filter(|into| base::target_tip(workspace, into).is_ok_and(|tip| tip.is_none())) {
+        workspace.repo.edit_refs(&[RefEdit::Create(into.to_ref(), base.start)], "boop: run --into")?;
         notice::progress(format!("made the branch {into}"));
     }
     let target = driver.attempts.target.clone();
     if lands {
         notice::progress(format!("tasks start from {target}, and land there"));
-        notice::warn_on_error(target::warn_of_work_elsewhere(project, book, &target));
+        notice::warn_on_error(target::warn_of_work_elsewhere(workspace, book, &target));
     }
     book.update_cover(|cover| (cover.into, cover.target) = (into, Some(target)))?;
     interrupt::catch()?;
@@ -145,10 +148,10 @@ pub(super) fn drive(
     }
     notice::live("");
     if !lands {
-        notice::warn_on_error(workplace::give_back(project, name));
+        notice::warn_on_error(workplace::give_back(workspace, name));
     }
     notice::warn_on_error(
-        recycle::drop_spares(project, Some(Keeper::Run)).and_then(|_| sweep::start_if_needed(project)),
+        recycle::drop_spares(workspace, Some(SpareOwner::Run)).and_then(|_| sweeper::start_if_needed(workspace)),
     );
     let failure = driver.report.failure.take().or(ended.err()).filter(|_| !driver.report.was_interrupted);
     Ok(Report { lines: driver.lines(), failure, ..driver.report })
@@ -221,20 +224,21 @@ impl Driver<'_> {
         Ok(())
     }
 
-    fn lines(&self) -> Vec<Line> {
+    fn lines(&self) -> Vec<TaskReport> {
         let shown = |(index, stored): (usize, &Progress)| {
             let state = self.state_of(index);
             Progress { state, reason: stored.reason.clone().filter(|_| state == stored.state), ..stored.clone() }
         };
         let shown: Vec<_> = self.progress.iter().enumerate().map(shown).collect();
-        let mut lines = self.graph.lines(&self.tasks, &shown, |task, progress| is_script(self.project, task, progress));
+        let mut lines =
+            self.graph.lines(&self.tasks, &shown, |task, progress| is_script(self.workspace, task, progress));
         lines.retain(|line| !self.claimed_elsewhere.contains(&line.id));
         lines
     }
 
     /// Sends an event when the worker's supervisor has ended.
     fn watch(&mut self, id: TaskId, record: &Record) {
-        let (lock, sender) = (self.project.store.worker_lock(record.name()), self.sender.clone());
+        let (lock, sender) = (self.workspace.store.worker_lock(record.name()), self.sender.clone());
         self.working.insert(id.clone());
         thread::spawn(move || (lock.wait_until_free(), sender.send(Event::WorkerEnded(id)).is_ok()));
     }

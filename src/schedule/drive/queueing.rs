@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::{Driver, Event};
 use crate::error::Result;
-use crate::schedule::Workplace;
+use crate::schedule::WorktreeMode;
 use crate::schedule::attempt::{Attempts, Removal};
 use crate::schedule::landing::{self, Landed};
 use crate::schedule::task::{TaskId, TaskState};
@@ -43,9 +43,9 @@ impl Driver<'_> {
         }
         let sent = ids.len();
         if sent > 0 {
-            let (project, push, sender) = (Arc::clone(self.project), self.options.push, self.sender.clone());
+            let (workspace, push, sender) = (Arc::clone(self.workspace), self.options.push, self.sender.clone());
             thread::spawn(move || {
-                sender.send(event(ids, landing::land(&project, &branches, push, fix_rounds))).is_ok()
+                sender.send(event(ids, landing::land(&workspace, &branches, push, fix_rounds))).is_ok()
             });
         }
         Ok(sent)
@@ -101,20 +101,20 @@ impl Driver<'_> {
     pub(super) fn remove_worktrees(&mut self, landed: &[usize]) -> Result<()> {
         let records = landed.iter().filter_map(|&index| self.attempts.record_of(&self.progress[index]).transpose());
         let names = records.map(|record| Ok(record?.name().to_string())).collect::<Result<Vec<_>>>()?;
-        if !names.is_empty() && self.attempts.style.workplace == Workplace::Fresh {
-            let (project, sender) = (Arc::clone(self.project), self.sender.clone());
+        if !names.is_empty() && self.attempts.policy.workplace == WorktreeMode::Fresh {
+            let (workspace, sender) = (Arc::clone(self.workspace), self.sender.clone());
             if self.removals == 0 {
                 self.removing_since = Instant::now();
             }
             self.removals += 1;
             // A tracker may have more issues than it has shown.
             let may_start_more = self.options.keeps_going
-                || self.attempts.style.mode != Mode::Run
+                || self.attempts.policy.mode != Mode::Run
                 || self.agenda.count(TaskState::Pending) > 0;
-            let spares = if may_start_more { project.config.run.jobs() } else { 0 };
+            let spares = if may_start_more { workspace.config.run.jobs() } else { 0 };
             thread::spawn(move || {
                 (
-                    notice::warn_on_error(Attempts::remove(&project, names, Removal::Landed { spares })),
+                    notice::warn_on_error(Attempts::remove(&workspace, names, Removal::Landed { spares })),
                     sender.send(Event::Removed).is_ok(),
                 )
             });

@@ -7,7 +7,7 @@ use super::Driver;
 use crate::config::Hook;
 use crate::error::{Context, Kind, Result, bail};
 use crate::process::interrupt;
-use crate::schedule::Workplace;
+use crate::schedule::WorktreeMode;
 use crate::schedule::attempt::{Attempts, Removal};
 use crate::schedule::standing::Start;
 use crate::schedule::task::{Attempt, Progress, TaskId, TaskState};
@@ -25,8 +25,8 @@ impl Driver<'_> {
         if self.awaits_spare()? {
             return Ok(false);
         }
-        let is_shared = self.attempts.style.workplace != Workplace::Fresh;
-        let jobs = if is_shared { 1 } else { self.project.config.run.jobs() };
+        let is_shared = self.attempts.policy.workplace != WorktreeMode::Fresh;
+        let jobs = if is_shared { 1 } else { self.workspace.config.run.jobs() };
         let free = jobs.saturating_sub(self.working.len() + self.fixes);
         // In a shared worktree, another task would take it from under the one that is half done.
         let is_half_done = |index: &usize| self.due.get(&self.tasks[*index].id) == Some(&Start::Resume);
@@ -75,9 +75,9 @@ impl Driver<'_> {
 
     /// A tree that is being recycled is ready sooner than a new one is set up, unless a hook may hold it up.
     fn awaits_spare(&self) -> Result<bool> {
-        let has_hook = self.project.config.hooks.line(Hook::PreRemove).is_some();
+        let has_hook = self.workspace.config.hooks.line(Hook::PreRemove).is_some();
         let is_quick = !has_hook && self.removing_since.elapsed() < RECYCLING_PATIENCE;
-        Ok(self.removals > 0 && is_quick && spare::count(&self.project.store)? == 0)
+        Ok(self.removals > 0 && is_quick && spare::count(&self.workspace.store)? == 0)
     }
 
     /// What this run has cost, counting what running workers have reported so far.
@@ -85,7 +85,7 @@ impl Driver<'_> {
         let so_far = |id: &TaskId| {
             let progress = &self.progress[self.position(id).ok()?];
             let record = self.attempts.record_of(progress).ok()??;
-            let unread = transcript::unread_cost(&self.project.store.folder(record.name()), &record.worker);
+            let unread = transcript::unread_cost(&self.workspace.store.folder(record.name()), &record.worker);
             Some(record.worker.cost.unwrap_or(0.0) + unread.unwrap_or(0.0) - progress.cost.unwrap_or(0.0))
         };
         self.spent + self.working.iter().filter_map(so_far).sum::<f64>()
@@ -161,12 +161,12 @@ impl Driver<'_> {
         let earlier = self
             .attempts
             .record_of(&self.progress[index])?
-            .filter(|_| self.attempts.style.workplace == Workplace::Fresh);
+            .filter(|_| self.attempts.policy.workplace == WorktreeMode::Fresh);
         if earlier.as_ref().is_some_and(|record| record.worker.state.is_live()) {
             bail!(Kind::Refused.because("the worker of its earlier attempt is running again"));
         }
         let names = Vec::from_iter(earlier.map(|record| record.name().to_string()));
-        if let Some(entry) = Attempts::remove(self.project, names, Removal::Forced)? {
+        if let Some(entry) = Attempts::remove(self.workspace, names, Removal::Forced)? {
             let id = &self.tasks[index].id;
             notice::progress(format!(
                 "{id}: its earlier attempt is in the trash; `git boop undo {entry} --as {}-old` restores it",

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::Folder;
+use super::TaskFolder;
 use crate::error::{Kind, Result, bail};
-use crate::project::Project;
-use crate::schedule::book::Book;
-use crate::schedule::task::{Line, Progress, Task, TaskState};
+use crate::schedule::book::RunStore;
+use crate::schedule::task::{Progress, Task, TaskReport, TaskState};
 use crate::text::{self, quote};
 use crate::worker;
+use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Edit {
@@ -21,12 +21,12 @@ pub(crate) enum Edit {
 }
 
 /// The folders that have been run, or else `tasks`.
-pub(crate) fn known_folders(project: &Project) -> Result<Vec<Folder>> {
-    let mut names: Vec<_> = Book::covers(&project.store)?.into_iter().filter_map(|cover| cover.folder).collect();
+pub(crate) fn known_folders(workspace: &Workspace) -> Result<Vec<TaskFolder>> {
+    let mut names: Vec<_> = RunStore::covers(&workspace.store)?.into_iter().filter_map(|cover| cover.folder).collect();
     names.extend(names.is_empty().then(|| "tasks".into()));
     let mut folders = names
         .iter()
-        .map(|name| Folder::at(project, &project.repo.main_or_root().join(name)))
+        .map(|name| TaskFolder::at(workspace, &workspace.repo.main_or_root().join(name)))
         .collect::<Result<Vec<_>>>()?;
     folders.retain(|folder| folder.path.is_dir());
     Ok(folders)
@@ -34,50 +34,51 @@ pub(crate) fn known_folders(project: &Project) -> Result<Vec<Folder>> {
 
 /// Each of `words` is an id or a task file's path. All are checked before any is changed.
 pub(crate) fn apply(
-    project: &Project,
+    workspace: &Workspace,
     edit: Edit,
     folder: Option<&Path>,
     words: &[String],
     dry_run: bool,
-) -> Result<Vec<Line>> {
+) -> Result<Vec<TaskReport>> {
     let mut shelf = Shelf::new();
-    let found = words.iter().map(|word| find(project, &mut shelf, folder, word)).collect::<Result<Vec<_>>>()?;
+    let found = words.iter().map(|word| find(workspace, &mut shelf, folder, word)).collect::<Result<Vec<_>>>()?;
     for (folder, task) in &found {
-        let book = folder.book(project);
-        change(project, &book, edit, task, &mut book.read(&task.id)?)?;
+        let book = folder.book(workspace);
+        change(workspace, &book, edit, task, &mut book.read(&task.id)?)?;
     }
     let mut named: IndexMap<_, (_, HashSet<_>)> = IndexMap::new();
     for (folder, task) in &found {
-        let book = folder.book(project);
+        let book = folder.book(workspace);
         if !dry_run {
-            book.update(&task.id, |progress| change(project, &book, edit, task, progress))?;
+            book.update(&task.id, |progress| change(workspace, &book, edit, task, progress))?;
             book.ring()?;
         }
         named.entry(&folder.path).or_insert((folder, HashSet::new())).1.insert(&task.id);
     }
     let mut lines = Vec::new();
     for (folder, ids) in named.into_values() {
-        lines.extend(folder.list(project)?.into_iter().filter(|line| ids.contains(&line.id)));
+        lines.extend(folder.list(workspace)?.into_iter().filter(|line| ids.contains(&line.id)));
     }
     Ok(lines)
 }
 
 /// The folders that a word's directory, or its having none, stands for, with their tasks by id. Each is read once.
-type Shelf = HashMap<Option<PathBuf>, Vec<(Folder, IndexMap<String, Task>)>>;
+type Shelf = HashMap<Option<PathBuf>, Vec<(TaskFolder, IndexMap<String, Task>)>>;
 
-fn find(project: &Project, shelf: &mut Shelf, folder: Option<&Path>, word: &str) -> Result<(Folder, Task)> {
+fn find(workspace: &Workspace, shelf: &mut Shelf, folder: Option<&Path>, word: &str) -> Result<(TaskFolder, Task)> {
     let path = Path::new(word);
     let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).or(folder);
     let id =
         path.file_name().and_then(|name| name.to_str()).map_or(word, |name| name.strip_suffix(".md").unwrap_or(name));
-    let read = |folder: Folder| {
-        let tasks = folder.read(project)?.0.into_iter().map(|task| (task.id.to_string(), task)).collect();
+    let read = |folder: TaskFolder| {
+        let tasks = folder.read(workspace)?.0.into_iter().map(|task| (task.id.to_string(), task)).collect();
         Ok((folder, tasks))
     };
     let folders = match shelf.entry(parent.map(Path::to_owned)) {
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(new) => {
-            let folders = parent.map_or_else(|| known_folders(project), |at| Ok(vec![Folder::at(project, at)?]))?;
+            let folders =
+                parent.map_or_else(|| known_folders(workspace), |at| Ok(vec![TaskFolder::at(workspace, at)?]))?;
             new.insert(folders.into_iter().map(read).collect::<Result<_>>()?)
         }
     };
@@ -98,7 +99,7 @@ fn find(project: &Project, shelf: &mut Shelf, folder: Option<&Path>, word: &str)
     })
 }
 
-fn change(project: &Project, book: &Book, edit: Edit, task: &Task, progress: &mut Progress) -> Result<()> {
+fn change(workspace: &Workspace, book: &RunStore, edit: Edit, task: &Task, progress: &mut Progress) -> Result<()> {
     let refused = |why: &str| {
         Kind::Refused.because(format!(
             "{} cannot be {}: {why}",
@@ -107,7 +108,7 @@ fn change(project: &Project, book: &Book, edit: Edit, task: &Task, progress: &mu
         ))
     };
     let record = book.worktree_of(progress)?;
-    let worker = record.map(|record| worker::observe(&project.repo, &project.store, record)).transpose()?;
+    let worker = record.map(|record| worker::observe(&workspace.repo, &workspace.store, record)).transpose()?;
     if let Some(record) = worker.filter(|record| record.worker.state.is_live()) {
         bail!(refused("it is running").hint(format!("end its worker first: git boop stop {}", quote(record.name()))));
     }

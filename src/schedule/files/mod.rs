@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::book::Book;
-use super::graph::Graph;
+use super::book::RunStore;
+use super::graph::TaskGraph;
 use super::scripts::{Announcer, is_script};
-use super::task::{Line, Task, TaskId, TaskState};
-use super::{Options, Report, Source, Style, Workplace, drive};
+use super::task::{Task, TaskId, TaskReport, TaskState};
+use super::{Options, Report, Source, SourcePolicy, WorktreeMode, drive};
 use crate::error::{Context, Kind, Result, bail};
-use crate::project::Project;
 use crate::store::{Mode, Name};
 use crate::worker::MAX_TASK_BYTES;
+use crate::workspace::Workspace;
 use crate::{files, notice, text};
 
 const MAX_TASKS: usize = 10_000;
@@ -25,7 +25,7 @@ const MAX_TASKS: usize = 10_000;
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
-pub(crate) struct Folder {
+pub(crate) struct TaskFolder {
     pub(super) path: PathBuf,
     /// From the top of the checkout that it is in, so that every worktree's copy is the same folder.
     pub(crate) name: PathBuf,
@@ -33,27 +33,27 @@ pub(crate) struct Folder {
     is_drafted: bool,
 }
 
-impl Folder {
+impl TaskFolder {
     /// It need not exist yet.
-    pub(crate) fn at(project: &Project, given: &Path) -> Result<Folder> {
-        let path = project.find(given, Path::is_dir).unwrap_or_else(|| project.directory.join(given));
-        project.refuse_escapes(&[&path])?;
+    pub(crate) fn at(workspace: &Workspace, given: &Path) -> Result<TaskFolder> {
+        let path = workspace.find(given, Path::is_dir).unwrap_or_else(|| workspace.directory.join(given));
+        workspace.refuse_escapes(&[&path])?;
         let path = files::resolve(&path);
-        let checkouts = project.repo.checkouts()?;
+        let checkouts = workspace.repo.checkouts()?;
         let name = checkouts
             .iter()
             .filter_map(|checkout| path.strip_prefix(&checkout.path).ok())
             .min_by_key(|name| name.as_os_str().len());
-        Ok(Folder { name: name.unwrap_or(&path).to_owned(), path, is_drafted: false })
+        Ok(TaskFolder { name: name.unwrap_or(&path).to_owned(), path, is_drafted: false })
     }
 
     /// The folder `name` in a planner's worktree.
-    pub(super) fn drafted(worktree: &Path, name: &str) -> Folder {
-        Folder { path: worktree.join(name), name: name.into(), is_drafted: true }
+    pub(super) fn drafted(worktree: &Path, name: &str) -> TaskFolder {
+        TaskFolder { path: worktree.join(name), name: name.into(), is_drafted: true }
     }
 
-    fn book(&self, project: &Project) -> Book {
-        Book::of(&project.store, &format!("folder {}", self.name.display()))
+    fn book(&self, workspace: &Workspace) -> RunStore {
+        RunStore::of(&workspace.store, &format!("folder {}", self.name.display()))
     }
 
     /// The Markdown files, in the order of their names.
@@ -79,7 +79,7 @@ impl Folder {
     }
 
     /// The tasks, checked as a whole, and the README.
-    pub(super) fn read(&self, project: &Project) -> Result<(Vec<Task>, Option<String>)> {
+    pub(super) fn read(&self, workspace: &Workspace) -> Result<(Vec<Task>, Option<String>)> {
         if !self.path.is_dir() {
             bail!(
                 Kind::NotFound
@@ -96,7 +96,7 @@ impl Folder {
             );
         }
         if !self.is_drafted {
-            project.refuse_escapes(&paths)?;
+            workspace.refuse_escapes(&paths)?;
         }
         let (mut tasks, mut ids, mut brief) = (Vec::new(), HashSet::new(), None);
         for path in paths {
@@ -122,29 +122,30 @@ impl Folder {
             }
             tasks.push(task);
         }
-        Graph::new(&tasks)?;
+        TaskGraph::new(&tasks)?;
         let named = tasks.iter().filter_map(|task| Some((task.identity.file.clone()?, task.agent.clone())));
-        project.task_agents().extend(named);
+        workspace.task_agents().extend(named);
         Ok((tasks, brief))
     }
 
     /// Each task with its stored state.
-    pub(crate) fn list(&self, project: &Project) -> Result<Vec<Line>> {
-        self.lines(project, &self.read(project)?.0)
+    pub(crate) fn list(&self, workspace: &Workspace) -> Result<Vec<TaskReport>> {
+        self.lines(workspace, &self.read(workspace)?.0)
     }
 
-    /// Like [`Folder::list`], and says which tasks would run as scripts.
-    pub(super) fn preview(&self, project: &Project) -> Result<Vec<Line>> {
-        let tasks = self.read(project)?.0;
-        let lines = self.lines(project, &tasks)?;
+    /// Like [`TaskFolder::list`], and says which tasks would run as scripts.
+    pub(super) fn preview(&self, workspace: &Workspace) -> Result<Vec<TaskReport>> {
+        let tasks = self.read(workspace)?.0;
+        let lines = self.lines(workspace, &tasks)?;
         Announcer::default().take_in(&tasks, &lines);
         Ok(lines)
     }
 
-    fn lines(&self, project: &Project, tasks: &[Task]) -> Result<Vec<Line>> {
-        let book = self.book(project);
+    fn lines(&self, workspace: &Workspace, tasks: &[Task]) -> Result<Vec<TaskReport>> {
+        let book = self.book(workspace);
         let progress = tasks.iter().map(|task| book.read(&task.id)).collect::<Result<Vec<_>>>()?;
-        let mut lines = Graph::new(tasks)?.lines(tasks, &progress, |task, progress| is_script(project, task, progress));
+        let mut lines =
+            TaskGraph::new(tasks)?.lines(tasks, &progress, |task, progress| is_script(workspace, task, progress));
         if !book.is_in_use()? {
             let next = format!("its run has ended; `git boop run {}` continues it", text::quote(self.name.display()));
             for line in lines.iter_mut().filter(|line| line.state == TaskState::Running) {
@@ -156,8 +157,8 @@ impl Folder {
 }
 
 struct Watched<'a> {
-    project: &'a Project,
-    folder: &'a Folder,
+    workspace: &'a Workspace,
+    folder: &'a TaskFolder,
     keeps_going: bool,
     /// What the files looked like when they were last read, and at the look before this one.
     read: Option<Vec<Stamp>>,
@@ -185,8 +186,8 @@ impl Source for Watched<'_> {
             return Ok(None);
         }
         self.read = Some(now);
-        let read = self.folder.read(self.project).and_then(|(tasks, brief)| {
-            self.announcer.take_in(&tasks, &self.folder.lines(self.project, &tasks)?);
+        let read = self.folder.read(self.workspace).and_then(|(tasks, brief)| {
+            self.announcer.take_in(&tasks, &self.folder.lines(self.workspace, &tasks)?);
             Ok((tasks, brief))
         });
         let read = if is_first {
@@ -211,8 +212,8 @@ impl Source for Watched<'_> {
     }
 }
 
-pub(crate) fn run(project: &Arc<Project>, folder: &Folder, options: &Options) -> Result<Report> {
-    let lines = if options.dry_run { folder.preview(project)? } else { folder.list(project)? };
+pub(crate) fn run(workspace: &Arc<Workspace>, folder: &TaskFolder, options: &Options) -> Result<Report> {
+    let lines = if options.dry_run { folder.preview(workspace)? } else { folder.list(workspace)? };
     if lines.is_empty() && !options.keeps_going {
         bail!(
             Kind::NotFound
@@ -223,17 +224,17 @@ pub(crate) fn run(project: &Arc<Project>, folder: &Folder, options: &Options) ->
     if options.dry_run {
         return Ok(Report { lines, ..Report::default() });
     }
-    let book = folder.book(project);
+    let book = folder.book(workspace);
     book.update_cover(|cover| cover.folder = Some(folder.name.clone()))?;
-    let style = Style {
+    let policy = SourcePolicy {
         mode: Mode::Run,
-        workplace: Workplace::Fresh,
+        workplace: WorktreeMode::Fresh,
         env: Default::default(),
         work_and_flow: None,
         resume_limit: 0,
     };
     let mut source = Watched {
-        project,
+        workspace,
         folder,
         keeps_going: options.keeps_going,
         read: None,
@@ -242,5 +243,5 @@ pub(crate) fn run(project: &Arc<Project>, folder: &Folder, options: &Options) ->
         brief: None,
         announcer: Announcer::default(),
     };
-    drive::drive(project, options, &style, &mut source, &book, &Name::reserved("run"))
+    drive::drive(workspace, options, &policy, &mut source, &book, &Name::reserved("run"))
 }

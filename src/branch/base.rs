@@ -1,0 +1,200 @@
+//! Which branch work will land on, and which commit it starts from.
+
+use std::collections::BTreeSet;
+
+use crate::error::{Kind, Result, bail};
+use crate::git::{Branch, Head, Oid, Remote, RemoteHeads};
+use crate::workspace::Workspace;
+use crate::{notice, text};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Base {
+    pub(crate) target: Branch,
+    pub(crate) start: Oid,
+    /// Names that a new branch must keep clear of.
+    pub(crate) remote_branches: BTreeSet<Branch>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Network {
+    Fetch,
+    /// Asks the remote, but stores nothing: for a dry run.
+    Look,
+    Offline,
+}
+
+/// What `base` asks for.
+struct BaseChoice {
+    remote: Option<Remote>,
+    branch: Option<Branch>,
+    insists_on_remote: bool,
+}
+
+impl BaseChoice {
+    fn read(workspace: &Workspace) -> Result<BaseChoice> {
+        let remote = workspace.remote()?;
+        let Some(base) = workspace.config.base.as_deref() else {
+            return Ok(BaseChoice { remote, branch: None, insists_on_remote: false });
+        };
+        if let Some((prefix, branch)) = base.strip_prefix("refs/remotes/").unwrap_or(base).split_once('/')
+            && let Some(named) =
+                workspace.repo.remote(Some(prefix)).ok().flatten().filter(|named| named.to_string() == prefix)
+        {
+            return Ok(BaseChoice { remote: Some(named), branch: Some(branch.parse()?), insists_on_remote: true });
+        }
+        Ok(BaseChoice {
+            remote,
+            branch: Some(base.strip_prefix("refs/heads/").unwrap_or(base).parse()?),
+            insists_on_remote: false,
+        })
+    }
+
+    fn remembered_heads(&self, workspace: &Workspace) -> Result<RemoteHeads> {
+        Ok(self.remote.as_ref().map(|remote| workspace.repo.remembered_heads(remote)).transpose()?.unwrap_or_default())
+    }
+
+    fn target(&self, workspace: &Workspace, remote_default: Option<Branch>) -> Result<Branch> {
+        match (self.branch.clone().or(remote_default), workspace.repo.main_head()?) {
+            (Some(branch), _) | (None, Head::Branch(branch)) => Ok(branch),
+            (None, Head::Detached(_)) => bail!(
+                Kind::NotFound
+                    .because(
+                        "there is no target branch: the main worktree's HEAD is detached, and no remote names a default"
+                    )
+                    .hint("name one with --base or --into, or set `base` in the configuration")
+            ),
+        }
+    }
+}
+
+/// The target of work that names none. Uses no network.
+pub(crate) fn default_target(workspace: &Workspace) -> Result<Branch> {
+    let choice = BaseChoice::read(workspace)?;
+    choice.target(workspace, choice.remembered_heads(workspace)?.default)
+}
+
+/// Asks the remote for its default branch, if the target depends on it and it is not known here.
+pub(crate) fn learn_default_target(workspace: &Workspace) -> Result<()> {
+    let choice = BaseChoice::read(workspace)?;
+    let remembered = choice.remembered_heads(workspace)?;
+    if let Some(remote) = choice.remote.as_ref().filter(|_| choice.branch.is_none() && remembered.default.is_none()) {
+        match workspace.repo.ask_heads(remote, workspace.config.remote_timeout) {
+            Ok(asked) => remember_default(workspace, remote, &remembered, &asked),
+            Err(error) => warn_offline(remote, &error),
+        }
+    }
+    Ok(())
+}
+
+/// Only a clone knows it. Elsewhere, verbs that use no network would take the checked-out branch for the target.
+fn remember_default(workspace: &Workspace, remote: &Remote, remembered: &RemoteHeads, asked: &RemoteHeads) {
+    let is_fetched =
+        |branch: &&Branch| workspace.repo.read_ref(&remote.tracking_ref(branch)).is_ok_and(|tip| tip.is_some());
+    if let Some(default) = asked.default.as_ref().filter(|_| remembered.default.is_none()).filter(is_fetched) {
+        // Another command may be doing the same.
+        let _ = workspace.repo.remember_default(remote, default);
+    }
+}
+
+/// Whether the target has `commit`, here or on a remote. If not, it is work, even where a worktree started at it.
+pub(crate) fn is_on_target(workspace: &Workspace, target: &Branch, commit: Oid) -> Result<bool> {
+    let (repo, suffix) = (&workspace.repo, format!("/{target}"));
+    let remote = repo.refs_under("refs/remotes/")?.into_iter().filter(|(name, _)| name.ends_with(&suffix));
+    let mut tips = repo.tip(target)?.into_iter().chain(remote.map(|(_, tip)| tip));
+    tips.try_fold(false, |found, tip| Ok(found || repo.contains(tip, commit)?))
+}
+
+/// The local target, or the remote's until there is a local one.
+pub(crate) fn target_tip(workspace: &Workspace, target: &Branch) -> Result<Option<Oid>> {
+    match workspace.repo.tip(target)? {
+        Some(tip) => Ok(Some(tip)),
+        None => Ok(workspace
+            .remote()?
+            .map(|remote| workspace.repo.read_ref(&remote.tracking_ref(target)))
+            .transpose()?
+            .flatten()),
+    }
+}
+
+pub(crate) fn resolve(workspace: &Workspace, network: Network) -> Result<Base> {
+    resolve_choice(workspace, &BaseChoice::read(workspace)?, network)
+}
+
+/// The base for work on this very target, whatever the configuration says.
+pub(crate) fn resolve_branch(workspace: &Workspace, target: &Branch, network: Network) -> Result<Base> {
+    resolve_choice(
+        workspace,
+        &BaseChoice { remote: workspace.remote()?, branch: Some(target.clone()), insists_on_remote: false },
+        network,
+    )
+}
+
+fn resolve_choice(workspace: &Workspace, choice: &BaseChoice, network: Network) -> Result<Base> {
+    let repo = &workspace.repo;
+    let remembered = choice.remembered_heads(workspace)?;
+    let asked = choice.remote.as_ref().filter(|_| network != Network::Offline).and_then(|remote| {
+        let heads = repo.ask_heads(remote, workspace.config.remote_timeout);
+        heads.map_err(|error| warn_offline(remote, &error)).ok()
+    });
+    let target = choice.target(workspace, asked.as_ref().unwrap_or(&remembered).default.clone())?;
+
+    let mut theirs = asked.as_ref().unwrap_or(&remembered).branches.get(&target).copied();
+    if let (Some(remote), Some(tip)) = (&choice.remote, theirs) {
+        if network == Network::Fetch && asked.is_some() {
+            let _ = fetch(workspace, remote, &target, tip).map_err(|error| warn_offline(remote, &error));
+        }
+        if !repo.has_commit(tip) {
+            theirs = repo.read_ref(&remote.tracking_ref(&target))?;
+        }
+    }
+    if let Some((remote, asked)) = choice.remote.as_ref().zip(asked.as_ref()).filter(|_| network == Network::Fetch) {
+        remember_default(workspace, remote, &remembered, asked);
+    }
+    let ours = repo.tip(&target)?.filter(|_| !choice.insists_on_remote);
+    let start = match (ours, theirs) {
+        (Some(ours), Some(theirs)) if repo.contains(theirs, ours)? => theirs,
+        (Some(ours), Some(theirs)) if !repo.contains(ours, theirs)? => {
+            let remote = choice.remote.as_ref().map(Remote::to_string).unwrap_or_default();
+            notice::warn(format!(
+                "{target} and {remote}/{target} have diverged; starting from the local one (--base {remote}/{target} takes the other)"
+            ));
+            ours
+        }
+        (Some(tip), _) | (None, Some(tip)) => tip,
+        (None, None) => return Err(missing(workspace, &target)),
+    };
+    let remote_branches =
+        remembered.branches.into_keys().chain(asked.unwrap_or_default().branches.into_keys()).collect();
+    Ok(Base { target, start, remote_branches })
+}
+
+/// Makes the remote-tracking branch catch up with `tip`. Of many commands that start together, one fetches.
+pub(crate) fn fetch(workspace: &Workspace, remote: &Remote, branch: &Branch, tip: Oid) -> Result<()> {
+    let is_stale = || workspace.repo.read_ref(&remote.tracking_ref(branch)).map(|known| known != Some(tip));
+    if is_stale()? {
+        let _lock = workspace.store.lock("fetch").acquire()?;
+        if is_stale()? {
+            workspace.repo.fetch(remote, branch, workspace.config.transfer_timeout())?;
+        }
+    }
+    Ok(())
+}
+
+fn warn_offline(remote: &Remote, error: &crate::error::Error) {
+    let cause = error.to_string();
+    notice::warn(format!("cannot reach {remote}, so using what is here: {}", cause.lines().next().unwrap_or_default()));
+}
+
+fn missing(workspace: &Workspace, target: &Branch) -> crate::error::Error {
+    let branches = workspace.repo.branches().unwrap_or_default();
+    match text::nearest(target.as_str(), branches.keys().map(Branch::as_str)) {
+        None => Kind::NotFound.because("this repository has no commit yet").hint("make a first commit, then try again"),
+        Some(nearest) => Kind::NotFound
+            .because(format!(
+                "there is no branch {} to start from",
+                workspace.config.base.as_deref().unwrap_or(target.as_str())
+            ))
+            .hint(format!("--base takes a local or remote branch, such as {nearest}")),
+    }
+    .into()
+}

@@ -1,0 +1,219 @@
+//! Moving the target and its checkout, with a journal for the moment in which only one of them has moved.
+
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Kind, Result, bail};
+use crate::files::{self, Access};
+use crate::git::{Branch, BranchMove, Checkout, MoveResult, Oid, RefEdit};
+use crate::process::interrupt::Shield;
+use crate::store::ledger::{EntryId, Move};
+use crate::store::{Lock, document};
+use crate::workspace::Workspace;
+use crate::{notice, text};
+
+/// Keeps merged commits from `git gc` until the target has them.
+pub(crate) const TEMPORARY_REF: &str = "refs/boop/landing";
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// A move of a target, written down before it is made.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct MoveJournal {
+    pub(crate) entry: EntryId,
+    pub(crate) step: Move,
+    /// The step takes back the entry's moves of this target.
+    pub(crate) is_undo: bool,
+}
+
+impl document::Document for MoveJournal {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
+}
+
+pub(crate) enum Advanced {
+    Done,
+    /// Someone else moved the target first.
+    Moved,
+    InTheWay(Checkout, Vec<PathBuf>),
+}
+
+fn journal_file(workspace: &Workspace) -> PathBuf {
+    workspace.store.path("landing.json")
+}
+
+/// There from the moment when files may change. Until then, a file that looks like the move's is the user's.
+fn writing_sign(workspace: &Workspace) -> PathBuf {
+    workspace.store.path("landing.writing")
+}
+
+fn close_journal(workspace: &Workspace) -> Result<()> {
+    files::remove(&writing_sign(workspace))?;
+    files::remove(&journal_file(workspace))
+}
+
+/// The checkout that has to follow the target. Refuses while the user is in the middle of something there.
+pub(crate) fn checkout_of(workspace: &Workspace, target: &Branch) -> Result<Option<Checkout>> {
+    // Moving it would move the other branch from under its checkout.
+    let respelled = workspace.repo.true_spelling(target)?.map(|real| real.to_ref());
+    if let Some(real) = workspace.repo.follow_ref(&target.to_ref())?.or(respelled) {
+        let real = real.trim_start_matches("refs/heads/");
+        let hint = format!("land with --into {}", text::quote(real));
+        bail!(Kind::Refused.because(format!("{target} is only another name for {real}")).hint(hint));
+    }
+    let mut checkouts = workspace.repo.checkouts_of(target)?;
+    for checkout in &checkouts {
+        let place = checkout.path.display();
+        if let Some(operation) = workspace.repo.operation_in(checkout)? {
+            bail!(
+                Kind::Refused
+                    .because(format!("a {operation} of {target} is in progress in {place}"))
+                    .hint(format!("finish or abort the {operation} first"))
+            );
+        }
+        // Moved by hand or on a disk that is away, it would come back with the landing staged in reverse.
+        if !files::exists(&checkout.path) {
+            let hint = format!(
+                "if it was moved, run `git worktree repair` in it; if it is gone, `git worktree remove {}`",
+                text::quote(&place)
+            );
+            bail!(Kind::Refused.because(format!("{target} is checked out in {place}, which is missing")).hint(hint));
+        }
+        if !checkout.is_attached() {
+            let hint = format!("mend it with `git worktree repair {}`", text::quote(&place));
+            bail!(Kind::Refused.because(format!("{target} is checked out in {place}, which is broken")).hint(hint));
+        }
+    }
+    if let [one, other, ..] = checkouts.as_slice() {
+        let message = format!("{target} is checked out in both {} and {}", one.path.display(), other.path.display());
+        bail!(Kind::Refused.because(message).hint("switch one of them to another branch"));
+    }
+    Ok(checkouts.pop())
+}
+
+/// Moves the target by compare-and-swap. The caller has its `turn` in the queue.
+pub(crate) fn advance(workspace: &Workspace, turn: &Lock, journal: &MoveJournal) -> Result<Advanced> {
+    let Move { target, before, after, landings, .. } = &journal.step;
+    let names = text::list(landings.iter().map(|landing| &landing.name));
+    let reason = if journal.is_undo { format!("boop: undo {}", journal.entry) } else { format!("boop: land {names}") };
+    // A move that failed on a full disk may not have been rolled back yet, and its journal is the only trace.
+    if let Some(earlier) = document::read::<MoveJournal>(&journal_file(workspace))? {
+        settle(workspace, &earlier)?;
+    }
+    let known = before.or(landings.first().map(|landing| landing.onto));
+    workspace.repo.sync_objects(&[*after], &Vec::from_iter(known))?;
+    let began = Instant::now();
+    loop {
+        let checkout = checkout_of(workspace, target)?;
+        let _shield = Shield::raise()?;
+        document::write_anew(&journal_file(workspace), journal)?;
+        crate::crash::point("land-journal-written");
+        let switched = workspace.repo.switch(&BranchMove {
+            branch: target,
+            old: *before,
+            new: *after,
+            checkout: checkout.as_ref(),
+            reason: reason.trim_end(),
+            lock: turn.share()?,
+            before_writing: &|| files::replace_durably(&writing_sign(workspace), b"", Access::Private),
+        });
+        if switched.is_err() {
+            notice::warn_on_error(settle(workspace, journal));
+        }
+        let switched = switched?;
+        if matches!(switched, MoveResult::Done) {
+            crate::crash::point("land-target-moved");
+            record(workspace, journal)?;
+        }
+        close_journal(workspace)?;
+        match (switched, checkout) {
+            (MoveResult::Done, _) => return Ok(Advanced::Done),
+            (MoveResult::InTheWay(paths), Some(checkout)) => return Ok(Advanced::InTheWay(checkout, paths)),
+            (MoveResult::Busy(said), _) if began.elapsed() > PATIENCE => {
+                let message = format!(
+                    "{target} stays locked by another git command: {}",
+                    said.lines().next().unwrap_or_default()
+                );
+                bail!(
+                    Kind::Refused
+                        .because(message)
+                        .hint("let it finish; `git boop doctor` says whether a running git can hold that lock")
+                );
+            }
+            (MoveResult::Busy(_), _) => thread::sleep(Duration::from_millis(20)),
+            _ => return Ok(Advanced::Moved),
+        }
+    }
+}
+
+fn record(workspace: &Workspace, journal: &MoveJournal) -> Result<()> {
+    if journal.is_undo {
+        workspace
+            .store
+            .update_entry(&journal.entry, |entry| entry.moves.retain(|step| step.target != journal.step.target))
+    } else if journal.step.landings.is_empty() {
+        Ok(())
+    } else {
+        workspace.store.record_move(&journal.entry, &journal.step)
+    }
+}
+
+/// Finishes the records of a move that happened, or takes one that did not out of the checkout.
+fn settle(workspace: &Workspace, journal: &MoveJournal) -> Result<bool> {
+    let (repo, step) = (&workspace.repo, &journal.step);
+    let has = |commit: Option<Oid>| {
+        repo.tip(&step.target)?.zip(commit).map_or(Ok(false), |(tip, commit)| repo.contains(tip, commit))
+    };
+    let happened = has(Some(step.after))? && !(journal.is_undo && has(step.before)?);
+    if happened {
+        record(workspace, journal)?;
+    } else if let Some((checkout, before)) = plain_checkout(workspace, &step.target)?.zip(step.before)
+        && repo.has_commit(step.after)
+        && writing_sign(workspace).exists()
+    {
+        repo.roll_back(&checkout, before, step.after)?;
+    }
+    close_journal(workspace)?;
+    Ok(happened)
+}
+
+fn plain_checkout(workspace: &Workspace, target: &Branch) -> Result<Option<Checkout>> {
+    let is_idle =
+        |checkout: &Checkout| checkout.is_attached() && workspace.repo.is_idle_on(checkout, target).unwrap_or(false);
+    Ok(workspace.repo.checkouts_of(target)?.into_iter().find(is_idle))
+}
+
+/// Settles what a killed command left. Gives whether it took a move back. The caller has the queue's lock.
+pub(crate) fn recover(workspace: &Workspace) -> Result<bool> {
+    let (file, mut has_rolled_back) = (journal_file(workspace), false);
+    if let Some(journal) = document::read::<MoveJournal>(&file)? {
+        let target = &journal.step.target;
+        workspace.repo.settle_killed_writers()?;
+        // The journal is synced, and so says even after a power cut whose locks these are.
+        let scope = BranchMove::scope(target, plain_checkout(workspace, target)?.as_ref());
+        workspace.repo.clear_locks(&scope, file.metadata()?.modified()?)?;
+        let happened = settle(workspace, &journal)?;
+        notice::warn(format!("{} an interrupted move of {target}", if happened { "finished" } else { "rolled back" }));
+        has_rolled_back = !happened && !journal.is_undo;
+    }
+    drop_temporary_ref(workspace).map(|()| has_rolled_back)
+}
+
+pub(crate) fn drop_temporary_ref(workspace: &Workspace) -> Result<()> {
+    if workspace.repo.read_ref(TEMPORARY_REF)?.is_some() {
+        workspace.repo.edit_refs(&[RefEdit::Forget(TEMPORARY_REF.to_owned())], "boop: land")?;
+    }
+    Ok(())
+}
+
+/// For the start of any command. It costs one look at a file when all is well.
+pub(crate) fn recover_if_interrupted(workspace: &Workspace) -> Result<bool> {
+    if journal_file(workspace).exists()
+        && let Some(_turn) = crate::land::queue_lock(workspace).try_acquire()?
+    {
+        return recover(workspace);
+    }
+    Ok(false)
+}

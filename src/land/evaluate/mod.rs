@@ -1,0 +1,5 @@
+//! x
+
+pub(crate) mod bisect;
+pub(crate) mod check;
+pub(crate) mod temporary_merge;

@@ -1,0 +1,175 @@
+//! Putting one branch on top of a commit, by one of the strategies. No ref or checkout changes.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use indexmap::IndexSet;
+
+use crate::branch::merged;
+use crate::config::Strategy;
+use crate::error::{Context, Result};
+use crate::git::{Commit, Merged, Merger, Oid};
+use crate::land::candidate::Candidate;
+use crate::notice;
+use crate::workspace::Workspace;
+
+pub(crate) enum Combined {
+    Commit(Oid),
+    UpToDate,
+    Conflict(Vec<PathBuf>),
+}
+
+/// What a branch has beyond `onto` and beyond its own earlier squashes and rebases.
+struct Remainder {
+    onto: Oid,
+    /// `onto`, with the earlier landings as parents.
+    ours: Oid,
+    tip: Oid,
+    commits: Vec<Commit>,
+}
+
+pub(crate) struct Combiner<'a> {
+    workspace: &'a Workspace,
+    merger: Merger<'a>,
+    /// Commits that will never land need no signature.
+    is_trial: bool,
+    /// What each tip has become in this command, which the ledger hears of only later.
+    made: HashMap<Oid, Oid>,
+}
+
+impl<'a> Combiner<'a> {
+    pub(crate) fn new(workspace: &'a Workspace, is_trial: bool) -> Combiner<'a> {
+        Combiner { workspace, merger: Merger::new(&workspace.repo), is_trial, made: HashMap::new() }
+    }
+
+    pub(crate) fn combine(&mut self, onto: Oid, candidate: &Candidate) -> Result<Combined> {
+        let (repo, submission, tip) = (&self.workspace.repo, &candidate.submission, candidate.tip);
+        let base = repo.merge_base(onto, tip)?;
+        if base == Some(tip) || self.has_landed(tip, onto)? {
+            return Ok(Combined::UpToDate);
+        }
+        let combined = match self.workspace.config.land.strategy {
+            Strategy::Merge if base == Some(onto) => Combined::Commit(tip),
+            Strategy::Merge => {
+                self.merge(onto, tip, &format!("Merge branch '{}' into {}\n", submission.branch, submission.target))?
+            }
+            Strategy::Squash => self.squash(&self.remainder(onto, tip)?)?,
+            Strategy::Rebase => self.rebase(&self.remainder(onto, tip)?, &submission.name)?,
+        };
+        if let Combined::Commit(commit) = combined {
+            self.made.insert(tip, commit);
+        }
+        Ok(combined)
+    }
+
+    /// Whether `onto` has the work up to `tip` under other commit ids.
+    fn has_landed(&self, tip: Oid, onto: Oid) -> Result<bool> {
+        let is_made = self.made.get(&tip).map_or(Ok(false), |&commit| self.workspace.repo.contains(onto, commit))?;
+        Ok(is_made || merged::landing_in(self.workspace, onto, tip)?.is_some())
+    }
+
+    pub(crate) fn merge(&mut self, onto: Oid, tip: Oid, message: &str) -> Result<Combined> {
+        Ok(match self.merger.merge(self.with_earlier_landings(onto, tip)?, tip)? {
+            Merged::Clean(tree) => Combined::Commit(self.write(tree, &[onto, tip], message.as_bytes(), None)?),
+            Merged::Conflict(files) => Combined::Conflict(files),
+        })
+    }
+
+    fn with_earlier_landings(&self, onto: Oid, tip: Oid) -> Result<Oid> {
+        let repo = &self.workspace.repo;
+        merged::with_earlier_landings(repo, onto, &repo.commits_between(onto, tip)?, |id| self.has_landed(id, onto))
+    }
+
+    fn remainder(&self, onto: Oid, tip: Oid) -> Result<Remainder> {
+        let (repo, ours) = (&self.workspace.repo, self.with_earlier_landings(onto, tip)?);
+        let commits = repo.commits_between(ours, tip)?.into_iter().map(|id| repo.commit(id)).collect::<Result<_>>()?;
+        Ok(Remainder { onto, ours, tip, commits })
+    }
+
+    fn squash(&mut self, &Remainder { onto, ours, tip, ref commits }: &Remainder) -> Result<Combined> {
+        let tree = match self.merger.merge(ours, tip)? {
+            Merged::Clean(tree) if tree == self.workspace.repo.commit(onto)?.tree => return Ok(Combined::UpToDate),
+            Merged::Clean(tree) => tree,
+            Merged::Conflict(files) => return Ok(Combined::Conflict(files)),
+        };
+        let plain: Vec<_> = commits.iter().filter(|commit| commit.parents.len() < 2).collect();
+        let first = plain.first().copied().or(commits.first()).context("the branch has no commit of its own")?;
+        Ok(Combined::Commit(self.write(tree, &[onto], &squash_message(first, &plain), Some(first))?))
+    }
+
+    fn rebase(&mut self, work: &Remainder, name: &str) -> Result<Combined> {
+        let replayed = self.replay(work.onto, &work.commits)?;
+        if work.commits.iter().all(|commit| commit.parents.len() < 2) {
+            return Ok(replayed);
+        }
+        // A replay leaves merge commits out, and with them whatever was resolved in them.
+        let merged = self.merger.merge(work.ours, work.tip)?;
+        match (&replayed, &merged) {
+            (Combined::Commit(tip), Merged::Clean(tree)) if self.workspace.repo.commit(*tip)?.tree == *tree => {
+                return Ok(replayed);
+            }
+            (_, Merged::Clean(_)) => notice::warn(format!(
+                "{name}: replaying it would lose what its merge commits changed, so it is squashed"
+            )),
+            _ => {}
+        }
+        self.squash(work)
+    }
+
+    fn replay(&mut self, onto: Oid, commits: &[Commit]) -> Result<Combined> {
+        let repo = &self.workspace.repo;
+        let mut head = onto;
+        for commit in commits {
+            let &[parent] = commit.parents.as_slice() else { continue };
+            if parent == head {
+                head = commit.id;
+                continue;
+            }
+            let tree = match self.merger.pick(head, commit)? {
+                Merged::Clean(tree) => tree,
+                Merged::Conflict(_) if self.is_applied(onto, commit)? => continue,
+                Merged::Conflict(files) => return Ok(Combined::Conflict(files)),
+            };
+            // As in `git rebase`, a commit that has become empty goes, and one that always was stays.
+            if tree != repo.commit(head)?.tree || commit.tree == repo.commit(parent)?.tree {
+                head = self.write(tree, &[head], &commit.message, Some(commit))?;
+            }
+        }
+        Ok(if head == onto { Combined::UpToDate } else { Combined::Commit(head) })
+    }
+
+    /// Whether the target has the same patch already, and has moved on from it.
+    fn is_applied(&self, onto: Oid, commit: &Commit) -> Result<bool> {
+        let repo = &self.workspace.repo;
+        let theirs = repo.graph(&[onto], &[commit.id])?;
+        let mut pairs: Vec<_> = theirs
+            .commits()
+            .filter(|&id| theirs.parents(id).len() == 1)
+            .map(|id| (theirs.parents(id)[0], id))
+            .collect();
+        pairs.push((commit.parents[0], commit.id));
+        Ok(repo.patch_ids(&pairs)?.split_last().is_some_and(|(own, others)| others.contains(own)))
+    }
+
+    fn write(&self, tree: Oid, parents: &[Oid], message: &[u8], like: Option<&Commit>) -> Result<Oid> {
+        let repo = &self.workspace.repo;
+        if self.is_trial {
+            repo.private_commit(tree, parents, &String::from_utf8_lossy(message))
+        } else {
+            repo.create_commit(tree, parents, message, like)
+        }
+    }
+}
+
+/// The messages in order, then a trailer for each further author.
+fn squash_message(first: &Commit, commits: &[&Commit]) -> Vec<u8> {
+    let mut message = first.message.trim_ascii_end().to_vec();
+    for commit in commits.iter().filter(|commit| commit.id != first.id) {
+        message.extend([b"\n\n* ", commit.message.trim_ascii_end()].concat());
+    }
+    let others: IndexSet<_> =
+        commits.iter().map(|commit| commit.author()).filter(|author| *author != first.author()).collect();
+    message.extend(if others.is_empty() { "\n" } else { "\n\n" }.bytes());
+    message.extend(others.iter().flat_map(|author| format!("Co-authored-by: {author}\n").into_bytes()));
+    message
+}

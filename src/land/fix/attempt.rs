@@ -1,0 +1,194 @@
+//! `--fix`: handing a conflict or a failed check back to the agent whose work it is.
+
+use std::path::PathBuf;
+
+use super::journal::FixJournal;
+use super::take_back::{self, take_back};
+use crate::error::{Context, Result, bail};
+use crate::git::Checkout;
+use crate::land::{Outcome, Verdict};
+use crate::process::interrupt;
+use crate::store::{Lock, Phase, Record, State, Step, document};
+use crate::worker::job::Job;
+use crate::worker::wait::{self, Until};
+use crate::worker::{launch, resume};
+use crate::workspace::Workspace;
+use crate::worktree::fix_merges::FixMerges;
+use crate::worktree::{create, managed_files, ownership};
+use crate::{crash, files, notice, text};
+
+/// A fix under way.
+pub(crate) struct FixAttempt {
+    pub(crate) record: Record,
+    pub(crate) checkout: Checkout,
+    pub(crate) journal: FixJournal,
+    pub(crate) _claim: Vec<Lock>,
+}
+
+/// Runs the agents side by side, outside the queue. Gives the names that are worth landing again.
+pub(crate) fn hand_back(workspace: &Workspace, verdicts: &mut [Verdict]) -> Result<Vec<String>> {
+    let mut fixable: Vec<_> = verdicts
+        .iter_mut()
+        .filter(|verdict| matches!(verdict.outcome, Outcome::Conflict | Outcome::VerifyFailed))
+        .collect();
+    // Claims are taken in the order of their names everywhere.
+    fixable.sort_by(|one, other| one.name.cmp(&other.name));
+    let attempts: Vec<_> = fixable.iter().map(|verdict| begin(workspace, verdict)).collect();
+    wait::wait(workspace, attempts.iter().flatten().map(|attempt| attempt.record.clone()).collect(), Until::All, None)?;
+    let mut fixed = Vec::new();
+    for (verdict, attempt) in fixable.into_iter().zip(attempts) {
+        match attempt.and_then(|attempt| conclude(workspace, &attempt)) {
+            Ok(()) => fixed.push(verdict.name.clone()),
+            Err(error) => {
+                let earlier = verdict.reason.take().unwrap_or_default();
+                verdict.reason =
+                    Some(format!("{}; not fixed: {error:#}", earlier.split("; not fixed").next().unwrap_or_default()));
+            }
+        }
+    }
+    Ok(fixed)
+}
+
+fn begin(workspace: &Workspace, verdict: &Verdict) -> Result<FixAttempt> {
+    let (repo, store) = (&workspace.repo, &workspace.store);
+    interrupt::check()?;
+    let name = verdict
+        .record
+        .as_ref()
+        .filter(|record| record.task.is_some())
+        .map(Record::name)
+        .context("no agent has worked on it")?;
+    let claim = create::claim(workspace, [name])?;
+    let (record, job) = resume::prepare(workspace, name, Phase::Fix, false)?;
+    if matches!(record.worker.state, State::Blocked | State::Limited) {
+        bail!("its worker is {}, and only `git boop resume` continues that", record.worker.state);
+    }
+    let checkout = ownership::verify_on_branch(repo, &record)?;
+    let tip = repo.tip(&record.branch)?.context("its branch is gone")?;
+    if !checkout.changes()?.edited.is_empty() {
+        bail!("it has uncommitted changes");
+    }
+    // Later landings of the same command are part of what it has to go together with.
+    let onto = verdict.onto.context("it was never merged")?;
+    let latest =
+        repo.tip(&verdict.target)?.filter(|&latest| repo.contains(latest, onto).unwrap_or(false)).unwrap_or(onto);
+    let in_the_way = repo.in_the_way_of_merge(&checkout, tip, latest)?;
+    if !in_the_way.is_empty() {
+        bail!(
+            "merging {} would overwrite {}",
+            verdict.target,
+            text::list(in_the_way.iter().map(|path| path.display()))
+        );
+    }
+    let folder = store.folder(name);
+    FixMerges::add(&folder, latest)?;
+    store.begin_step(&record.worktree, Step::Merge { tip, theirs: latest })?;
+    let merge = || {
+        let subject = format!("Merge branch '{}' into {}", verdict.target, record.branch);
+        let conflicts = repo.merge_into(&checkout, latest, &subject)?;
+        crash::point("fix-merged");
+        let journal =
+            FixJournal { tip, conflicts, merged_tip: repo.tip(&record.branch)?, worker: Some(record.worker.clone()) };
+        document::write_anew(&folder.fix(), &journal).map(|()| journal)
+    };
+    let journal = merge().inspect_err(|_| {
+        notice::warn_on_error(take_back::take_back_merge(workspace, &record, tip, latest));
+    })?;
+    store.end_step(name)?;
+    crash::point("fix-noted");
+    notice::progress(format!(
+        "{name}: asking {} to fix it ({})",
+        job.agent_name,
+        verdict.reason.as_deref().unwrap_or_default()
+    ));
+    let job = Job { message: Some(message(workspace, verdict, &journal.conflicts)), ..job };
+    let attempt = FixAttempt { record, checkout, journal, _claim: claim };
+    if let Err(error) = launch::launch(workspace, &attempt.record, &job) {
+        return Err(error.context(take_back(workspace, &attempt.record, tip, attempt.journal.worker.as_ref())?));
+    }
+    Ok(attempt)
+}
+
+fn message(workspace: &Workspace, verdict: &Verdict, conflicts: &[PathBuf]) -> String {
+    let mut message = format!(
+        "Your work could not land: it {}.\n\nThe branch {} has been merged into this worktree.",
+        summary(verdict),
+        verdict.target
+    );
+    if !conflicts.is_empty() {
+        message += " That merge stopped at conflicts in these files:\n\n";
+        message.extend(conflicts.iter().map(|file| format!("- {}\n", file.display())));
+        message += "\nResolve them so that the intent of both sides survives, and leave no conflict marker. Do not abort the merge.";
+    }
+    if let Some(check) = &verdict.check {
+        let line = workspace.config.land.check().unwrap_or_default();
+        message += &format!(
+            "\n\nThe check `{line}` {}. Its output ended with:\n\n```\n{}\n```\n\nMend the cause, without weakening the check.",
+            check.how, check.tail
+        );
+    }
+    message + "\n\nThen commit."
+}
+
+fn summary(verdict: &Verdict) -> &'static str {
+    if verdict.outcome == Outcome::Conflict {
+        "conflicts with work that landed first"
+    } else {
+        "fails the check once it is merged"
+    }
+}
+
+/// Commits what the agent left, or takes the whole fix back.
+fn conclude(workspace: &Workspace, attempt: &FixAttempt) -> Result<()> {
+    let FixAttempt { record, journal, .. } = attempt;
+    commit(workspace, attempt)
+        .or_else(|error| bail!("{error:#}; {}", take_back(workspace, record, journal.tip, journal.worker.as_ref())?))
+}
+
+/// Commits a finished fix and closes its journal. The error says why it is no good. It can be repeated.
+pub(crate) fn commit(workspace: &Workspace, attempt: &FixAttempt) -> Result<()> {
+    interrupt::check()?;
+    let (repo, checkout) = (&workspace.repo, &attempt.checkout);
+    let record = workspace.store.get(attempt.record.name())?;
+    let worker = &record.worker;
+    if worker.state != State::Done {
+        bail!(
+            "the agent ended as {}{}",
+            worker.state,
+            worker.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
+        );
+    }
+    ownership::verify_on_branch(repo, &record)?;
+    if !repo.tip(&record.branch)?.map_or(Ok(false), |tip| repo.contains(tip, attempt.journal.tip))? {
+        bail!("the agent dropped or rewrote the branch's earlier commits");
+    }
+    let unresolved = checkout.untouched_conflicts()?;
+    // The note lacks the conflicts of a merge that the agent began, or that a kill followed.
+    let conflicts = [attempt.journal.conflicts.clone(), checkout.unmerged()?].concat();
+    let marked = checkout.files_with_new_markers(attempt.journal.tip, &conflicts)?;
+    if !marked.is_empty() || !unresolved.is_empty() {
+        let files: std::collections::BTreeSet<_> =
+            marked.iter().chain(&unresolved).map(|file| file.display().to_string()).collect();
+        bail!("conflict markers or unresolved conflicts remain in {}", text::list(files));
+    }
+    let subject = format!("Make {} fit {}", record.name(), record.target);
+    managed_files::commit_all_but_managed(repo, checkout, &record.worktree, &subject)?;
+    crash::point("fix-committed");
+
+    let (folder, tip) =
+        (workspace.store.folder(record.name()), repo.tip(&record.branch)?.context("its branch is gone")?);
+    if attempt.journal.worker.is_none() {
+        // The first release did not note which commit it merged.
+        let made = repo.graph(&[tip], &[attempt.journal.tip])?;
+        let own = made.commits().filter(|&commit| made.parents(commit).first() == Some(&attempt.journal.tip));
+        own.filter_map(|commit| made.parents(commit).get(1)).try_for_each(|&theirs| FixMerges::add(&folder, theirs))?;
+    }
+    if let Some(dropped) = FixMerges::of(&folder)?.dropping_changes(repo, attempt.journal.tip, tip)? {
+        bail!(
+            "the merge drops the changes of {} to {}",
+            record.target,
+            text::list(dropped.files.iter().map(|it| it.display()))
+        );
+    }
+    files::remove(&folder.fix())
+}

@@ -1,0 +1,123 @@
+//! The sweeper: a background process that frees the trash's disk space, so that no command waits for it.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use super::compact;
+use super::directory::{self, TrashDir};
+use super::entry_list::EntryList;
+use crate::error::Result;
+use crate::git::{self, Repo};
+use crate::store::ledger::{EntryId, Removal};
+use crate::store::{LockFile, Store};
+use crate::workspace::Workspace;
+use crate::{files, process};
+
+pub(crate) const ROLE: &str = "sweep";
+
+/// What is renamed into this directory is as good as deleted.
+pub(crate) fn deletion_directory(store: &Store) -> PathBuf {
+    store.path("doomed")
+}
+
+/// Held by a command that a person waits for. The sweeper, which runs at the lowest priority, steps aside.
+pub(crate) fn sweeper_pause(store: &Store) -> LockFile {
+    store.lock("right-of-way")
+}
+
+/// Deletes it, leaving the directory, which on a full disk could not be made again.
+pub(crate) fn finish_deletions(store: &Store) -> Result<()> {
+    let results: Vec<_> = files::children(&deletion_directory(store))?.iter().map(|path| files::remove(path)).collect();
+    results.into_iter().collect()
+}
+
+fn has_work(store: &Store) -> Result<bool> {
+    Ok(!EntryList::Unswept.list(store)?.is_empty() || !files::children(&deletion_directory(store))?.is_empty())
+}
+
+/// Starts the sweeper if there is work, be it new or left by one that was killed.
+pub(crate) fn start_if_needed(workspace: &Workspace) -> Result<()> {
+    if has_work(&workspace.store)? && !workspace.store.lock("sweeper").is_held()? {
+        process::reap_later(process::start(&mut process::helper(ROLE, workspace.repo.common_dir())?)?);
+    }
+    Ok(())
+}
+
+/// The sweeper's whole life.
+pub(crate) fn sweep(repo: &Repo) -> Result<()> {
+    let store = Store::at(repo.common_dir());
+    let _ = rustix::process::nice(19);
+    // Work that arrives as the lock is released finds no sweeper, so it looks once more.
+    while has_work(&store)? {
+        let _lock = store.lock("sweeper").acquire()?;
+        // One failure holds up none of the rest.
+        let mut results = sweep_batch(repo, &store)?;
+        results.push(finish_deletions(&store));
+        results.into_iter().collect::<Result<()>>()?;
+    }
+    Ok(())
+}
+
+/// Sweeps the removals that are in the trash now, after one sync for them all.
+fn sweep_batch(repo: &Repo, store: &Store) -> Result<Vec<Result<()>>> {
+    let due_in = |id: EntryId| {
+        let removals = store.entry(&id).map(|entry| entry.removals).unwrap_or_default();
+        let slots: Vec<_> = removals.iter().filter(|removal| is_due(store, &id, removal)).map(|it| it.slot).collect();
+        (id, slots)
+    };
+    let batch: Vec<_> = EntryList::Unswept.list(store)?.into_iter().map(due_in).collect();
+    if batch.iter().any(|(_, slots)| !slots.is_empty()) {
+        // The files may be the only whole copy: git has not synced the objects that are to replace them.
+        files::sync::file_system(&repo.common_dir().join("objects"))?;
+    }
+    Ok(batch.iter().map(|(id, slots)| sweep_entry(repo, store, id, slots)).collect())
+}
+
+fn is_due(store: &Store, id: &EntryId, removal: &Removal) -> bool {
+    removal.restoring.is_none() && !TrashDir::of(store, id, removal).is_swept()
+}
+
+/// A removal that joins the entry meanwhile is not among the `synced` slots, and waits for the next batch.
+fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId, synced: &[usize]) -> Result<()> {
+    let sweeper_pause = sweeper_pause(store);
+    loop {
+        sweeper_pause.wait_until_free()?;
+        let lock = directory::entry_lock(store, id).acquire()?;
+        let mut due = store.entry(id)?.removals;
+        due.retain(|removal| is_due(store, id, removal));
+        if due.is_empty() {
+            EntryList::Unswept.remove(store, id)?;
+            lock.delete();
+            return Ok(());
+        }
+        let Some(removal) = due.into_iter().find(|removal| synced.contains(&removal.slot)) else { return Ok(()) };
+        let slot = TrashDir::of(store, id, &removal);
+        if let Some(place) = slot.files_if_ours().filter(|place| files::is_real_directory(place)) {
+            drop_caches(store, id, &removal, &place)?;
+            let has_stopped = Cell::new(false);
+            let must_stop = || {
+                has_stopped.set(sweeper_pause.is_held().unwrap_or(false));
+                has_stopped.get()
+            };
+            // What cannot be slimmed is kept whole.
+            let _ = compact::drop_tracked_files(repo, &slot, &removal, &place, &must_stop, &|_| false);
+            if has_stopped.get() {
+                continue;
+            }
+        }
+        slot.mark_swept()?;
+    }
+}
+
+/// Caches are too large to search while the user waits, so a repository inside one is found only here.
+fn drop_caches(store: &Store, id: &EntryId, removal: &Removal, place: &Path) -> Result<()> {
+    let top = files::resolve(place);
+    for cache in removal.caches.iter().map(|cache| top.join(cache)).filter(|cache| files::is_behind_no_link(cache)) {
+        if git::repository_in(&cache).is_some() {
+            store.mark_as_work(id, removal.slot)?;
+        } else {
+            let _ = files::remove(&cache);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! Worktrees that boop keeps for itself. They have no branch, and nothing in them is anybody's work.
+
+use std::path::PathBuf;
+
+use super::ports::{OffsetChoice, Reservations, is_listening};
+use super::seed::Seeds;
+use super::{create, ownership};
+use crate::error::Result;
+use crate::git::{Checkout, Head, Oid, Repo, is_any_checkout};
+use crate::store::{Name, Worktree, document};
+use crate::workspace::Workspace;
+use crate::{files, text};
+
+/// A place outside the main worktree, where tools that search upwards find none of its files.
+fn outside_path(workspace: &Workspace, name: &Name) -> PathBuf {
+    let repo = &workspace.repo;
+    let key = text::digest(repo.common_dir().as_os_str().as_encoded_bytes());
+    let cache = files::xdg_directory("XDG_CACHE_HOME", ".cache").map(|cache| files::resolve(&cache.join("boop")));
+    let temporary =
+        || files::resolve(&std::env::temp_dir().join(format!("boop-{}", rustix::process::getuid().as_raw())));
+    let home = cache.filter(|cache| !cache.starts_with(repo.main_or_root())).unwrap_or_else(temporary);
+    home.join(format!("{}-{}", repo.name(), &key[..12])).join(name.as_str().trim_start_matches('+'))
+}
+
+/// Brings the worktree called `name` to `commit`, making it if need be. Its ignored files stay.
+///
+/// The caller holds a lock for the name.
+pub(crate) fn prepare(workspace: &Workspace, name: &Name, commit: Oid) -> Result<Worktree> {
+    let seeds = Seeds::find(workspace)?;
+    let (mut worktree, checkout) = reserve(workspace, &seeds, name, commit)?;
+    workspace.repo.check_out_everything(&checkout)?;
+    checkout.clear_skip_worktree()?;
+    workspace.repo.reset_to(&checkout, commit)?;
+    create::finish_checkout(workspace, &seeds, &mut worktree, &checkout, commit, crate::git::Existing::Reset)?;
+    document::write(&workspace.store.check_worktree_file(name), &worktree)?;
+    Ok(worktree)
+}
+
+/// Goes back to `commit` if a command has switched to a branch there, which the user could not check out meanwhile.
+pub(crate) fn release_branch(workspace: &Workspace, worktree: &Worktree, commit: Oid) -> Result<()> {
+    let checkout = ownership::verify(&workspace.repo, worktree)?;
+    match workspace.repo.head(&checkout.git_dir)? {
+        Head::Branch(_) => workspace.repo.reset_to(&checkout, commit),
+        Head::Detached(_) => Ok(()),
+    }
+}
+
+fn reserve(workspace: &Workspace, seeds: &Seeds, name: &Name, commit: Oid) -> Result<(Worktree, Checkout)> {
+    let file = workspace.store.check_worktree_file(name);
+    let _lock = workspace.store.registry_lock().acquire()?;
+    let earlier: Option<Worktree> = document::read_or_report(&file)?;
+    let mut proven = earlier.as_ref().and_then(|worktree| ownership::verify(&workspace.repo, worktree).ok());
+    if let Some(worktree) = &earlier
+        && proven.take_if(|checkout| is_damaged(&workspace.repo, checkout)).is_some()
+    {
+        create::erase(workspace, worktree)?;
+    }
+    // The configuration and the user's files may have changed, so ports and seeded files are made anew.
+    let stale = earlier
+        .iter()
+        .filter(|_| proven.is_some())
+        .flat_map(|worktree| worktree.seeded.iter().map(|path| worktree.path.join(path)));
+    stale.filter(|path| !files::is_real_directory(path)).try_for_each(|path| files::remove(&path))?;
+    // It is what a move of the repository left behind. In a copy, it would still be the original's checkout.
+    if let Some(worktree) = earlier.as_ref().filter(|worktree| proven.is_none() && !is_any_checkout(&worktree.path))
+        && ownership::registration(&workspace.repo, worktree)?.is_some()
+    {
+        create::erase(workspace, worktree)?;
+    }
+    files::remove(&file)?;
+
+    let mut reservations = Reservations::read(workspace)?;
+    let (offset, ports) = reservations.reserve(name, OffsetChoice::High, is_listening)?;
+    let (path, id) = match earlier.filter(|_| proven.is_some()) {
+        Some(worktree) => (worktree.path, worktree.id),
+        None => (outside_path(workspace, name), text::random_hex(12)),
+    };
+    let mut worktree =
+        Worktree { name: name.clone(), id, path, offset, ports, env: Default::default(), seeded: Vec::new() };
+    worktree.env = reservations.fill_env(workspace, &worktree);
+    worktree.seeded = seeds.paths(&worktree.variables());
+    document::write(&file, &worktree)?;
+    create::hide(workspace, [&worktree])?;
+    if let Some(checkout) = proven {
+        return Ok((worktree, checkout));
+    }
+    create::erase(workspace, &worktree)?;
+    // It holds secrets. In a shared temporary directory, this also fails if another user made the top.
+    for directory in files::make_parent(&worktree.path)?.ancestors().take(2) {
+        files::set_mode(directory, 0o700)?;
+    }
+    let checkout = workspace.repo.register(&worktree.path, &Head::Detached(commit))?;
+    checkout.set_worktree_id(&worktree.id)?;
+    Ok((worktree, checkout))
+}
+
+/// Nothing in such a worktree is worth a repair.
+pub(crate) fn is_damaged(repo: &Repo, checkout: &Checkout) -> bool {
+    !repo.damaged_files(checkout, None).is_empty()
+}
+
+/// A copy of the repository has a copy of the record, which names the original's directory.
+pub(crate) fn is_ours(workspace: &Workspace, worktree: &Worktree) -> bool {
+    ownership::verify(&workspace.repo, worktree).is_ok() || !files::exists(&worktree.path)
+}
+
+/// Deletes the worktree with its caches, and frees its ports. The caller holds a lock for its name.
+pub(crate) fn discard(workspace: &Workspace, worktree: &Worktree) -> Result<()> {
+    let _lock = workspace.store.registry_lock().acquire()?;
+    if is_ours(workspace, worktree) {
+        create::erase(workspace, worktree)?;
+        worktree.path.parent().map(files::remove_if_empty);
+    }
+    files::remove(&workspace.store.check_worktree_file(&worktree.name))
+}

@@ -1,0 +1,277 @@
+//! Making planned worktrees: register one at a time, check out in parallel, roll back what fails.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::allocate::{self, BatchInputs, WorktreeSpec};
+use super::environment::Environment;
+use super::seed::{ENV_FILE, Seeds};
+use super::{hooks, info_exclude, managed_files, ownership, spare};
+use crate::config::Hook;
+use crate::error::{Context, Result};
+use crate::git::{Checkout, Existing, Head, Oid, RefEdit};
+use crate::process::interrupt;
+use crate::store::{CreationStage, Lock, Name, Record, Worktree};
+use crate::workspace::Workspace;
+use crate::{crash, files, notice, text};
+
+pub(crate) const HOME: &str = crate::config::WORKTREES_HOME;
+
+/// Waits until no other command acts on any of the names.
+pub(crate) fn claim<'a>(workspace: &Workspace, names: impl IntoIterator<Item = &'a Name>) -> Result<Vec<Lock>> {
+    // In one order everywhere, so that two commands cannot wait for each other.
+    let sorted: std::collections::BTreeSet<_> = names.into_iter().collect();
+    crate::process::allow_open_files(sorted.len());
+    sorted
+        .into_iter()
+        .map(|name| {
+            workspace.store.claim_lock(name).acquire_saying(&format!("waiting for another command that acts on {name}"))
+        })
+        .collect()
+}
+
+/// Makes a worktree for each order, whose name the caller has claimed. One that fails leaves nothing.
+pub(crate) fn create(
+    workspace: &Workspace,
+    inputs: &BatchInputs,
+    specs: &[WorktreeSpec],
+) -> Result<Vec<Result<Record>>> {
+    allocate::preflight(workspace, inputs, specs)?;
+    let environment = Environment::of_repository(&workspace.repo).with("BOOP_TARGET", inputs.base.target.as_str());
+    hooks::run(workspace, Hook::PreSpawn, workspace.repo.main_or_root(), &environment).context("nothing was made")?;
+    create_more(workspace, inputs, specs)
+}
+
+/// A command's later batches, which repeat neither the warnings nor the `pre-spawn` hook.
+pub(crate) fn create_more(
+    workspace: &Workspace,
+    inputs: &BatchInputs,
+    specs: &[WorktreeSpec],
+) -> Result<Vec<Result<Record>>> {
+    if specs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let registered = register_all(workspace, inputs, specs)?;
+    let is_copy =
+        |checkout: &Checkout, record: &Record| record.start == inputs.base.start && !spare::is_reserved_for(checkout);
+    let twins = registered.iter().filter_map(|(made, record)| made.as_ref().ok().filter(|made| is_copy(made, record)));
+    if let Err(error) = workspace.repo.check_out_by_copying(&twins.collect::<Vec<_>>()) {
+        notice::trace(format!("checking out each worktree by itself: {error:#}"));
+    }
+    let fill = |(checkout, record): (Result<Checkout>, Record)| {
+        let made =
+            interrupt::check().and(checkout).and_then(|checkout| fill(workspace, &inputs.seeds, &record, &checkout));
+        if made.is_err() {
+            notice::warn_on_error(roll_back(workspace, &record));
+        }
+        made.with_context(|| format!("{} was not made", record.name()))
+    };
+    Ok(registered.into_par_iter().with_max_len(1).map(fill).collect())
+}
+
+/// Plans the batch, and gives each of its worktrees a record, a branch, a git directory and perhaps a spare.
+fn register_all(
+    workspace: &Workspace,
+    inputs: &BatchInputs,
+    specs: &[WorktreeSpec],
+) -> Result<Vec<(Result<Checkout>, Record)>> {
+    let _lock = workspace.store.registry_lock().acquire()?;
+    let planned = allocate::allocate(workspace, inputs, specs)?;
+    workspace.store.keep_reserve();
+    hide(workspace, planned.iter().map(|record| &record.worktree))?;
+    let recorded: Vec<_> = planned.into_iter().map(|record| (workspace.store.save(&record), record)).collect();
+    let files: Vec<_> = recorded.iter().map(|(_, record)| workspace.store.folder(record.name()).record()).collect();
+    files::sync::files(&files)?;
+    crash::point("make-recorded");
+    let new = recorded.iter().filter(|(created, record)| created.is_ok() && record.owns_branch);
+    // If that fails, each makes its own branch, and the one at fault says why.
+    let are_new = create_branches(workspace, &new.map(|(_, record)| record).collect::<Vec<_>>()).is_ok();
+    let register = |record: &Record, spec: &WorktreeSpec| {
+        let checkout = if are_new && record.owns_branch {
+            mark(workspace.repo.register_new_branch(&record.worktree.path, &record.branch)?, record)?
+        } else {
+            register(workspace, record)?
+        };
+        spec.takes_spare.then(|| spare::reserve(&workspace.store, &checkout)).transpose()?;
+        crash::point("make-spare-reserved");
+        Ok(checkout)
+    };
+    let batch = recorded.into_iter().zip(specs);
+    Ok(batch.map(|((created, record), spec)| (created.and_then(|()| register(&record, spec)), record)).collect())
+}
+
+/// Finishes a half-made worktree, or puts back the files that a made one lacks.
+pub(crate) fn complete(workspace: &Workspace, seeds: &Seeds, record: &Record) -> Result<Record> {
+    workspace.places().resolve(&record.worktree.path)?;
+    let mut record = record.clone();
+    let known: HashSet<_> = record.worktree.seeded.iter().cloned().collect();
+    let new = seeds.paths(&record.worktree.variables()).into_iter().filter(|path| !known.contains(path));
+    let new: Vec<_> = new.filter(|path| !files::exists(&record.worktree.path.join(path))).collect();
+    record.worktree.seeded.extend(new);
+    hide(workspace, [&record.worktree])?;
+    let checkout = if record.stage == CreationStage::Made {
+        ownership::verify_on_branch(&workspace.repo, &record)?
+    } else {
+        let _lock = workspace.store.registry_lock().acquire()?;
+        match ownership::verify(&workspace.repo, &record.worktree) {
+            Ok(checkout) => checkout,
+            Err(_) => erase_if_ours(workspace, &record.worktree).and_then(|()| register(workspace, &record))?,
+        }
+    };
+    if checkout.is_unfilled() && !checkout.has_no_files()? {
+        clear_the_way(workspace, &record, &checkout)?;
+    }
+    fill(workspace, seeds, &record, &checkout)
+}
+
+/// Someone may have worked in a half-made worktree, and nothing tells their files from half-written ones.
+fn clear_the_way(workspace: &Workspace, record: &Record, checkout: &Checkout) -> Result<()> {
+    let (name, aside) = (record.name(), workspace.store.new_place_for_damage());
+    let (moved, place) = (checkout.files_unlike_head()?, aside.join("files"));
+    moved.iter().try_for_each(|file| files::rename(&checkout.path.join(file), &place.join(file)))?;
+    if !moved.is_empty() {
+        let moved = text::list(moved.iter().map(|file| file.display()));
+        notice::warn(format!("{name} was never checked out whole; moved {moved} to {}", place.display()));
+    }
+    if checkout.has_index() {
+        files::rename(&checkout.git_dir.join("index"), &aside.join("index"))?;
+        // A commit from such an index drops every file that was not added by hand.
+        let tip = workspace.repo.head_commit(checkout)?.unwrap_or(record.start);
+        let changes = workspace.repo.changes(&[(record.start, tip)])?.concat();
+        let deleted: Vec<_> = changes.iter().filter(|one| one.is_deleted).map(|one| one.path.display()).collect();
+        if !deleted.is_empty() {
+            let deleted = text::list(deleted);
+            notice::warn(format!("{name} was never checked out whole, and its commits delete {deleted}"));
+        }
+    }
+    Ok(())
+}
+
+/// Registers all that boop puts in the sites, and the sites themselves, in `info/exclude`.
+pub(crate) fn hide<'a>(workspace: &Workspace, worktrees: impl IntoIterator<Item = &'a Worktree> + Clone) -> Result<()> {
+    let mut paths = vec![PathBuf::from(HOME)];
+    paths.extend(managed_files::with_seeded(worktrees.clone()));
+    if let Some(main) = workspace.repo.main_checkout() {
+        let nested = worktrees.into_iter().filter_map(|worktree| worktree.path.strip_prefix(main).ok());
+        paths.extend(nested.filter(|path| !path.starts_with(HOME)).map(Path::to_owned));
+    }
+    info_exclude::register(&workspace.repo, &workspace.store, &paths)
+}
+
+/// The records share one target.
+fn create_branches(workspace: &Workspace, records: &[&Record]) -> Result<()> {
+    let Some(first) = records.first() else { return Ok(()) };
+    // From an object id, a branch gets no upstream, so no `git push` can reach the target.
+    let edits: Vec<_> = records.iter().map(|record| RefEdit::Create(record.branch.to_ref(), record.start)).collect();
+    workspace.repo.edit_refs(&edits, &format!("branch: Created from {}", first.target))?;
+    crash::point("make-branch-created");
+    Ok(())
+}
+
+fn register(workspace: &Workspace, record: &Record) -> Result<Checkout> {
+    if workspace.repo.tip(&record.branch)?.is_none() {
+        create_branches(workspace, &[record])?;
+    }
+    mark(workspace.repo.register(&record.worktree.path, &Head::Branch(record.branch.clone()))?, record)
+}
+
+fn mark(checkout: Checkout, record: &Record) -> Result<Checkout> {
+    crash::point("make-registered");
+    checkout.set_unfilled()?;
+    checkout.set_worktree_id(&record.worktree.id)?;
+    crash::point("make-marked");
+    Ok(checkout)
+}
+
+fn fill(workspace: &Workspace, seeds: &Seeds, record: &Record, checkout: &Checkout) -> Result<Record> {
+    let mut worktree = record.worktree.clone();
+    if record.stage == CreationStage::Making {
+        spare::check_out(workspace, checkout, record.start)?;
+        crash::point("make-checked-out");
+        let aside = workspace.store.new_place_for_damage();
+        finish_checkout(workspace, seeds, &mut worktree, checkout, record.start, Existing::Kept(&aside))?;
+    } else {
+        seeds.plant(&worktree)?;
+    }
+    managed_files::describe(record)?;
+    workspace.store.update(record.name(), |record| {
+        record.worktree = worktree;
+        record.stage = CreationStage::Made;
+    })
+}
+
+/// All that follows the checkout of `commit`.
+pub(super) fn finish_checkout(
+    workspace: &Workspace,
+    seeds: &Seeds,
+    worktree: &mut Worktree,
+    checkout: &Checkout,
+    commit: Oid,
+    submodules: Existing,
+) -> Result<()> {
+    // A tracked file is the project's own, even where a sparse checkout leaves it out.
+    let might_be_tracked = |path: &&PathBuf| files::exists(&worktree.path.join(path)) || checkout.is_sparse();
+    let suspects: Vec<_> = worktree.seeded.iter().filter(might_be_tracked).filter_map(|path| path.to_str()).collect();
+    if !suspects.is_empty() {
+        let tracked = workspace.repo.tracked_among(commit, &suspects)?;
+        if tracked.contains(&ENV_FILE.into()) && !worktree.variables().is_empty() {
+            notice::progress(format!("{}: .env is tracked, so the ports are only in the environment", worktree.name));
+        }
+        worktree.seeded.retain(|path| !tracked.contains(path) || files::is_real_directory(&worktree.path.join(path)));
+    }
+    workspace.repo.mirror_submodules(checkout, submodules)?;
+    seeds.plant(worktree)?;
+    workspace.repo.run_post_checkout(checkout, commit)
+}
+
+/// Erases a proven site, or the directory with at most a `.git` file that a killed registration left.
+fn erase_if_ours(workspace: &Workspace, worktree: &Worktree) -> Result<()> {
+    let dot_git = worktree.path.join(".git");
+    let is_only_a_pointer = files::is_real_directory(&worktree.path)
+        && files::children(&worktree.path)? == [dot_git.clone()]
+        && dot_git.is_file();
+    if !is_only_a_pointer && !files::is_missing_or_empty(&worktree.path) {
+        ownership::verify(&workspace.repo, worktree)?;
+    }
+    erase(workspace, worktree)
+}
+
+/// Deletes a site that holds nobody's work. The caller holds the registry lock.
+pub(super) fn erase(workspace: &Workspace, worktree: &Worktree) -> Result<()> {
+    files::remove(&worktree.path)?;
+    let registered = workspace
+        .repo
+        .checkouts()?
+        .into_iter()
+        .filter(|checkout| checkout.path == worktree.path)
+        .map(|checkout| checkout.git_dir);
+    let is_named_alike = |git_dir: &PathBuf| {
+        git_dir
+            .file_name()
+            .zip(worktree.path.file_name())
+            .is_some_and(|(id, name)| id.as_encoded_bytes().starts_with(name.as_encoded_bytes()))
+    };
+    registered
+        .chain(workspace.repo.unreadable_git_dirs()?.into_iter().filter(is_named_alike))
+        .try_for_each(|git_dir| files::remove(&git_dir))
+}
+
+/// Takes back a worktree that this command made, and in which no worker has run.
+pub(crate) fn roll_back(workspace: &Workspace, record: &Record) -> Result<()> {
+    let _lock = workspace.store.registry_lock().acquire()?;
+    // If a kill cuts this short, the missing files must not pass for deleted ones. A full disk must not stop it.
+    if let Ok(checkout) = ownership::verify(&workspace.repo, &record.worktree) {
+        let _ = checkout.set_unfilled();
+        let _ = workspace.store.update(record.name(), |record| record.stage = CreationStage::Making);
+    }
+    erase_if_ours(workspace, &record.worktree)?;
+    if record.owns_branch && workspace.repo.tip(&record.branch)? == Some(record.start) {
+        workspace.repo.edit_refs(&[RefEdit::Delete(record.branch.to_ref(), record.start)], "boop: roll back")?;
+    }
+    if let Some(parent) = record.worktree.path.parent().filter(|parent| parent.ends_with(HOME)) {
+        files::remove_if_empty(parent);
+    }
+    files::remove(&workspace.store.folder(record.name()).0)
+}
