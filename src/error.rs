@@ -4,10 +4,11 @@ use std::fmt;
 use std::path::Path;
 
 pub(crate) use anyhow::{Context, Error, Result, bail};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The `error.kind` of the JSON output.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Kind {
     Usage,

@@ -17,6 +17,7 @@
 //! | `error`, `notice`, `files`, `text`, `crash` | Used by all |
 
 mod branch;
+mod call;
 mod cleanup;
 mod cli;
 mod compat;
@@ -26,10 +27,10 @@ mod error;
 mod files;
 mod git;
 mod land;
-mod notice;
 mod process;
 mod recovery;
 mod recycle;
+mod reporter;
 mod schedule;
 mod setup;
 mod spawn;
@@ -38,6 +39,7 @@ mod store;
 mod text;
 mod trash;
 mod undo;
+mod verbs;
 mod worker;
 mod workspace;
 mod worktree;
@@ -49,6 +51,26 @@ use std::process::ExitCode;
 /// With a `verb`, it runs as the program `git-boop-VERB`, whose arguments are that verb's.
 pub fn main(verb: Option<&'static str>) -> ExitCode {
     cli::main(verb)
+}
+
+/// Runs `git-boop-spawn`. A program that calls only this links no other verb.
+pub fn spawn_main() -> ExitCode {
+    cli::spawn_main()
+}
+
+/// Runs `git-boop-worktree`. A program that calls only this links no other verb.
+pub fn worktree_main() -> ExitCode {
+    cli::worktree_main()
+}
+
+/// Runs `git-boop-land`. A program that calls only this links no other verb.
+pub fn land_main() -> ExitCode {
+    cli::land_main()
+}
+
+/// Runs `git-boop-cleanup`. A program that calls only this links no other verb.
+pub fn cleanup_main() -> ExitCode {
+    cli::cleanup_main()
 }
 
 /// The same cases in every run.

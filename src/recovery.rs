@@ -4,33 +4,33 @@ use crate::error::{Context, Result};
 use crate::store::{Name, Step};
 use crate::workspace::Workspace;
 use crate::worktree::switch;
-use crate::{land, notice, trash};
+use crate::{land, trash};
 
 /// Gives whether a landing or a removal that had been cut short was taken back. A failure is only a warning.
 pub(crate) fn recover(workspace: &Workspace) -> bool {
     if workspace.repo.is_shared() {
-        notice::warn_on_error(workspace.store.share_with_group());
+        workspace.reporter.warn_on_error(workspace.store.share_with_group());
     }
     // First, so that no git of a killed command is still at work while its journal is read.
-    notice::warn_on_error(workspace.repo.settle_killed_writers());
-    let landing = notice::warn_on_error(land::deliver::advance::recover_if_interrupted(workspace));
-    let removal = notice::warn_on_error(trash::restore::recover_if_interrupted(workspace));
-    for name in notice::warn_on_error(workspace.store.names_with_steps()).unwrap_or_default() {
+    workspace.reporter.warn_on_error(workspace.repo.settle_killed_writers());
+    let landing = workspace.reporter.warn_on_error(land::deliver::advance::recover_if_interrupted(workspace));
+    let removal = workspace.reporter.warn_on_error(trash::restore::recover_if_interrupted(workspace));
+    for name in workspace.reporter.warn_on_error(workspace.store.names_with_steps()).unwrap_or_default() {
         let failed = || format!("cannot finish what an interrupted command began in {name}");
-        notice::warn_on_error(settle_step(workspace, &name).with_context(failed));
+        workspace.reporter.warn_on_error(settle_step(workspace, &name).with_context(failed));
     }
     landing == Some(true) || removal == Some(true)
 }
 
 fn settle_step(workspace: &Workspace, name: &Name) -> Result<()> {
     let store = &workspace.store;
-    let Some(_claim) = store.claim_lock(name).try_acquire()? else { return Ok(()) };
+    let Some(claim) = store.try_claim(name)? else { return Ok(()) };
     let Some(record) = store.find(name)? else { return store.end_step(name) };
     match store.step_in(&record.worktree)? {
         Some(step @ (Step::Merge { .. } | Step::TakeBack { .. })) => {
-            land::fix::take_back::finish(workspace, &record, &step)
+            land::fix::take_back::finish(workspace, &claim, &record, &step)
         }
-        Some(step @ Step::Switch { .. }) => switch::settle(workspace, &record, &step).map(drop),
+        Some(step @ Step::Switch { .. }) => switch::settle(workspace, &claim, &record, &step).map(drop),
         None => store.end_step(name),
     }
 }

@@ -1,7 +1,10 @@
 //! Small, pure helpers for text.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -145,6 +148,33 @@ macro_rules! display_as_serialized {
 }
 pub(crate) use display_as_serialized;
 
+/// Like [`list`], for paths.
+pub(crate) fn list_paths(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
+    list(paths.into_iter().map(|path| path.as_ref().display().to_string()))
+}
+
+/// A path in a report. Bytes that are not UTF-8 are replaced, as JSON cannot hold them.
+#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[schemars(inline)]
+pub(crate) struct ShownPath(pub(crate) PathBuf);
+
+impl Serialize for ShownPath {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl Display for ShownPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.display().fmt(f)
+    }
+}
+
+impl AsRef<Path> for ShownPath {
+    fn as_ref(&self) -> &Path {
+        &self.0
+    }
+}
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

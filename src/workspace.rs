@@ -1,38 +1,44 @@
-//! What every verb starts from.
+//! A repository, with boop's store and settings for it, as one call sees them.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::config::{Config, Flags, TrustedPlaces};
+use crate::call::Call;
+use crate::config::{Config, TrustedPlaces};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Remote, Repo};
+use crate::process::Cancel;
+use crate::reporter::Reporter;
 use crate::store::Store;
 use crate::text;
 
+/// What a verb works on. It is read from files alone, and is cheap to open again for the next call.
 pub(crate) struct Workspace {
     pub(crate) repo: Repo,
     pub(crate) store: Store,
     pub(crate) config: Config,
-    /// Where the user stands, which relative arguments start from.
+    /// These three are the [`Call`]'s.
     pub(crate) directory: PathBuf,
-    task_agents: Mutex<HashMap<PathBuf, Option<String>>>,
+    pub(crate) reporter: Reporter,
+    pub(crate) cancel: Cancel,
 }
 
 impl Workspace {
-    pub(crate) fn open(repo: Repo, directory: PathBuf, flags: Flags) -> Result<Workspace> {
-        let store = Store::at(repo.common_dir());
-        let config = Config::load(&repo, &store, flags)?;
-        Ok(Workspace::new(repo, store, config, directory))
+    /// Reads the repository and its settings. It does not recover from killed commands; `verbs::open` does.
+    pub(crate) fn read(call: &Call) -> Result<Workspace> {
+        Workspace::read_with(call, Config::load)
     }
 
-    pub(crate) fn new(repo: Repo, store: Store, config: Config, directory: PathBuf) -> Workspace {
-        Workspace { repo, store, config, directory, task_agents: Mutex::default() }
+    /// Like [`Workspace::read`], with only the default settings.
+    pub(crate) fn read_without_settings(call: &Call) -> Result<Workspace> {
+        Workspace::read_with(call, Config::without_files)
     }
 
-    /// The agent that each task file names, for the files that this command has read. It outranks `--agent`.
-    pub(crate) fn task_agents(&self) -> MutexGuard<'_, HashMap<PathBuf, Option<String>>> {
-        self.task_agents.lock().unwrap_or_else(PoisonError::into_inner)
+    fn read_with(call: &Call, read_config: fn(&Repo, &Store) -> Result<Config>) -> Result<Workspace> {
+        let repo = call.repo()?;
+        let store = Store::of(&repo);
+        let config = read_config(&repo, &store)?;
+        let Call { directory, reporter, cancel, .. } = call.clone();
+        Ok(Workspace { repo, store, config, directory, reporter, cancel })
     }
 
     pub(crate) fn places(&self) -> TrustedPlaces<'_> {

@@ -1,3 +1,5 @@
+//! `git boop cleanup` as a small program of its own.
+
 fn main() -> std::process::ExitCode {
-    git_boop::main(Some("cleanup"))
+    git_boop::cleanup_main()
 }

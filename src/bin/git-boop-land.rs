@@ -1,3 +1,5 @@
+//! `git boop land` as a small program of its own.
+
 fn main() -> std::process::ExitCode {
-    git_boop::main(Some("land"))
+    git_boop::land_main()
 }

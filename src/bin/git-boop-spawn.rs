@@ -1,3 +1,5 @@
+//! `git boop spawn` as a small program of its own.
+
 fn main() -> std::process::ExitCode {
-    git_boop::main(Some("spawn"))
+    git_boop::spawn_main()
 }

@@ -1,3 +1,5 @@
+//! `git boop worktree` as a small program of its own.
+
 fn main() -> std::process::ExitCode {
-    git_boop::main(Some("worktree"))
+    git_boop::worktree_main()
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::error::{Kind, Result, bail};
+use crate::error::{Error, Kind, Result, bail};
 use crate::git::{Branch, Head, Oid, Remote, RemoteHeads};
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{notice, text};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Base {
@@ -23,7 +23,26 @@ pub(crate) enum Network {
     Offline,
 }
 
-/// What `base` asks for.
+/// What a request says about the base.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct BaseOptions {
+    /// Takes the place of the setting `base`.
+    pub(crate) branch: Option<String>,
+    /// The remote is not contacted.
+    pub(crate) offline: bool,
+}
+
+impl BaseOptions {
+    pub(crate) fn network(&self, dry_run: bool) -> Network {
+        match (self.offline, dry_run) {
+            (true, _) => Network::Offline,
+            (false, true) => Network::Look,
+            (false, false) => Network::Fetch,
+        }
+    }
+}
+
+/// What `--base`, or else the setting, asks for.
 struct BaseChoice {
     remote: Option<Remote>,
     branch: Option<Branch>,
@@ -31,9 +50,9 @@ struct BaseChoice {
 }
 
 impl BaseChoice {
-    fn read(workspace: &Workspace) -> Result<BaseChoice> {
+    fn read(workspace: &Workspace, requested: Option<&str>) -> Result<BaseChoice> {
         let remote = workspace.remote()?;
-        let Some(base) = workspace.config.base.as_deref() else {
+        let Some(base) = requested.or(workspace.config.base.as_deref()) else {
             return Ok(BaseChoice { remote, branch: None, insists_on_remote: false });
         };
         if let Some((prefix, branch)) = base.strip_prefix("refs/remotes/").unwrap_or(base).split_once('/')
@@ -69,24 +88,29 @@ impl BaseChoice {
 
 /// The target of work that names none. Uses no network.
 pub(crate) fn default_target(workspace: &Workspace) -> Result<Branch> {
-    let choice = BaseChoice::read(workspace)?;
+    target_for(workspace, &BaseOptions::default())
+}
+
+/// The target that new work would get with these options. Uses no network.
+pub(crate) fn target_for(workspace: &Workspace, options: &BaseOptions) -> Result<Branch> {
+    let choice = BaseChoice::read(workspace, options.branch.as_deref())?;
     choice.target(workspace, choice.remembered_heads(workspace)?.default)
 }
 
 /// Asks the remote for its default branch, if the target depends on it and it is not known here.
 pub(crate) fn learn_default_target(workspace: &Workspace) -> Result<()> {
-    let choice = BaseChoice::read(workspace)?;
+    let choice = BaseChoice::read(workspace, None)?;
     let remembered = choice.remembered_heads(workspace)?;
     if let Some(remote) = choice.remote.as_ref().filter(|_| choice.branch.is_none() && remembered.default.is_none()) {
         match workspace.repo.ask_heads(remote, workspace.config.remote_timeout) {
             Ok(asked) => remember_default(workspace, remote, &remembered, &asked),
-            Err(error) => warn_offline(remote, &error),
+            Err(error) => warn_offline(workspace, remote, &error),
         }
     }
     Ok(())
 }
 
-/// Only a clone knows it. Elsewhere, verbs that use no network would take the checked-out branch for the target.
+/// git sets `REMOTE/HEAD` only when cloning. Without it, verbs that use no network would take the checked-out branch for the target.
 fn remember_default(workspace: &Workspace, remote: &Remote, remembered: &RemoteHeads, asked: &RemoteHeads) {
     let is_fetched =
         |branch: &&Branch| workspace.repo.read_ref(&remote.tracking_ref(branch)).is_ok_and(|tip| tip.is_some());
@@ -96,8 +120,16 @@ fn remember_default(workspace: &Workspace, remote: &Remote, remembered: &RemoteH
     }
 }
 
+/// Whether a worktree's `start` is further on than `tip`, the commit that its target has been brought to.
+///
+/// It is when the worktree began from a remote's newer target. What lies between is then not that worktree's work.
+pub(crate) fn is_start_ahead(workspace: &Workspace, target: &Branch, start: Oid, tip: Oid) -> Result<bool> {
+    let repo = &workspace.repo;
+    Ok(start != tip && repo.has_commit(start) && repo.contains(start, tip)? && is_on_target(workspace, target, start)?)
+}
+
 /// Whether the target has `commit`, here or on a remote. If not, it is work, even where a worktree started at it.
-pub(crate) fn is_on_target(workspace: &Workspace, target: &Branch, commit: Oid) -> Result<bool> {
+fn is_on_target(workspace: &Workspace, target: &Branch, commit: Oid) -> Result<bool> {
     let (repo, suffix) = (&workspace.repo, format!("/{target}"));
     let remote = repo.refs_under("refs/remotes/")?.into_iter().filter(|(name, _)| name.ends_with(&suffix));
     let mut tips = repo.tip(target)?.into_iter().chain(remote.map(|(_, tip)| tip));
@@ -116,8 +148,9 @@ pub(crate) fn target_tip(workspace: &Workspace, target: &Branch) -> Result<Optio
     }
 }
 
-pub(crate) fn resolve(workspace: &Workspace, network: Network) -> Result<Base> {
-    resolve_choice(workspace, &BaseChoice::read(workspace)?, network)
+/// The target and the start of new work. A dry run stores nothing that it learns from the remote.
+pub(crate) fn resolve(workspace: &Workspace, options: &BaseOptions, dry_run: bool) -> Result<Base> {
+    resolve_choice(workspace, &BaseChoice::read(workspace, options.branch.as_deref())?, options.network(dry_run))
 }
 
 /// The base for work on this very target, whatever the configuration says.
@@ -134,14 +167,14 @@ fn resolve_choice(workspace: &Workspace, choice: &BaseChoice, network: Network) 
     let remembered = choice.remembered_heads(workspace)?;
     let asked = choice.remote.as_ref().filter(|_| network != Network::Offline).and_then(|remote| {
         let heads = repo.ask_heads(remote, workspace.config.remote_timeout);
-        heads.map_err(|error| warn_offline(remote, &error)).ok()
+        heads.map_err(|error| warn_offline(workspace, remote, &error)).ok()
     });
     let target = choice.target(workspace, asked.as_ref().unwrap_or(&remembered).default.clone())?;
 
     let mut theirs = asked.as_ref().unwrap_or(&remembered).branches.get(&target).copied();
     if let (Some(remote), Some(tip)) = (&choice.remote, theirs) {
         if network == Network::Fetch && asked.is_some() {
-            let _ = fetch(workspace, remote, &target, tip).map_err(|error| warn_offline(remote, &error));
+            let _ = fetch(workspace, remote, &target, tip).map_err(|error| warn_offline(workspace, remote, &error));
         }
         if !repo.has_commit(tip) {
             theirs = repo.read_ref(&remote.tracking_ref(&target))?;
@@ -155,13 +188,13 @@ fn resolve_choice(workspace: &Workspace, choice: &BaseChoice, network: Network) 
         (Some(ours), Some(theirs)) if repo.contains(theirs, ours)? => theirs,
         (Some(ours), Some(theirs)) if !repo.contains(ours, theirs)? => {
             let remote = choice.remote.as_ref().map(Remote::to_string).unwrap_or_default();
-            notice::warn(format!(
+            workspace.reporter.warn_once(format!(
                 "{target} and {remote}/{target} have diverged; starting from the local one (--base {remote}/{target} takes the other)"
             ));
             ours
         }
         (Some(tip), _) | (None, Some(tip)) => tip,
-        (None, None) => return Err(missing(workspace, &target)),
+        (None, None) => return Err(missing(workspace, choice, &target)),
     };
     let remote_branches =
         remembered.branches.into_keys().chain(asked.unwrap_or_default().branches.into_keys()).collect();
@@ -172,7 +205,7 @@ fn resolve_choice(workspace: &Workspace, choice: &BaseChoice, network: Network) 
 pub(crate) fn fetch(workspace: &Workspace, remote: &Remote, branch: &Branch, tip: Oid) -> Result<()> {
     let is_stale = || workspace.repo.read_ref(&remote.tracking_ref(branch)).map(|known| known != Some(tip));
     if is_stale()? {
-        let _lock = workspace.store.lock("fetch").acquire()?;
+        let _lock = workspace.store.fetch_lock().acquire()?;
         if is_stale()? {
             workspace.repo.fetch(remote, branch, workspace.config.transfer_timeout())?;
         }
@@ -180,20 +213,22 @@ pub(crate) fn fetch(workspace: &Workspace, remote: &Remote, branch: &Branch, tip
     Ok(())
 }
 
-fn warn_offline(remote: &Remote, error: &crate::error::Error) {
+fn warn_offline(workspace: &Workspace, remote: &Remote, error: &crate::error::Error) {
     let cause = error.to_string();
-    notice::warn(format!("cannot reach {remote}, so using what is here: {}", cause.lines().next().unwrap_or_default()));
+    workspace.reporter.warn_once(format!(
+        "cannot reach {remote}, so using what is here: {}",
+        cause.lines().next().unwrap_or_default()
+    ));
 }
 
-fn missing(workspace: &Workspace, target: &Branch) -> crate::error::Error {
+fn missing(workspace: &Workspace, choice: &BaseChoice, target: &Branch) -> Error {
+    let remote = choice.remote.as_ref().filter(|_| choice.insists_on_remote);
+    let wanted = remote.map_or(target.to_string(), |remote| format!("{remote}/{target}"));
     let branches = workspace.repo.branches().unwrap_or_default();
     match text::nearest(target.as_str(), branches.keys().map(Branch::as_str)) {
         None => Kind::NotFound.because("this repository has no commit yet").hint("make a first commit, then try again"),
         Some(nearest) => Kind::NotFound
-            .because(format!(
-                "there is no branch {} to start from",
-                workspace.config.base.as_deref().unwrap_or(target.as_str())
-            ))
+            .because(format!("there is no branch {wanted} to start from"))
             .hint(format!("--base takes a local or remote branch, such as {nearest}")),
     }
     .into()

@@ -3,3 +3,4 @@
 pub(crate) mod base;
 pub(crate) mod disambiguate;
 pub(crate) mod merged;
+pub(crate) mod resolve;

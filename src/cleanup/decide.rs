@@ -1,9 +1,10 @@
 //! Deciding, from the facts alone, whether a worktree or a branch may go.
 
-use super::Request;
+use super::CleanupRequest;
+use super::report::{CleanupCode, Reason};
 use crate::text;
 
-pub(crate) const NO_COMMITS: &str = "no commits yet";
+const NO_COMMITS: &str = "no commits yet";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum History {
@@ -17,9 +18,9 @@ pub(super) enum History {
 #[derive(Debug, Clone)]
 pub(super) struct Facts {
     /// A reason that not even `--force` overrides.
-    pub(super) veto: Option<String>,
+    pub(super) veto: Option<Reason>,
     /// A reason to keep the branch, though its worktree may go.
-    pub(super) branch_veto: Option<String>,
+    pub(super) branch_veto: Option<Reason>,
     pub(super) is_boops: bool,
     pub(super) owns_branch: bool,
     pub(super) is_half_made: bool,
@@ -29,41 +30,43 @@ pub(super) struct Facts {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Decision {
-    Keep(String),
-    Remove { reason: String, deletes_branch: bool, holds_work: bool },
+    Keep(Reason),
+    Remove { reason: Reason, deletes_branch: bool, holds_work: bool },
 }
 
-pub(super) fn decide(facts: &Facts, request: &Request) -> Decision {
-    let keep = |reason: &str| Decision::Keep(reason.to_owned());
+pub(super) fn decide(facts: &Facts, request: &CleanupRequest) -> Decision {
+    use CleanupCode::{BranchGone, Clean, Current, Forced, Foreign, HalfMade, Merged, NoCommits, Unmerged};
+
+    let keep = |code: CleanupCode, text: &str| Decision::Keep(code.because(text));
     if let Some(veto) =
         facts.veto.as_ref().or(facts.branch_veto.as_ref().filter(|_| !facts.is_boops || !request.takes_unused))
     {
-        return keep(veto);
+        return Decision::Keep(veto.clone());
     }
     if !facts.is_boops && !request.all_branches {
-        return keep("boop did not make it; --all-branches includes it");
+        return keep(Foreign, "boop did not make it; --all-branches includes it");
     }
     if facts.is_current && !(request.force && facts.is_boops) {
-        return keep("you are standing in it");
+        return keep(Current, "you are standing in it");
     }
     let deletes_branch =
         facts.history != History::Missing && facts.branch_veto.is_none() && (facts.owns_branch || request.all_branches);
-    let remove = |reason: &str, holds_work| {
+    let remove = |code: CleanupCode, text: &str, holds_work| {
         let stays = if deletes_branch || facts.history == History::Missing { "" } else { "; its branch stays" };
-        Decision::Remove { reason: format!("{reason}{stays}"), deletes_branch, holds_work }
+        Decision::Remove { reason: code.because(format!("{text}{stays}")), deletes_branch, holds_work }
     };
     match &facts.history {
-        History::Merged(how) => remove(how, false),
+        History::Merged(how) => remove(Merged, how, false),
         History::Missing | History::NoCommitsYet if facts.is_half_made => {
-            remove("half made, by a command that was interrupted", false)
+            remove(HalfMade, "half made, by a command that was interrupted", false)
         }
-        History::NoCommitsYet if request.takes_unused || request.force => remove(NO_COMMITS, false),
-        History::NoCommitsYet => keep(NO_COMMITS),
-        History::Unmerged(_) if request.takes_unused && !deletes_branch => remove("clean", false),
-        History::Unmerged(what) if request.force => remove(&format!("forced, with {what}"), true),
-        History::Unmerged(what) => keep(what),
-        History::Missing if request.force => remove("forced; its branch was gone", true),
-        History::Missing => keep("its branch is gone"),
+        History::NoCommitsYet if request.takes_unused || request.force => remove(NoCommits, NO_COMMITS, false),
+        History::NoCommitsYet => keep(NoCommits, NO_COMMITS),
+        History::Unmerged(_) if request.takes_unused && !deletes_branch => remove(Clean, "clean", false),
+        History::Unmerged(what) if request.force => remove(Forced, &format!("forced, with {what}"), true),
+        History::Unmerged(what) => keep(Unmerged, what),
+        History::Missing if request.force => remove(Forced, "forced; its branch was gone", true),
+        History::Missing => keep(BranchGone, "its branch is gone"),
     }
 }
 
@@ -84,10 +87,10 @@ mod tests {
         #[test]
         fn unmerged_commits_go_only_by_force_and_never_expire(bits in any::<[bool; 9]>()) {
             let [veto, branch_veto, is_boops, owns, is_half_made, is_current, all_branches, force, takes_unused] = bits;
-            let reason = |is_set: bool| is_set.then(|| "no".to_owned());
+            let reason = |is_set: bool| is_set.then(|| CleanupCode::Locked.because("no"));
             let history = unmerged(1, &"main");
             let facts = Facts { veto: reason(veto), branch_veto: reason(branch_veto), is_boops, owns_branch: owns && is_boops, is_half_made, is_current, history };
-            let request = Request { names: Vec::new(), into: None, all_branches, force, takes_unused, dry_run: false, entry: EntryId::random() };
+            let request = CleanupRequest { names: Vec::new(), into: None, all_branches, force, takes_unused, dry_run: false, entry: EntryId::random() };
             let decision = decide(&facts, &request);
             if force && is_boops && !veto && !branch_veto {
                 prop_assert!(matches!(decision, Decision::Remove { .. }), "--force gave {decision:?}");

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{Request, survey};
-use crate::error::{Context, Error, Result, bail};
+use super::report::{CleanupCode, Reason};
+use super::{CleanupRequest, survey};
+use crate::error::{Context, Error, Result};
 use crate::git::{self, Changes, Checkout, Head};
 use crate::store::CreationStage;
 use crate::trash::removal::{Contents, PendingRemoval, Removable};
@@ -13,12 +14,16 @@ use crate::worktree::{managed_files, ownership};
 use crate::{files, text, worker};
 
 /// Claims the worktree and fills in its contents. The error is the reason to keep it.
-pub(super) fn last_look(workspace: &Workspace, request: &Request, pending: &mut PendingRemoval) -> Result<()> {
+pub(super) fn last_look(
+    workspace: &Workspace,
+    request: &CleanupRequest,
+    pending: &mut PendingRemoval,
+) -> Result<(), Reason> {
     let repo = &workspace.repo;
     claim(workspace, pending)?;
     let removable = &pending.removable;
     if let Some(reason) = survey::lock_veto(removable) {
-        bail!("{reason}");
+        return Err(reason);
     }
     let mut contents = Contents { may_have_staged: true, ..Contents::default() };
     let is_half_made = removable.record.as_ref().is_some_and(|record| record.stage == CreationStage::Making);
@@ -55,7 +60,7 @@ pub(super) fn last_look(workspace: &Workspace, request: &Request, pending: &mut 
         contents.stray_commits = named.into_iter().filter(|&commit| stray.contains(commit)).collect();
     }
     if !work.is_empty() && !request.force {
-        bail!("{}", work.join("; "));
+        return Err(CleanupCode::Uncommitted.because(work.join("; ")));
     }
     contents.uncommitted = work;
     pending.contents = contents;
@@ -63,22 +68,29 @@ pub(super) fn last_look(workspace: &Workspace, request: &Request, pending: &mut 
 }
 
 /// Under the claim no worker can start, so what is read now stays true.
-fn claim(workspace: &Workspace, pending: &mut PendingRemoval) -> Result<()> {
+fn claim(workspace: &Workspace, pending: &mut PendingRemoval) -> Result<(), Reason> {
     let store = &workspace.store;
     let Some(surveyed) = pending.removable.record.as_ref().filter(|_| pending.claim.is_none()) else { return Ok(()) };
-    pending.claim =
-        Some(store.claim_lock(surveyed.name()).try_acquire()?.context("another boop command is acting on it")?);
+    pending.claim = Some(
+        store.try_claim(surveyed.name())?.ok_or(CleanupCode::Busy.because("another boop command is acting on it"))?,
+    );
     let is_same =
         |record: &crate::store::Record| record.worktree.id == surveyed.worktree.id && record.stage == surveyed.stage;
-    let record = store.find(surveyed.name())?.filter(is_same).context("another boop command has just changed it")?;
+    let record = store
+        .find(surveyed.name())?
+        .filter(is_same)
+        .ok_or(CleanupCode::Busy.because("another boop command has just changed it"))?;
     let record = worker::observe(&workspace.repo, store, record)?;
     if let Some(reason) = worker::busy_reason(&record) {
-        bail!("{reason}");
+        return Err(CleanupCode::Busy.because(reason));
     }
     let lock = store.worker_lock(record.name());
     if lock.is_held()? && !lock.is_held_by_caller() {
         let has_hook = workspace.config.hooks.line(crate::config::Hook::PostWorker).is_some();
-        if has_hook { bail!("its post-worker hook is still running") } else { lock.wait_until_free()? }
+        if has_hook {
+            return Err(CleanupCode::Busy.because("its post-worker hook is still running"));
+        }
+        lock.wait_until_free()?;
     }
     pending.removable.record = Some(record);
     Ok(())
@@ -88,7 +100,7 @@ fn claim(workspace: &Workspace, pending: &mut PendingRemoval) -> Result<()> {
 fn put_in_half_made(checkout: &Checkout) -> Result<Option<String>> {
     let mut found = checkout.files_unlike_head()?;
     found.retain(|file| !checkout.path.join(file).symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == 0));
-    let listed = text::list(found.iter().map(|file| file.display()));
+    let listed = text::list_paths(&found);
     Ok((!found.is_empty()).then(|| format!("files that are not its commit's: {listed}")))
 }
 
@@ -167,9 +179,7 @@ impl Findings {
             ("commits that exist only in a submodule", &self.submodules_with_commits),
         ];
         let present = kinds.into_iter().filter(|(_, paths)| !paths.is_empty());
-        present
-            .map(|(what, paths)| format!("{what}: {}", text::list(paths.iter().map(|path| path.display()))))
-            .collect()
+        present.map(|(what, paths)| format!("{what}: {}", text::list_paths(paths))).collect()
     }
 }
 

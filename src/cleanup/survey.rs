@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
+use super::CleanupRequest;
 use super::decide::{self, Facts, History};
-use super::{Item, Request};
+use super::report::{CleanupCode, Reason};
+use crate::branch::resolve::{self, Named};
 use crate::branch::{base, merged};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Checkout, Head, Oid};
@@ -13,13 +15,7 @@ use crate::store::{CreationStage, Record};
 use crate::trash::removal::Removable;
 use crate::workspace::Workspace;
 use crate::worktree::ownership;
-use crate::{files, text, worker};
-
-impl Removable {
-    pub(super) fn item(&self, reason: String) -> Item {
-        Item { name: self.name.clone(), branch: Some(self.branch.clone()), tip: self.tip, reason }
-    }
-}
+use crate::{files, worker};
 
 struct Surroundings {
     records: Vec<Record>,
@@ -32,7 +28,7 @@ struct Surroundings {
 }
 
 /// All that the request asks about, each with the facts that decide its fate.
-pub(super) fn survey(workspace: &Workspace, request: &Request) -> Result<Vec<(Removable, Facts)>> {
+pub(super) fn survey(workspace: &Workspace, request: &CleanupRequest) -> Result<Vec<(Removable, Facts)>> {
     let repo = &workspace.repo;
     let records = worker::observe_all(workspace, &[])?;
     if records.is_empty() && request.names.is_empty() && !request.all_branches {
@@ -69,7 +65,7 @@ pub(super) fn survey(workspace: &Workspace, request: &Request) -> Result<Vec<(Re
 }
 
 impl Surroundings {
-    fn removables(&self, workspace: &Workspace, request: &Request) -> Result<Vec<Removable>> {
+    fn removables(&self, workspace: &Workspace, request: &CleanupRequest) -> Result<Vec<Removable>> {
         let by_mark: HashMap<_, _> =
             self.checkouts.iter().filter_map(|checkout| Some((checkout.worktree_id()?, checkout))).collect();
         let of_record = |record: &Record| {
@@ -112,17 +108,13 @@ impl Surroundings {
         }
         let mut named = IndexMap::new();
         for word in &request.names {
-            let by_name = self.records.iter().find(|record| record.name().as_str() == word);
-            let removable = match by_name.or_else(|| self.records.iter().find(|record| record.branch.as_str() == word))
-            {
-                Some(record) => of_record(record),
-                None => match word.parse().ok().and_then(|branch| self.branches.get_key_value(&branch)) {
-                    Some(found) => of_branch(found)?,
-                    None => of_record(&workspace.store.get(&word.parse().map_err(|_| {
-                        Kind::NotFound
-                            .because(format!("there is no worktree or branch called '{}'", text::printable(word)))
-                    })?)?),
-                },
+            let removable = match resolve::worktree_or_branch(&self.records, word, |branch| {
+                Ok(self.branches.get(branch).copied())
+            })? {
+                Some(Named::Worktree(record)) => of_record(record),
+                Some(Named::Branch(branch, tip)) => of_branch((&branch, &tip))?,
+                // The store says why it has no such record.
+                None => of_record(&workspace.store.get(&word.parse().map_err(|_| resolve::not_found(word))?)?),
             };
             named.insert(removable.name.clone(), removable);
         }
@@ -153,50 +145,56 @@ impl Surroundings {
         })
     }
 
-    fn veto(&self, workspace: &Workspace, removable: &Removable) -> Result<Option<String>> {
+    fn veto(&self, workspace: &Workspace, removable: &Removable) -> Result<Option<Reason>> {
         if let Some(reason) = removable.record.as_ref().and_then(worker::busy_reason) {
-            return Ok(Some(format!("{reason}; `git boop stop {}` ends it", removable.name)));
+            return Ok(Some(
+                CleanupCode::Busy.because(format!("{reason}; `git boop stop {}` ends it", removable.name)),
+            ));
         }
         let Some(path) = &removable.path else { return Ok(None) };
         if workspace.repo.main_or_root().starts_with(path) {
-            return Ok(Some("it is the main worktree's branch".to_owned()));
+            return Ok(Some(CleanupCode::Protected.because("it is the main worktree's branch")));
         }
         if let Some(checkout) = &removable.checkout {
             if let Some(reason) = lock_veto(removable) {
                 return Ok(Some(reason));
             }
             if removable.record.is_none() && checkout.worktree_id().is_some() {
-                return Ok(Some(format!("it is checked out in boop's worktree {}", checkout.path.display())));
+                return Ok(Some(
+                    CleanupCode::InUse
+                        .because(format!("it is checked out in boop's worktree {}", checkout.path.display())),
+                ));
             }
             if checkout.path != *path {
-                return Ok(Some(format!(
+                return Ok(Some(CleanupCode::Moved.because(format!(
                     "it was moved to {}; `git boop doctor --fix` follows it",
                     checkout.path.display()
-                )));
+                ))));
             }
         }
         let nested = self
             .checkouts
             .iter()
             .find(|other| other.path != *path && other.path.starts_with(path) && files::exists(&other.path));
-        Ok(nested.map(|other| format!("the worktree {} is inside it", other.path.display())))
+        Ok(nested
+            .map(|other| CleanupCode::InUse.because(format!("the worktree {} is inside it", other.path.display()))))
     }
 
-    fn branch_veto(&self, workspace: &Workspace, removable: &Removable) -> Result<Option<String>> {
+    fn branch_veto(&self, workspace: &Workspace, removable: &Removable) -> Result<Option<Reason>> {
         let branch = &removable.branch;
         let elsewhere = self.in_use.iter().find(|(used, checkout)| {
             workspace.repo.is_same_branch(used, branch) && Some(checkout) != removable.checkout.as_ref()
         });
         Ok(if self.targets.iter().any(|target| workspace.repo.is_same_branch(target, branch)) {
-            Some(format!("{branch} is a target"))
+            Some(CleanupCode::Protected.because(format!("{branch} is a target")))
         } else if workspace.config.cleanup.protect.iter().any(|pattern| pattern.matches(branch.as_str())) {
-            Some(format!("{branch} is protected by cleanup.protect"))
+            Some(CleanupCode::Protected.because(format!("{branch} is protected by cleanup.protect")))
         } else if let Some((_, checkout)) = elsewhere {
-            Some(format!("{branch} is in use in {}", checkout.path.display()))
+            Some(CleanupCode::InUse.because(format!("{branch} is in use in {}", checkout.path.display())))
         } else if workspace.repo.main_worktree().is_none()
             && workspace.repo.main_head()? == Head::Branch(branch.clone())
         {
-            Some(format!("{branch} is the repository's default branch"))
+            Some(CleanupCode::Protected.because(format!("{branch} is the repository's default branch")))
         } else {
             None
         })
@@ -204,11 +202,11 @@ impl Surroundings {
 }
 
 /// A lock on a half-made worktree is only what a killed `git worktree add` left.
-pub(super) fn lock_veto(removable: &Removable) -> Option<String> {
+pub(super) fn lock_veto(removable: &Removable) -> Option<Reason> {
     let is_made = removable.record.as_ref().is_none_or(|record| record.stage == CreationStage::Made);
     let reason = removable.checkout.as_ref()?.lock_reason().filter(|_| is_made)?;
     let reason = if reason.is_empty() { reason } else { format!(" ({reason})") };
-    Some(format!("it is locked{reason}; `git worktree unlock` frees it"))
+    Some(CleanupCode::Locked.because(format!("it is locked{reason}; `git worktree unlock` frees it")))
 }
 
 /// How each subject's branch stands to its target.

@@ -1,16 +1,14 @@
-use serde_json::json;
+//! `git boop cleanup`.
 
-use super::common::{Common, DryRun};
-use super::output::{self, Answer, BOLD, DIM, GOOD};
+use super::answer::Answer;
+use super::common::{self, Common, DryRun};
+use super::output::{self, BOLD, DIM, GOOD};
 use super::table::{Table, cell, styled};
-use crate::cleanup::{self, Report, Request};
-use crate::config::Flags;
+use crate::cleanup::{Cleaned, CleanupCode, CleanupRequest};
 use crate::error::Result;
-use crate::store::ledger::EntryId;
-use crate::trash::{directory, expire};
-use crate::workspace::Workspace;
-use crate::worktree::spare;
-use crate::{land, notice, recycle, text};
+use crate::text;
+use crate::trash::directory::TrashSize;
+use crate::verbs::cleanup::{self, Measure, PurgeReport, PurgeRequest};
 
 /// Move the worktrees and branches that have landed to the trash
 #[derive(clap::Args)]
@@ -35,94 +33,58 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let workspace = common.open(Flags::default())?;
-    let dry_run = args.dry_run.dry_run;
+    let (call, dry_run) = (common.call()?, args.dry_run.dry_run);
     if args.purge {
-        return Ok(purge(&workspace, dry_run)?.unless_quiet(common));
+        let report = cleanup::purge(&call, &PurgeRequest { dry_run })?;
+        return Ok(Answer::new(&report, render_purge(&report, dry_run)).unless_quiet(common));
     }
-    let into = args.into.as_deref().map(str::parse).transpose()?;
-    let request = Request {
-        names: args.names,
-        into,
-        all_branches: args.all_branches,
-        force: args.force,
-        takes_unused: false,
-        dry_run,
-        entry: EntryId::random(),
-    };
-    let report = cleanup::clean(&workspace, &request)?;
-    if report.removed.is_empty() && report.kept.is_empty() {
-        notice::progress("there is nothing to clean up");
+    let (into, all_branches, force) = (common::parse_if_given(args.into)?, args.all_branches, args.force);
+    let request = CleanupRequest { into, all_branches, force, dry_run, ..CleanupRequest::of(args.names) };
+    let report = cleanup::cleanup(&call, &request, measure(common))?;
+    let Cleaned { removed, kept, .. } = &report.cleaned;
+    if removed.is_empty() && kept.is_empty() {
+        call.reporter.progress("there is nothing to clean up");
     }
-    if let Some(unused) = report.kept.iter().find(|item| item.reason == cleanup::NO_COMMITS && !request.all_branches) {
+    if let Some(unused) = kept.iter().find(|item| item.reason.code == CleanupCode::NoCommits && !all_branches) {
         let name = text::quote(&unused.name);
-        notice::hint(format!(
-            "{name} has no commits; `git boop worktree remove {name}` removes it unless it has edits"
-        ));
+        call.reporter
+            .hint(format!("{name} has no commits; `git boop worktree remove {name}` removes it unless it has edits"));
     }
-    answer_unless_quiet(&workspace, &report, dry_run, common)
+    Ok(Answer::new(&report, render(&report.cleaned, report.trash, dry_run)).unless_quiet(common))
 }
 
-/// Hooks run it quietly, and should not pay for measuring the trash.
-pub(super) fn answer_unless_quiet(
-    workspace: &Workspace,
-    report: &Report,
-    dry_run: bool,
-    common: &Common,
-) -> Result<Answer> {
-    if common.quiet && !common.json { Ok(Answer::nothing()) } else { answer(workspace, report, dry_run) }
+/// The trash's size is not measured where it would not be shown.
+pub(super) fn measure(common: &Common) -> Measure {
+    if common.quiet && !common.json { Measure::Nothing } else { Measure::Trash }
 }
 
-pub(super) fn answer(workspace: &Workspace, report: &Report, dry_run: bool) -> Result<Answer> {
+pub(super) fn render(cleaned: &Cleaned, trash: Option<TrashSize>, dry_run: bool) -> String {
     let mut table = Table::default();
     let removed =
-        report.removed.iter().map(|item| (item, styled(GOOD, if dry_run { "would remove" } else { "removed" })));
-    for (item, outcome) in removed.chain(report.kept.iter().map(|item| (item, styled(DIM, "kept")))) {
-        let (first_line, more) = item.reason.split_once('\n').unwrap_or((&item.reason, ""));
+        cleaned.removed.iter().map(|item| (item, styled(GOOD, if dry_run { "would remove" } else { "removed" })));
+    for (item, outcome) in removed.chain(cleaned.kept.iter().map(|item| (item, styled(DIM, "kept")))) {
+        let (first_line, more) = item.reason.text.split_once('\n').unwrap_or((&item.reason.text, ""));
         table.row_with_details([styled(BOLD, &item.name), outcome, cell(first_line)], output::indented(more, "    "));
     }
-    let directory::Space { swept_bytes: bytes, has_unswept } = directory::space(&workspace.store)?;
-    let mut text = table.render();
-    if let Some(id) = &report.undo {
-        let space = match (has_unswept, bytes) {
-            (true, 0) => "; disk space is being freed in the background".to_owned(),
-            (true, _) => {
-                format!("; disk space is being freed, and the rest of the trash holds {}", output::bytes(bytes))
-            }
-            (false, 0) => String::new(),
-            (false, _) => format!("; the trash holds {}", output::bytes(bytes)),
-        };
-        text += &format!("`git boop undo {id}` reverses this{space}\n");
-    }
-    Ok(Answer::new(
-        json!({ "removed": report.removed, "kept": report.kept, "undo": report.undo, "trash_bytes": bytes }),
-        text,
-    ))
+    let Some(id) = &cleaned.entry else { return table.render() };
+    let TrashSize { bytes, is_being_freed } = trash.unwrap_or_default();
+    let space = match (is_being_freed, bytes) {
+        (true, 0) => "; disk space is being freed in the background".to_owned(),
+        (true, _) => format!("; disk space is being freed, and the rest of the trash holds {}", output::bytes(bytes)),
+        (false, 0) => String::new(),
+        (false, _) => format!("; the trash holds {}", output::bytes(bytes)),
+    };
+    format!("{}`git boop undo {id}` reverses this{space}\n", table.render())
 }
 
-fn purge(workspace: &Workspace, dry_run: bool) -> Result<Answer> {
-    if !dry_run {
-        workspace.store.use_reserve_if_full();
-    }
-    let spares = if dry_run { spare::count(&workspace.store)? } else { recycle::drop_spares(workspace, None)? };
-    if spares > 0 {
-        notice::progress(format!(
-            "{} {}",
-            if dry_run { "would drop" } else { "dropped" },
-            text::count(spares, "spare")
-        ));
-    }
-    let expire::Purged { names, bytes, fixes } = expire::purge(workspace, dry_run)?;
-    if !dry_run {
-        land::discard_check_worktree(workspace)?;
-    }
+fn render_purge(report: &PurgeReport, dry_run: bool) -> String {
     let verb = if dry_run { "would delete" } else { "deleted" };
-    let mut text = match names.len() {
-        0 => "the trash is empty\n".to_owned(),
-        _ => format!("{} {} for good, freeing {}\n", verb, text::list(&names), output::bytes(bytes)),
+    let mut text = match report.purged.as_slice() {
+        [] => "the trash is empty\n".to_owned(),
+        names => format!("{verb} {} for good, freeing {}\n", text::list(names), output::bytes(report.freed_bytes)),
     };
-    if !fixes.is_empty() {
-        text += &format!("{verb} the fixes that were taken back: {}\n", text::list(&fixes));
+    if !report.fixes.is_empty() {
+        text += &format!("{verb} the fixes that were taken back: {}\n", text::list(&report.fixes));
     }
-    Ok(Answer::new(json!({ "removed": [], "kept": [], "undo": null, "purged": names, "freed_bytes": bytes }), text))
+    text
 }

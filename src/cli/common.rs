@@ -1,20 +1,26 @@
-//! The flags that several verbs share, and opening the project that they name.
+//! The flags that several verbs share, and the call that they describe.
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use clap::ColorChoice;
 
-use crate::branch::base::Network;
-use crate::config::{Config, Dollars, Flags};
-use crate::error::{Context, Kind, Result, bail};
-use crate::git::Repo;
-use crate::store::{Name, Store};
-use crate::workspace::Workspace;
-use crate::{files, notice, recovery};
+use super::output::Terminal;
+use crate::branch::base::BaseOptions;
+use crate::call::Call;
+use crate::config::Dollars;
+use crate::error::{Context, Error, Kind, Result, bail};
+use crate::files;
+use crate::process::Cancel;
+use crate::reporter::Reporter;
+use crate::store::Name;
+use crate::worker::AgentOptions;
 
-#[derive(clap::Args, Clone)]
+/// The flags of every verb.
+#[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub(super) struct Common {
     /// Run as if started in DIR
@@ -33,11 +39,31 @@ pub(super) struct Common {
     #[arg(long, global = true, value_name = "WHEN", num_args = 0..=1, default_value = "auto", default_missing_value = "always")]
     #[arg(hide_possible_values = true, hide_default_value = true)]
     pub(super) color: ColorChoice,
+    #[arg(skip)]
+    terminal: OnceLock<Arc<Terminal>>,
 }
 
 impl Common {
+    pub(super) fn terminal(&self) -> &Arc<Terminal> {
+        self.terminal.get_or_init(|| Arc::new(Terminal::new(self.quiet && !self.verbose, self.json)))
+    }
+
+    pub(super) fn call(&self) -> Result<Call> {
+        self.call_in(self.directory.as_deref())
+    }
+
+    /// Like [`Common::call`], with `directory` in place of `-C`.
+    pub(super) fn call_in(&self, directory: Option<&Path>) -> Result<Call> {
+        Ok(Call {
+            directory: Common::resolve(directory)?,
+            inherits_repository: directory.is_none(),
+            reporter: Reporter::new(self.terminal().clone()),
+            cancel: Cancel::on_signals(),
+        })
+    }
+
     /// Where the user stands.
-    pub(super) fn directory(&self) -> Result<PathBuf> {
+    fn resolve(given: Option<&Path>) -> Result<PathBuf> {
         let current = || -> Result<PathBuf> {
             let current = env::current_dir().context("the current directory is gone")?;
             // Git runs a `!` alias from the top of the worktree.
@@ -46,8 +72,8 @@ impl Common {
                 .map(|prefix| current.join(prefix));
             Ok(below.filter(|below| below.is_dir()).unwrap_or(current))
         };
-        let directory = match &self.directory {
-            Some(given) if given.is_absolute() => given.clone(),
+        let directory = match given {
+            Some(given) if given.is_absolute() => given.to_owned(),
             Some(given) => current()?.join(given),
             None => current()?,
         };
@@ -59,40 +85,6 @@ impl Common {
             );
         }
         Ok(files::resolve(&directory))
-    }
-
-    pub(super) fn repo(&self) -> Result<(Repo, PathBuf)> {
-        let directory = self.directory()?;
-        let inherits = self.directory.is_none();
-        // With GIT_DIR set, git takes the current directory for the top of the worktree.
-        let start = if inherits { env::current_dir()? } else { directory.clone() };
-        Ok((Repo::discover(Path::new(&start), inherits)?, directory))
-    }
-
-    /// Opens the project, and settles whatever a killed command left.
-    pub(super) fn open(&self, flags: Flags) -> Result<Workspace> {
-        Ok(self.open_and_recover(flags)?.0)
-    }
-
-    /// Also gives whether an interrupted landing or removal was taken back just now.
-    pub(super) fn open_and_recover(&self, flags: Flags) -> Result<(Workspace, bool)> {
-        let (repo, directory) = self.repo()?;
-        let workspace = Workspace::open(repo, directory, flags)?;
-        let has_taken_back = recovery::recover(&workspace);
-        Ok((workspace, has_taken_back))
-    }
-
-    /// For a verb that uses no setting. A typo in the configuration must not keep an agent running.
-    pub(super) fn open_despite_settings(&self) -> Result<Workspace> {
-        match self.open(Flags::default()) {
-            Err(error) if Kind::of(&error) == Kind::Config => {
-                notice::warn(format!("{error:#}"));
-                let (repo, directory) = self.repo()?;
-                let store = Store::at(repo.common_dir());
-                Config::without_files(&repo, &store).map(|config| Workspace::new(repo, store, config, directory))
-            }
-            opened => opened,
-        }
     }
 }
 
@@ -128,12 +120,8 @@ pub(super) struct AgentFlags {
 }
 
 impl AgentFlags {
-    pub(super) fn add_to(&self, flags: Flags) -> Flags {
-        flags
-            .with("agent.use", self.agent.clone())
-            .with("agent.model", self.model.clone())
-            .with("agent.budget", self.budget.map(|budget| budget.0))
-            .with("agent.timeout", self.timeout.map(|limit| humantime::format_duration(limit).to_string()))
+    pub(super) fn options(self) -> AgentOptions {
+        AgentOptions { agent: self.agent, model: self.model, budget: self.budget, timeout: self.timeout, check: None }
     }
 }
 
@@ -148,15 +136,12 @@ pub(super) struct BaseFlags {
 }
 
 impl BaseFlags {
-    pub(super) fn add_to(&self, flags: Flags) -> Flags {
-        flags.with("base", self.base.clone())
+    pub(super) fn options(self) -> BaseOptions {
+        BaseOptions { branch: self.base, offline: self.no_fetch }
     }
+}
 
-    pub(super) fn network(&self, dry_run: bool) -> Network {
-        match (self.no_fetch, dry_run) {
-            (true, _) => Network::Offline,
-            (false, true) => Network::Look,
-            (false, false) => Network::Fetch,
-        }
-    }
+/// Parses a value that may be absent. A bad one is invalid input, with exit code 1, and not a bad flag.
+pub(super) fn parse_if_given<T: FromStr<Err = Error>>(word: Option<String>) -> Result<Option<T>> {
+    word.as_deref().map(str::parse).transpose()
 }

@@ -1,10 +1,12 @@
-use serde_json::json;
+//! `git boop doctor`.
 
+use super::answer::{Answer, Exit};
 use super::common::{Common, DryRun};
-use super::output::{self, Answer, BAD, DIM, Exit, GOOD, UNSURE};
+use super::output::{self, BAD, DIM, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
 use crate::error::Result;
-use crate::setup::doctor::{self, Health};
+use crate::setup::doctor::Health;
+use crate::verbs::doctor::{self, DoctorRequest};
 
 /// Check git, the configuration, the agent, ports and worktrees
 #[derive(clap::Args)]
@@ -17,12 +19,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    // Opening settles what a killed command left. If it fails, the examination says why.
-    drop(common.open(Default::default()));
-    let (repo, directory) = common.repo()?;
-    let findings = doctor::examine(repo, directory, args.fix && !args.dry_run.dry_run)?;
+    let report = doctor::doctor(&common.call()?, &DoctorRequest { fix: args.fix, dry_run: args.dry_run.dry_run })?;
     let mut table = Table::default();
-    for finding in &findings {
+    for finding in &report.checks {
         let style = match finding.status {
             Health::Ok | Health::Fixed => GOOD,
             Health::Warning => UNSURE,
@@ -31,6 +30,6 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         let hint = finding.hint.as_ref().map(|hint| format!("    {}\n", output::paint(DIM, hint))).unwrap_or_default();
         table.row_with_details([styled(style, finding.status), cell(finding.topic), cell(&finding.message)], hint);
     }
-    let exit = if findings.iter().any(|finding| finding.status == Health::Problem) { Exit::Failed } else { Exit::Done };
-    Ok(Answer::new(json!({ "checks": findings }), table.render()).exiting(exit).unless_quiet(common))
+    let exit = if report.has_problem() { Exit::Failed } else { Exit::Done };
+    Ok(Answer::new(&report, table.render()).exiting(exit).unless_quiet(common))
 }

@@ -1,13 +1,12 @@
+//! `git boop ensure-checkout`.
+
 use std::path::PathBuf;
 
-use serde_json::json;
-
+use super::answer::Answer;
 use super::common::{Common, DryRun};
-use super::output::Answer;
 use crate::error::Result;
-use crate::git::hide_passwords;
-use crate::setup::ensure_checkout;
-use crate::{files, text};
+use crate::text;
+use crate::verbs::ensure_checkout::{self, CheckoutReport, CheckoutRequest};
 
 /// Clone a repository unless it is there already
 #[derive(clap::Args)]
@@ -22,18 +21,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let from = common.directory()?;
-    let (path, dry_run) = (files::resolve(&from.join(args.destination)), args.dry_run.dry_run);
-    let cloned = ensure_checkout::ensure(&args.url, &path, &from, dry_run)?;
-    let url = hide_passwords(&args.url);
-    let line = match (cloned, dry_run) {
-        (false, _) => format!("{} is a checkout of {url} already", path.display()),
-        (true, true) => format!("would clone {url} into {}", path.display()),
-        (true, false) => format!("cloned {url} into {}", path.display()),
+    let request = CheckoutRequest { url: args.url, destination: args.destination, dry_run: args.dry_run.dry_run };
+    let report = ensure_checkout::ensure_checkout(&common.call()?, &request)?;
+    let CheckoutReport { path, url, cloned } = &report;
+    let line = match (cloned, request.dry_run) {
+        (false, _) => format!("{path} is a checkout of {url} already"),
+        (true, true) => format!("would clone {url} into {path}"),
+        (true, false) => format!("cloned {url} into {path}"),
     };
-    Ok(Answer::new(
-        json!({ "path": path.to_string_lossy(), "url": url, "cloned": cloned }),
-        text::printable(line) + "\n",
-    )
-    .unless_quiet(common))
+    Ok(Answer::new(&report, text::printable(line) + "\n").unless_quiet(common))
 }

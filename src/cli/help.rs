@@ -1,8 +1,7 @@
 //! The first screen of help: the verbs, in groups.
 
-use clap::{Command, CommandFactory};
+use clap::Command;
 
-use super::Cli;
 use super::output::BOLD;
 
 /// The last group is too long for one screen, and gets only its names.
@@ -17,8 +16,8 @@ pub(super) fn about(command: &Command) -> String {
     command.get_about().map(ToString::to_string).unwrap_or_default()
 }
 
-pub(super) fn command() -> Command {
-    let command = Cli::command();
+/// Gives the program that screen in place of the generated one.
+pub(super) fn with_overview(command: Command) -> Command {
     let mut page = format!("{BOLD}Usage:{BOLD:#} git boop [-C DIR] [--json] [-q] [-v] [--color WHEN] VERB [ARGS]\n\n");
     let [described @ .., (last, names)] = GROUPS;
     for (heading, verbs) in described {

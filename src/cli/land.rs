@@ -1,18 +1,19 @@
-use std::io::IsTerminal;
-use std::num::NonZeroU32;
+//! `git boop land`.
 
-use serde_json::json;
+use std::io::{self, IsTerminal};
+use std::num::NonZeroUsize;
 
+use super::answer::{Answer, Exit};
 use super::cleanup;
-use super::common::Common;
-use super::output::{self, Answer, BAD, BOLD, DIM, Exit, GOOD, UNSURE};
+use super::common::{self, Common};
+use super::output::{self, BAD, BOLD, DIM, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
-use crate::branch::base;
-use crate::config::{Flags, Strategy};
+use crate::config::Strategy;
 use crate::error::{Kind, Result, bail};
-use crate::land::{self, LandMode, Outcome, Report, Request, Selection, Verdict};
-use crate::store::ledger::EntryId;
-use crate::{notice, text};
+use crate::git::Oid;
+use crate::land::{LandCode, LandMode, LandOptions, LandRequest, LandResults, Outcome, Selection, Verdict};
+use crate::text;
+use crate::verbs::land::{self, LandAndCleanRequest, PrePushRequest};
 
 /// Merge finished work into its target, through a checked queue
 #[derive(clap::Args)]
@@ -58,43 +59,41 @@ pub(super) struct LandFlags {
     no_verify: bool,
     /// Check at most N branches together; 1 checks each landing alone
     #[arg(long, value_name = "N")]
-    batch: Option<NonZeroU32>,
+    batch: Option<NonZeroUsize>,
     /// Hand a conflict or a failed check back to its agent, up to N times
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1")]
-    pub(super) fix: Option<usize>,
+    fix: Option<usize>,
     /// Land on the remote first, and move the local target only after it
     #[arg(long)]
-    pub(super) push: bool,
+    push: bool,
 }
 
 impl LandFlags {
-    pub(super) fn add_to(&self, flags: Flags) -> Flags {
-        flags
-            .with("land.strategy", self.strategy.map(|strategy| strategy.to_string()))
-            .with("land.verify", self.no_verify.then(String::new).or(self.verify.clone()))
-            .with("land.batch", self.batch.map(NonZeroU32::get))
+    pub(super) fn options(self) -> LandOptions {
+        LandOptions {
+            strategy: self.strategy,
+            check: if self.no_verify { Some(String::new()) } else { self.verify },
+            batch: self.batch,
+            push: self.push,
+            fix_rounds: self.fix.unwrap_or(0),
+        }
     }
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let workspace = common.open(args.landing.add_to(Flags::default()))?;
-    let into = args.into.as_deref().map(str::parse).transpose()?;
+    let (call, into, options) = (common.call()?, common::parse_if_given(args.into)?, args.landing.options());
     if args.pre_push {
         // The names are the remote and its URL, which a hook passes on as "$@".
-        if std::io::stdin().is_terminal() {
+        if io::stdin().is_terminal() {
             bail!(
                 Kind::Usage
                     .because("--pre-push reads git's lines from standard input")
                     .hint("`git boop install --pre-push` sets up the hook")
             );
         }
-        if into.is_none() {
-            base::learn_default_target(&workspace)?;
-        }
-        return Ok(answer(
-            land::pre_push::judge(&workspace, &std::io::read_to_string(std::io::stdin())?, into.as_ref())?,
-            common,
-        ));
+        let results =
+            land::pre_push(&call, &PrePushRequest { updates: io::read_to_string(io::stdin())?, into, options })?;
+        return Ok(Answer::new(&results, render(&results)).exiting(exit(&results)).unless_quiet(common));
     }
     let selection = match (args.all, args.names.is_empty()) {
         (true, _) => Selection::All,
@@ -106,78 +105,45 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         (false, true) => LandMode::MergeAndCheck,
         (false, false) => LandMode::Land,
     };
-    let (push, fix_rounds) = (args.landing.push, args.landing.fix.unwrap_or(0));
-    let request = Request { selection, into, mode, commit: args.commit, push, fix_rounds, entry: EntryId::random() };
-    let report = land::land(&workspace, &request)?;
-    if report.verdicts.is_empty() && !push {
-        notice::progress("no worker is done, so there is nothing to land");
+    let request = LandAndCleanRequest {
+        land: LandRequest { into, mode, commit: args.commit, ..LandRequest::new(selection, options) },
+        cleanup: args.cleanup.then(|| cleanup::measure(common)),
+    };
+    let report = land::land(&call, &request)?;
+    let results = &report.results;
+    if !results.passed_over.is_empty() {
+        let described: Vec<_> = results.passed_over.iter().map(|one| format!("{} ({})", one.name, one.state)).collect();
+        call.reporter.progress(format!("passed over, as not done: {}", described.join(", ")));
     }
-    if workspace.config.land.check().is_none()
-        && !workspace.config.is_set("land.verify")
-        && report.verdicts.iter().any(|verdict| verdict.outcome == Outcome::Landed)
-    {
-        notice::hint("no check ran; --verify COMMAND, or land.verify in the configuration, gives one");
+    let mut answer = Answer::new(&report, render(results)).exiting(exit(results)).unless_quiet(common);
+    if let Some(cleaned) = report.cleaned.as_ref().filter(|_| !common.quiet) {
+        answer = answer.with_more_text(&cleanup::render(cleaned, report.trash, false));
     }
-    let is_on_target = |verdict: &&Verdict| matches!(verdict.outcome, Outcome::Landed | Outcome::UpToDate);
-    let names: Vec<_> = report.verdicts.iter().filter(is_on_target).map(|verdict| verdict.name.clone()).collect();
-    let mut answer = answer(report, common);
-    if args.cleanup && mode == LandMode::Land && !names.is_empty() {
-        let removal = crate::cleanup::Request {
-            names,
-            into: request.into,
-            all_branches: false,
-            force: false,
-            takes_unused: false,
-            dry_run: false,
-            entry: request.entry.clone(),
-        };
-        let removed = crate::cleanup::clean(&workspace, &removal);
-        match removed.and_then(|removed| cleanup::answer_unless_quiet(&workspace, &removed, false, common)) {
-            Ok(removed) => answer.append(removed),
-            Err(error) => answer.errors.push(error),
-        }
-    }
-    if let Some(json) = &mut answer.json {
-        let entry = workspace.store.entry(&request.entry)?;
-        json["undo"] = json!((!entry.moves.is_empty() || !entry.removals.is_empty()).then_some(entry.id));
-    }
-    Ok(answer)
+    Ok(answer.with_errors(report.results.failure).with_errors(report.cleanup_failure))
 }
 
-fn answer(report: Report, common: &Common) -> Answer {
-    if !report.passed_over.is_empty() {
-        let described: Vec<_> = report.passed_over.iter().map(|(name, state)| format!("{name} ({state})")).collect();
-        notice::progress(format!("passed over, as not done: {}", described.join(", ")));
-    }
-    let verdicts = &report.verdicts;
-    let exit = if verdicts.iter().any(Verdict::needs_a_person) {
+fn exit(results: &LandResults) -> Exit {
+    if results.verdicts.iter().any(Verdict::needs_a_person) {
         Exit::NeedsPerson
-    } else if verdicts.iter().any(|verdict| verdict.outcome == Outcome::Refused) {
+    } else if results.verdicts.iter().any(|verdict| verdict.outcome == Outcome::Refused) {
         Exit::Failed
     } else {
         Exit::Done
-    };
-    let passed_over: Vec<_> =
-        report.passed_over.iter().map(|(name, state)| json!({ "name": name, "state": state })).collect();
-    let json = json!({ "results": verdicts, "verify_runs": report.verify_runs, "passed_over": passed_over });
-    let text = render(&report);
-    Answer { errors: Vec::from_iter(report.failure), ..Answer::new(json, text).exiting(exit).unless_quiet(common) }
+    }
 }
 
-fn render(&Report { ref verdicts, verify_runs, ref failure, .. }: &Report) -> String {
-    let failure = failure.as_ref().map(|error| format!("{error:#}"));
+fn render(&LandResults { ref verdicts, verify_runs, ref failure, .. }: &LandResults) -> String {
     let mut table = Table::default();
     let mut shown_logs = Vec::new();
     for verdict in verdicts {
-        let target = &verdict.target;
+        let (target, reason) = (&verdict.target, verdict.reason.clone());
         let (style, summary) = match verdict.outcome {
-            Outcome::Landed => {
-                (GOOD, format!("on {target} as {}", verdict.commit.map(|commit| commit.short()).unwrap_or_default()))
-            }
+            Outcome::Landed => (GOOD, format!("on {target} as {}", verdict.commit.map(Oid::short).unwrap_or_default())),
+            Outcome::WouldLand if verify_runs > 0 => (GOOD, format!("on {target}; the check passed")),
             Outcome::WouldLand => (GOOD, format!("on {target}")),
-            Outcome::UpToDate => (DIM, verdict.reason.clone().unwrap_or(format!("{target} has all of it"))),
-            Outcome::Refused => (UNSURE, verdict.reason.clone().unwrap_or_default()),
-            Outcome::Conflict | Outcome::VerifyFailed => (BAD, verdict.reason.clone().unwrap_or_default()),
+            Outcome::UpToDate => (DIM, reason.unwrap_or(format!("{target} has all of it"))),
+            Outcome::Refused => (UNSURE, reason.unwrap_or_default()),
+            Outcome::Conflict | Outcome::VerifyFailed => (BAD, reason.unwrap_or_default()),
         };
         let (first_line, more) = summary.split_once('\n').unwrap_or((&summary, ""));
         let mut details = output::indented(more, "    ");
@@ -185,30 +151,27 @@ fn render(&Report { ref verdicts, verify_runs, ref failure, .. }: &Report) -> St
         if let Some(check) = verdict.check.as_ref().filter(|check| !shown_logs.contains(&&check.log)) {
             shown_logs.push(&check.log);
             details += &output::indented(&check.tail, "    | ");
-            details +=
-                &format!("    {}\n", output::paint(DIM, format!("# the whole output is in {}", check.log.display())));
+            details += &format!("    {}\n", output::paint(DIM, format!("# the whole output is in {}", check.log)));
         }
         for step in &verdict.next_steps {
             details +=
                 &format!("    {}\n", output::paint(if step.starts_with('#') { DIM } else { output::PLAIN }, step));
         }
         // The error that stopped the queue follows in full.
-        if failure.as_ref() == Some(&summary) {
+        if failure.is_some() && verdict.code == Some(LandCode::QueueStopped) {
             details.clear();
         }
         table
             .row_with_details([styled(BOLD, &verdict.name), styled(style, verdict.outcome), cell(first_line)], details);
     }
+    let mut text = table.render();
     let landed = verdicts.iter().filter(|verdict| verdict.outcome == Outcome::Landed).count();
-    let checks = if verify_runs == 0 {
-        String::new()
-    } else {
-        format!(", after {} of the check", text::count(verify_runs, "run"))
-    };
-    table.render()
-        + &if landed > 0 && verdicts.len() > 1 {
-            format!("{landed} of {} landed{checks}\n", verdicts.len())
-        } else {
-            String::new()
+    if landed > 0 && verdicts.len() > 1 {
+        text += &format!("{landed} of {} landed", verdicts.len());
+        if verify_runs > 0 {
+            text += &format!(", after {} of the check", text::count(verify_runs, "run"));
         }
+        text.push('\n');
+    }
+    text
 }

@@ -1,14 +1,15 @@
+//! `git boop loop`.
+
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
+use super::answer::Answer;
 use super::common::{self, Common};
-use super::output::Answer;
-use super::tasks::{self, ScheduleFlags};
-use crate::error::{Context, Kind, Result, bail};
-use crate::notice;
+use super::tasks::{self, ScheduleFlags, TaskSource};
+use crate::error::{Context, Result};
 use crate::schedule::WorktreeMode;
-use crate::schedule::beads::{self, Backlog, Request};
+use crate::schedule::beads::{Backlog, LoopRequest};
+use crate::{text, verbs};
 
 /// Work through the ready issues of the beads tracker
 #[derive(clap::Args)]
@@ -59,46 +60,30 @@ fn interval(text: &str) -> Result<Duration, String> {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let options = args.schedule.options(args.poll, !args.run)?;
-    if !args.land && (options.push || options.fix_rounds > 0 || args.schedule.jobs.is_some_and(|jobs| jobs.get() > 1)) {
-        bail!(
-            Kind::Usage
-                .because("--push, --fix and --jobs need --land")
-                .hint("without it, the issues are worked on one by one and left for review")
-        );
-    }
-    let workspace = Arc::new(common.open(args.schedule.as_settings())?);
     let backlog = match args.work.zip(args.flow) {
         Some((work, flow)) => Backlog::WorkAndFlow(work, flow),
         None => Backlog::Prefix(args.prefix.context("there is no prefix")?),
     };
-    let chosen = [
-        (args.land, WorktreeMode::Fresh),
-        (args.per_issue_branch, WorktreeMode::SharedWithBranches),
-        (args.no_branch, WorktreeMode::InPlace),
-    ];
-    let workplace = chosen
-        .into_iter()
-        .find_map(|(is_chosen, workplace)| is_chosen.then_some(workplace))
-        .unwrap_or(WorktreeMode::Shared);
-    let request = Request {
+    let worktree_mode = match (args.land, args.per_issue_branch, args.no_branch) {
+        (true, ..) => WorktreeMode::Fresh,
+        (_, true, _) => WorktreeMode::SharedWithBranches,
+        (.., true) => WorktreeMode::InPlace,
+        _ => WorktreeMode::Shared,
+    };
+    let request = LoopRequest {
+        options: args.schedule.options(args.poll, !args.run)?,
         backlog,
-        workplace,
+        worktree_mode,
         takes_features: args.features,
         resume_limit: args.resume_limit,
         poll_interval: args.poll_interval,
     };
-    let mut report = beads::run(&workspace, &request, &options)?;
-    if options.dry_run {
-        notice::progress(format!(
-            "this was a dry run, with {} ready now; --run starts the work",
-            crate::text::count(report.lines.len(), "issue")
-        ));
-        return Ok(tasks::listing(&report.lines));
+    let call = common.call()?;
+    let outcome = verbs::tasks::work_through_tracker(&call, &request)?;
+    if request.options.dry_run {
+        let ready = text::count(outcome.tasks.len(), "issue");
+        call.reporter.progress(format!("this was a dry run, with {ready} ready now; --run starts the work"));
+        return Ok(tasks::listing(&outcome));
     }
-    if options.max.is_some() && report.failure.is_none() {
-        // The tracker keeps the rest of the backlog; stopping as asked needs nobody.
-        report.lines.retain(|line| line.state != crate::schedule::TaskState::Pending);
-    }
-    Ok(tasks::summary(report, tasks::Source::Tracker).unless_quiet(common))
+    Ok(tasks::summary(&call, outcome, TaskSource::Tracker).unless_quiet(common))
 }

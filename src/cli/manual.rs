@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use roff::{Roff, bold, italic, roman};
 use serde::Deserialize;
 
 use super::help::{GROUPS, about};
-use super::{Cli, complete};
 use crate::error::{Context, Result};
 
 const EXIT_STATUS: [(&str, &str); 6] = [
@@ -29,9 +28,9 @@ struct Prose {
 }
 
 /// Each page's file name and content.
-pub(super) fn pages() -> Result<Vec<(String, String)>> {
+pub(super) fn pages(grammar: Command) -> Result<Vec<(String, String)>> {
     let prose: HashMap<String, Prose> = toml::from_str(include_str!("manual.toml"))?;
-    let mut root = Cli::command().disable_help_subcommand(true);
+    let mut root = grammar.disable_help_subcommand(true);
     root.build();
     let verbs = root.get_subcommands().map(|verb| (format!("git-boop-{}", verb.get_name()), verb.get_name(), verb));
     let all = [("git-boop".to_owned(), "boop", &root)].into_iter().chain(verbs);
@@ -104,7 +103,7 @@ fn options(page: &mut Roff, command: &Command, with_common: bool) {
         .get_arguments()
         .filter(|argument| with_common || !(argument.is_global_set() || argument.get_id() == "help"))
     {
-        let flag = complete::spellings(argument).collect::<Vec<_>>().join(", ");
+        let flag = spellings(argument);
         page.control("TP", []).text([bold(flag), italic(operand(argument))]);
         page.text([roman(argument.get_help().map(ToString::to_string).unwrap_or_default())]);
         for value in argument.get_possible_values().iter().filter(|value| value.get_help().is_some()) {
@@ -121,4 +120,10 @@ fn operand(argument: &Arg) -> String {
         Some(name) if argument.is_require_equals_set() => format!("[={name}]"),
         Some(name) => format!(" {name}"),
     }
+}
+
+fn spellings(flag: &Arg) -> String {
+    let (short, long) =
+        (flag.get_short().map(|short| format!("-{short}")), flag.get_long().map(|long| format!("--{long}")));
+    short.into_iter().chain(long).collect::<Vec<_>>().join(", ")
 }

@@ -2,15 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::process::ExitCode;
 use std::sync::Mutex;
 
 use anstyle::{AnsiColor, Style};
-use serde_json::{Value, json};
 
-use super::common::Common;
-use crate::error::{Error, Kind, Result, hint_of};
-use crate::notice::{self, Level};
+use crate::reporter::{Level, Listener};
 use crate::text::{printable, printable_lines, shortened};
 
 pub(super) const PLAIN: Style = Style::new();
@@ -20,61 +16,6 @@ pub(super) const GOOD: Style = AnsiColor::Green.on_default();
 pub(super) const BUSY: Style = AnsiColor::Cyan.on_default();
 pub(super) const UNSURE: Style = AnsiColor::Yellow.on_default();
 pub(super) const BAD: Style = AnsiColor::Red.on_default();
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Exit {
-    Done = 0,
-    Failed = 1,
-    Usage = 2,
-    NeedsPerson = 3,
-    TimedOut = 124,
-    Interrupted = 130,
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> ExitCode {
-        ExitCode::from(exit as u8)
-    }
-}
-
-/// A verb's result, in both forms.
-pub(super) struct Answer {
-    /// `None` when the verb has streamed its output already.
-    pub(super) json: Option<Value>,
-    pub(super) text: String,
-    pub(super) exit: Exit,
-    /// What went wrong besides, after some of the work was done.
-    pub(super) errors: Vec<Error>,
-    /// The last step of a command that counts as unfinished until the user has its result.
-    pub(super) once_printed: Option<Box<dyn FnOnce() -> Result<()>>>,
-}
-
-impl Answer {
-    pub(super) fn new(json: Value, text: impl Into<String>) -> Answer {
-        Answer { json: Some(json), text: text.into(), exit: Exit::Done, errors: Vec::new(), once_printed: None }
-    }
-
-    pub(super) fn nothing() -> Answer {
-        Answer { json: None, text: String::new(), exit: Exit::Done, errors: Vec::new(), once_printed: None }
-    }
-
-    pub(super) fn exiting(self, exit: Exit) -> Answer {
-        Answer { exit, ..self }
-    }
-
-    /// Adds the text and the keys of a second step of the same command.
-    pub(super) fn append(&mut self, next: Answer) {
-        self.text += &next.text;
-        if let (Some(Value::Object(keys)), Some(Value::Object(more))) = (&mut self.json, next.json) {
-            keys.extend(more);
-        }
-    }
-
-    /// For text that only confirms success, which `-q` leaves out.
-    pub(super) fn unless_quiet(self, common: &Common) -> Answer {
-        if common.quiet && self.exit == Exit::Done { Answer { text: String::new(), ..self } } else { self }
-    }
-}
 
 /// Users' text in a style. It cannot bring escape codes of its own.
 pub(super) fn paint(style: Style, text: impl Display) -> String {
@@ -103,40 +44,80 @@ pub(super) fn span(duration: jiff::SignedDuration) -> String {
     }
 }
 
-pub(super) fn start(common: &Common) {
-    match common.color {
+/// Sets up what holds for the whole process: colour, and the diagnostics of `-v`.
+pub(super) fn start(color: clap::ColorChoice, verbose: bool) {
+    match color {
         clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
         clap::ColorChoice::Always => anstream::ColorChoice::Always,
         clap::ColorChoice::Never => anstream::ColorChoice::Never,
     }
     .write_global();
-    let least = match (common.verbose, common.quiet) {
-        (true, _) => Level::Trace,
-        (false, true) => Level::Warning,
-        (false, false) => Level::Progress,
-    };
-    notice::listen(least, print_notice);
+    if verbose && log::set_logger(&Diagnostics).is_ok() {
+        log::set_max_level(log::LevelFilter::Debug);
+    }
 }
 
-pub(super) fn print_notice(level: Level, text: &str) {
-    static WARNED: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    if let Some(mut warned) = (level == Level::Warning).then(|| WARNED.lock().ok()).flatten() {
-        // A command may read the same damaged file many times.
-        if warned.iter().any(|earlier| earlier == text) {
-            return;
+/// Prints what boop logs, and nothing of its libraries'.
+struct Diagnostics;
+
+impl log::Log for Diagnostics {
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.target().starts_with(env!("CARGO_CRATE_NAME"))
+    }
+
+    fn log(&self, record: &log::Record) {
+        if self.enabled(record.metadata()) {
+            to_stderr(DIM, "$ ", &record.args().to_string());
         }
-        warned.push(text.to_owned());
     }
-    match level {
-        Level::Trace => to_stderr(DIM, "$ ", text),
-        Level::Live => draw_live_line(text),
-        Level::Progress => to_stderr(PLAIN, "", text),
-        Level::Hint => to_stderr(BUSY, "hint: ", text),
-        Level::Warning => to_stderr(UNSURE.bold(), "warning: ", text),
+
+    fn flush(&self) {}
+}
+
+/// Prints a call's notices on standard error.
+pub(super) struct Terminal {
+    only_warnings: bool,
+    /// Kept only for JSON, since a run may go on for days.
+    warnings: Option<Mutex<Vec<String>>>,
+}
+
+impl Terminal {
+    pub(super) fn new(only_warnings: bool, keeps_warnings: bool) -> Terminal {
+        Terminal { only_warnings, warnings: keeps_warnings.then(Mutex::default) }
+    }
+
+    pub(super) fn only_warnings() -> Terminal {
+        Terminal::new(true, false)
+    }
+
+    pub(super) fn take_warnings(&self) -> Vec<String> {
+        let kept = self.warnings.as_ref().and_then(|warnings| warnings.lock().ok());
+        kept.map(|mut warnings| std::mem::take(&mut *warnings)).unwrap_or_default()
     }
 }
 
-fn to_stderr(style: Style, label: &str, text: &str) {
+impl Listener for Terminal {
+    fn notice(&self, level: Level, text: &str) {
+        match level {
+            Level::Warning => {
+                to_stderr(UNSURE.bold(), "warning: ", text);
+                if let Some(Ok(mut warnings)) = self.warnings.as_ref().map(Mutex::lock) {
+                    warnings.push(text.to_owned());
+                }
+            }
+            _ if self.only_warnings => {}
+            Level::Live => draw_live_line(text),
+            Level::Progress => to_stderr(PLAIN, "", text),
+            Level::Hint => to_stderr(BUSY, "hint: ", text),
+        }
+    }
+
+    fn shows_progress(&self) -> bool {
+        !self.only_warnings
+    }
+}
+
+pub(super) fn to_stderr(style: Style, label: &str, text: &str) {
     let line = format!("{style}{label}{style:#}{}\n", printable_lines(text).replace('\n', "\n  "));
     let _in_one_piece = io::stderr().lock();
     let shown = LIVE_LINE.lock().map(|line| line.clone()).unwrap_or_default();
@@ -161,46 +142,4 @@ fn draw_live_line(text: &str) {
 pub(super) fn to_stdout(text: &str) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();
     stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
-}
-
-pub(super) fn versioned(content: Value) -> Value {
-    let mut object = json!({ "version": 1 });
-    if let (Some(object), Value::Object(content)) = (object.as_object_mut(), content) {
-        object.extend(content);
-    }
-    object
-}
-
-pub(super) fn finish(result: Result<Answer>, wants_json: bool) -> ExitCode {
-    let is_closed_pipe = |error: &Error| {
-        error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-    };
-    let mut answer = match result {
-        Ok(answer) => answer,
-        Err(error) if is_closed_pipe(&error) => Answer::nothing(),
-        Err(error) => Answer { errors: vec![error], ..Answer::new(json!({}), "") },
-    };
-    if let Some(first) = answer.errors.first() {
-        answer.exit = if matches!(Kind::of(first), Kind::Usage | Kind::Config) { Exit::Usage } else { Exit::Failed };
-        let error = json!({ "kind": Kind::of(first), "message": format!("{first:#}"), "hint": hint_of(first) });
-        answer.json.get_or_insert_with(|| json!({}))["error"] = error;
-    }
-    let printed = match answer.json {
-        Some(json) if wants_json => writeln!(io::stdout(), "{:#}", versioned(json)),
-        _ => to_stdout(&answer.text),
-    };
-    if let Some(last_step) = answer.once_printed {
-        notice::warn_on_error(last_step());
-    }
-    for error in &answer.errors {
-        to_stderr(BAD.bold(), "error: ", &format!("{error:#}"));
-        hint_of(error).into_iter().for_each(|hint| to_stderr(BUSY, "hint: ", hint));
-    }
-    match printed {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            to_stderr(BAD.bold(), "error: ", &format!("cannot print the result: {error}"));
-            Exit::Failed.into()
-        }
-        _ => answer.exit.into(),
-    }
 }

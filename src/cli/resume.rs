@@ -1,11 +1,10 @@
+//! `git boop resume`.
+
+use super::answer::Answer;
 use super::common::{AgentFlags, Common, DryRun};
-use super::output::Answer;
 use super::worktrees;
-use crate::config::Flags;
 use crate::error::Result;
-use crate::notice;
-use crate::worker::resume;
-use crate::worker::wait::{self, Until};
+use crate::verbs::workers::{self, ResumeRequest};
 
 /// Continue a worker's session, in the same worktree
 #[derive(clap::Args)]
@@ -25,17 +24,13 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let workspace = common.open(args.agent.add_to(Flags::default()))?;
-    let records = vec![resume::resume(
-        &workspace,
-        &args.name.parse()?,
-        args.message.as_deref().unwrap_or_default(),
-        args.dry_run.dry_run,
-    )?];
-    if args.dry_run.dry_run {
-        notice::progress("this was a dry run: nothing was started");
-    } else if args.wait {
-        return Ok(worktrees::after_waiting(&wait::wait(&workspace, records, Until::All, None)?).unless_quiet(common));
-    }
-    Ok(Answer::new(worktrees::all_to_json(&records), worktrees::places(&workspace, &records)).unless_quiet(common))
+    let request = ResumeRequest {
+        name: args.name.parse()?,
+        message: args.message.unwrap_or_default(),
+        agent: args.agent.options(),
+        wait: args.wait,
+        dry_run: args.dry_run.dry_run,
+    };
+    let call = common.call()?;
+    Ok(worktrees::workers_answer(&call, &workers::resume(&call, &request)?).unless_quiet(common))
 }

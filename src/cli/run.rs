@@ -1,13 +1,13 @@
-use std::path::PathBuf;
-use std::sync::Arc;
+//! `git boop run`.
 
+use std::path::PathBuf;
+
+use super::answer::Answer;
 use super::common::{Common, DryRun};
-use super::output::Answer;
-use super::tasks::{self, ScheduleFlags};
+use super::tasks::{self, ScheduleFlags, TaskSource};
 use crate::error::Result;
-use crate::schedule::draft;
-use crate::schedule::files::{self, TaskFolder};
-use crate::{notice, text};
+use crate::verbs::tasks::RunRequest;
+use crate::{text, verbs};
 
 /// Take a folder of dependent tasks to a checked, landed target
 #[derive(clap::Args)]
@@ -28,23 +28,17 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let workspace = Arc::new(common.open(args.schedule.as_settings())?);
     let options = args.schedule.options(args.watch, args.dry_run.dry_run)?;
-    let folder = TaskFolder::at(&workspace, &args.folder)?;
-    if let Some(spec) = &args.from_spec {
-        let lines = draft::from_spec(&workspace, &options, spec, &folder)?;
-        let given = text::quote(args.folder.display());
-        notice::hint(if options.dry_run {
-            format!("would have the agent write task files in {given}")
-        } else {
-            format!("review the files in {given}, then start them with `git boop run {given}`")
-        });
-        return Ok(tasks::order(lines));
+    let request = RunRequest { folder: args.folder, from_spec: args.from_spec, options };
+    let (call, given) = (common.call()?, text::quote(request.folder.display()));
+    let outcome = verbs::tasks::run(&call, &request)?;
+    match (request.from_spec.is_some(), request.options.dry_run) {
+        (false, false) => return Ok(tasks::summary(&call, outcome, TaskSource::Folder).unless_quiet(common)),
+        (false, true) => {}
+        (true, true) => call.reporter.hint(format!("would have the agent write task files in {given}")),
+        (true, false) => {
+            call.reporter.hint(format!("review the files in {given}, then start them with `git boop run {given}`"))
+        }
     }
-    let report = files::run(&workspace, &folder, &options)?;
-    Ok(if options.dry_run {
-        tasks::order(report.lines)
-    } else {
-        tasks::summary(report, tasks::Source::TaskFolder).unless_quiet(common)
-    })
+    Ok(tasks::in_waves(outcome))
 }

@@ -1,11 +1,9 @@
-use clap::CommandFactory;
-use serde_json::json;
+//! `git boop service`.
 
+use super::answer::Answer;
 use super::common::Common;
-use super::output::Answer;
 use crate::error::{Kind, Result, bail};
-use crate::notice;
-use crate::setup::service::Service;
+use crate::verbs::service::{self, ServiceManager, ServiceRequest};
 
 /// Print a systemd or launchd service that keeps a command running
 #[derive(clap::Args)]
@@ -21,35 +19,20 @@ pub(super) struct Args {
     arguments: Vec<String>,
 }
 
-pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    check(&args.arguments)?;
-    let (repo, directory) = common.repo()?;
-    let directory = directory.display().to_string();
-    let name: String =
-        format!("git-boop-{}", repo.name()).chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
-    let words = [std::env::current_exe()?.display().to_string(), "-C".to_owned(), directory.clone()]
-        .into_iter()
-        .chain(args.arguments)
-        .collect();
-    let service = Service { name, directory, words, path_variable: std::env::var("PATH").unwrap_or_default() };
-    let name = &service.name;
-    let (content, file, start) = if args.launchd || (cfg!(target_os = "macos") && !args.systemd) {
-        let file = format!("~/Library/LaunchAgents/{name}.plist");
-        (service.launchd_plist()?, file.clone(), format!("launchctl load {file}"))
-    } else {
-        (
-            service.systemd_unit(),
-            format!("~/.config/systemd/user/{name}.service"),
-            format!("systemctl --user enable --now {name}"),
-        )
+pub(super) fn run(args: Args, common: &Common, grammar: clap::Command) -> Result<Answer> {
+    check(&args.arguments, grammar)?;
+    let manager = match (args.systemd, args.launchd) {
+        (true, _) => Some(ServiceManager::Systemd),
+        (_, true) => Some(ServiceManager::Launchd),
+        _ => None,
     };
-    notice::hint(format!("save this as {file}, then run `{start}`"));
-    Ok(Answer::new(json!({ "file": file, "content": content }), content))
+    let report = service::service(&common.call()?, &ServiceRequest { manager, arguments: args.arguments })?;
+    Ok(Answer::new(&report, &report.content))
 }
 
-/// A mistake would otherwise repeat itself for ever, in a log that nobody reads.
-fn check(arguments: &[String]) -> Result<()> {
-    let parser = super::Cli::command()
+/// Parses the arguments now. A mistake would otherwise repeat itself for ever, in a log that nobody reads.
+fn check(arguments: &[String], grammar: clap::Command) -> Result<()> {
+    let parser = grammar
         .allow_external_subcommands(false)
         .external_subcommand_value_parser(clap::builder::Resettable::<clap::builder::ValueParser>::Reset);
     let words = ["git-boop"].into_iter().chain(arguments.iter().map(String::as_str));

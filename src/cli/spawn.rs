@@ -1,13 +1,15 @@
+//! `git boop spawn`.
+
 use std::num::NonZeroUsize;
 
+use super::answer::Answer;
 use super::common::{AgentFlags, BaseFlags, Common, DryRun};
-use super::output::{self, Answer};
-use super::worktrees;
-use crate::config::{self, Flags};
+use super::{output, worktrees};
+use crate::config;
 use crate::error::Result;
-use crate::store::State;
-use crate::worker::wait::{self, Until};
-use crate::{notice, spawn};
+use crate::reporter::{Level, Listener};
+use crate::spawn::SpawnRequest;
+use crate::verbs::spawn;
 
 /// Give each task a worktree, a branch, ports and a worker
 #[derive(clap::Args)]
@@ -35,45 +37,34 @@ pub(super) struct Args {
     dry_run: DryRun,
 }
 
-/// The value of a variable of `spawn-parallel-worktrees.sh`, which stands for `flag`.
-fn from_variable(name: &str, flag: &str) -> Option<String> {
-    config::variable(name).inspect(|value| notice::progress(format!("using {name}={value} as {flag}")))
-}
-
 pub(super) fn run(mut args: Args, common: &Common) -> Result<Answer> {
+    // The variables of `spawn-parallel-worktrees.sh` stand for flags.
+    let from_variable = |name: &str, flag: &str| {
+        let value = config::variable(name)?;
+        common.terminal().notice(Level::Progress, &format!("using {name}={value} as {flag}"));
+        Some(value)
+    };
     let directory = common.directory.clone().or_else(|| from_variable("TARGET_REPO", "-C").map(Into::into));
     args.agent.model = args.agent.model.or_else(|| from_variable("SPAWN_MODEL", "--model"));
     args.base.base = args.base.base.or_else(|| from_variable("HEADLESSCODE_BASE_BRANCH", "--base"));
     let plan_first = args.plan_first
         || (config::is_switched_on("PLAN_FIRST") && from_variable("PLAN_FIRST", "--plan-first").is_some());
-    let workspace =
-        Common { directory, ..common.clone() }.open(args.base.add_to(args.agent.add_to(Flags::default())))?;
-
-    let dry_run = args.dry_run.dry_run;
-    let network = args.base.network(dry_run);
-    let request = spawn::Request {
-        specs: &args.specs,
-        inline_task: args.message.as_deref(),
-        network,
+    let request = SpawnRequest {
+        specs: args.specs,
+        inline_task: args.message,
+        agent: args.agent.options(),
+        base: args.base.options(),
         plan_first,
         jobs: args.jobs,
-        dry_run,
+        wait: args.wait,
+        dry_run: args.dry_run.dry_run,
     };
-    let report = spawn::spawn(&workspace, &request)?;
-    let mut answer =
-        Answer::new(worktrees::all_to_json(&report.records), worktrees::places(&workspace, &report.records))
-            .unless_quiet(common);
-    if dry_run {
-        notice::progress("this was a dry run: nothing was made");
-    } else if args.wait {
-        if !common.json {
-            output::to_stdout(&answer.text)?;
+    let call = common.call_in(directory.as_deref())?;
+    let report = spawn::spawn(&call, &request, |started| {
+        if !common.json && !common.quiet {
+            output::to_stdout(&worktrees::places(&call, started))?;
         }
-        let (idle, started): (Vec<_>, Vec<_>) =
-            report.records.into_iter().partition(|record| record.worker.state == State::Ready);
-        let waited = wait::wait(&workspace, started, Until::All, None)?;
-        answer = worktrees::after_waiting(&waited).unless_quiet(common);
-        answer.json = Some(worktrees::all_to_json(&[waited.records, idle].concat()));
-    }
-    Ok(Answer { errors: report.failures, ..answer })
+        Ok(())
+    })?;
+    Ok(worktrees::workers_answer(&call, &report.batch).unless_quiet(common).with_errors(report.failures))
 }

@@ -1,8 +1,10 @@
+//! `git boop stop`.
+
+use super::answer::Answer;
 use super::common::{self, Common, DryRun};
-use super::output::Answer;
 use super::worktrees;
 use crate::error::Result;
-use crate::{notice, text, worker};
+use crate::verbs::workers::{self, StopRequest};
 
 /// End workers, and every process that they started
 #[derive(clap::Args)]
@@ -18,16 +20,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let workspace = common.open_despite_settings()?;
-    let mut records = worker::observe_all(&workspace, &common::names(&args.names)?)?;
-    if args.dry_run.dry_run {
-        notice::progress("this was a dry run: nothing was stopped");
-    } else {
-        let leftovers;
-        (records, leftovers) = worker::stop::stop(&workspace, records)?;
-        if leftovers > 0 {
-            notice::progress(format!("ended {} that a worker had left running", text::count(leftovers, "program")));
-        }
-    }
-    Ok(Answer::new(worktrees::all_to_json(&records), worktrees::endings(&records)).unless_quiet(common))
+    let request = StopRequest { names: common::names(&args.names)?, dry_run: args.dry_run.dry_run };
+    let report = workers::stop(&common.call()?, &request)?;
+    Ok(Answer::new(&report, worktrees::endings(&report)).unless_quiet(common))
 }

@@ -1,13 +1,14 @@
-use std::path::{Path, PathBuf};
+//! `git boop task`.
 
+use std::path::PathBuf;
+
+use super::answer::Answer;
 use super::common::{Common, DryRun};
-use super::output::Answer;
 use super::tasks;
-use crate::config::Flags;
 use crate::error::Result;
-use crate::notice;
-use crate::schedule::files::TaskFolder;
-use crate::schedule::files::edit::{self, Edit};
+use crate::schedule::files::edit::Edit;
+use crate::verbs;
+use crate::verbs::tasks::EditRequest;
 
 /// List, cancel and retry the tasks of `run`
 #[derive(clap::Args)]
@@ -43,32 +44,12 @@ struct Which {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let workspace = common.open(Flags::default())?;
-    let (edit, mut which) = match args.action {
+    let call = common.call()?;
+    let (edit, which) = match args.action {
+        Action::List { folder } => return Ok(tasks::listing(&verbs::tasks::list(&call, folder.as_deref())?)),
         Action::Cancel(which) => (Edit::Cancel, which),
         Action::Retry(which) => (Edit::Retry, which),
-        Action::List { folder } => {
-            let folders = folder.map_or_else(
-                || edit::known_folders(&workspace),
-                |given| Ok(vec![TaskFolder::at(&workspace, &given)?]),
-            )?;
-            if folders.is_empty() {
-                notice::progress("no folder has been run; `git boop task list DIR` shows one");
-            }
-            return Ok(tasks::listing(
-                &folders.iter().map(|folder| folder.list(&workspace)).collect::<Result<Vec<_>>>()?.concat(),
-            ));
-        }
     };
-    // An id may be named like a source directory, so a folder must have the next task in it.
-    if let [first, second, ..] = which.ids.as_slice()
-        && workspace.find(format!("{first}/{second}.md"), Path::is_file).is_some()
-    {
-        which.folder = Some(which.ids.remove(0).into());
-    }
-    let lines = edit::apply(&workspace, edit, which.folder.as_deref(), &which.ids, which.dry_run.dry_run)?;
-    if which.dry_run.dry_run {
-        notice::progress("this was a dry run: nothing was changed");
-    }
-    Ok(tasks::listing(&lines).unless_quiet(common))
+    let request = EditRequest { edit, words: which.ids, folder: which.folder, dry_run: which.dry_run.dry_run };
+    Ok(tasks::listing(&verbs::tasks::edit(&call, &request)?).unless_quiet(common))
 }

@@ -3,23 +3,26 @@
 use std::num::NonZeroUsize;
 
 use anstyle::Style;
-use serde_json::json;
 
-use super::common::{AgentFlags, BaseFlags};
+use super::answer::{Answer, Exit};
+use super::common::{self, AgentFlags, BaseFlags};
 use super::land::LandFlags;
-use super::output::{self, Answer, BAD, BOLD, BUSY, DIM, Exit, GOOD, UNSURE};
+use super::output::{self, BAD, BOLD, BUSY, DIM, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
 use super::worktrees;
-use crate::config::{Dollars, Flags};
+use crate::call::Call;
+use crate::config::Dollars;
 use crate::error::Result;
-use crate::schedule::{Options, Report, TaskReport, TaskState};
-use crate::{notice, text};
+use crate::schedule::{RunOutcome, ScheduleOptions, TaskReport};
+use crate::store::TaskState;
+use crate::text;
+use crate::worker::AgentOptions;
 
 #[derive(clap::Args)]
 pub(super) struct ScheduleFlags {
     /// Run at most N workers at a time; by default run.jobs
     #[arg(short, long, value_name = "N")]
-    pub(super) jobs: Option<NonZeroUsize>,
+    jobs: Option<NonZeroUsize>,
     /// Start at most N tasks
     #[arg(long, value_name = "N")]
     max: Option<usize>,
@@ -41,29 +44,26 @@ pub(super) struct ScheduleFlags {
 }
 
 impl ScheduleFlags {
-    pub(super) fn as_settings(&self) -> Flags {
-        let jobs = self.jobs.map(|jobs| i64::try_from(jobs.get()).unwrap_or(i64::MAX));
-        self.landing.add_to(self.base.add_to(self.agent.add_to(Flags::default().with("run.jobs", jobs))))
-    }
-
-    pub(super) fn options(&self, keeps_going: bool, dry_run: bool) -> Result<Options> {
-        Ok(Options {
+    pub(super) fn options(self, keeps_going: bool, dry_run: bool) -> Result<ScheduleOptions> {
+        let land = self.landing.options();
+        Ok(ScheduleOptions {
+            jobs: self.jobs,
             max: self.max,
             max_cost: self.max_cost,
-            into: self.into.as_deref().map(str::parse).transpose()?,
-            network: self.base.network(dry_run),
+            into: common::parse_if_given(self.into)?,
             plan_first: self.plan_first,
-            push: self.landing.push,
-            fix_rounds: self.landing.fix.unwrap_or(0),
+            agent: AgentOptions { check: land.check.clone(), ..self.agent.options() },
+            base: self.base.options(),
+            land,
             keeps_going,
             dry_run,
         })
     }
 }
 
-fn style(line: &TaskReport) -> Style {
-    match line.state {
-        _ if line.changed => UNSURE,
+fn style(task: &TaskReport) -> Style {
+    match task.state {
+        _ if task.changed => UNSURE,
         TaskState::Landed | TaskState::Done => GOOD,
         TaskState::Running => BUSY,
         TaskState::Pending | TaskState::Skipped | TaskState::Cancelled => DIM,
@@ -72,44 +72,46 @@ fn style(line: &TaskReport) -> Style {
     }
 }
 
-pub(super) fn listing(lines: &[TaskReport]) -> Answer {
+pub(super) fn listing(outcome: &RunOutcome) -> Answer {
     let mut table = Table::default();
-    for line in lines {
+    for task in &outcome.tasks {
         let time =
-            line.seconds.map(|seconds| output::span(jiff::SignedDuration::from_secs(seconds))).unwrap_or_default();
+            task.seconds.map(|seconds| output::span(jiff::SignedDuration::from_secs(seconds))).unwrap_or_default();
         table.row([
-            styled(BOLD, &line.id),
-            styled(style(line), line.state),
+            styled(BOLD, &task.id),
+            styled(style(task), task.state),
             cell(time),
-            cell(worktrees::cost(line.cost)),
-            cell(worktrees::first_line(line.reason.as_ref())),
+            cell(worktrees::cost(task.cost)),
+            cell(worktrees::first_line(task.reason.as_ref())),
         ]);
     }
-    Answer::new(json!({ "tasks": lines }), table.render())
+    Answer::new(outcome, table.render())
 }
 
 /// The tasks in waves: each can start once those of earlier waves that it needs have landed.
-pub(super) fn order(mut lines: Vec<TaskReport>) -> Answer {
-    lines.sort_by_key(|line| (line.wave, line.priority));
+pub(super) fn in_waves(mut outcome: RunOutcome) -> Answer {
+    outcome.tasks.sort_by_key(|task| (task.wave, task.priority));
+    let (outcome, tasks) = (&outcome, &outcome.tasks);
     let mut table = Table::with_headings(&["WAVE", "TASK", "STATE", "AFTER"]);
-    for (index, line) in lines.iter().enumerate() {
-        let is_first = index == 0 || lines[index - 1].wave != line.wave;
-        let wave = if is_first { line.wave.to_string() } else { String::new() };
-        table.row([cell(wave), styled(BOLD, &line.id), styled(style(line), line.state), cell(text::list(&line.needs))]);
+    for (index, task) in tasks.iter().enumerate() {
+        let is_first = index == 0 || tasks[index - 1].wave != task.wave;
+        let wave = if is_first { task.wave.to_string() } else { String::new() };
+        table.row([cell(wave), styled(BOLD, &task.id), styled(style(task), task.state), cell(text::list(&task.needs))]);
     }
-    Answer::new(json!({ "tasks": lines }), table.render())
+    Answer::new(outcome, table.render())
 }
 
+/// Where the tasks of a run came from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
-    TaskFolder,
+pub(super) enum TaskSource {
+    Folder,
     Tracker,
 }
 
-fn next_step(line: &TaskReport, source: Source) -> Option<String> {
-    let (name, id) = (line.worktree.as_ref()?, text::quote(&line.id));
-    Some(match line.state {
-        TaskState::Failed | TaskState::Blocked if source == Source::Tracker => {
+fn next_step(task: &TaskReport, source: TaskSource) -> Option<String> {
+    let (name, id) = (task.worktree.as_ref()?, text::quote(&task.id));
+    Some(match task.state {
+        TaskState::Failed | TaskState::Blocked if source == TaskSource::Tracker => {
             format!(
                 "`git boop logs {name}` shows what happened; `bd update {id} --status open` has the next loop try again"
             )
@@ -123,53 +125,53 @@ fn next_step(line: &TaskReport, source: Source) -> Option<String> {
     })
 }
 
-pub(super) fn summary(report: Report, source: Source) -> Answer {
-    let lines = &report.lines;
-    let wanted = lines.iter().filter(|line| line.state != TaskState::Cancelled).count();
-    let finished = lines.iter().filter(|line| line.state.is_success()).count();
-    let cost = lines
+pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource) -> Answer {
+    let tasks = &outcome.tasks;
+    let wanted = tasks.iter().filter(|task| task.state != TaskState::Cancelled).count();
+    let finished = tasks.iter().filter(|task| task.state.is_success()).count();
+    let cost = tasks
         .iter()
-        .filter_map(|line| line.cost)
+        .filter_map(|task| task.cost)
         .reduce(|sum, cost| sum + cost)
         .map(|cost| format!(", for ${cost:.2}"))
         .unwrap_or_default();
-    let lands = source == Source::TaskFolder || lines.iter().any(|line| line.state == TaskState::Landed);
+    let lands = source == TaskSource::Folder || tasks.iter().any(|task| task.state == TaskState::Landed);
     let verb = if lands { "landed" } else { "done" };
-    let mut answer = listing(lines);
-    answer.text += &if lines.is_empty() {
+    let total = if tasks.is_empty() {
         "no task is ready\n".to_owned()
     } else {
         format!("{finished} of {wanted} {verb}{cost}\n")
     };
 
-    let running: Vec<_> = lines
+    let running: Vec<_> = tasks
         .iter()
-        .filter(|line| line.state == TaskState::Running)
-        .filter_map(|line| line.worktree.as_ref())
+        .filter(|task| task.state == TaskState::Running)
+        .filter_map(|task| task.worktree.as_ref())
         .map(text::quote)
         .collect();
-    if report.was_interrupted {
+    if outcome.was_interrupted {
         let workers = if running.is_empty() {
             String::new()
         } else {
             format!("; its workers go on, and `git boop stop {}` ends them", running.join(" "))
         };
-        notice::warn(format!("interrupted: run the same command again to continue{workers}"));
-    } else if let Some(why) = report.halted.as_ref().filter(|_| report.failure.is_none()) {
-        notice::progress(format!("no more tasks were started, because {why}; run the same command again to continue"));
+        call.reporter.warn(format!("interrupted: run the same command again to continue{workers}"));
+    } else if let Some(why) = outcome.halt.as_ref().filter(|_| outcome.failure.is_none()) {
+        call.reporter
+            .progress(format!("no more tasks were started, because {why}; run the same command again to continue"));
     }
     // One example for each way of being held up.
     let mut shown = Vec::new();
-    for (state, step) in lines.iter().filter_map(|line| Some((line.state, next_step(line, source)?))) {
+    for (state, step) in tasks.iter().filter_map(|task| Some((task.state, next_step(task, source)?))) {
         if !shown.contains(&state) {
             shown.push(state);
-            notice::hint(step);
+            call.reporter.hint(step);
         }
     }
-    answer.exit = match (report.was_interrupted, finished == wanted && !lines.iter().any(|line| line.changed)) {
+    let exit = match (outcome.was_interrupted, outcome.needs_a_person()) {
         (true, _) => Exit::Interrupted,
-        (false, true) => Exit::Done,
-        (false, false) => Exit::NeedsPerson,
+        (false, true) => Exit::NeedsPerson,
+        (false, false) => Exit::Done,
     };
-    Answer { errors: Vec::from_iter(report.failure), ..answer }
+    listing(&outcome).with_more_text(&total).exiting(exit).with_errors(outcome.failure)
 }

@@ -1,10 +1,12 @@
-use serde_json::json;
+//! `git boop trust`.
 
+use super::answer::Answer;
 use super::common::{Common, DryRun};
-use super::output::{Answer, BAD, DIM, GOOD, UNSURE};
+use super::output::{BAD, DIM, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
-use crate::config::{Approval, Flags, PROJECT_FILE};
+use crate::config::PROJECT_FILE;
 use crate::error::Result;
+use crate::verbs::trust::{self, TrustReport, TrustRequest};
 
 /// Approve the commands and variables in .boop.toml
 #[derive(clap::Args)]
@@ -17,18 +19,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let workspace = common.open(Flags::default())?;
-    let (config, dry_run) = (&workspace.config, args.dry_run.dry_run);
-    let approval = if args.revoke { Approval::default() } else { config.full_approval(&workspace.repo)? };
-    match (dry_run, args.revoke) {
-        (true, _) => {}
-        (false, true) => Approval::revoke(&workspace.store)?,
-        (false, false) => approval.save(&workspace.store)?,
-    }
-    let changes = if args.revoke { Vec::new() } else { config.approved.differences(&approval) };
-    let trusted = approval.listing();
+    let dry_run = args.dry_run.dry_run;
+    let report = trust::trust(&common.call()?, &TrustRequest { revoke: args.revoke, dry_run })?;
+    let TrustReport { trusted, changes, has_links } = &report;
     let mut table = Table::default();
-    for (key, value) in &trusted {
+    for (key, value) in trusted {
         let change = match changes.iter().find(|change| change.key == *key) {
             None => styled(DIM, "same"),
             Some(change) if change.approved.is_none() => styled(GOOD, "new"),
@@ -43,7 +38,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     {
         table.row([styled(BAD, "removed"), cell(format!("{key} = {value}"))]);
     }
-    let source = if approval.has_links() { "the repository" } else { PROJECT_FILE };
+    let source = if *has_links { "the repository" } else { PROJECT_FILE };
     let heading = match (args.revoke, dry_run) {
         (true, true) => format!("would stop trusting {PROJECT_FILE}"),
         (true, false) => format!("{PROJECT_FILE} is no longer trusted"),
@@ -51,6 +46,5 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         (false, true) => format!("would trust these settings of {source}:"),
         (false, false) => format!("trusted these settings of {source}:"),
     };
-    Ok(Answer::new(json!({ "trusted": trusted, "changes": changes }), format!("{heading}\n{}", table.render()))
-        .unless_quiet(common))
+    Ok(Answer::new(&report, format!("{heading}\n{}", table.render())).unless_quiet(common))
 }

@@ -1,19 +1,18 @@
+//! `git boop undo`.
+
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
 
-use super::common::{Common, DryRun};
-use super::output::{self, Answer, BOLD, GOOD, UNSURE};
+use super::answer::Answer;
+use super::common::{self, Common, DryRun};
+use super::output::{self, BOLD, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
 use super::worktrees;
-use crate::config::Flags;
+use crate::call::Call;
 use crate::error::Result;
-use crate::store::ledger::Entry;
-use crate::trash::directory::{self, TrashDir};
-use crate::trash::{sweeper, undo_journal};
-use crate::undo::{self, Request};
-use crate::workspace::Workspace;
-use crate::{notice, text};
+use crate::text;
+use crate::undo::UndoRequest;
+use crate::verbs::undo::{self, UndoList, UndoReport};
 
 /// Reverse a removal or a landing
 #[derive(clap::Args)]
@@ -32,39 +31,67 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let (workspace, follows_recovery) = common.open_and_recover(Flags::default())?;
+    let call = common.call()?;
     if args.list {
-        return list(&workspace);
+        let report = undo::list(&call)?;
+        return Ok(Answer::new(&report, render_list(&call, &report)));
     }
-    let (rename, dry_run) = (args.rename.as_deref().map(str::parse).transpose()?, args.dry_run.dry_run);
-    let entry = undo::undo(
-        &workspace,
-        &Request { which: args.which.as_deref(), rename: rename.as_ref(), dry_run, follows_recovery },
-    )?;
-    crate::crash::point("undo-done");
-
-    let mut table = Table::default();
-    let (mut restored, mut reversed) = (Vec::new(), Vec::new());
-    for step in &entry.moves {
-        table.row([styled(BOLD, &step.target), styled(GOOD, "reset"), cell(format!("to {}", step.after.short()))]);
-        reversed.push(json!({ "target": step.target, "from": step.before, "to": step.after }));
-    }
-    for (removal, to) in entry.removals.iter().filter_map(|removal| Some((removal, removal.restoring.as_ref()?))) {
-        let name = rename.as_ref().map_or(removal.name.clone(), ToString::to_string);
-        let path = to.path.as_ref().map(|path| path.under(workspace.repo.root()));
-        let shown = path.as_ref().map(|path| worktrees::near(&workspace, path)).unwrap_or_default();
-        table.row([styled(BOLD, &name), styled(GOOD, "restored"), cell(shown), cell(text::list(&to.branch))]);
-        restored.push(json!({ "name": name, "branch": to.branch, "tip": removal.branch.as_ref().map(|branch| branch.tip), "path": path }));
-    }
-    let heading =
-        format!("{} {}, from {}\n", if dry_run { "would undo" } else { "undid" }, summary(&entry), when(entry.time));
-    let json = json!({ "id": entry.id, "time": entry.time, "restored": restored, "reversed": reversed });
-    let mut answer =
-        Answer::new(json, heading + &if dry_run { String::new() } else { table.render() }).unless_quiet(common);
-    if !dry_run {
-        answer.once_printed = Some(Box::new(move || undo_journal::close(&workspace.store)));
+    let request =
+        UndoRequest { which: args.which, rename: common::parse_if_given(args.rename)?, dry_run: args.dry_run.dry_run };
+    let report = undo::undo(&call, &request)?;
+    let what = format!("{}, from {}", report.summary, when(report.time));
+    let text = if request.dry_run {
+        format!("would undo {what}\n")
+    } else {
+        format!("undid {what}\n{}", render(&call, &report))
+    };
+    let mut answer = Answer::new(&report, text).unless_quiet(common);
+    if let Some(receipt) = report.receipt {
+        answer.once_printed = Some(Box::new(move || {
+            call.reporter.warn_on_error(receipt.confirm());
+        }));
     }
     Ok(answer)
+}
+
+fn render(call: &Call, report: &UndoReport) -> String {
+    let mut table = Table::default();
+    for step in &report.reversed {
+        table.row([styled(BOLD, &step.target), styled(GOOD, "reset"), cell(format!("to {}", step.to.short()))]);
+    }
+    for restored in &report.restored {
+        let path = restored.path.as_ref().map(|path| worktrees::near(call, path)).unwrap_or_default();
+        table.row([
+            styled(BOLD, &restored.name),
+            styled(GOOD, "restored"),
+            cell(path),
+            cell(text::list(&restored.branch)),
+        ]);
+    }
+    table.render()
+}
+
+fn render_list(call: &Call, report: &UndoList) -> String {
+    if report.entries.is_empty() {
+        return "there is nothing to undo\n".to_owned();
+    }
+    let mut table = Table::default();
+    for entry in &report.entries {
+        let mut details = String::new();
+        for removal in entry.removed.iter().filter(|removal| removal.holds_work) {
+            let mut line = format!("{} holds work, and stays until --purge", removal.name);
+            if let Some(files) = &removal.files {
+                line += &format!("; its uncommitted files are in {}", worktrees::near(call, files));
+            }
+            details += &format!("  {}\n", output::paint(UNSURE, line));
+        }
+        let size = if entry.bytes == 0 { String::new() } else { output::bytes(entry.bytes) };
+        table.row_with_details(
+            [styled(BOLD, &entry.id), cell(when(entry.time)), cell(size), cell(&entry.summary)],
+            details,
+        );
+    }
+    format!("{}the trash holds {}\n", table.render(), output::bytes(report.trash_bytes))
 }
 
 fn when(time: Timestamp) -> String {
@@ -73,54 +100,4 @@ fn when(time: Timestamp) -> String {
         time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M"),
         output::span(Timestamp::now().duration_since(time))
     )
-}
-
-fn summary(entry: &Entry) -> String {
-    let landed: Vec<_> = entry.moves.iter().flat_map(|step| &step.landings).map(|landing| &landing.name).collect();
-    let targets: indexmap::IndexSet<_> = entry.moves.iter().map(|step| &step.target).collect();
-    let landing =
-        (!landed.is_empty()).then(|| format!("the landing of {} on {}", text::list(landed), text::list(targets)));
-    let removal = (!entry.removals.is_empty())
-        .then(|| format!("the removal of {}", text::list(entry.removals.iter().map(|removal| &removal.name))));
-    landing.into_iter().chain(removal).collect::<Vec<_>>().join(" and ")
-}
-
-fn list(workspace: &Workspace) -> Result<Answer> {
-    notice::warn_on_error(sweeper::start_if_needed(workspace));
-    let (mut table, mut entries, mut total) = (Table::default(), Vec::new(), 0);
-    for entry in workspace.store.entries()?.iter().rev() {
-        let bytes = directory::bytes_held(&workspace.store, entry);
-        total += bytes;
-        let (mut details, mut removed) = (String::new(), Vec::new());
-        for removal in &entry.removals {
-            let files = TrashDir::of(&workspace.store, &entry.id, removal).files();
-            if removal.holds_work {
-                let place = files
-                    .as_ref()
-                    .map(|files| format!("; its uncommitted files are in {}", worktrees::near(workspace, files)))
-                    .unwrap_or_default();
-                details += &format!(
-                    "  {}\n",
-                    output::paint(UNSURE, format!("{} holds work, and stays until --purge{place}", removal.name))
-                );
-            }
-            let (branch, tip) = removal.branch.as_ref().map(|branch| (&branch.name, branch.tip)).unzip();
-            removed.push(json!({ "name": removal.name, "branch": branch, "tip": tip, "files": files, "holds_work": removal.holds_work }));
-        }
-        let size = if bytes == 0 { String::new() } else { output::bytes(bytes) };
-        table.row_with_details(
-            [styled(BOLD, &entry.id), cell(when(entry.time)), cell(size), cell(summary(entry))],
-            details,
-        );
-        let landings = entry.moves.iter().flat_map(|step| step.landings.iter().map(move |landing| (step, landing)));
-        let landed: Vec<Value> = landings.map(|(step, landing)| json!({ "name": landing.name, "branch": landing.branch, "target": step.target, "commit": landing.commit })).collect();
-        entries
-            .push(json!({ "id": entry.id, "time": entry.time, "bytes": bytes, "removed": removed, "landed": landed }));
-    }
-    let closing = if entries.is_empty() {
-        "there is nothing to undo\n".to_owned()
-    } else {
-        format!("the trash holds {}\n", output::bytes(total))
-    };
-    Ok(Answer::new(json!({ "entries": entries, "trash_bytes": total }), table.render() + &closing))
 }

@@ -1,13 +1,13 @@
+//! `git boop wait`.
+
 use std::time::Duration;
 
+use super::answer::Answer;
 use super::common::{self, Common};
-use super::output::Answer;
 use super::worktrees;
-use crate::config::Flags;
 use crate::error::Result;
-use crate::notice;
-use crate::store::State;
-use crate::worker::wait::{self, Until};
+use crate::verbs::workers::{self, WaitRequest};
+use crate::worker::wait::Until;
 
 /// Wait for workers to end
 #[derive(clap::Args)]
@@ -24,15 +24,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let workspace = common.open(Flags::default())?;
-    let mut records = workspace.store.select(&common::names(&args.names)?)?;
-    records.retain(|record| !args.names.is_empty() || record.worker.state != State::Ready);
-    if records.is_empty() {
-        notice::progress("there is no worker to wait for");
-    }
-    let waited = wait::wait(&workspace, records, if args.any { Until::Any } else { Until::All }, args.timeout)?;
-    if waited.timed_out {
-        notice::progress("the time ran out; the workers go on");
-    }
-    Ok(worktrees::after_waiting(&waited).unless_quiet(common))
+    let until = if args.any { Until::Any } else { Until::All };
+    let request = WaitRequest { names: common::names(&args.names)?, until, timeout: args.timeout };
+    let call = common.call()?;
+    Ok(worktrees::workers_answer(&call, &workers::wait(&call, &request)?).unless_quiet(common))
 }

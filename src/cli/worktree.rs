@@ -1,22 +1,17 @@
+//! `git boop worktree`.
+
 use std::ffi::OsString;
-use std::io;
-use std::process::Command;
 
-use serde_json::json;
-
-use super::common::{BaseFlags, Common, DryRun};
-use super::output::{Answer, Exit};
+use super::answer::{Answer, Exit};
+use super::common::{self, BaseFlags, Common, DryRun};
 use super::{cleanup, worktrees};
-use crate::cleanup::Request;
-use crate::config::{Flags, TrustScope};
-use crate::error::{Kind, Result, bail};
-use crate::recycle::warm;
-use crate::store::Record;
-use crate::store::ledger::EntryId;
-use crate::workspace::Workspace;
-use crate::worktree::environment::Environment;
-use crate::worktree::{add, ownership, spare};
-use crate::{notice, process, text, worker};
+use crate::cleanup::CleanupRequest;
+use crate::error::{Result, bail};
+use crate::verbs;
+use crate::verbs::worktree::{self, ExecRequest, WarmRequest};
+use crate::verbs::worktree_report::Worktrees;
+use crate::worktree::add::AddRequest;
+use crate::{process, text};
 
 /// Add, list, enter and remove worktrees without workers
 #[derive(clap::Args)]
@@ -91,100 +86,48 @@ enum Action {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let flags = if let Action::Add { base, .. } | Action::Warm { base, .. } = &args.action {
-        base.add_to(Flags::default())
-    } else {
-        Flags::default()
-    };
-    let workspace = common.open(flags)?;
+    let call = common.call()?;
     match args.action {
         Action::Add { name, branch, base, at, offset, require_clean, dry_run: DryRun { dry_run } } => {
-            let (offset, branch) =
-                (offset.as_deref().map(str::parse).transpose()?, branch.as_deref().map(str::parse).transpose()?);
-            let request = add::Request {
-                name: name.parse()?,
-                offset,
-                branch,
-                at,
-                require_clean,
-                network: base.network(dry_run),
-                dry_run,
-            };
-            Ok(only_path(add::add(&workspace, &request)?))
+            let (offset, branch) = (common::parse_if_given(offset)?, common::parse_if_given(branch)?);
+            let request =
+                AddRequest { name: name.parse()?, offset, branch, at, require_clean, base: base.options(), dry_run };
+            Ok(only_paths(&worktree::add(&call, &request)?))
         }
         Action::List => {
-            let records = worker::observe_all(&workspace, &[])?;
-            for broken in records.iter().filter_map(|record| ownership::verify(&workspace.repo, &record.worktree).err())
-            {
-                notice::warn(broken.to_string());
+            let report = worktree::list(&call)?;
+            Ok(Answer::new(&report, worktrees::places(&call, &report)))
+        }
+        Action::Path { name } => Ok(only_paths(&worktree::path(&call, &name.parse()?)?)),
+        Action::Exec { name, mut command, .. } => {
+            let (name, program) = (common::parse_if_given(name)?, command.remove(0));
+            let request = ExecRequest { name, program, arguments: command, spares_stdout: common.json };
+            if request.name.is_some() && !common.json {
+                bail!(process::become_program(&mut worktree::exec_command(&call, &request)?));
             }
-            Ok(Answer::new(worktrees::all_to_json(&records), worktrees::places(&workspace, &records)))
+            let report = worktree::exec(&call, &request)?;
+            Ok(Answer::new(&report, "").with_errors(report.failures))
         }
-        Action::Path { name } => {
-            let record = workspace.store.get(&name.parse()?)?;
-            // A `cd` into a broken one would land in the main checkout.
-            ownership::verify(&workspace.repo, &record.worktree)?;
-            Ok(only_path(record))
-        }
-        Action::Exec { name, command, .. } => exec(&workspace, name.as_deref(), &command, common),
         Action::Warm { count, base, dry_run: DryRun { dry_run } } => {
-            let made = warm::warm(&workspace, count, base.network(dry_run), dry_run)?;
-            let (spares, verb) = (spare::count(&workspace.store)?, if dry_run { "would make" } else { "made" });
-            let line = format!("{verb} {}; {spares} ready\n", text::count(made, "spare"));
-            Ok(Answer::new(json!({ "made": made, "spares": spares }), line).unless_quiet(common))
+            let report = worktree::warm(&call, &WarmRequest { count, base: base.options(), dry_run })?;
+            let verb = if dry_run { "would make" } else { "made" };
+            let line = format!("{verb} {}; {} ready\n", text::count(report.made, "spare"), report.spares);
+            Ok(Answer::new(&report, line).unless_quiet(common))
         }
         Action::Remove { names, force, dry_run: DryRun { dry_run } } => {
-            let request = Request {
-                names,
-                into: None,
-                all_branches: false,
-                force,
-                takes_unused: true,
-                dry_run,
-                entry: EntryId::random(),
-            };
-            let report = crate::cleanup::clean(&workspace, &request)?;
-            if !report.kept.is_empty() && !force {
-                notice::hint("--force also removes uncommitted and unmerged work, which `git boop undo` brings back");
+            let request = CleanupRequest { force, takes_unused: true, dry_run, ..CleanupRequest::of(names) };
+            let report = verbs::cleanup::cleanup(&call, &request, cleanup::measure(common))?;
+            let kept = &report.cleaned.kept;
+            if !force && kept.iter().any(|item| item.reason.code.yields_to_force()) {
+                call.reporter
+                    .hint("--force also removes uncommitted and unmerged work, which `git boop undo` brings back");
             }
-            let answer = cleanup::answer(&workspace, &report, dry_run)?;
-            Ok(answer.exiting(if report.kept.is_empty() { Exit::Done } else { Exit::Failed }).unless_quiet(common))
+            let answer = Answer::new(&report, cleanup::render(&report.cleaned, report.trash, dry_run));
+            Ok(answer.exiting(if kept.is_empty() { Exit::Done } else { Exit::Failed }).unless_quiet(common))
         }
     }
 }
 
-fn only_path(record: Record) -> Answer {
-    Answer::new(worktrees::all_to_json(std::slice::from_ref(&record)), format!("{}\n", record.worktree.path.display()))
-}
-
-fn exec(workspace: &Workspace, name: Option<&str>, words: &[OsString], common: &Common) -> Result<Answer> {
-    workspace.config.require_trust(TrustScope::Worktree)?;
-    let command_in = |record: &Record| -> Result<Command> {
-        let mut command = process::command(&words[0], &ownership::verify_on_branch(&workspace.repo, record)?.path);
-        Environment::of(&workspace.repo, record).apply(&mut command).args(&words[1..]);
-        Ok(command)
-    };
-    let records = workspace.store.select(&Vec::from_iter(name.map(str::parse).transpose()?))?;
-    if name.is_some() && !common.json {
-        bail!(process::become_program(&mut command_in(&records[0])?));
-    }
-    let (mut results, mut errors) = (Vec::new(), Vec::new());
-    for record in &records {
-        notice::progress(format!("in {}:", record.name()));
-        let ran = command_in(record).and_then(|mut command| {
-            process::run(if common.json { command.stdout(io::stderr()) } else { &mut command })
-        });
-        let code = ran.map(process::exit_code).map_err(|error| errors.push(error)).ok();
-        results.push((record.name(), code));
-    }
-    let failed: Vec<_> = results
-        .iter()
-        .filter_map(|(name, code)| code.filter(|&code| code != 0).map(|code| format!("{name} (exit code {code})")))
-        .collect();
-    errors.extend(
-        (!failed.is_empty())
-            .then(|| Kind::Failed.because(format!("the command failed in {}", text::list(failed))).into()),
-    );
-    let results: Vec<_> = results.iter().map(|(name, code)| json!({ "name": name, "exit_code": code })).collect();
-    Ok(Answer { errors, ..Answer::new(json!({ "results": results }), "") })
+fn only_paths(report: &Worktrees) -> Answer {
+    Answer::new(report, report.worktrees.iter().map(|worktree| format!("{}\n", worktree.path)).collect::<String>())
 }

@@ -1,10 +1,11 @@
 //! The state file that orchestrator scripts read, and add keys to. Nothing in boop reads it back.
 
+use std::collections::HashMap;
 use std::fs;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -12,12 +13,12 @@ use crate::config::TrustedPlaces;
 use crate::error::{AtPath, Context, Result, bail};
 use crate::files::{self, Access};
 use crate::git::Repo;
-use crate::store::{Mode, Name, Record, State, Store};
-use crate::{notice, text};
+use crate::store::{Mode, Record, State, Store};
+use crate::text;
 
 const STATE_FILE: &str = ".orchestrator-state.json";
 
-/// Every worker rewrites the whole file several times, so only what changes is parsed.
+/// A piece of the file. Each worker rewrites the whole of it when it ends, so only what changes is parsed.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Part<'a> {
@@ -26,46 +27,58 @@ enum Part<'a> {
     List(Vec<Part<'a>>),
 }
 
-impl Part<'_> {
-    fn as_group_of(&self, name: &Name) -> Option<Value> {
-        let group: Value = match self {
-            Part::Unread(text) if text.get().contains(name.as_str()) => serde_json::from_str(text.get()).ok()?,
-            Part::Parsed(group) if group["name"] == name.as_str() => group.clone(),
-            _ => return None,
-        };
-        (group["name"] == name.as_str()).then_some(group)
-    }
-}
-
 /// Gives each a new group, in their order: a name may have been used before.
-pub(crate) fn begin_groups(repo: &Repo, store: &Store, records: &[&Record]) {
-    let begin = |groups: &mut Vec<Part>| {
-        records.iter().for_each(|record| edit(groups, record.name(), |old| *old = group(repo, record)));
-        Ok(())
-    };
+pub(crate) fn begin(repo: &Repo, store: &Store, records: &[Record]) {
+    let begin = |groups: &mut Vec<Part>| edit(groups, records, |old, record| *old = group(repo, record));
     if !records.is_empty() {
-        notice::warn_on_error(rewrite(repo, store, begin));
+        repo.reporter.warn_once_on_error(rewrite(repo, store, begin));
     }
 }
 
-/// Brings a spawned worktree's group up to date, if its record has changed. As a view, its failure stops nothing.
-pub(crate) fn update_group(repo: &Repo, store: &Store, before: &Record, record: &Record) {
+/// Brings the groups of spawned worktrees up to date, in one rewrite. A failure is only a warning.
+pub(crate) fn update<'a>(repo: &Repo, store: &Store, records: impl IntoIterator<Item = &'a Record>) {
+    let spawned: Vec<_> = records.into_iter().filter(|record| record.mode == Mode::Spawn).collect();
     let update = |groups: &mut Vec<Part>| {
-        // Whoever writes last must write the latest state.
-        let latest = store.find(record.name())?;
-        edit(groups, record.name(), |old| merge(old, group(repo, latest.as_ref().unwrap_or(record))));
-        Ok(())
+        // Read under the lock, so that whoever writes last writes the latest state.
+        let latest = spawned.iter().map(|&record| Ok(store.find(record.name())?.unwrap_or_else(|| record.clone())));
+        edit(groups, &latest.collect::<Result<Vec<_>>>()?, |old, record| merge(old, group(repo, record)))
     };
-    if record.mode == Mode::Spawn && group(repo, before) != group(repo, record) {
-        notice::warn_on_error(rewrite(repo, store, update));
+    if !spawned.is_empty() {
+        repo.reporter.warn_once_on_error(rewrite(repo, store, update));
     }
 }
 
-fn edit(groups: &mut Vec<Part>, name: &Name, change: impl FnOnce(&mut Value)) {
-    let found = groups.iter().enumerate().find_map(|(index, group)| Some((index, group.as_group_of(name)?)));
-    let (index, mut group) = found.unwrap_or_else(|| (groups.len(), json!({})));
-    change(&mut group);
-    groups.splice(index..groups.len().min(index + 1), [Part::Parsed(group)]);
+/// Like [`update`] for one record, unless nothing that its group shows has changed since `before`.
+pub(crate) fn update_if_changed(repo: &Repo, store: &Store, before: &Record, record: &Record) {
+    if group(repo, before) != group(repo, record) {
+        update(repo, store, [record]);
+    }
+}
+
+/// Changes each record's group where it stands, or adds one at the end.
+fn edit(groups: &mut Vec<Part>, records: &[Record], change: impl Fn(&mut Value, &Record)) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+    }
+    let mut places = HashMap::new();
+    for (place, part) in groups.iter().enumerate() {
+        if let Part::Unread(text) = part
+            && let Ok(Named { name }) = serde_json::from_str(text.get())
+        {
+            places.entry(name).or_insert((place, *text));
+        }
+    }
+    for record in records {
+        let known = places.get(record.name().as_str());
+        let mut group = known.map_or(Ok(json!({})), |(_, text)| serde_json::from_str(text.get()))?;
+        change(&mut group, record);
+        match known {
+            Some(&(place, _)) => groups[place] = Part::Parsed(group),
+            None => groups.push(Part::Parsed(group)),
+        }
+    }
+    Ok(())
 }
 
 fn rewrite(repo: &Repo, store: &Store, change: impl FnOnce(&mut Vec<Part>) -> Result<()>) -> Result<()> {
@@ -76,12 +89,12 @@ fn rewrite(repo: &Repo, store: &Store, change: impl FnOnce(&mut Vec<Part>) -> Re
     if path.is_symlink() && repo.links().escape(&path)?.is_some() {
         bail!("{} is not written: it is a tracked link that leaves the repository", path.display());
     }
-    let _lock = store.lock("state-file").acquire()?;
+    let _lock = store.state_file_lock().acquire()?;
     let bytes =
         files::if_present(fs::read(&path)).at("read", &path)?.map_or(b"{}".into(), |bytes| text::unix_text(&bytes));
     let keys: IndexMap<String, &RawValue> = serde_json::from_slice(&bytes).or_else(|error| {
         let aside = path.with_extension("json.damaged");
-        notice::warn(format!("{} is damaged ({error}), and was moved to {}", path.display(), aside.display()));
+        repo.reporter.warn(format!("{} is damaged ({error}), and was moved to {}", path.display(), aside.display()));
         files::rename(&path, &aside).map(|()| IndexMap::new())
     })?;
     let groups: Option<Vec<&RawValue>> = keys.get("groups").and_then(|list| serde_json::from_str(list.get()).ok());

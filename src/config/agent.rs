@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::{Dollars, InsidePath, VariableName};
@@ -14,7 +15,7 @@ pub(crate) struct AgentCatalog {
 }
 
 /// `[agent]`: which agent runs, and what it may do.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct AgentSettings {
     #[serde(rename = "use")]
@@ -22,6 +23,7 @@ pub(crate) struct AgentSettings {
     pub(crate) model: Option<String>,
     pub(crate) budget: Option<Dollars>,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub(crate) timeout: Option<Duration>,
     pub(crate) grants: Vec<Grant>,
     pub(crate) deny: Vec<String>,
@@ -33,16 +35,17 @@ pub(crate) struct AgentSettings {
 }
 
 /// `[plan]`: the planning run of `--plan-first`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PlanSettings {
     pub(crate) model: Option<String>,
     pub(crate) budget: Option<Dollars>,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub(crate) timeout: Duration,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Grant {
     Read,
@@ -55,7 +58,7 @@ pub(crate) enum Grant {
     Command(String),
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a sandbox's name, or an argument list")]
 pub(crate) enum SandboxChoice {
     Named(String),
@@ -63,7 +66,7 @@ pub(crate) enum SandboxChoice {
 }
 
 /// `[sandboxes.NAME]`: a command that the agent's own is appended to.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Sandbox {
     pub(crate) command: Vec<String>,
@@ -72,7 +75,7 @@ pub(crate) struct Sandbox {
 }
 
 /// `[agents.NAME]`
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Agent {
     pub(crate) command: Vec<String>,
@@ -92,7 +95,7 @@ pub(crate) struct Agent {
 }
 
 /// Something that an agent is told through its own flags or policy.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Capability {
     Model,
@@ -115,7 +118,7 @@ pub(crate) enum Capability {
 crate::text::display_as_serialized!(Capability);
 
 /// Permissions as a document, for `{policy}` and `{policy-file}`.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Policy {
     /// Has a placeholder for each of the parts.
@@ -133,7 +136,7 @@ impl Policy {
 }
 
 /// What to read from the JSON lines that an agent prints.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Output {
     pub(crate) session: Vec<Rule>,
@@ -148,7 +151,7 @@ pub(crate) struct Output {
 }
 
 /// Picks values out of one line. A path is keys with dots between them; `*` is every item of a list.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rule {
     #[serde(default)]

@@ -19,7 +19,6 @@ pub(crate) enum Origin {
     Default,
     File(PathBuf),
     Variable(&'static str),
-    Flag,
 }
 
 impl fmt::Display for Origin {
@@ -28,7 +27,6 @@ impl fmt::Display for Origin {
             Origin::Default => f.write_str("default"),
             Origin::File(path) => path.display().fmt(f),
             Origin::Variable(name) => write!(f, "${name}"),
-            Origin::Flag => f.write_str("flag"),
         }
     }
 }

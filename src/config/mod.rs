@@ -20,14 +20,14 @@ pub(crate) use layers::{Leaves, Origin};
 pub(crate) use places::{TrustedPlaces, WORKTREES_HOME};
 pub(crate) use schema::{Hook, Hooks, PortRule, Settings, Strategy};
 use toml::{Table, Value};
-use trust::Unapproved;
-pub(crate) use trust::{Approval, TrustScope};
-pub(crate) use values::{Dollars, Naming, VariableName};
+pub(crate) use trust::{Approval, TrustScope, Unapproved};
+pub(crate) use values::{Dollars, Naming, VariableName, today};
 
 use crate::error::{Kind, Result, bail};
 use crate::git::Repo;
+use crate::reporter::Reporter;
 use crate::store::Store;
-use crate::{files, notice, text};
+use crate::{files, text};
 
 pub(crate) const PROJECT_FILE: &str = ".boop.toml";
 
@@ -45,17 +45,6 @@ const PRESETS: &[&str] = &[
 
 const VARIABLES: [(&str, &str); 3] =
     [("BOOP_AGENT", "agent.use"), ("BOOP_MODEL", "agent.model"), ("BOOP_BASE", "base")];
-
-/// The flags of one command that stand for configuration keys.
-#[derive(Default)]
-pub(crate) struct Flags(Vec<(&'static str, Value)>);
-
-impl Flags {
-    pub(crate) fn with(mut self, key: &'static str, value: Option<impl Into<Value>>) -> Flags {
-        self.0.extend(value.map(|value| (key, value.into())));
-        self
-    }
-}
 
 pub(crate) struct Config {
     settings: Settings,
@@ -83,18 +72,18 @@ impl Deref for Config {
 }
 
 impl Config {
-    pub(crate) fn load(repo: &Repo, store: &Store, flags: Flags) -> Result<Config> {
-        Config::read(repo, store, flags, layers::read, Approval::read(store)?)
+    pub(crate) fn load(repo: &Repo, store: &Store) -> Result<Config> {
+        Config::read(repo, store, layers::read, Approval::read(store)?)
     }
 
     pub(crate) fn without_files(repo: &Repo, store: &Store) -> Result<Config> {
-        Config::read(repo, store, Flags::default(), |_| Ok(Table::new()), None)
+        Config::read(repo, store, |_| Ok(Table::new()), None)
     }
 
     fn read(
         repo: &Repo,
         store: &Store,
-        flags: Flags,
+
         read: fn(&Path) -> Result<Table>,
         approved: Option<Approval>,
     ) -> Result<Config> {
@@ -131,7 +120,6 @@ impl Config {
         for (name, key) in VARIABLES {
             all.extend(variable(name).map(|value| (Origin::Variable(name), layers::single(key, value.into()))));
         }
-        all.extend(flags.0.into_iter().map(|(key, value)| (Origin::Flag, layers::single(key, value))));
 
         let mut origins = HashMap::new();
         for (origin, layer) in all {
@@ -165,7 +153,7 @@ impl Config {
         self.origins.contains_key(key)
     }
 
-    /// `agent.model`, had no variable or flag replaced it.
+    /// `agent.model`, had no variable replaced it.
     pub(crate) fn model_in_files(&self) -> Option<&str> {
         self.model_in_files.as_deref()
     }
@@ -229,9 +217,9 @@ impl Config {
         (!self.ignored.is_empty()).then(|| format!("{file} is not trusted to keep less, so that is ignored in {keys}"))
     }
 
-    pub(crate) fn warn_of_ignored_cleanup(&self) {
+    pub(crate) fn warn_of_ignored_cleanup(&self, reporter: &Reporter) {
         if let Some(ignored) = self.ignored_cleanup() {
-            notice::warn(format!("{ignored}; `git boop trust` approves it"));
+            reporter.warn_once(format!("{ignored}; `git boop trust` approves it"));
         }
     }
 
@@ -240,20 +228,23 @@ impl Config {
         let is_overridden = match self.origin(key) {
             Origin::Default => false,
             Origin::File(path) => *path != self.project_file && Some(path) != self.user_file.as_ref(),
-            Origin::Variable(_) | Origin::Flag => true,
+            Origin::Variable(_) => true,
         };
         !is_overridden
             && self.unapproved.iter().any(|change| change.key == key && !change.only_narrows())
             && !trusts_everything()
     }
 
-    /// Refuses if `used` would take anything from `.boop.toml` that was not approved.
-    pub(crate) fn require_trust(&self, used: TrustScope) -> Result<()> {
-        let keys: Vec<_> = self
-            .unapproved
-            .iter()
-            .filter(|change| used.covers(&change.key) && self.awaits_trust(&change.key))
-            .collect();
+    /// Refuses if `scope` would take anything from `.boop.toml` that was not approved.
+    pub(crate) fn require_trust(&self, scope: TrustScope) -> Result<()> {
+        self.require_trust_except(scope, &[])
+    }
+
+    /// Like [`Config::require_trust`], for a request that brings its own values for the keys `replaced`.
+    pub(crate) fn require_trust_except(&self, scope: TrustScope, replaced: &[&str]) -> Result<()> {
+        let is_needed = |key: &str| scope.covers(key) && !replaced.contains(&key);
+        let keys: Vec<_> =
+            self.unapproved.iter().filter(|change| is_needed(&change.key) && self.awaits_trust(&change.key)).collect();
         if keys.is_empty() {
             return Ok(());
         }

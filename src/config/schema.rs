@@ -4,16 +4,18 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::agent::{Agent, AgentSettings, PlanSettings, Sandbox};
 use super::values::{BranchTemplate, DirTemplate, InsidePath, Pattern, VariableName};
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Settings {
     pub(crate) remote: Option<String>,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub(crate) remote_timeout: Duration,
     pub(crate) base: Option<String>,
     pub(crate) run: RunSettings,
@@ -37,11 +39,12 @@ impl Settings {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct RunSettings {
     jobs: Option<NonZeroUsize>,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub(crate) timeout: Duration,
 }
 
@@ -51,7 +54,7 @@ impl RunSettings {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WorktreeSettings {
     pub(crate) dir: DirTemplate,
@@ -61,7 +64,7 @@ pub(crate) struct WorktreeSettings {
     pub(crate) secrets: bool,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "a table, as in { base = 3000, step = 1 }")]
 pub(crate) struct PortRule {
@@ -74,12 +77,13 @@ fn one() -> std::num::NonZeroU16 {
     std::num::NonZeroU16::MIN
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct CleanupSettings {
     pub(crate) protect: Vec<Pattern>,
     pub(crate) discard: Vec<Pattern>,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub(crate) keep: Duration,
 }
 
@@ -92,23 +96,25 @@ impl CleanupSettings {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct LandSettings {
     pub(crate) strategy: Strategy,
     verify: String,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub(crate) timeout: Duration,
     pub(crate) batch: Option<NonZeroUsize>,
 }
 
 impl LandSettings {
-    pub(crate) fn check(&self) -> Option<&str> {
-        Some(self.verify.as_str()).filter(|line| !line.trim().is_empty())
+    /// The check's shell line, unless it is blank. A `requested` one takes the place of `verify`.
+    pub(crate) fn check<'a>(&'a self, requested: Option<&'a str>) -> Option<&'a str> {
+        Some(requested.unwrap_or(&self.verify)).filter(|line| !line.trim().is_empty())
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Strategy {
     /// A merge commit, or a fast-forward where that is possible
@@ -132,7 +138,7 @@ pub(crate) enum Hook {
 
 crate::text::display_as_serialized!(Strategy, Hook);
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Hooks {
     pre_spawn: String,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toml::Value;
 
@@ -10,8 +11,8 @@ use super::keeping::Loosening;
 use super::layers::Leaves;
 use super::values::stays_inside;
 use crate::error::Result;
+use crate::files;
 use crate::store::{Store, document};
-use crate::{files, notice};
 
 const FILE: &str = "trust.json";
 
@@ -59,7 +60,7 @@ impl document::Document for Approval {
 }
 
 /// A key whose value in `.boop.toml` is not the approved one.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct Unapproved {
     pub(crate) key: String,
     pub(crate) approved: Option<String>,
@@ -100,17 +101,17 @@ impl Approval {
     }
 
     pub(super) fn read(store: &Store) -> Result<Option<Approval>> {
-        document::read_or_report(&store.path(FILE))
+        document::read_or_report(&store.path(FILE), &store.reporter)
     }
 
     pub(crate) fn save(&self, store: &Store) -> Result<()> {
-        let _lock = store.lock("trust").acquire()?;
+        let _lock = store.trust_lock().acquire()?;
         document::write(&store.path(FILE), self)
     }
 
     /// Takes back what a later release has approved, too.
     pub(crate) fn revoke(store: &Store) -> Result<()> {
-        let _lock = store.lock("trust").acquire()?;
+        let _lock = store.trust_lock().acquire()?;
         document::write_anew(&store.path(FILE), &Approval { cleanup: Some(Values::new()), ..Approval::default() })
     }
 
@@ -134,13 +135,13 @@ impl Approval {
             links: if has_seen_dir { links().unwrap_or_default() } else { BTreeMap::new() },
         };
         let store_once = || -> Result<()> {
-            let _lock = store.lock("trust").acquire()?;
+            let _lock = store.trust_lock().acquire()?;
             let is_unchanged = Approval::read(store)?.as_ref() == Some(&self);
             if is_unchanged { document::write(&store.path(FILE), &adopted) } else { Ok(()) }
         };
         // On a full disk, the next command tries again.
         if let Err(error) = store_once() {
-            notice::trace(format!("{error:#}"));
+            log::debug!("{error:#}");
         }
         adopted
     }

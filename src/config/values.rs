@@ -3,13 +3,15 @@
 use std::path::{Component, Path, PathBuf};
 
 use globset::{Glob, GlobMatcher};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::git::Branch;
 use crate::text;
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(inline)]
 pub(crate) struct VariableName(pub(crate) String);
 
 impl TryFrom<String> for VariableName {
@@ -24,8 +26,9 @@ impl TryFrom<String> for VariableName {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(inline, with = "String")]
 pub(crate) struct Pattern {
     glob: Glob,
     /// Most commands never match, and compiling takes longer than they do.
@@ -51,8 +54,9 @@ impl TryFrom<String> for Pattern {
 }
 
 /// A path that stays inside a worktree and out of its `.git`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "PathBuf")]
+#[schemars(inline)]
 pub(crate) struct InsidePath(pub(crate) PathBuf);
 
 impl TryFrom<PathBuf> for InsidePath {
@@ -106,8 +110,9 @@ impl Naming<'_> {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(inline)]
 pub(crate) struct DirTemplate(String);
 
 impl DirTemplate {
@@ -128,8 +133,9 @@ impl TryFrom<String> for DirTemplate {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(inline)]
 pub(crate) struct BranchTemplate(String);
 
 impl BranchTemplate {
@@ -150,8 +156,9 @@ impl TryFrom<String> for BranchTemplate {
 }
 
 /// An amount of US dollars above zero.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(inline)]
 pub(crate) struct Dollars(pub(crate) f64);
 
 impl TryFrom<f64> for Dollars {
@@ -172,4 +179,9 @@ impl std::str::FromStr for Dollars {
     fn from_str(amount: &str) -> Result<Self, Self::Err> {
         amount.parse().unwrap_or(f64::NAN).try_into()
     }
+}
+
+/// What `{date}` stands for.
+pub(crate) fn today() -> String {
+    jiff::ZonedDateTime::now().date().to_string()
 }

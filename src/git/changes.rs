@@ -68,7 +68,7 @@ impl Checkout {
 
     fn status(&self, git: Git, ignored: &str) -> Result<(Changes, String)> {
         let everything = ["--untracked-files=all", "--ignore-submodules=none", "--no-renames", ignored];
-        let mut git = git.args(["status", "--porcelain", "-z"]).args(everything);
+        let git = git.args(["status", "--porcelain", "-z"]).args(everything);
         let listed = git.attempt()?;
         if listed.code != 0 {
             bail!(git.failure(&listed));

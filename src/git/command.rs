@@ -1,7 +1,7 @@
 //! The one builder of git commands.
 
 use std::ffi::OsStr;
-use std::io::{IsTerminal, Read, Seek};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -10,12 +10,14 @@ use std::thread;
 use std::time::Duration;
 
 use super::url::hide_passwords;
-use crate::error::{Failure, Kind, Result, bail};
-use crate::{notice, process, text};
+use crate::error::{Context, Failure, Kind, Result, bail};
+use crate::process::{self, Cancel, Input, Isolation};
+use crate::text;
 
 pub(super) struct Git {
     command: Command,
-    input: Option<Vec<u8>>,
+    input: Input,
+    isolation: Isolation,
 }
 
 pub(super) struct Finished {
@@ -31,12 +33,12 @@ impl Git {
         command
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("LANGUAGE", "en")
-            .env(process::gits::STARTER, &*super::writing::STARTER);
+            .env(process::gits::STARTER, &*process::gits::THIS_STARTER);
         // `git --literal-pathspecs boop` and the like export these, and they would change what boop's paths mean.
         for how in ["LITERAL", "GLOB", "NOGLOB", "ICASE"] {
             command.env_remove(format!("GIT_{how}_PATHSPECS"));
         }
-        Git { command, input: None }
+        Git { command, input: Input::Nothing, isolation: Isolation::None }
     }
 
     pub(super) fn arg(mut self, argument: impl AsRef<OsStr>) -> Git {
@@ -55,7 +57,7 @@ impl Git {
     }
 
     pub(super) fn input(mut self, input: impl Into<Vec<u8>>) -> Git {
-        self.input = Some(input.into());
+        self.input = Input::Bytes(input.into());
         self
     }
 
@@ -66,26 +68,26 @@ impl Git {
 
     /// Keeps `lock` held for as long as the command runs, whatever becomes of boop.
     pub(super) fn holding(mut self, lock: std::fs::File) -> Git {
-        self.command.stdin(lock);
+        self.input = Input::Lock(lock);
         self
     }
 
     /// The same, and Ctrl-C does not reach it.
     pub(super) fn outliving(mut self, lock: std::fs::File) -> Git {
-        process::leave_terminal(&mut self.command);
+        self.isolation = Isolation::OwnSession;
         self.holding(lock)
     }
 
     /// Keeps a short command from a signal to boop's process group, which would leave its lock files behind.
     pub(super) fn in_own_group(mut self) -> Git {
-        std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
+        self.isolation = Isolation::OwnGroup;
         self
     }
 
     /// Runs the command, leaving the exit code to the caller.
-    pub(super) fn attempt(&mut self) -> Result<Finished> {
+    pub(super) fn attempt(&self) -> Result<Finished> {
         self.trace();
-        let output = process::capture(&mut self.command, self.input.as_deref())?;
+        let output = process::capture(&self.command, &self.input, self.isolation)?;
         // What a killed git printed is no answer, and its death says nothing about the repository.
         if let Some(signal) = output.status.signal() {
             bail!("git {} was ended by signal {signal}", self.verb());
@@ -93,7 +95,7 @@ impl Git {
         Ok(Finished::new(output.status, output.stdout, &output.stderr))
     }
 
-    pub(super) fn run(mut self) -> Result<Vec<u8>> {
+    pub(super) fn run(self) -> Result<Vec<u8>> {
         let mut pause = Duration::from_millis(10);
         loop {
             let finished = self.attempt()?;
@@ -118,7 +120,7 @@ impl Git {
     }
 
     /// For a question that git answers "no" with exit code 1.
-    pub(super) fn answer(mut self) -> Result<Option<Vec<u8>>> {
+    pub(super) fn answer(self) -> Result<Option<Vec<u8>>> {
         let finished = self.attempt()?;
         match finished.code {
             0 => Ok(Some(finished.stdout)),
@@ -128,7 +130,7 @@ impl Git {
     }
 
     /// Runs a command that talks to a remote, and fails it when `limit` has passed.
-    pub(super) fn over_network(mut self, limit: Duration) -> Result<Vec<u8>> {
+    pub(super) fn over_network(mut self, limit: Duration, cancel: &Cancel) -> Result<Vec<u8>> {
         if !std::io::stdin().is_terminal() {
             process::leave_terminal(&mut self.command).env("GIT_TERMINAL_PROMPT", "0");
         }
@@ -136,7 +138,7 @@ impl Git {
         // Files, not pipes: a shared ssh connection keeps them open after git has ended.
         let mut files = [tempfile::tempfile()?, tempfile::tempfile()?];
         self.command.stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
-        let Some(status) = process::run_within(&mut self.command, limit)? else {
+        let Some(status) = process::run_within(&mut self.command, limit, cancel)? else {
             return Err(Kind::Git.because(format!("no answer within {}", humantime::format_duration(limit))).into());
         };
         let [mut stdout, mut stderr] = [Vec::new(), Vec::new()];
@@ -146,6 +148,19 @@ impl Git {
         }
         let finished = Finished::new(status, stdout, &stderr);
         if finished.code == 0 { Ok(finished.stdout) } else { Err(self.failure(&finished).into()) }
+    }
+
+    /// Runs a command whose output may be too large for memory, and has `read` take all of that in.
+    pub(super) fn stream<T>(self, read: impl FnOnce(&mut dyn BufRead) -> Result<T>) -> Result<T> {
+        self.trace();
+        let child = process::stream(&self.command, &self.input, Isolation::OwnSession)?;
+        let mut output = BufReader::new(&child);
+        let result = read(&mut output)?;
+        // duct waits for the child at the end of its output.
+        io::copy(&mut output, &mut io::sink())?;
+        let ended = child.try_wait()?.context("lost track of git")?;
+        let finished = Finished::new(ended.status, Vec::new(), &ended.stderr);
+        if finished.code == 0 { Ok(result) } else { Err(self.failure(&finished).into()) }
     }
 
     /// Starts a command to talk with. It ends by itself when boop does, at the end of its input.
@@ -177,10 +192,13 @@ impl Git {
     }
 
     fn trace(&self) {
-        if notice::shown(notice::Level::Trace) {
+        if log::log_enabled!(log::Level::Debug) {
             let directory = self.command.get_current_dir().unwrap_or(Path::new("."));
             let words: Vec<_> = self.command.get_args().map(|word| text::quote(word.display())).collect();
-            notice::trace(hide_passwords(&format!("git -C {} {}", text::quote(directory.display()), words.join(" "))));
+            log::debug!(
+                "{}",
+                hide_passwords(&format!("git -C {} {}", text::quote(directory.display()), words.join(" ")))
+            );
         }
     }
 }

@@ -1,14 +1,13 @@
 //! Differences between many pairs of commits, each kind in one git process.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::BufRead;
 use std::path::PathBuf;
-use std::thread;
 
 use sha2::{Digest, Sha256};
 
 use super::command::{Git, fields, path};
 use super::{Oid, Repo};
-use crate::error::{Context, Kind, Result, bail};
+use crate::error::{Kind, Result, bail};
 
 /// The same for two diffs that differ only in their line numbers. White space counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,35 +63,14 @@ impl Repo {
         if pairs.is_empty() {
             return Ok(Vec::new());
         }
-        let mut child =
-            self.diff_tree().args(["--patch", "--full-index", "--no-ext-diff", "--no-textconv"]).converse()?;
-        let (mut input, output) = child.stdin.take().zip(child.stdout.take()).context("git has no pipes")?;
-        let lines = pair_lines(pairs);
-        thread::spawn(move || input.write_all(lines.as_bytes()));
-        let finished = thread::spawn(move || child.wait_with_output());
-
-        let mut hashers: Vec<Sha256> = Vec::new();
-        let mut blob_ids = Vec::new();
-        for line in BufReader::new(output).split(b'\n') {
-            let line = line?;
-            if Oid::from_hex(&line).is_ok() && !line.starts_with(b" ") {
-                hashers.push(Sha256::new());
-            } else if line.starts_with(b"index ") {
-                blob_ids = line;
-            } else if let Some(hasher) = hashers.last_mut() {
-                if line.starts_with(b"Binary files ") {
-                    hasher.update(&blob_ids);
-                }
-                hasher.update(if line.starts_with(b"@@") { b"@@" } else { line.as_slice() });
-                hasher.update(b"\n");
-            }
-        }
-        let finished = finished.join().ok().context("lost track of git")??;
-        if !finished.status.success() || hashers.len() != pairs.len() {
-            bail!(
-                Kind::Git
-                    .because(format!("git diff-tree failed: {}", String::from_utf8_lossy(&finished.stderr).trim()))
-            );
+        let git = self.diff_tree().args(["--patch", "--full-index", "--no-ext-diff", "--no-textconv"]);
+        let hashers = git.input(pair_lines(pairs)).stream(hash_patches)?;
+        if hashers.len() != pairs.len() {
+            bail!(Kind::Git.because(format!(
+                "git diff-tree answered for {} of {} commits",
+                hashers.len(),
+                pairs.len()
+            )));
         }
         Ok(hashers.into_iter().map(|hasher| PatchId(hasher.finalize().into())).collect())
     }
@@ -126,4 +104,25 @@ fn parse_changes(git: Git, lines: String, expected: usize) -> Result<Vec<Vec<Cha
         bail!(Kind::Git.because(format!("git diff-tree answered for {} of {expected} commits", all.len())));
     }
     Ok(all)
+}
+
+/// Hashes each commit's patch in the output of `git diff-tree`, without line numbers and the ids of text blobs.
+fn hash_patches(output: &mut dyn BufRead) -> Result<Vec<Sha256>> {
+    let mut hashers: Vec<Sha256> = Vec::new();
+    let mut blob_ids = Vec::new();
+    for line in output.split(b'\n') {
+        let line = line?;
+        if Oid::from_hex(&line).is_ok() && !line.starts_with(b" ") {
+            hashers.push(Sha256::new());
+        } else if line.starts_with(b"index ") {
+            blob_ids = line;
+        } else if let Some(hasher) = hashers.last_mut() {
+            if line.starts_with(b"Binary files ") {
+                hasher.update(&blob_ids);
+            }
+            hasher.update(if line.starts_with(b"@@") { b"@@" } else { line.as_slice() });
+            hasher.update(b"\n");
+        }
+    }
+    Ok(hashers)
 }

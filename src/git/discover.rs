@@ -8,6 +8,8 @@ use std::{env, fs};
 use super::command::{Git, path};
 use super::{Head, LockScope, Repo};
 use crate::error::{Context, Kind, Result, bail};
+use crate::process::Cancel;
+use crate::reporter::Reporter;
 use crate::{files, text};
 
 /// Where the main worktree is, for a repository whose git directory does not say (`--separate-git-dir`).
@@ -40,10 +42,10 @@ fn lets_group_write(value: &str) -> bool {
 
 impl Repo {
     /// The repository that git would use in `directory`. With `inherit`, a hook's `GIT_DIR` counts.
-    pub(crate) fn discover(directory: &Path, inherit: bool) -> Result<Repo> {
+    pub(crate) fn discover(directory: &Path, inherit: bool, reporter: &Reporter, cancel: &Cancel) -> Result<Repo> {
         let is_pinned = inherit && PINS.iter().any(|name| env::var_os(name).is_some());
         if !is_pinned && let Some((common_dir, git_dir)) = at_top(directory) {
-            return Repo::open(common_dir, git_dir, Some(files::resolve(directory)));
+            return Repo::open(common_dir, git_dir, Some(files::resolve(directory)), reporter, cancel);
         }
         let mut git = Git::at(directory).args([
             "rev-parse",
@@ -73,15 +75,21 @@ impl Repo {
         let git_dir = files::resolve(&git_dir);
         // Inside a git directory, git names no top, which reads the same as being at it.
         let top = top.filter(|top| super::checkouts::git_dir_of(top).as_ref() == Some(&git_dir));
-        Repo::open(files::resolve(&common_dir), git_dir, top)
+        Repo::open(files::resolve(&common_dir), git_dir, top, reporter, cancel)
     }
 
     /// For a background helper, which is told where the repository is.
-    pub(crate) fn at_common_dir(common_dir: &Path) -> Result<Repo> {
-        Repo::open(common_dir.to_owned(), common_dir.to_owned(), None)
+    pub(crate) fn at_common_dir(common_dir: &Path, reporter: &Reporter, cancel: &Cancel) -> Result<Repo> {
+        Repo::open(common_dir.to_owned(), common_dir.to_owned(), None, reporter, cancel)
     }
 
-    fn open(common_dir: PathBuf, git_dir: PathBuf, top: Option<PathBuf>) -> Result<Repo> {
+    fn open(
+        common_dir: PathBuf,
+        git_dir: PathBuf,
+        top: Option<PathBuf>,
+        reporter: &Reporter,
+        cancel: &Cancel,
+    ) -> Result<Repo> {
         // Its ownership has been judged already. The spare slots are for packs that arrive later.
         let options = gix::open::Options::isolated()
             .with_trust(gix::sec::Trust::Full)
@@ -129,6 +137,8 @@ impl Repo {
             reftable,
             folds_case,
             is_shared,
+            reporter: reporter.clone(),
+            cancel: cancel.clone(),
             objects: Mutex::new(objects),
             settings: OnceLock::new(),
             version: OnceLock::new(),

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Checkout, Head, Repo};
 use crate::error::Result;
+use crate::files;
 use crate::process::gits::{self, RunningGit};
-use crate::{files, notice};
 
 /// Most locks are held for less than this, also by programs that are not called git.
 const MOMENT: Duration = Duration::from_millis(100);
@@ -98,7 +98,7 @@ impl Repo {
             let _alone = files::open_locked(&self.common_dir)?;
             for lock in locks.iter().filter(|lock| lock.is_still_there()) {
                 files::remove(&files::resolve_parent(&lock.path))?;
-                notice::progress(format!("removed {}, which a killed git had left", lock.path.display()));
+                self.reporter.progress(format!("removed {}, which a killed git had left", lock.path.display()));
             }
         }
         Ok(is_clear)

@@ -34,7 +34,7 @@ impl<'a> Merger<'a> {
         if let Some(tree) = self.repo.merge_trivially(ours, theirs) {
             return Ok(Merged::Clean(tree));
         }
-        let mut git = self.git_with_attributes_of(ours)?.args(MERGE_TREE).args([ours.to_string(), theirs.to_string()]);
+        let git = self.git_with_attributes_of(ours)?.args(MERGE_TREE).args([ours.to_string(), theirs.to_string()]);
         let finished = git.attempt()?;
         // Exit code 1 also means a bad revision, and a merge driver's output comes before the tree's id.
         let mut fields = fields(&finished.stdout);

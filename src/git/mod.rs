@@ -60,6 +60,8 @@ pub(crate) use url::{hide_passwords, repository_identity};
 pub(crate) use worktree_merge::FIX_IN_REFLOG;
 
 use crate::error::Result;
+use crate::process::Cancel;
+use crate::reporter::Reporter;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Version(pub(crate) u32, pub(crate) u32);
@@ -78,6 +80,9 @@ pub(crate) struct Repo {
     folds_case: bool,
     /// `core.sharedRepository`: the members of a group all write to it.
     is_shared: bool,
+    /// Of the call that opened it.
+    pub(crate) reporter: Reporter,
+    pub(crate) cancel: Cancel,
     objects: Mutex<gix::Repository>,
     settings: OnceLock<Vec<(String, String)>>,
     version: OnceLock<Version>,
@@ -127,14 +132,20 @@ impl Repo {
         Ok(*self.version.get_or_init(|| Version(numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))))
     }
 
-    /// Git's whole configuration, in the order that it is read.
+    /// Git's whole configuration, as it was when this was first asked.
     fn settings(&self) -> Result<&[(String, String)]> {
         if let Some(settings) = self.settings.get() {
             return Ok(settings);
         }
+        let settings = self.read_settings()?;
+        Ok(self.settings.get_or_init(|| settings))
+    }
+
+    /// Git's whole configuration now, in the order that it is read.
+    fn read_settings(&self) -> Result<Vec<(String, String)>> {
         let listed = self.git().args(["config", "--list", "-z"]).text()?;
         let pairs = listed.split_terminator('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
-        Ok(self.settings.get_or_init(|| pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()))
+        Ok(pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
     }
 
     /// `key` is spelled as git lists it: section and variable in lower case.

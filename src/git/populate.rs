@@ -25,7 +25,7 @@ impl Repo {
         let draft = Checkout { path: checkout.path.with_file_name(name), git_dir: checkout.git_dir.clone() };
         files::remove(&draft.path)?;
         draft.point_at_git_dir()?;
-        let mut git = draft.git().args(["checkout-index", "--index", "--quiet", "--all"]);
+        let git = draft.git().args(["checkout-index", "--index", "--quiet", "--all"]);
         self.writing(LockScope::of(&checkout.git_dir), || git.attempt())?;
         files::rename(&draft.path, &checkout.path)?;
         checkout.link()
@@ -84,7 +84,7 @@ impl Repo {
         let _turn = IN_TURN.lock();
         let output = tempfile::tempfile()?;
         command.arg(hooks.join("post-checkout")).args([&commit.0.kind().null().to_string(), &commit.to_string(), "1"]);
-        let status = process::run(command.stdout(output.try_clone()?).stderr(output.try_clone()?))?;
+        let status = process::run(command.stdout(output.try_clone()?).stderr(output.try_clone()?), &self.cancel)?;
         if !status.success() {
             let (code, said) = (process::exit_code(status), files::tail(&output, 10)?);
             bail!(

@@ -1,6 +1,6 @@
 //! Reading and changing refs, and the settings that belong to a branch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -164,20 +164,20 @@ impl Repo {
         }
     }
 
-    /// The variables of `[branch "NAME"]`, such as its upstream.
-    pub(crate) fn branch_settings(&self, branch: &Branch) -> Result<Vec<(String, String)>> {
-        let section = format!("branch.{branch}.");
-        let own = |(key, value): &(String, String)| {
-            key.strip_prefix(&section)
-                .filter(|variable| !variable.contains('.'))
-                .map(|variable| (variable.to_owned(), value.clone()))
-        };
-        Ok(self.settings()?.iter().filter_map(own).collect())
+    /// The variables of each `[branch "NAME"]`, such as its upstream. They are read anew, as agents add to them.
+    pub(crate) fn branch_settings(&self) -> Result<HashMap<String, Vec<(String, String)>>> {
+        let mut by_branch: HashMap<_, Vec<_>> = HashMap::new();
+        for (key, value) in self.read_settings()? {
+            if let Some((branch, variable)) = key.strip_prefix("branch.").and_then(|rest| rest.rsplit_once('.')) {
+                by_branch.entry(branch.to_owned()).or_default().push((variable.to_owned(), value));
+            }
+        }
+        Ok(by_branch)
     }
 
     pub(crate) fn remove_branch_settings(&self, branch: &Branch) -> Result<()> {
         // It fails when the section is gone already, or is in another file.
-        let mut git = self.git().args(["config", "--local", "--remove-section", &format!("branch.{branch}")]);
+        let git = self.git().args(["config", "--local", "--remove-section", &format!("branch.{branch}")]);
         self.writing(LockScope::default(), || git.attempt().map(drop))
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::command::Git;
 use super::{Branch, Head, LockScope, Oid, Remote, Repo};
 use crate::error::{Kind, Result, bail};
+use crate::process::Cancel;
 use crate::{files, text};
 
 /// A remote's branches at one moment.
@@ -39,8 +40,10 @@ impl Repo {
 
     /// Asks the remote, in one connection.
     pub(crate) fn ask_heads(&self, remote: &Remote, limit: Duration) -> Result<RemoteHeads> {
-        let listed =
-            self.git().args(["ls-remote", "--symref", "--", &remote.0, "HEAD", "refs/heads/*"]).over_network(limit)?;
+        let listed = self
+            .git()
+            .args(["ls-remote", "--symref", "--", &remote.0, "HEAD", "refs/heads/*"])
+            .over_network(limit, &self.cancel)?;
         let mut heads = RemoteHeads::default();
         for (value, name) in String::from_utf8_lossy(&listed).lines().filter_map(|line| line.split_once('\t')) {
             match (value.strip_prefix("ref: "), Branch::from_ref(name)) {
@@ -81,7 +84,7 @@ impl Repo {
         let only_that = ["--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--refmap="];
         let git = self.git().args(["fetch", "--quiet"]).args(only_that).args(["--", &remote.0, &refspec]);
         self.writing(LockScope::default().with_refs([remote.tracking_ref(branch)]), || {
-            git.over_network(limit).map(drop)
+            git.over_network(limit, &self.cancel).map(drop)
         })
     }
 
@@ -102,7 +105,7 @@ impl Repo {
         };
         let git = git.arg(format!("{commit}:{}", branch.to_ref()));
         self.writing(scope.with_refs([branch.to_ref(), remote.tracking_ref(branch)]), || {
-            git.over_network(limit).map(drop)
+            git.over_network(limit, &self.cancel).map(drop)
         })
     }
 
@@ -122,9 +125,13 @@ impl RemoteHeads {
     }
 }
 
-pub(crate) fn clone(url: &str, into: &Path, from: &Path) -> Result<()> {
+pub(crate) fn clone(url: &str, into: &Path, from: &Path, cancel: &Cancel) -> Result<()> {
     const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
-    Git::at(from).args(["clone", "--quiet", "--origin=origin", "--", url]).arg(into).over_network(A_DAY).map(drop)
+    Git::at(from)
+        .args(["clone", "--quiet", "--origin=origin", "--", url])
+        .arg(into)
+        .over_network(A_DAY, cancel)
+        .map(drop)
 }
 
 /// The URL of `origin`, if `directory` is itself the top of a checkout that has one.

@@ -7,8 +7,9 @@ use super::checkouts::git_dir_of;
 use super::command::{Git, fields};
 use super::{Checkout, Repo, is_any_checkout};
 use crate::error::{Context, Result};
-use crate::files::Access;
-use crate::{files, notice, text};
+use crate::files::{self, Access};
+use crate::reporter::Reporter;
+use crate::text;
 
 /// What becomes of a submodule that is checked out already.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,11 +21,11 @@ pub(crate) enum Existing<'a> {
 
 impl Repo {
     pub(crate) fn mirror_submodules(&self, checkout: &Checkout, existing: Existing) -> Result<()> {
-        self.main.as_deref().map_or(Ok(()), |main| mirror(main, &checkout.path, existing))
+        self.main.as_deref().map_or(Ok(()), |main| mirror(main, &checkout.path, existing, &self.reporter))
     }
 }
 
-fn mirror(source: &Path, directory: &Path, existing: Existing) -> Result<()> {
+fn mirror(source: &Path, directory: &Path, existing: Existing, reporter: &Reporter) -> Result<()> {
     for (name, path) in declared_submodules(directory)? {
         let (original, copy) = (source.join(&path), directory.join(&path));
         let is_behind_link = files::resolve(&copy) != files::resolve(directory).join(&path);
@@ -40,20 +41,20 @@ fn mirror(source: &Path, directory: &Path, existing: Existing) -> Result<()> {
             let lock = files::open_locked(&sign)?;
             if was_cut_short {
                 let own_git_dir = is_plain(Path::new(&name)).then(|| git_dir.join("modules").join(&name));
-                clear(&copy, own_git_dir, existing)?;
+                clear(&copy, own_git_dir, existing, reporter)?;
             }
             check_out(directory, (&name, &path), &original, &lock)?;
             files::remove(&sign)?;
         }
         if files::exists(&copy.join(".git")) {
-            mirror(&original, &copy, existing)?;
+            mirror(&original, &copy, existing, reporter)?;
         }
     }
     Ok(())
 }
 
 /// A killed git leaves lock files, half a clone or the wrong URL, and none of these can be built on.
-fn clear(copy: &Path, git_dir: Option<PathBuf>, existing: Existing) -> Result<()> {
+fn clear(copy: &Path, git_dir: Option<PathBuf>, existing: Existing, reporter: &Reporter) -> Result<()> {
     let take = |path: &Path, to: &Path| match existing {
         Existing::Kept(aside) => files::rename(path, &aside.join(to)),
         Existing::Reset => files::remove(path),
@@ -67,7 +68,7 @@ fn clear(copy: &Path, git_dir: Option<PathBuf>, existing: Existing) -> Result<()
     if let Existing::Kept(aside) = existing
         && aside.exists()
     {
-        notice::warn(format!("{} was never checked out whole; moved it to {}", copy.display(), aside.display()));
+        reporter.warn(format!("{} was never checked out whole; moved it to {}", copy.display(), aside.display()));
     }
     Ok(())
 }

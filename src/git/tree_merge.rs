@@ -117,7 +117,8 @@ mod tests {
         git().args(["init", "--bare", "--quiet"]).run().unwrap();
         git().args(["fast-import", "--quiet"]).input(stream).run().unwrap();
 
-        let repo = Repo::at_common_dir(directory.path()).unwrap();
+        let repo =
+            Repo::at_common_dir(directory.path(), &crate::reporter::Reporter::silent(), &Default::default()).unwrap();
         let tip = |side: &str, case| repo.read_ref(&format!("refs/heads/{side}{case}")).unwrap().unwrap();
         let pairs = (0..CASES).map(|case| (tip("ours", case), tip("theirs", case)));
         let (pairs, trees): (Vec<_>, Vec<_>) = pairs

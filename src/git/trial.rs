@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use tempfile::TempDir;
 
@@ -11,12 +12,11 @@ use super::diff::{self, Change};
 use super::{Changes, Checkout, Merged, Merger, Oid, Repo, merge};
 use crate::error::{Context, Result};
 use crate::files::{self, Access};
-use crate::notice;
 
 /// Hashing a larger uncommitted file would make every look slow.
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, PartialEq, JsonSchema)]
 pub(crate) struct LineCounts {
     pub(crate) added: u64,
     pub(crate) removed: u64,
@@ -36,7 +36,7 @@ impl<'a> Trial<'a> {
             let alternates = objects.path().join("info/alternates");
             files::replace(&alternates, shared.as_os_str().as_encoded_bytes(), Access::Usual).map(|()| objects)
         };
-        Trial { repo, objects: notice::warn_on_error(make().context("uncommitted work is not counted")) }
+        Trial { repo, objects: repo.reporter.warn_once_on_error(make().context("uncommitted work is not counted")) }
     }
 
     fn inside(&self, git: Git) -> Git {

@@ -75,7 +75,7 @@ impl Repo {
         let plain =
             ["--no-edit", "--no-autostash", "--no-squash", "--commit", "--ff", "--no-verify", "--no-rerere-autoupdate"];
         let git = checkout.git().env(FIX_IN_REFLOG.0, FIX_IN_REFLOG.1).args(self.patience_for_refs());
-        let mut git = git.args(super::changes::DURABLY).arg("merge").args(plain).args([
+        let git = git.args(super::changes::DURABLY).arg("merge").args(plain).args([
             "--message",
             message,
             &commit.to_string(),

@@ -4,8 +4,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -15,8 +14,8 @@ use super::{LockScope, Repo};
 use crate::error::Result;
 use crate::files::{self, Access};
 use crate::process::family::ProcessFamily;
-use crate::process::{gits, interrupt};
-use crate::{notice, text};
+use crate::process::{POLL, gits};
+use crate::text;
 
 const VERSION: u64 = 1;
 
@@ -25,10 +24,7 @@ const GRACE: Duration = Duration::from_secs(2);
 
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
-/// Stands for this process, in its notes' names and in the environment of its git commands.
-pub(super) static STARTER: LazyLock<String> = LazyLock::new(|| text::random_hex(12));
-
-/// In the place of [`STARTER`], in a note whose git commands must be left running.
+/// In the place of [`gits::THIS_STARTER`], in a note whose git commands must be left running.
 const NO_STARTER: &str = "other";
 
 #[derive(Serialize, Deserialize)]
@@ -76,7 +72,7 @@ fn note_name(starter: &str) -> String {
 impl Repo {
     /// Runs git commands that take locks in `scope`. Whatever kills them, no lock of theirs stays for good.
     pub(crate) fn writing<T>(&self, scope: LockScope, commands: impl FnOnce() -> Result<T>) -> Result<T> {
-        let writing = self.begin_writing(scope, &STARTER);
+        let writing = self.begin_writing(scope, &gits::THIS_STARTER);
         let result = commands();
         if result.is_ok() {
             writing.close();
@@ -92,7 +88,7 @@ impl Repo {
     fn begin_writing(&self, scope: LockScope, starter: &str) -> Writing<'_> {
         // A lock that may still be held costs a wait at each look.
         if self.last_unsettled.lock().is_ok_and(|last| last.is_none_or(|last| last.elapsed() > RETRY_AFTER)) {
-            notice::warn_on_error(self.settle_killed_writers());
+            self.reporter.warn_once_on_error(self.settle_killed_writers());
         }
         let path = self.notes().join(note_name(starter));
         let draft = path.with_file_name(note_name(files::UNFINISHED));
@@ -131,7 +127,7 @@ impl Repo {
                 continue;
             }
             if let Some((starter, _)) = name.split_once('-').filter(|(starter, _)| *starter != NO_STARTER) {
-                end_orphans(starter, &self.common_dir);
+                end_orphans(starter, self);
             }
             if self.clear_locks(&note.scope, file.metadata()?.modified()?)? {
                 files::remove(&path)?;
@@ -144,20 +140,20 @@ impl Repo {
 }
 
 /// Nobody wants their results any more, and they must not change what recovery is about to read.
-fn end_orphans(starter: &str, common_dir: &Path) {
+fn end_orphans(starter: &str, repo: &Repo) {
     let is_orphan = |git: &gits::RunningGit| {
         git.starter.as_deref() == Some(starter) && !git.is_housekeeping && git.caller_since.is_none()
     };
     let mut orphans: Vec<_> = gits::running().into_iter().flatten().filter(is_orphan).map(|git| git.identity).collect();
     let began = Instant::now();
     while !orphans.is_empty() && began.elapsed() < GRACE {
-        thread::sleep(interrupt::POLL);
+        thread::sleep(POLL);
         orphans.retain(|orphan| orphan.is_alive());
     }
     if ProcessFamily::default().with(orphans).end(GRACE) > 0 {
-        notice::progress(format!(
+        repo.reporter.progress(format!(
             "ended a git that an interrupted command had left running in {}",
-            common_dir.display()
+            repo.common_dir.display()
         ));
     }
 }

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use super::candidate::Submission;
-use crate::config::Origin;
+use super::request::{LandOptions, LandRequest};
 use crate::git::{Branch, Checkout};
-use crate::land::Request;
 use crate::text::{self, quote};
 use crate::workspace::Workspace;
 
@@ -13,16 +12,20 @@ pub(crate) fn git_in(directory: &Path) -> String {
     format!("git -C {}", quote(directory.display()))
 }
 
-/// The command that lands `submission` as this one would have.
-pub(crate) fn land_again(workspace: &Workspace, request: &Request, submission: &Submission) -> String {
-    let config = &workspace.config;
-    let was_flag = |key| *config.origin(key) == Origin::Flag;
-    let check = || config.land.check().map_or("--no-verify".to_owned(), |line| format!("--verify {}", quote(line)));
+/// The command that lands `submission` as this request would have.
+pub(crate) fn land_again(request: &LandRequest, submission: &Submission) -> String {
+    let LandOptions { strategy, check, push, .. } = &request.options;
     let mut words = vec!["git boop land".to_owned(), quote(&submission.name)];
     words.extend(request.into.as_ref().map(|into| format!("--into {}", quote(into))));
-    words.extend(was_flag("land.strategy").then(|| format!("--strategy {}", config.land.strategy)));
-    words.extend(was_flag("land.verify").then(check));
-    words.extend(request.push.then(|| "--push".to_owned()));
+    words.extend(strategy.map(|strategy| format!("--strategy {strategy}")));
+    match check {
+        Some(line) if line.trim().is_empty() => words.push("--no-verify".to_owned()),
+        Some(line) => words.push(format!("--verify {}", quote(line))),
+        None => {}
+    }
+    if *push {
+        words.push("--push".to_owned());
+    }
     words.join(" ")
 }
 

@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 
 use super::evaluate::check::Checker;
-use super::seeded::Additions;
-use super::{LandMode, Outcome, Report, Verdict};
+use super::evaluate::seeded::Additions;
+use super::report::{LandCode, LandResults, Outcome, Verdict};
+use super::request::LandOptions;
 use crate::branch::base;
 use crate::config::TrustScope;
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Merged, Merger, Oid};
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{notice, text};
 
 /// A branch of the remote, and the commit that it is about to get.
 struct Update {
@@ -37,10 +38,16 @@ fn parse(lines: &str) -> Result<Vec<Update>> {
     Ok(updates)
 }
 
-pub(crate) fn judge(workspace: &Workspace, lines: &str, into: Option<&Branch>) -> Result<Report> {
+/// Judges the updates in `lines`, which are git's input to a pre-push hook.
+pub(crate) fn judge(
+    workspace: &Workspace,
+    lines: &str,
+    into: Option<&Branch>,
+    options: &LandOptions,
+) -> Result<LandResults> {
     let repo = &workspace.repo;
     let updates = parse(lines)?;
-    let mut report = Report::default();
+    let mut report = LandResults::default();
     if updates.is_empty() {
         return Ok(report);
     }
@@ -52,7 +59,7 @@ pub(crate) fn judge(workspace: &Workspace, lines: &str, into: Option<&Branch>) -
     let targets: HashSet<_> =
         default.iter().chain(records.iter().map(|record| &record.target)).chain(landed_on).collect();
     let published: Vec<_> = repo.refs_under("refs/remotes/")?.into_values().collect();
-    let mut checker = Checker::new(workspace, LandMode::MergeAndCheck).trusting_earlier_passes();
+    let mut checker = Checker::new(workspace, options.check(&workspace.config)).trusting_earlier_passes();
 
     for Update { branch, new, old } in updates {
         let own_target = records.iter().find(|record| record.branch == branch).map(|record| &record.target);
@@ -62,20 +69,22 @@ pub(crate) fn judge(workspace: &Workspace, lines: &str, into: Option<&Branch>) -
         let hidden: Vec<_> = published.iter().copied().chain([old]).filter(|&commit| repo.has_commit(commit)).collect();
         let commits = repo.graph(&[new], &hidden)?.reached_from(new);
         if let Some((reason, files)) = Additions::among(workspace, &commits)?.objection(&commits) {
-            let refusal = Verdict { files, ..verdict(Outcome::Refused) }.because(reason);
+            let refusal = verdict(Outcome::Refused).because(LandCode::AddsSeededFile, reason).with_files(files);
             report
                 .verdicts
                 .push(refusal.then("# take it out of that commit; `git push --no-verify` sends it as it is"));
         } else if targets.contains(&branch) {
-            workspace.config.require_trust(TrustScope::Land)?;
-            checker.is_active().then(|| workspace.config.require_trust(TrustScope::Worktree)).transpose()?;
+            options.require_trust(&workspace.config)?;
+            if checker.is_active() {
+                workspace.config.require_trust(TrustScope::Worktree)?;
+            }
             report.verdicts.push(match checker.failure(new, target, &format!("{} for {target}", new.short()))? {
                 Some(check) => Verdict { check: Some(check.clone()), ..verdict(Outcome::VerifyFailed) }
-                    .because(format!("the check {} on {}", check.how, new.short())),
+                    .because(LandCode::CheckFailed, format!("the check {} on {}", check.how, new.short())),
                 None => verdict(Outcome::WouldLand),
             });
         } else {
-            notice::warn_on_error(warn_of_conflict(workspace, &branch, new, target));
+            workspace.reporter.warn_on_error(warn_of_conflict(workspace, &branch, new, target));
         }
     }
     report.verify_runs = checker.runs;
@@ -87,10 +96,7 @@ fn warn_of_conflict(workspace: &Workspace, branch: &Branch, commit: Oid, target:
         && workspace.repo.merge_base(tip, commit)?.is_some_and(|base| base != tip && base != commit)
         && let Merged::Conflict(files) = Merger::new(&workspace.repo).merge(tip, commit)?
     {
-        notice::warn(format!(
-            "{branch} conflicts with {target} in {}",
-            text::list(files.iter().map(|file| file.display()))
-        ));
+        workspace.reporter.warn(format!("{branch} conflicts with {target} in {}", text::list_paths(&files)));
     }
     Ok(())
 }

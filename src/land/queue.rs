@@ -1,45 +1,27 @@
-//! Landing many branches on one target: merge a batch, check it once, bisect if it fails, advance.
+//! Landing many branches on one target: evaluate a batch, deliver the part that passed, and go on with the rest.
 
 use std::path::PathBuf;
 
+use indexmap::IndexSet;
+
 use super::candidate::Candidate;
+use super::deliver;
 use super::deliver::advance::{self, Advanced};
-use super::deliver::target::{RoundStart, Target};
-use super::evaluate::bisect::bisect;
-use super::evaluate::check::{Checker, FailedCheck};
-use super::evaluate::temporary_merge::{Combined, Combiner};
-use super::explain::Explainer;
-use super::{Outcome, Request, Verdict};
-use crate::branch::base::is_on_target;
+use super::deliver::delivery::{Delivery, RoundStart};
+use super::evaluate::batch::{Batch, Merged, Unmerged, UnmergedReason};
+use super::evaluate::check::Checker;
+use super::evaluate::explain::Explainer;
+use super::evaluate::temporary_merge::TemporaryMerger;
+use super::report::{FailedCheck, LandCode, Outcome, Verdict};
+use super::request::LandRequest;
+use crate::branch::base;
 use crate::error::{Error, Kind, Result, bail};
 use crate::git::{Branch, Checkout, Oid, RefEdit};
-use crate::store::ledger::Landing;
-use crate::store::{Lock, Record};
+use crate::store::QueueLock;
 use crate::workspace::Workspace;
-use crate::{notice, text};
 
 /// How often in a row the target may move under the queue before it gives up.
 const MAX_RETRIES: usize = 100;
-
-/// A candidate, by its index, merged on top of those before it.
-struct Link {
-    index: usize,
-    landing: Landing,
-}
-
-/// A candidate that gave no link. Its reason holds only if the links before it really land.
-struct SetAside {
-    index: usize,
-    links_before: usize,
-    onto: Oid,
-    reason: Unmerged,
-}
-
-enum Unmerged {
-    UpToDate,
-    Conflict(Vec<PathBuf>),
-    Error(Error),
-}
 
 /// A target that fails the check by itself.
 struct Broken {
@@ -49,6 +31,7 @@ struct Broken {
     tried: Vec<usize>,
 }
 
+/// What came of one batch.
 #[derive(PartialEq)]
 enum Round {
     /// The target has caught up, or has taken new work.
@@ -59,14 +42,15 @@ enum Round {
     Overtaken,
 }
 
+/// The candidates for one target, and the verdicts so far.
 pub(crate) struct Queue<'a, 'c> {
     workspace: &'a Workspace,
-    request: &'a Request,
-    turn: Option<&'a Lock>,
+    request: &'a LandRequest,
+
     checker: &'a mut Checker<'c>,
-    branch: &'a Branch,
+    target: &'a Branch,
     candidates: &'a [Candidate],
-    combiner: Combiner<'a>,
+    merger: TemporaryMerger<'a>,
     explainer: Explainer<'a>,
     verdicts: Vec<Option<Verdict>>,
     broken: Option<Broken>,
@@ -75,28 +59,29 @@ pub(crate) struct Queue<'a, 'c> {
 impl<'a, 'c> Queue<'a, 'c> {
     pub(crate) fn new(
         workspace: &'a Workspace,
-        request: &'a Request,
-        turn: Option<&'a Lock>,
+        request: &'a LandRequest,
+
         checker: &'a mut Checker<'c>,
-        branch: &'a Branch,
+        target: &'a Branch,
         candidates: &'a [Candidate],
     ) -> Self {
-        let (combiner, explainer) = (Combiner::new(workspace, turn.is_none()), Explainer::new(workspace, request));
+        let (merger, explainer) = (TemporaryMerger::new(workspace, request), Explainer::new(workspace, request));
         let verdicts = vec![None; candidates.len()];
-        Queue { workspace, request, turn, checker, branch, candidates, combiner, explainer, verdicts, broken: None }
+        Queue { workspace, request, checker, target, candidates, merger, explainer, verdicts, broken: None }
     }
 
     /// A verdict for each candidate, and the error that stopped the queue, if one did.
-    pub(crate) fn run(mut self) -> (Vec<Verdict>, Option<Error>) {
-        let stopped = self.drain().err();
-        if self.turn.is_some() {
-            notice::warn_on_error(advance::drop_temporary_ref(self.workspace));
+    pub(crate) fn run(mut self, lock: Option<&QueueLock>) -> (Vec<Verdict>, Option<Error>) {
+        let stopped = self.drain(lock).err();
+        if self.request.moves_targets() {
+            self.workspace.reporter.warn_on_error(advance::drop_temporary_ref(self.workspace));
         }
         let is_explained = self.verdicts.iter().any(Option::is_none)
             && stopped.as_ref().is_some_and(|error| Kind::of(error) == Kind::Refused);
         let undecided = |candidate: &Candidate| match (&stopped, &self.broken) {
             (None, Some(broken)) => self.explainer.broken_target(candidate, &broken.check),
-            _ => stopped.iter().fold(candidate.submission.verdict(Outcome::Refused), Verdict::due_to),
+            (Some(error), _) => candidate.submission.verdict(Outcome::Refused).due_to(LandCode::QueueStopped, error),
+            (None, None) => candidate.submission.verdict(Outcome::Refused),
         };
         let verdicts = self
             .verdicts
@@ -106,185 +91,172 @@ impl<'a, 'c> Queue<'a, 'c> {
         (verdicts.collect(), stopped.filter(|_| !is_explained))
     }
 
-    fn drain(&mut self) -> Result<()> {
-        let mut target = Target::new(self.workspace, self.branch, self.request, self.turn)?;
-        let mut must_publish = self.request.push && self.turn.is_some();
+    fn drain(&mut self, lock: Option<&QueueLock>) -> Result<()> {
+        let mut delivery = deliver::choose(self.workspace, self.request, self.target, lock)?;
+        let mut must_push = self.request.options.push && self.request.moves_targets();
         let mut retries = 0;
-        while !self.open().is_empty() || (must_publish && self.broken.is_none()) {
-            let base = target.base(self.candidates, &mut self.combiner)?;
+        while !self.open().is_empty() || (must_push && self.broken.is_none()) {
+            let base = self.caught_up(delivery.as_mut())?;
             self.broken.take_if(|broken| broken.commit != base.commit);
             let round = match self.open().as_slice() {
-                [] => self.catch_up(&mut target, &base)?,
-                open => self.round(&mut target, &base, open)?,
+                [] => self.catch_up(delivery.as_mut(), &base)?,
+                open => self.round(delivery.as_mut(), &base, open)?,
             };
-            must_publish &= round != Round::Advanced;
+            must_push &= round != Round::Advanced;
             retries = if round == Round::Overtaken { retries + 1 } else { 0 };
             if retries > MAX_RETRIES {
-                let message = format!("{} keeps moving", self.branch);
+                let message = format!("{} keeps moving", self.target);
                 bail!(Kind::Refused.because(message).hint("try again when it is quieter"));
             }
         }
         Ok(())
     }
 
+    /// Where the next round starts. The target first catches up with what the worktrees started from on a remote.
+    fn caught_up(&mut self, delivery: &mut dyn Delivery) -> Result<RoundStart> {
+        let mut base = delivery.start(&mut self.merger)?;
+        let records = self.candidates.iter().filter_map(|candidate| candidate.submission.record.as_ref());
+        for start in records.map(|record| record.start).collect::<IndexSet<_>>() {
+            if base::is_start_ahead(self.workspace, self.target, start, base.commit)? {
+                base.commit = start;
+            }
+        }
+        Ok(base)
+    }
+
+    /// The candidates that are still to be tried.
     fn open(&self) -> Vec<usize> {
         let was_tried = |index: &usize| self.broken.as_ref().is_some_and(|broken| broken.tried.contains(index));
         (0..self.candidates.len()).filter(|index| self.verdicts[*index].is_none() && !was_tried(index)).collect()
     }
 
-    fn round(&mut self, target: &mut Target, base: &RoundStart, open: &[usize]) -> Result<Round> {
-        let (links, set_aside) = self.merge(base.commit, open)?;
-        if let Some(last) = links.last().map(|link| link.landing.commit) {
+    fn round(&mut self, delivery: &mut dyn Delivery, base: &RoundStart, open: &[usize]) -> Result<Round> {
+        let candidates = open.iter().map(|&index| (index, &self.candidates[index]));
+        let size = self.batch_size();
+        let batch = Batch::merge(self.workspace, &mut self.merger, base.commit, candidates, size)?;
+        if let Some(last) = batch.head() {
             // Found now, an obstacle costs no run of the check and reaches no remote.
-            let is_worth_a_look = self.checker.is_active() || self.request.push || self.turn.is_none();
-            if is_worth_a_look && let Some((checkout, paths)) = target.obstacles(base, last)? {
-                return self.refuse_blocked(&links, &checkout, &paths);
+            let is_worth_a_look =
+                self.checker.is_active() || self.request.options.push || !self.request.moves_targets();
+            if is_worth_a_look
+                && let Some((checkout, paths)) = advance::obstacles(self.workspace, self.target, base.local, last)?
+            {
+                return self.refuse_blocked(&batch.merged, &checkout, &paths);
             }
-            if self.turn.is_some() {
+            if self.request.moves_targets() {
                 self.workspace
                     .repo
                     .edit_refs(&[RefEdit::Set(advance::TEMPORARY_REF.to_owned(), last)], "boop: land")?;
                 crate::crash::point("land-merged");
             }
         }
-        let failing = self.first_failing(&links)?;
-        let passing = &links[..failing.as_ref().map_or(links.len(), |(position, _)| *position)];
+        let failing = batch.first_failing(self.checker, self.target)?;
+        let Batch { merged, unmerged } = batch;
+        let passing = &merged[..failing.as_ref().map_or(merged.len(), |(position, _)| *position)];
         if let Some(last) = passing.last() {
-            let landings: Vec<_> = passing.iter().map(|link| link.landing.clone()).collect();
-            match target.move_to(base, last.landing.commit, &landings)? {
+            let landings: Vec<_> = passing.iter().map(|one| one.landing.clone()).collect();
+            match delivery.deliver(base, last.landing.commit, &landings)? {
                 Advanced::Done => self.note_landed(passing),
-                Advanced::Moved => return Ok(Round::Overtaken),
+                Advanced::Overtaken => return Ok(Round::Overtaken),
                 Advanced::InTheWay(checkout, paths) => return self.refuse_blocked(passing, &checkout, &paths),
             }
         }
-        for set_aside in set_aside.into_iter().filter(|set_aside| set_aside.links_before <= passing.len()) {
-            self.judge_set_aside(set_aside)?;
+        for unmerged in unmerged.into_iter().filter(|unmerged| unmerged.merged_before <= passing.len()) {
+            self.judge_unmerged(unmerged)?;
         }
         if let Some((position, check)) = failing {
-            self.judge_failing(&links[position], check, passing.is_empty().then_some(base.commit))?;
+            self.judge_failing(&merged[position], check, passing.is_empty().then_some(base.commit))?;
         }
         Ok(if passing.is_empty() { Round::Narrowed } else { Round::Advanced })
     }
 
-    /// One batch, merged in order.
-    fn merge(&mut self, base: Oid, open: &[usize]) -> Result<(Vec<Link>, Vec<SetAside>)> {
-        let repo = &self.workspace.repo;
-        let configured =
-            self.workspace.config.land.batch.filter(|_| self.checker.is_active()).map_or(usize::MAX, usize::from);
-        // Only a branch that passes alone is known to mend a broken target.
-        let size = if self.broken.is_some() { 1 } else { configured };
-        let (mut links, mut set_aside, mut head) = (Vec::new(), Vec::new(), base);
-        for &index in open {
-            if links.len() == size {
-                break;
-            }
-            let Candidate { submission, tip, .. } = &self.candidates[index];
-            let mut onto = head;
-            if let Some(Record { start, target, owns_branch: true, .. }) = &submission.record
-                && *start != base
-                && repo.has_commit(*start)
-                && repo.contains(*start, head)?
-                && repo.contains(*tip, *start)?
-                && is_on_target(self.workspace, target, *start)?
-            {
-                onto = *start;
-            }
-            let reason = match self.combiner.combine(onto, &self.candidates[index]) {
-                Ok(Combined::Commit(commit)) => {
-                    let (name, branch) = (submission.name.clone(), submission.branch.clone());
-                    links.push(Link { index, landing: Landing { name, branch, tip: *tip, onto: head, commit } });
-                    head = commit;
-                    continue;
-                }
-                Ok(Combined::UpToDate) => Unmerged::UpToDate,
-                Ok(Combined::Conflict(files)) => Unmerged::Conflict(files),
-                Err(error) => Unmerged::Error(error),
-            };
-            set_aside.push(SetAside { index, links_before: links.len(), onto: head, reason });
+    fn batch_size(&self) -> usize {
+        match self.request.options.batch.or(self.workspace.config.land.batch) {
+            // Only a branch that passes alone is known to fix a broken target.
+            _ if self.broken.is_some() => 1,
+            Some(size) if self.checker.is_active() => size.get(),
+            _ => usize::MAX,
         }
-        Ok((links, set_aside))
     }
 
-    /// The position of a link that fails the check while the one before it passes.
-    fn first_failing(&mut self, links: &[Link]) -> Result<Option<(usize, FailedCheck)>> {
-        bisect(links.len(), |position| {
-            let names = text::list(links[..=position].iter().map(|link| &link.landing.name));
-            self.checker.failure(links[position].landing.commit, self.branch, &format!("{} with {names}", self.branch))
-        })
-    }
-
-    fn note_landed(&mut self, links: &[Link]) {
+    fn note_landed(&mut self, merged: &[Merged]) {
         self.broken = None;
-        let outcome = if self.turn.is_some() { Outcome::Landed } else { Outcome::WouldLand };
-        for Link { index, landing } in links {
+        let outcome = if self.request.moves_targets() { Outcome::Landed } else { Outcome::WouldLand };
+        for Merged { index, landing } in merged {
             let verdict = self.candidates[*index].submission.verdict(outcome);
-            self.verdicts[*index] = Some(Verdict { commit: self.turn.map(|_| landing.commit), ..verdict });
+            self.verdicts[*index] =
+                Some(Verdict { commit: self.request.moves_targets().then_some(landing.commit), ..verdict });
             self.explainer.note(landing);
         }
     }
 
-    fn judge_set_aside(&mut self, SetAside { index, onto, reason, .. }: SetAside) -> Result<()> {
+    fn judge_unmerged(&mut self, Unmerged { index, onto, reason, .. }: Unmerged) -> Result<()> {
         let candidate = &self.candidates[index];
         self.verdicts[index] = Some(match reason {
-            Unmerged::UpToDate => {
+            UnmergedReason::UpToDate => {
                 let Candidate { submission, tip, .. } = candidate;
                 let is_unused =
                     submission.record.as_ref().is_some_and(|record| record.owns_branch && record.start == *tip);
-                let reason = is_unused.then(|| "it has no commits yet".to_owned());
-                Verdict { commit: self.turn.map(|_| onto), reason, ..submission.verdict(Outcome::UpToDate) }
+                let verdict = Verdict {
+                    commit: self.request.moves_targets().then_some(onto),
+                    ..submission.verdict(Outcome::UpToDate)
+                };
+                if is_unused { verdict.because(LandCode::NoCommits, "it has no commits yet") } else { verdict }
             }
-            Unmerged::Conflict(files) => self.explainer.conflict(candidate, onto, files)?,
-            Unmerged::Error(error) => candidate.submission.verdict(Outcome::Refused).due_to(&error),
+            UnmergedReason::Conflict(files) => self.explainer.conflict(candidate, onto, files)?,
+            UnmergedReason::Error(error) => {
+                candidate.submission.verdict(Outcome::Refused).due_to(LandCode::Error, &error)
+            }
         });
         Ok(())
     }
 
-    /// Blames the link, unless it stands on an `unchecked` commit that fails by itself.
-    fn judge_failing(&mut self, link: &Link, check: FailedCheck, unchecked: Option<Oid>) -> Result<()> {
+    /// Blames the candidate, unless it stands on an `unchecked` commit that fails by itself.
+    fn judge_failing(&mut self, one: &Merged, check: FailedCheck, unchecked: Option<Oid>) -> Result<()> {
         if let Some(commit) = unchecked
-            && let Some(check) = self.checker.failure(commit, self.branch, &format!("{} by itself", self.branch))?
+            && let Some(check) = self.checker.failure(commit, self.target, &format!("{} by itself", self.target))?
         {
-            self.broken.get_or_insert(Broken { commit, check, tried: Vec::new() }).tried.push(link.index);
+            self.broken.get_or_insert(Broken { commit, check, tried: Vec::new() }).tried.push(one.index);
         } else {
-            let candidate = &self.candidates[link.index];
-            self.verdicts[link.index] = Some(self.explainer.failed_check(candidate, link.landing.onto, check)?);
+            let candidate = &self.candidates[one.index];
+            self.verdicts[one.index] = Some(self.explainer.failed_check(candidate, one.landing.onto, check)?);
         }
         Ok(())
     }
 
     /// With `--push` and nothing new: sends earlier landings, and follows the remote.
-    fn catch_up(&mut self, target: &mut Target, base: &RoundStart) -> Result<Round> {
+    fn catch_up(&mut self, delivery: &mut dyn Delivery, base: &RoundStart) -> Result<Round> {
         let is_unpushed = base.remote != Some(base.commit);
-        let label = format!("the earlier landings on {}", self.branch);
-        if is_unpushed && let Some(check) = self.checker.failure(base.commit, self.branch, &label)? {
+        let label = format!("the earlier landings on {}", self.target);
+        if is_unpushed && let Some(check) = self.checker.failure(base.commit, self.target, &label)? {
             bail!(
                 Kind::Failed
                     .because(format!("{label} were not pushed: the check {}", check.how))
-                    .hint(format!("its output is in {}", check.log.display()))
+                    .hint(format!("its output is in {}", check.log))
             );
         }
         let must_move = is_unpushed || base.local != Some(base.commit);
-        let is_overtaken = must_move && matches!(target.move_to(base, base.commit, &[])?, Advanced::Moved);
+        let is_overtaken = must_move && matches!(delivery.deliver(base, base.commit, &[])?, Advanced::Overtaken);
         Ok(if is_overtaken { Round::Overtaken } else { Round::Advanced })
     }
 
     /// Refuses the first branch that would overwrite the user's files, so that the others can go on.
     ///
-    /// One at a time: a later link may be blocked only by what an earlier one did, such as a rename.
-    fn refuse_blocked(&mut self, links: &[Link], checkout: &Checkout, paths: &[PathBuf]) -> Result<Round> {
-        let pairs: Vec<_> = links.iter().map(|link| (link.landing.onto, link.landing.commit)).collect();
+    /// One at a time: a later branch may be blocked only by what an earlier one did, such as a rename.
+    fn refuse_blocked(&mut self, merged: &[Merged], checkout: &Checkout, paths: &[PathBuf]) -> Result<Round> {
+        let pairs: Vec<_> = merged.iter().map(|one| (one.landing.onto, one.landing.commit)).collect();
         let among = |changed: Vec<PathBuf>| -> Vec<PathBuf> {
             let overlaps = |path: &&PathBuf| changed.iter().any(|one| path.starts_with(one) || one.starts_with(path));
             paths.iter().filter(overlaps).cloned().collect()
         };
         let hits = self.workspace.repo.changed_paths(&pairs)?.into_iter().map(among);
-        let blocked = match links.iter().zip(hits).find(|(_, hit)| !hit.is_empty()) {
+        let blocked = match merged.iter().zip(hits).find(|(_, hit)| !hit.is_empty()) {
             Some(first) => vec![first],
             // They are in the way of catching up with the remote, which every branch needs.
-            None => links.iter().map(|link| (link, paths.to_vec())).collect(),
+            None => merged.iter().map(|one| (one, paths.to_vec())).collect(),
         };
-        for (link, paths) in blocked {
-            self.verdicts[link.index] = Some(self.explainer.in_the_way(&self.candidates[link.index], checkout, paths));
+        for (one, paths) in blocked {
+            self.verdicts[one.index] = Some(self.explainer.in_the_way(&self.candidates[one.index], checkout, paths));
         }
         Ok(Round::Narrowed)
     }

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::evaluate::check::FailedCheck;
 use crate::error::Error;
 use crate::git::{Branch, Oid};
 use crate::store::{Name, Record, State};
+use crate::text::ShownPath;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// What became of a branch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Outcome {
     Landed,
@@ -22,7 +24,52 @@ pub(crate) enum Outcome {
 
 crate::text::display_as_serialized!(Outcome);
 
-#[derive(Debug, Clone, Serialize)]
+/// Why a branch did not land.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum LandCode {
+    Conflict,
+    /// The check failed once the branch was merged.
+    CheckFailed,
+    /// The target fails the check by itself.
+    TargetBroken,
+    NoCommits,
+    IsTarget,
+    /// A worker, a fix or another command is at work in its worktree.
+    Busy,
+    Uncommitted,
+    UnresolvedConflicts,
+    /// A merge, rebase or the like is in progress in its worktree.
+    OperationInProgress,
+    /// Its worktree is on another branch, or on none.
+    LeftBranch,
+    BranchGone,
+    TargetGone,
+    UnrelatedHistory,
+    /// One of its merges drops changes of the target.
+    DropsChanges,
+    /// One of its commits adds a file that boop put in the worktree.
+    AddsSeededFile,
+    /// It would overwrite files in the target's checkout.
+    InTheWay,
+    /// The queue stopped before it had judged this branch.
+    QueueStopped,
+    Error,
+}
+
+/// A run of the check that did not pass.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(crate) struct FailedCheck {
+    /// Completes "the check ...".
+    pub(crate) how: String,
+    /// The file with its whole output.
+    pub(crate) log: ShownPath,
+    /// The last lines of that.
+    pub(crate) tail: String,
+}
+
+/// The queue's answer for one branch.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct Verdict {
     pub(crate) name: String,
     pub(crate) branch: Branch,
@@ -31,9 +78,12 @@ pub(crate) struct Verdict {
     /// The commit of the target that has the work.
     pub(crate) commit: Option<Oid>,
     /// In conflict, or in the way.
-    #[serde(serialize_with = "lossy")]
-    pub(crate) files: Vec<PathBuf>,
+    pub(crate) files: Vec<ShownPath>,
     pub(crate) reason: Option<String>,
+    pub(crate) code: Option<LandCode>,
+    /// The queue's own part of `reason`, without what became of a fix.
+    #[serde(skip)]
+    pub(super) cause: String,
     /// The landings that it does not go together with.
     pub(crate) collided_with: Vec<String>,
     /// Commands, and between them sentences that start with `#`.
@@ -46,12 +96,8 @@ pub(crate) struct Verdict {
     pub(crate) record: Option<Record>,
 }
 
-fn lossy<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
-}
-
 impl Verdict {
-    pub(crate) fn new(name: &str, branch: &Branch, target: &Branch, outcome: Outcome) -> Verdict {
+    pub(super) fn new(name: &str, branch: &Branch, target: &Branch, outcome: Outcome) -> Verdict {
         Verdict {
             name: name.to_owned(),
             branch: branch.clone(),
@@ -60,6 +106,8 @@ impl Verdict {
             commit: None,
             files: Vec::new(),
             reason: None,
+            code: None,
+            cause: String::new(),
             collided_with: Vec::new(),
             next_steps: Vec::new(),
             check: None,
@@ -68,19 +116,38 @@ impl Verdict {
         }
     }
 
-    pub(crate) fn because(self, reason: impl Into<String>) -> Verdict {
-        Verdict { reason: Some(reason.into()), ..self }
+    pub(super) fn because(self, code: LandCode, reason: impl Into<String>) -> Verdict {
+        let cause = reason.into();
+        Verdict { reason: Some(cause.clone()), code: Some(code), cause, ..self }
     }
 
-    pub(crate) fn then(mut self, step: impl Into<String>) -> Verdict {
+    pub(super) fn with_files(self, files: Vec<PathBuf>) -> Verdict {
+        Verdict { files: files.into_iter().map(ShownPath).collect(), ..self }
+    }
+
+    pub(super) fn note_failed_fix(&mut self, error: &Error) {
+        self.reason = Some(format!("{}; not fixed: {error:#}", self.cause));
+    }
+
+    /// Whether the fault is in the branch's own work, so that its agent may be able to fix it.
+    pub(crate) fn is_fixable(&self) -> bool {
+        matches!(self.outcome, Outcome::Conflict | Outcome::VerifyFailed)
+    }
+
+    pub(crate) fn is_on_target(&self) -> bool {
+        matches!(self.outcome, Outcome::Landed | Outcome::UpToDate)
+    }
+
+    /// Adds a command, or a sentence that starts with `#`, to the next steps.
+    pub(super) fn then(mut self, step: impl Into<String>) -> Verdict {
         self.next_steps.push(step.into());
         self
     }
 
     /// Takes the reason and the advice from an error.
-    pub(crate) fn due_to(mut self, error: &Error) -> Verdict {
+    pub(crate) fn due_to(mut self, code: LandCode, error: &Error) -> Verdict {
         self.next_steps.extend(crate::error::hint_of(error).map(|hint| format!("# {hint}")));
-        self.because(format!("{error:#}"))
+        self.because(code, format!("{error:#}"))
     }
 
     /// A conflict or a failed check, whoever is at fault.
@@ -89,19 +156,29 @@ impl Verdict {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Report {
+/// A worktree that `--all` left out, as its worker is not done.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct PassedOver {
+    pub(crate) name: Name,
+    pub(crate) state: State,
+}
+
+/// The queue's answers for one request.
+#[derive(Default, Serialize, JsonSchema)]
+pub(crate) struct LandResults {
+    #[serde(rename = "results")]
     pub(crate) verdicts: Vec<Verdict>,
+    /// How often the check ran.
     pub(crate) verify_runs: usize,
-    /// The worktrees that `--all` left out.
-    pub(crate) passed_over: Vec<(Name, State)>,
+    pub(crate) passed_over: Vec<PassedOver>,
     /// What stopped the queue. Landings from before it stand.
+    #[serde(skip)]
     pub(crate) failure: Option<Error>,
 }
 
-impl Report {
-    /// Takes in a later turn for some of the same branches.
-    pub(crate) fn replace_with(&mut self, later: Report) {
+impl LandResults {
+    /// Takes in a later pass through the queue for some of the same branches.
+    pub(crate) fn replace_with(&mut self, later: LandResults) {
         for verdict in later.verdicts {
             if let Some(earlier) = self.verdicts.iter_mut().find(|earlier| earlier.name == verdict.name) {
                 *earlier = verdict;

@@ -12,6 +12,9 @@ use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Sys
 /// Inherited through `setsid` and double forks, which hide a process from its parent.
 pub(crate) const MARK: &str = "BOOP_PROCESS_MARK";
 
+/// How long the processes of a hook or a check get to end by themselves before they are killed.
+pub(crate) const GRACE: Duration = Duration::from_secs(2);
+
 /// A pid with its start time, which tells it from a stranger that reused the pid.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct ProcessId {

@@ -4,16 +4,19 @@ use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, UpdateKind};
 
 use super::family::{self, ProcessId};
-use crate::files;
+use crate::{files, text};
 
 /// In the environment of each git that boop starts: a random word that stands for that boop process.
 pub(crate) const STARTER: &str = "BOOP_GIT_STARTER";
 
+/// The value of [`STARTER`] for this process.
+pub(crate) static THIS_STARTER: LazyLock<String> = LazyLock::new(|| text::random_hex(12));
 /// These may run for days, and lock nothing.
 const READERS: [&str; 8] =
     ["blame", "cat-file", "credential-cache--daemon", "daemon", "fsmonitor--daemon", "help", "log", "show"];

@@ -21,12 +21,12 @@ use rustix::process::Signal;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::family::{self, ProcessFamily};
-use super::interrupt::{self, Shield};
+use super::cancel::{Cancel, POLL};
+use super::family::{self, GRACE, ProcessFamily};
+use super::{child, signals};
 use crate::error::Result;
 
 pub(crate) const ROLE: &str = "watchdog";
-pub(crate) const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ending {
@@ -37,22 +37,28 @@ pub(crate) enum Ending {
 
 /// The command that runs `lines` in `directory` until one fails. The caller adds their environment.
 pub(crate) fn command(lines: &[&str], directory: &Path) -> Result<Command> {
-    let mut command = super::command(super::this_program()?, directory);
-    command.args([super::HELPER_FLAG, ROLE]).args(lines);
+    let mut command = child::command(child::this_program()?, directory);
+    command.args([child::HELPER_FLAG, ROLE]).args(lines);
     // On a terminal they stay in boop's group, so that ssh or sudo can ask for a password.
     if File::open("/dev/tty").is_err() {
-        super::leave_terminal(&mut command);
+        child::leave_terminal(&mut command);
     }
     Ok(command)
 }
 
 /// Gives the position of the last line that began, and its ending. `lock` is held until all of them are gone.
-pub(crate) fn run(mut command: Command, lock: File, log: File, limit: Duration) -> Result<(usize, Ending)> {
-    let _shield = Shield::raise()?;
+pub(crate) fn run(
+    mut command: Command,
+    lock: File,
+    log: File,
+    limit: Duration,
+    cancel: &Cancel,
+) -> Result<(usize, Ending)> {
+    let _critical = cancel.critical_section()?;
     let (mut ours, theirs) = UnixStream::pair()?;
-    let mut helper = super::start(command.stdin(OwnedFd::from(theirs)).stdout(lock).stderr(log))?;
+    let mut helper = child::start(command.stdin(OwnedFd::from(theirs)).stdout(lock).stderr(log))?;
     drop(command);
-    ours.set_read_timeout(Some(interrupt::POLL))?;
+    ours.set_read_timeout(Some(POLL))?;
     let (began, mut begun, mut has_timed_out) = (Instant::now(), 0, false);
     loop {
         match ours.read(&mut [0]) {
@@ -62,20 +68,20 @@ pub(crate) fn run(mut command: Command, lock: File, log: File, limit: Duration) 
             Err(_) => break,
         }
         has_timed_out = began.elapsed() > limit;
-        if has_timed_out || interrupt::has_arrived() {
+        if has_timed_out || cancel.is_cancelled() {
             let _ = ours.shutdown(Shutdown::Write);
             break;
         }
     }
     let status = helper.wait()?;
     if !has_timed_out {
-        interrupt::await_own_copy(status.signal().filter(|_| !interrupt::has_arrived()));
+        signals::await_own_copy(status.signal().filter(|_| !cancel.is_cancelled()));
     }
-    interrupt::check()?;
+    cancel.check()?;
     let ending = match status.signal() {
         _ if has_timed_out => Ending::TimedOut,
         Some(signal) => Ending::Signalled(signal),
-        None => Ending::Exited(super::exit_code(status)),
+        None => Ending::Exited(child::exit_code(status)),
     };
     Ok((usize::saturating_sub(begun, 1), ending))
 }
@@ -84,8 +90,7 @@ pub(crate) fn run(mut command: Command, lock: File, log: File, limit: Duration) 
 pub(crate) fn watch(lines: &[OsString]) -> Result<i32> {
     let caught = Arc::new(AtomicUsize::new(0));
     // `nohup` has a hang-up ignored, for the lines too.
-    let endings =
-        Vec::from_iter([SIGINT, SIGHUP].into_iter().filter(|&it| !interrupt::is_ignored(it)).chain([SIGTERM]));
+    let endings = Vec::from_iter([SIGINT, SIGHUP].into_iter().filter(|&it| !signals::is_ignored(it)).chain([SIGTERM]));
     for &signal in &endings {
         signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
     }
@@ -104,10 +109,10 @@ pub(crate) fn watch(lines: &[OsString]) -> Result<i32> {
             break;
         }
         // Its environment is complete already.
-        let mut command = Command::new(super::SHELL);
-        let pid = super::start(command.arg("-c").arg(line).stdin(Stdio::null()).stdout(io::stderr()))?.id();
+        let mut command = Command::new(child::SHELL);
+        let pid = child::start(command.arg("-c").arg(line).stdin(Stdio::null()).stdout(io::stderr()))?.id();
         while caught().is_none() {
-            if let Some(exited) = super::reap_all(pid) {
+            if let Some(exited) = child::reap_all(pid) {
                 code = exited;
                 break;
             }
@@ -115,12 +120,12 @@ pub(crate) fn watch(lines: &[OsString]) -> Result<i32> {
         }
     }
     let signal = caught();
-    if !adopts_orphans || super::has_children() {
+    if !adopts_orphans || child::has_children() {
         let mark = env::var(family::MARK).unwrap_or_default();
         ProcessFamily::of_this_session(&mark).with_own_group_in(env::current_dir().ok()).end(GRACE);
     }
     if let Some(signal) = signal {
-        interrupt::die(signal);
+        signals::die(signal);
     }
     Ok(code)
 }

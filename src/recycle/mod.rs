@@ -8,29 +8,29 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::cleanup::{self, Report, Request};
+use crate::cleanup::{self, Cleaned, CleanupRequest};
 use crate::error::{Context, Result};
 use crate::store::ledger::{EntryId, Removal};
-use crate::trash::directory::{self, TrashDir};
+use crate::trash::directory::TrashDir;
 use crate::trash::{compact, sweeper};
 use crate::workspace::Workspace;
 use crate::worktree::spare::{self, Spare, SpareLabel, SpareOwner};
-use crate::{files, git, notice, text};
+use crate::{files, git, text};
 
 /// Removes worktrees as `cleanup` does, undoably, and makes spares of them until there are `wanted`.
 pub(crate) fn clean_and_recycle(
     workspace: &Workspace,
-    request: &Request,
+    request: &CleanupRequest,
     owner: SpareOwner,
     wanted: usize,
-) -> Result<Report> {
+) -> Result<Cleaned> {
     let store = &workspace.store;
     cleanup::clean_by(workspace, request, |group, report| {
         // Taken only now, after the hooks: `undo` and `--purge` wait for it too.
-        let _before_the_sweeper = sweeper::sweeper_pause(store).acquire()?;
+        let _before_the_sweeper = store.sweeper_pause().acquire()?;
         let earlier = report.removed.len();
         cleanup::remove(workspace, request, group, report)?;
-        let lock = directory::entry_lock(store, &request.entry).acquire()?;
+        let lock = store.entry_lock(&request.entry).acquire()?;
         let mut removals = store.entry(&request.entry)?.removals;
         removals.retain(|removal| report.removed[earlier..].iter().any(|item| item.name == removal.name));
         removals.truncate(wanted.saturating_sub(spare::count(store)?));
@@ -39,7 +39,9 @@ pub(crate) fn clean_and_recycle(
             files::sync::file_system(&workspace.repo.common_dir().join("objects"))?;
         }
         removals.par_iter().for_each(|removal| {
-            notice::warn_on_error(recycle(workspace, &request.entry, removal, owner).context("cannot make a spare"));
+            workspace
+                .reporter
+                .warn_on_error(recycle(workspace, &request.entry, removal, owner).context("cannot make a spare"));
         });
         lock.delete();
         Ok(())
@@ -47,8 +49,8 @@ pub(crate) fn clean_and_recycle(
 }
 
 fn recycle(workspace: &Workspace, id: &EntryId, removal: &Removal, owner: SpareOwner) -> Result<()> {
-    let slot = TrashDir::of(&workspace.store, id, removal);
-    let place = slot.files().filter(|place| slot.files_outside().is_none() && files::is_real_directory(place));
+    let trashed = TrashDir::of(&workspace.store, id, removal);
+    let place = trashed.files().filter(|place| trashed.files_outside().is_none() && files::is_real_directory(place));
     let Some((place, branch)) = place.as_deref().map(files::resolve).zip(removal.branch.as_ref()) else {
         return Ok(());
     };
@@ -92,7 +94,7 @@ fn recycle(workspace: &Workspace, id: &EntryId, removal: &Removal, owner: SpareO
             && !is_in_submodule(file)
             && files::rename(&place.join(file), &spare.files().join(file)).is_ok()
     };
-    compact::drop_tracked_files(&workspace.repo, &slot, removal, &place, &|| false, &keep)?;
+    compact::drop_tracked_files(&workspace.repo, &trashed, removal, &place, &|| false, &keep)?;
     spare.finish(workspace, &label)
 }
 
@@ -100,7 +102,7 @@ fn recycle(workspace: &Workspace, id: &EntryId, removal: &Removal, owner: SpareO
 pub(crate) fn drop_spares(workspace: &Workspace, owner: Option<SpareOwner>) -> Result<usize> {
     let store = &workspace.store;
     // Whoever has this lock may be gathering one.
-    let _lock = sweeper::sweeper_pause(store).acquire()?;
+    let _lock = store.sweeper_pause().acquire()?;
     let is_due =
         |label: &Option<SpareLabel>| label.as_ref().is_none_or(|label| owner.is_none_or(|owner| owner == label.owner));
     let mark_for_deletion = |spare: &Spare| {

@@ -1,11 +1,10 @@
 //! `worktree warm`: making and setting up worktrees only to recycle them as spares.
 
 use super::clean_and_recycle;
-use crate::branch::base::{self, Network};
-use crate::cleanup::{self, Request};
+use crate::branch::base::{self, BaseOptions};
+use crate::cleanup::{self, CleanupRequest};
 use crate::config::TrustScope;
 use crate::error::{Context, Kind, Result, bail};
-use crate::store::ledger::EntryId;
 use crate::store::{Mode, Name};
 use crate::trash::expire;
 use crate::workspace::Workspace;
@@ -13,19 +12,19 @@ use crate::worktree::allocate::{self, BatchInputs, WorktreeSpec};
 use crate::worktree::ports::OffsetChoice;
 use crate::worktree::spare::{self, SpareOwner};
 use crate::worktree::{add, create};
-use crate::{files, notice, text};
+use crate::{files, text};
 
 const MAX_SPARES: usize = 200;
 
 /// Goes on until there are `wanted`. Gives how many it made.
-pub(crate) fn warm(workspace: &Workspace, wanted: usize, network: Network, dry_run: bool) -> Result<usize> {
+pub(crate) fn warm(workspace: &Workspace, wanted: usize, base: &BaseOptions, dry_run: bool) -> Result<usize> {
     if wanted > MAX_SPARES {
         bail!(Kind::InvalidInput.because(format!("{wanted} spares are more than the limit of {MAX_SPARES}")));
     }
     workspace.config.require_trust(TrustScope::Worktree)?;
     workspace.config.require_trust(TrustScope::Remove)?;
-    let turn = || workspace.store.lock("warm").acquire_saying("waiting for another `worktree warm`");
-    let _turn = (!dry_run).then(turn).transpose()?;
+    let waiting = "waiting for another `worktree warm`";
+    let _lock = if dry_run { None } else { Some(workspace.store.warm_lock().acquire_saying(waiting)?) };
     if !dry_run {
         remove_leftovers(workspace)?;
     }
@@ -51,17 +50,20 @@ pub(crate) fn warm(workspace: &Workspace, wanted: usize, network: Network, dry_r
         })
     };
     let specs = (0..missing).map(spec).collect::<Result<Vec<_>>>()?;
-    let claims = create::claim(workspace, specs.iter().map(|spec| &spec.name))?;
-    let inputs = BatchInputs::gather(workspace, base::resolve(workspace, network)?)?;
-    let made = create::create(workspace, &inputs, &specs)?;
+    let claims = workspace.store.claim_all(specs.iter().map(|spec| &spec.name))?;
+    let inputs = BatchInputs::gather(workspace, base::resolve(workspace, base, dry_run)?)?;
+    let made = create::create(workspace, &claims, &inputs, &specs)?;
     let names = made.iter().flatten().map(|record| record.name().to_string()).collect::<Vec<_>>();
     let set_up = made.into_iter().try_for_each(|record| add::set_up(workspace, record?).map(drop));
     drop(claims);
 
     if !names.is_empty() {
-        let request = Request { force: true, ..removal_of(names) };
+        let request = CleanupRequest { force: true, ..removal_of(names) };
         let report = clean_and_recycle(workspace, &request, SpareOwner::User, if set_up.is_ok() { wanted } else { 0 })?;
-        report.kept.iter().for_each(|kept| notice::warn(format!("{} stays: {}", kept.name, kept.reason)));
+        report
+            .kept
+            .iter()
+            .for_each(|kept| workspace.reporter.warn(format!("{} stays: {}", kept.name, kept.reason.text)));
         // Nobody has worked in them, so there is nothing to undo.
         expire::drop_entry(workspace, &request.entry)?;
     }
@@ -79,7 +81,6 @@ fn remove_leftovers(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-fn removal_of(names: Vec<String>) -> Request {
-    let entry = EntryId::random();
-    Request { names, into: None, all_branches: false, force: false, takes_unused: true, dry_run: false, entry }
+fn removal_of(names: Vec<String>) -> CleanupRequest {
+    CleanupRequest { takes_unused: true, ..CleanupRequest::of(names) }
 }

@@ -2,37 +2,28 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::task::{Attempt, Progress, Task, TaskId, TaskState};
-use super::{Options, SourcePolicy, WorktreeMode, workplace};
+use super::options::{ScheduleOptions, SourcePolicy};
+use super::shared_worktree;
+use super::task::{Attempt, Progress, Task, TaskId};
 use crate::branch::base::{self, Base, Network};
 use crate::branch::merged;
-use crate::config::Origin;
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Oid};
-use crate::store::ledger::EntryId;
-use crate::store::{Lock, Name, Phase, Record, State};
-use crate::worker::choose::{self, JobOverrides};
+use crate::store::{Claim, Name, Phase, Record, State, TaskState};
+use crate::worker::choose::{self, TaskChoices};
 use crate::worker::job::Job;
-use crate::worker::{self, launch, resume};
+use crate::worker::resume::{self, Resumption};
+use crate::worker::{self, AgentOptions, launch};
 use crate::workspace::Workspace;
 use crate::worktree::allocate::{self, BatchInputs, WorktreeSpec};
 use crate::worktree::ports::OffsetChoice;
-use crate::worktree::spare::SpareOwner;
 use crate::worktree::{create, ownership};
-use crate::{cleanup, crash, files, land, recycle, text};
+use crate::{crash, files, land, text};
 
-#[derive(Clone, Copy)]
-pub(super) enum Removal {
-    Forced,
-    /// One that still holds work stays. The others are recycled until there are so many spares.
-    Landed {
-        spares: usize,
-    },
-}
-
+/// Starts the attempts of one run, and looks at earlier ones.
 pub(super) struct Attempts<'a> {
     workspace: &'a Workspace,
-    options: &'a Options,
+    options: &'a ScheduleOptions,
     pub(super) policy: &'a SourcePolicy,
     pub(super) target: Branch,
     /// The name of the one worktree, unless each attempt gets its own.
@@ -44,7 +35,7 @@ pub(super) struct Attempts<'a> {
 impl<'a> Attempts<'a> {
     pub(super) fn new(
         workspace: &'a Workspace,
-        options: &'a Options,
+        options: &'a ScheduleOptions,
         policy: &'a SourcePolicy,
         target: Branch,
         shared_name: &'a Name,
@@ -58,14 +49,14 @@ impl<'a> Attempts<'a> {
         if let Some(job) = self.jobs.get(&key) {
             return Ok(job.clone());
         }
-        let overrides = JobOverrides {
+        let choices = TaskChoices {
             agent: task.agent.as_deref(),
             model: task.model.as_deref(),
             plan_first: self.options.plan_first,
-            ..JobOverrides::default()
+            ..TaskChoices::default()
         };
-        let job =
-            required_job(self.workspace, overrides).with_context(|| format!("cannot run the task {}", task.id))?;
+        let job = required_job(self.workspace, &self.options.agent, choices)
+            .with_context(|| format!("cannot run the task {}", task.id))?;
         if self.options.max_cost.is_some() && job.agent.output.cost.is_empty() {
             bail!(
                 Kind::Refused
@@ -80,8 +71,7 @@ impl<'a> Attempts<'a> {
     pub(super) fn record_of(&self, progress: &Progress) -> Result<Option<Record>> {
         let Some(attempt) = &progress.attempt else { return Ok(None) };
         let has_this_task = |record: &Record| {
-            self.policy.workplace == WorktreeMode::Fresh
-                || record.task.as_ref().map(|task| &task.digest) == progress.digest.as_ref()
+            self.policy.lands() || record.task.as_ref().map(|task| &task.digest) == progress.digest.as_ref()
         };
         let record = self
             .workspace
@@ -92,7 +82,7 @@ impl<'a> Attempts<'a> {
     }
 
     pub(super) fn is_fix(&self, record: &Record) -> Result<bool> {
-        Ok(self.policy.workplace == WorktreeMode::Fresh && launch::is_fix(self.workspace, record)?)
+        Ok(self.policy.lands() && launch::is_fix(self.workspace, record)?)
     }
 
     /// Whether a killed run has landed the work, but has yet to run the hook or to follow its own push.
@@ -101,7 +91,7 @@ impl<'a> Attempts<'a> {
         let Some(tip) = repo.tip(&record.branch)?.filter(|_| record.worker.state == State::Done) else {
             return Ok(false);
         };
-        let local = repo.tip(&record.target)?.filter(|_| self.options.push);
+        let local = repo.tip(&record.target)?.filter(|_| self.options.land.push);
         Ok(land::deliver::post_land::is_owed(workspace, &record.branch)
             || local.map_or(Ok(false), |local| merged::is_in(workspace, local, tip).map(|is_in| !is_in))?)
     }
@@ -109,7 +99,7 @@ impl<'a> Attempts<'a> {
     /// Sends work that an earlier run left to the branch that `--into` names now.
     pub(super) fn retarget(&self, progress: &Progress) -> Result<()> {
         if self.options.into.is_some()
-            && self.policy.workplace == WorktreeMode::Fresh
+            && self.policy.lands()
             && !progress.state.satisfies()
             && let Some(record) = self.record_of(progress)?.filter(|record| record.target != self.target)
         {
@@ -162,7 +152,7 @@ impl<'a> Attempts<'a> {
             return Ok(None);
         }
         // The tasks that need it start from the local branch.
-        let local = workspace.repo.tip(target)?.filter(|_| !self.options.push);
+        let local = workspace.repo.tip(target)?.filter(|_| !self.options.land.push);
         Ok(Some(if local.map_or(Ok(true), |local| merged::is_in(workspace, local, tip))? {
             (TaskState::Landed, "its work was on the target already".to_owned())
         } else {
@@ -177,50 +167,26 @@ impl<'a> Attempts<'a> {
         Ok(has_commits || head != tip || !checkout.changes()?.is_clean())
     }
 
-    /// Moves worktrees to the trash. Gives what `undo` takes.
-    pub(super) fn remove(workspace: &Workspace, names: Vec<String>, removal: Removal) -> Result<Option<EntryId>> {
-        if names.is_empty() {
-            return Ok(None);
-        }
-        let request = cleanup::Request {
-            names,
-            into: None,
-            all_branches: false,
-            force: matches!(removal, Removal::Forced),
-            takes_unused: true,
-            dry_run: false,
-            entry: EntryId::random(),
-        };
-        let report = match removal {
-            Removal::Forced => cleanup::clean(workspace, &request)?,
-            Removal::Landed { spares } => recycle::clean_and_recycle(workspace, &request, SpareOwner::Run, spares)?,
-        };
-        match report.kept.first() {
-            Some(kept) => bail!(Kind::Refused.because(format!("the worktree {} stays: {}", kept.name, kept.reason))),
-            None => Ok(report.undo),
-        }
-    }
-
     /// Where new attempts start: the local target, or with `--push` whichever machine is ahead.
     pub(super) fn base(&self) -> Result<Base> {
         let mut base = base::resolve_branch(
             self.workspace,
             &self.target,
-            if self.options.push { Network::Fetch } else { Network::Offline },
+            if self.options.land.push { Network::Fetch } else { Network::Offline },
         )?;
-        base.start = self.workspace.repo.tip(&self.target)?.filter(|_| !self.options.push).unwrap_or(base.start);
+        base.start = self.workspace.repo.tip(&self.target)?.filter(|_| !self.options.land.push).unwrap_or(base.start);
         Ok(base)
     }
 
     /// Names the next attempt at a task, and claims that name.
-    pub(super) fn prepare(&self, id: &TaskId, base: &Base, taken: &mut HashSet<Name>) -> Result<(Attempt, Vec<Lock>)> {
+    pub(super) fn prepare(&self, id: &TaskId, base: &Base, taken: &mut HashSet<Name>) -> Result<(Attempt, Claim)> {
         let workspace = self.workspace;
-        if self.policy.workplace != WorktreeMode::Fresh {
-            let claim = create::claim(workspace, [self.shared_name])?;
+        if !self.policy.lands() {
+            let claim = workspace.store.claim(self.shared_name)?;
             let record = worker::observe(
                 &workspace.repo,
                 &workspace.store,
-                workplace::open(workspace, self.policy, self.shared_name, base)?,
+                shared_worktree::open(workspace, self.policy, &claim, base)?,
             )?;
             if let Some(reason) = worker::busy_reason(&record) {
                 bail!(
@@ -229,7 +195,7 @@ impl<'a> Attempts<'a> {
                         .hint(format!("wait for it, or end it with `git boop stop {}`", record.name()))
                 );
             }
-            let record = workplace::turn_to(workspace, self.policy, &record, id, base.start)?;
+            let record = shared_worktree::switch_to_task(workspace, self.policy, &claim, &record, id, base.start)?;
             let start = workspace.repo.tip(&record.branch)?.context("the worktree's branch is gone")?;
             return Ok((Attempt::new(record.worktree.name, record.branch, start), claim));
         }
@@ -239,37 +205,46 @@ impl<'a> Attempts<'a> {
             && !files::exists(&allocate::path_for(workspace, &plain))
             && taken.insert(plain.clone());
         // Waiting for one claim while holding others could deadlock with a `spawn`.
-        let (name, claim) =
-            match is_free.then(|| workspace.store.claim_lock(&plain).try_acquire()).transpose()?.flatten() {
-                Some(claim) => (plain, vec![claim]),
-                None => unique
-                    .parse()
-                    .and_then(|name| Ok((create::claim(workspace, [&name])?, name)))
-                    .map(|(claim, name)| (name, claim))?,
-            };
-        Ok((Attempt::new(name, format!("boop/task/{unique}").parse()?, base.start), claim))
+        let plain_claim = if is_free { workspace.store.try_claim(&plain)? } else { None };
+        let claim = match plain_claim {
+            Some(claim) => claim,
+            None => workspace.store.claim(&unique.parse()?)?,
+        };
+        Ok((Attempt::new(claim.name().clone(), format!("boop/task/{unique}").parse()?, base.start), claim))
     }
 
     /// The worktrees of prepared attempts, made together.
-    pub(super) fn make(&mut self, base: Base, attempts: &[&Attempt]) -> Result<Vec<Result<Record>>> {
+    pub(super) fn create_worktrees(
+        &mut self,
+        base: Base,
+        attempts: &[Attempt],
+        claims: &[Claim],
+    ) -> Result<Vec<Result<Record>>> {
         let (workspace, policy) = (self.workspace, self.policy);
-        if policy.workplace != WorktreeMode::Fresh {
+        if !policy.lands() {
             return Ok(attempts.iter().map(|attempt| workspace.store.get(&attempt.name)).collect());
         }
-        let spec = |attempt: &&Attempt| WorktreeSpec {
+        let spec = |attempt: &Attempt| WorktreeSpec {
             branch: Some(attempt.branch.clone()),
             env: policy.env.clone(),
             ..WorktreeSpec::new(attempt.name.clone(), OffsetChoice::High, policy.mode)
         };
         let specs: Vec<_> = attempts.iter().map(spec).collect();
         let inputs = BatchInputs::gather(workspace, base)?;
-        let make = if std::mem::replace(&mut self.has_made_one, true) { create::create_more } else { create::create };
-        make(workspace, &inputs, &specs)
+        let create = if std::mem::replace(&mut self.has_made_one, true) { create::create_more } else { create::create };
+        create(workspace, claims, &inputs, &specs)
     }
 
-    pub(super) fn launch(&mut self, record: &Record, task: &Task, brief: Option<String>, start: Oid) -> Result<Record> {
+    pub(super) fn launch(
+        &mut self,
+        claim: &Claim,
+        record: &Record,
+        task: &Task,
+        brief: Option<String>,
+        start: Oid,
+    ) -> Result<Record> {
         let job = Job { brief, ..self.job(task)? };
-        launch::require_own_policy_file(self.workspace, &job, start)?;
+        launch::require_untracked_policy_file(self.workspace, &job, start)?;
         if self.policy.work_and_flow.is_some() {
             self.workspace
                 .store
@@ -277,20 +252,22 @@ impl<'a> Attempts<'a> {
         }
         let record = launch::assign(self.workspace, record, task.identity.clone(), &task.body)?;
         crash::point("run-made");
-        launch::launch(self.workspace, &record, &job)
+        launch::launch(self.workspace, claim, &record, &job)
     }
 
-    pub(super) fn resume(&self, name: &Name) -> Result<Record> {
-        let _claim = create::claim(self.workspace, [name])?;
-        let (record, job) = resume::prepare(self.workspace, name, Phase::Work, false)?;
-        launch::launch(self.workspace, &record, &Job { message: Some(String::new()), ..job })
+    pub(super) fn resume(&self, name: &Name, task: &Task) -> Result<Record> {
+        let claim = self.workspace.store.claim(name)?;
+        let (options, task_agent) = (&self.options.agent, task.agent.as_deref());
+        let resumption = Resumption { options, task_agent, phase: Phase::Work, dry_run: false };
+        let (record, job) = resume::prepare(self.workspace, &claim, resumption)?;
+        launch::launch(self.workspace, &claim, &record, &Job { message: Some(String::new()), ..job })
     }
 }
 
 /// The job of an unattended worker, which always has an agent and a timeout.
-pub(super) fn required_job(workspace: &Workspace, overrides: JobOverrides) -> Result<Job> {
+pub(super) fn required_job(workspace: &Workspace, options: &AgentOptions, choices: TaskChoices) -> Result<Job> {
     let config = &workspace.config;
-    let Some(mut job) = choose::job(workspace, overrides)? else {
+    let Some(mut job) = choose::job(workspace, options, choices)? else {
         let found = choose::installed_agents(workspace).into_iter().chain(["shell"]);
         bail!(
             Kind::Refused
@@ -298,8 +275,7 @@ pub(super) fn required_job(workspace: &Workspace, overrides: JobOverrides) -> Re
                 .hint(format!("name one with --agent: {}", text::list(found)))
         );
     };
-    if job.limits.timeout.is_none() || (config.is_set("run.timeout") && *config.origin("agent.timeout") != Origin::Flag)
-    {
+    if job.limits.timeout.is_none() || (config.is_set("run.timeout") && options.timeout.is_none()) {
         job.limits.timeout = Some(config.run.timeout);
     }
     Ok(job)

@@ -2,16 +2,19 @@
 
 use std::path::Path;
 
-use super::Options;
-use super::attempt::{Attempts, Removal, required_job};
+use super::attempt::required_job;
 use super::files::TaskFolder;
-use super::task::{Task, TaskReport};
+use super::options::ScheduleOptions;
+use super::removal;
+use super::report::TaskReport;
+use super::task::Task;
 use crate::branch::base;
 use crate::config::TrustScope;
 use crate::error::{Context, Kind, Result, bail};
 use crate::files::{self, Access};
 use crate::store::{self, Mode, Name, Phase, Record, State, Variables};
-use crate::worker::choose::JobOverrides;
+use crate::text;
+use crate::worker::choose::TaskChoices;
 use crate::worker::job::Job;
 use crate::worker::wait::{self, Until};
 use crate::worker::{MAX_TASK_BYTES, launch};
@@ -19,7 +22,6 @@ use crate::workspace::Workspace;
 use crate::worktree::allocate::{BatchInputs, WorktreeSpec};
 use crate::worktree::create;
 use crate::worktree::ports::OffsetChoice;
-use crate::{notice, text};
 
 const INSTRUCTIONS: &str = "\
 Split the specification below into tasks that separate agents can each finish, and do not carry any of them out. \
@@ -59,11 +61,17 @@ pub(super) fn read_document(workspace: &Workspace, file: &Path) -> Result<Vec<u8
 
 impl Draft {
     /// `flow` is how the user wants work split.
-    pub(super) fn write(workspace: &Workspace, options: &Options, spec: &Path, flow: Option<String>) -> Result<Draft> {
+    pub(super) fn write(
+        workspace: &Workspace,
+        options: &ScheduleOptions,
+        spec: &Path,
+        flow: Option<String>,
+    ) -> Result<Draft> {
         let content = read_document(workspace, spec)?;
         workspace.config.require_trust(TrustScope::Worktree)?;
         workspace.config.require_trust(TrustScope::Remove)?;
-        let job = required_job(workspace, JobOverrides { phase: Phase::Plan, ..JobOverrides::default() })?;
+        let job =
+            required_job(workspace, &options.agent, TaskChoices { phase: Phase::Plan, ..TaskChoices::default() })?;
         let preamble = INSTRUCTIONS.replace("FOLDER", PLACE);
         let name: Name = format!("plan-{}", text::random_hex(6)).parse()?;
         let env = Variables::from([("BOOP_TASKS_DIR".to_owned(), PLACE.to_owned())]);
@@ -73,16 +81,18 @@ impl Draft {
             ..WorktreeSpec::new(name.clone(), OffsetChoice::High, Mode::Run)
         }];
 
-        let claim = create::claim(workspace, [&name])?;
-        let inputs = BatchInputs::gather(workspace, base::resolve(workspace, options.network)?)?;
-        let record = create::create(workspace, &inputs, &specs)?.remove(0)?;
+        let claim = workspace.store.claim(&name)?;
+        let inputs = BatchInputs::gather(workspace, base::resolve(workspace, &options.base, options.dry_run)?)?;
+        let record = create::create(workspace, std::slice::from_ref(&claim), &inputs, &specs)?.remove(0)?;
         let folder = TaskFolder::drafted(&record.worktree.path, PLACE);
         files::make_directories(&folder.path)?;
         let record =
             launch::assign(workspace, &record, store::AssignedTask::new(Some(spec.to_owned()), &content), &content)?;
-        let record = launch::launch(workspace, &record, &Job { preamble, brief: flow, ..job })?;
+        let record = launch::launch(workspace, &claim, &record, &Job { preamble, brief: flow, ..job })?;
         drop(claim);
-        notice::progress(format!("planning tasks from {}; `git boop logs {name} -f` follows that", spec.display()));
+        workspace
+            .reporter
+            .progress(format!("planning tasks from {}; `git boop logs {name} -f` follows that", spec.display()));
 
         let record = wait::wait(workspace, vec![record], Until::All, None)?
             .records
@@ -110,14 +120,14 @@ impl Draft {
     }
 
     pub(super) fn discard(self, workspace: &Workspace) {
-        notice::warn_on_error(Attempts::remove(workspace, vec![self.record.name().to_string()], Removal::Forced));
+        workspace.reporter.warn_on_error(removal::discard(workspace, self.record.name()));
     }
 }
 
 /// `run --from-spec`: fills the folder, and runs nothing.
 pub(crate) fn from_spec(
     workspace: &Workspace,
-    options: &Options,
+    options: &ScheduleOptions,
     spec: &Path,
     folder: &TaskFolder,
 ) -> Result<Vec<TaskReport>> {
@@ -134,10 +144,10 @@ pub(crate) fn from_spec(
     let draft = Draft::write(workspace, options, spec, None)?;
     for file in draft.folder.files()? {
         let copy = folder.path.join(file.file_name().unwrap_or_default());
-        if let Some(content) = draft.folder.content(&file)?.filter(|_| !files::exists(&copy)) {
+        if let Some(content) = draft.folder.content(&file, &workspace.reporter)?.filter(|_| !files::exists(&copy)) {
             files::replace(&copy, &content, Access::Usual)?;
         }
     }
     draft.discard(workspace);
-    folder.preview(workspace)
+    folder.preview(workspace, &options.agent)
 }

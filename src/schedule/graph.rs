@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::task::{Progress, Task, TaskId, TaskReport, TaskState};
+use super::report::TaskReport;
+use super::task::{Progress, Task, TaskId};
 use crate::error::{Kind, Result, bail};
+use crate::store::TaskState;
 use crate::text;
 
 /// Tasks by their positions, known to have no cycle.
-#[derive(Debug, Default)]
-pub(super) struct TaskGraph {
+#[derive(Debug, Clone, Default)]
+pub(crate) struct TaskGraph {
     pub(super) needs: Vec<Vec<usize>>,
     pub(super) priorities: Vec<i64>,
     /// Each task after all that it needs.
@@ -63,7 +65,7 @@ impl TaskGraph {
         causes
     }
 
-    pub(super) fn lines(
+    pub(super) fn reports(
         &self,
         tasks: &[Task],
         progress: &[Progress],
@@ -75,7 +77,7 @@ impl TaskGraph {
         for &index in &self.order {
             waves[index] += self.needs[index].iter().map(|&needed| waves[needed]).max().unwrap_or(0);
         }
-        let line = |(index, (task, progress)): (usize, (&Task, &Progress))| {
+        let report = |(index, (task, progress)): (usize, (&Task, &Progress))| {
             let changed = progress.state == TaskState::Landed && !task.cancelled && progress.is_outdated_by(task);
             let (state, reason) = match causes[index] {
                 Some(cause) => (
@@ -97,7 +99,7 @@ impl TaskGraph {
             let (wave, script) = (waves[index], is_script(task, progress));
             TaskReport { id, state, reason, needs, priority, wave, changed, script, worktree, branch, seconds, cost }
         };
-        tasks.iter().zip(progress).enumerate().map(line).collect()
+        tasks.iter().zip(progress).enumerate().map(report).collect()
     }
 }
 
@@ -137,7 +139,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::schedule::agenda::ReadySet;
+    use crate::schedule::step::ReadySet;
 
     proptest! {
         #![proptest_config(crate::seeded_cases())]
@@ -163,10 +165,10 @@ mod tests {
             };
             let graph = TaskGraph::new(&specs.iter().enumerate().map(task).collect::<Vec<_>>()).unwrap();
             let mut states = vec![TaskState::Pending; specs.len()];
-            let mut agenda = ReadySet::new(&graph);
-            while let Some(first) = { agenda.ready().next() } {
+            let mut ready_set = ReadySet::new(&graph);
+            while let Some(first) = { ready_set.ready().next() } {
                 states[first] = [TaskState::Failed, TaskState::Cancelled].get(usize::from(specs[first].2)).copied().unwrap_or(TaskState::Landed);
-                agenda.set(first, states[first]);
+                ready_set.set(first, states[first]);
             }
             for (state, cause) in states.iter().zip(graph.causes(&states)) {
                 prop_assert_eq!(cause.map(|cause| states[cause]), (*state == TaskState::Pending).then_some(TaskState::Failed));

@@ -2,18 +2,23 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::task::{Progress, Task, TaskId, TaskReport, TaskState};
-use crate::worker::resume;
+use super::report::TaskReport;
+use super::task::{Progress, Task, TaskId};
+use crate::reporter::Reporter;
+use crate::store::TaskState;
+use crate::text;
+use crate::worker::{AgentOptions, resume};
 use crate::workspace::Workspace;
-use crate::{notice, text};
 
-pub(super) fn is_script(workspace: &Workspace, task: &Task, progress: &Progress) -> bool {
+/// Whether the task's next worker would run its text, rather than read it.
+pub(super) fn is_script(workspace: &Workspace, options: &AgentOptions, task: &Task, progress: &Progress) -> bool {
     let starts_afresh = progress.wants_fresh || progress.state == TaskState::Failed || progress.is_outdated_by(task);
     let attempt = progress.attempt.as_ref().filter(|_| !starts_afresh && !progress.state.satisfies());
     let record = attempt
         .and_then(|attempt| workspace.store.find(&attempt.name).ok()?.filter(|record| record.branch == attempt.branch));
-    let continuing = record.and_then(|record| resume::agent_for(workspace, &record));
-    let agent = continuing.as_ref().or(task.agent.as_ref()).or(workspace.config.agent.chosen.as_ref());
+    let (config, task_agent) = (&workspace.config, task.agent.as_deref());
+    let continuing = record.as_ref().and_then(|record| resume::agent_for(config, record, options, task_agent));
+    let agent = continuing.or(task_agent).or(options.agent_or_configured(config));
     agent.is_some_and(|agent| workspace.config.runs_scripts(agent))
 }
 
@@ -26,21 +31,24 @@ enum ChosenBy {
 
 /// Names each script once.
 #[derive(Default)]
-pub(super) struct Announcer {
+pub(super) struct ScriptNotices {
     scripts: HashMap<TaskId, ChosenBy>,
     said: HashSet<(TaskId, ChosenBy)>,
 }
 
-impl Announcer {
-    /// Names those that are still to run. `lines` are in the order of `tasks`.
-    pub(super) fn take_in(&mut self, tasks: &[Task], lines: &[TaskReport]) {
-        let scripts = tasks.iter().zip(lines).filter(|(_, line)| line.script);
+impl ScriptNotices {
+    /// Names those that are still to run. `reports` are in the order of `tasks`.
+    pub(super) fn take_in(&mut self, reporter: &Reporter, tasks: &[Task], reports: &[TaskReport]) {
+        let scripts = tasks.iter().zip(reports).filter(|(_, report)| report.script);
         let chosen_by = |task: &Task| if task.agent.is_some() { ChosenBy::TaskFile } else { ChosenBy::User };
         self.scripts = scripts.map(|(task, _)| (task.id.clone(), chosen_by(task))).collect();
-        self.announce(&Vec::from_iter(lines.iter().filter(|line| !line.state.satisfies()).map(|line| &line.id)));
+        self.announce(
+            reporter,
+            &Vec::from_iter(reports.iter().filter(|report| !report.state.satisfies()).map(|report| &report.id)),
+        );
     }
 
-    pub(super) fn announce(&mut self, ids: &[&TaskId]) {
+    pub(super) fn announce(&mut self, reporter: &Reporter, ids: &[&TaskId]) {
         for by in [ChosenBy::TaskFile, ChosenBy::User] {
             let is_news = |id: &&&TaskId| self.scripts.get(id) == Some(&by) && self.said.insert(((**id).clone(), by));
             // All of them, however many: one that is left out would run unseen.
@@ -51,8 +59,8 @@ impl Announcer {
                 _ => ("scripts", "their task files say"),
             };
             match by {
-                ChosenBy::TaskFile => notice::warn(format!("{} will run as {what}, as {why}", names.join(", "))),
-                ChosenBy::User => notice::progress(format!("{} will run as {what}", names.join(", "))),
+                ChosenBy::TaskFile => reporter.warn(format!("{} will run as {what}, as {why}", names.join(", "))),
+                ChosenBy::User => reporter.progress(format!("{} will run as {what}", names.join(", "))),
             }
         }
     }

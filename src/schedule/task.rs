@@ -4,17 +4,19 @@ use std::fmt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Branch, Oid};
-use crate::store::{self, Name, document};
+use crate::store::{self, Name, TaskState, document};
 use crate::text;
 
 /// As in beads, a lower number goes first.
 pub(super) const DEFAULT_PRIORITY: i64 = 2;
 
 /// A file's stem, or an issue's id.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub(crate) struct TaskId(pub(super) String);
 
 impl TaskId {
@@ -66,41 +68,6 @@ impl Task {
             body,
             identity,
         }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum TaskState {
-    #[default]
-    Pending,
-    Running,
-    Landed,
-    /// Finished, in a `loop` that leaves its work for review.
-    Done,
-    Failed,
-    Blocked,
-    Limited,
-    Stopped,
-    Conflict,
-    VerifyFailed,
-    Skipped,
-    Cancelled,
-    /// A state that only a later release knows. Such a task is left alone.
-    #[serde(other)]
-    Newer,
-}
-
-crate::text::display_as_serialized!(TaskState);
-
-impl TaskState {
-    pub(crate) fn is_success(self) -> bool {
-        matches!(self, TaskState::Landed | TaskState::Done)
-    }
-
-    /// Whether the tasks that need this one may start.
-    pub(super) fn satisfies(self) -> bool {
-        self.is_success() || self == TaskState::Cancelled
     }
 }
 
@@ -168,24 +135,4 @@ impl Attempt {
     pub(super) fn new(name: Name, branch: Branch, start: Oid) -> Attempt {
         Attempt { name, branch, start, tip: None, ended: None }
     }
-}
-
-/// One task, as it is shown.
-#[derive(Debug, Clone, Serialize)]
-pub(crate) struct TaskReport {
-    pub(crate) id: TaskId,
-    pub(crate) state: TaskState,
-    pub(crate) reason: Option<String>,
-    pub(crate) needs: Vec<TaskId>,
-    pub(crate) priority: i64,
-    /// One more than the deepest task that it needs.
-    pub(crate) wave: usize,
-    /// It landed, and its file says something else now.
-    pub(crate) changed: bool,
-    /// Its agent runs its text, rather than reading it.
-    pub(crate) script: bool,
-    pub(crate) worktree: Option<Name>,
-    pub(crate) branch: Option<Branch>,
-    pub(crate) seconds: Option<i64>,
-    pub(crate) cost: Option<f64>,
 }

@@ -2,24 +2,26 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::repair::{self, Repair};
-use crate::config::{Flags, TrustScope};
+use crate::call::Call;
+use crate::config::TrustScope;
 use crate::error::{Error, Kind, Result, hint_of};
 use crate::files;
-use crate::git::{Repo, Version};
+use crate::git::Version;
 use crate::process::family::ProcessFamily;
 use crate::store::CreationStage;
 use crate::text::{self, quote};
-use crate::worker;
-use crate::worker::choose::{self, JobOverrides};
+use crate::worker::choose::{self, TaskChoices};
+use crate::worker::{self, AgentOptions};
 use crate::workspace::Workspace;
 use crate::worktree::{ownership, ports};
 
 const OLDEST_GIT: Version = Version(2, 39);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Health {
     Ok,
@@ -28,7 +30,7 @@ pub(crate) enum Health {
     Fixed,
 }
 
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Topic {
     Git,
@@ -41,7 +43,7 @@ pub(crate) enum Topic {
 
 text::display_as_serialized!(Health, Topic);
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Finding {
     pub(crate) topic: Topic,
     pub(crate) status: Health,
@@ -66,14 +68,14 @@ impl Finding {
     }
 }
 
-pub(crate) fn examine(repo: Repo, directory: PathBuf, fix: bool) -> Result<Vec<Finding>> {
-    let version @ Version(major, minor) = repo.version()?;
+pub(crate) fn examine(call: &Call, fix: bool) -> Result<Vec<Finding>> {
+    let version @ Version(major, minor) = call.repo()?.version()?;
     let mut findings = vec![match version >= OLDEST_GIT {
         true => Finding::new(Topic::Git, Health::Ok, format!("version {major}.{minor}")),
         false => Finding::new(Topic::Git, Health::Problem, format!("version {major}.{minor} is too old"))
             .hint("install git 2.39 or newer"),
     }];
-    let workspace = match Workspace::open(repo, directory, Flags::default()) {
+    let workspace = match Workspace::read(call) {
         Ok(workspace) => workspace,
         Err(error) => return Ok(findings.into_iter().chain([Finding::of_error(Topic::Config, &error)]).collect()),
     };
@@ -105,7 +107,7 @@ fn stale_lock(lock: PathBuf) -> Finding {
 }
 
 fn agent(workspace: &Workspace) -> Finding {
-    match choose::job(workspace, JobOverrides::default()) {
+    match choose::job(workspace, &AgentOptions::default(), TaskChoices::default()) {
         Ok(Some(job)) => Finding::new(Topic::Agent, Health::Ok, format!("{} is installed", job.agent_name)),
         Ok(None) => {
             let found = Some(choose::installed_agents(workspace).join(", ")).filter(|found| !found.is_empty());
@@ -175,7 +177,7 @@ fn worktrees(workspace: &Workspace, fix: bool) -> Result<Vec<Finding>> {
     for record in records.iter().filter(|record| !explained.contains(record.name())) {
         let record = worker::observe(&workspace.repo, &workspace.store, record.clone())?;
         let Err(error) = ownership::verify_on_branch(&workspace.repo, &record) else { continue };
-        if record.stage == CreationStage::Making && workspace.store.claim_lock(record.name()).try_acquire()?.is_none() {
+        if record.stage == CreationStage::Making && workspace.store.try_claim(record.name())?.is_none() {
             continue;
         }
         match repair::of_record(workspace, &record)? {

@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use crate::call::Call;
 use crate::error::{Context, Kind, Result, bail};
+use crate::files;
 use crate::git::{self, hide_passwords, repository_identity};
-use crate::{files, notice};
 
-/// Gives whether a clone was needed. `from` is what a relative URL starts from.
-pub(crate) fn ensure(url: &str, directory: &Path, from: &Path, dry_run: bool) -> Result<bool> {
+/// Gives whether a clone was needed.
+pub(crate) fn ensure(call: &Call, url: &str, directory: &Path, dry_run: bool) -> Result<bool> {
+    let from = &call.directory;
     let shown = hide_passwords(url);
     if !files::is_missing_or_empty(directory) {
         let what = match directory.is_dir().then(|| git::origin_of(directory)).transpose()?.flatten() {
@@ -27,16 +29,16 @@ pub(crate) fn ensure(url: &str, directory: &Path, from: &Path, dry_run: bool) ->
     if dry_run {
         return Ok(true);
     }
-    notice::progress(format!("cloning {shown}"));
+    call.reporter.progress(format!("cloning {shown}"));
     let failed = || format!("cannot clone {shown}");
     if directory.is_dir() {
         // It may be a mount point, or where a shell stands, so it cannot be replaced.
-        return git::clone(url, directory, from).with_context(failed).map(|()| true);
+        return git::clone(url, directory, from, &call.cancel).with_context(failed).map(|()| true);
     }
     // A clone that was killed must not pass for a finished one.
     let directory = &files::resolve(directory);
     let unfinished = tempfile::Builder::new().prefix(".boop-clone-").tempdir_in(files::make_parent(directory)?)?;
     let clone = unfinished.path().join("clone");
-    git::clone(url, &clone, from).with_context(failed)?;
+    git::clone(url, &clone, from, &call.cancel).with_context(failed)?;
     files::rename(&clone, directory).map(|()| true)
 }

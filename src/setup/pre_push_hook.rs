@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use crate::error::{Kind, Result, bail};
-use crate::files::Access;
+use crate::files::{self, Access};
 use crate::git::Repo;
-use crate::{files, notice};
 
 const EARLIER: &str = "pre-push.before-boop";
 
@@ -45,11 +44,14 @@ pub(crate) fn install(repo: &Repo, dry_run: bool) -> Result<Installed> {
         );
     }
     if !was_there && !dry_run {
-        earlier.as_ref().map(|earlier| files::rename(&path, earlier)).transpose()?;
+        if let Some(earlier) = &earlier {
+            files::rename(&path, earlier)?;
+        }
         files::replace(&path, HOOK.as_bytes(), Access::Exactly(0o755))?;
     }
     if let Some(relative) = repo.setting("core.hookspath")?.filter(|hooks| !hooks.starts_with(['/', '~', '%'])) {
-        notice::warn(format!("core.hooksPath is relative, so other worktrees need the hook in their own {relative}"));
+        repo.reporter
+            .warn(format!("core.hooksPath is relative, so other worktrees need the hook in their own {relative}"));
     }
     Ok(Installed { path, was_there, earlier })
 }

@@ -8,7 +8,6 @@ use crate::branch::base;
 use crate::error::{Context, Result, bail};
 use crate::files::{self, Access};
 use crate::git::{Branch, Checkout, Head};
-use crate::notice;
 use crate::store::{AssignedTask, CreationStage, Mode, Name, Record, Worker, Worktree};
 use crate::workspace::Workspace;
 use crate::worktree::ports::{OffsetChoice, Reservations};
@@ -45,7 +44,9 @@ fn target_of(workspace: &Workspace, branch: &Branch) -> Result<Branch> {
         Some(target) if base::target_tip(workspace, &target)?.is_some() => Ok(target),
         _ => {
             let target = base::default_target(workspace)?;
-            notice::warn(format!("the target of {branch} is not known any more, and is taken to be {target}"));
+            workspace
+                .reporter
+                .warn(format!("the target of {branch} is not known any more, and is taken to be {target}"));
             Ok(target)
         }
     }
@@ -70,8 +71,8 @@ pub(super) fn record(workspace: &Workspace, name: &Name, checkout: &Checkout) ->
     let mode = description(checkout).map_or(usual_mode, |description| description.mode);
     let seeds = Seeds::find(workspace)?;
 
-    let _lock = workspace.store.registry_lock().acquire()?;
-    let mut reservations = Reservations::read(workspace)?;
+    let registry = workspace.store.registry_lock().acquire()?;
+    let mut reservations = Reservations::read(workspace, &registry)?;
     let (offset, ports) = reservations.reserve(name, OffsetChoice::Lowest, |_| false)?;
     let mut worktree = Worktree {
         name: name.clone(),

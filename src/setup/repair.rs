@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{damage, rebuild};
 use crate::compat::markers;
 use crate::config::TrustScope;
-use crate::error::{Kind, Result, bail};
+use crate::error::{Context, Kind, Result, bail};
 use crate::git::{self, Checkout, GitFile};
 use crate::store::{CreationStage, Name, Record, Store};
 use crate::trash::damage::DamagedList;
@@ -170,10 +170,11 @@ impl Repair {
                 Some(record.name())
             }
         };
-        let _claim = create::claim(workspace, name)?;
+        let claim = name.map(|name| store.claim(name)).transpose()?;
         let complete = |record: &Record| {
             workspace.config.require_trust(TrustScope::Worktree)?;
-            create::complete(workspace, &Seeds::find(workspace)?, record).map(drop)
+            let claim = claim.as_ref().context("its name was not claimed")?;
+            create::complete(workspace, claim, &Seeds::find(workspace)?, record).map(drop)
         };
         match self {
             Repair::SetAside(paths, _) => set_aside(store, paths),

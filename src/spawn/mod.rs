@@ -10,31 +10,37 @@ use std::path::Path;
 use spec::SpawnSpec;
 use start::PendingStart;
 
-use crate::branch::base::{self, Network};
+use crate::branch::base::{self, BaseOptions};
 use crate::config::TrustScope;
 use crate::error::{Context, Error, Kind, Result, bail};
-use crate::store::{CreationStage, Mode, Name, Record, State};
-use crate::worker::choose::{self, JobOverrides};
+use crate::store::{Claim, CreationStage, Mode, Name, Record, State};
+use crate::worker::choose::{self, TaskChoices};
 use crate::worker::job::Job;
-use crate::worker::{self, launch};
+use crate::worker::{self, AgentOptions, launch};
 use crate::workspace::Workspace;
 use crate::worktree::allocate::{self, BatchInputs, WorktreeSpec};
 use crate::worktree::ports::OffsetChoice;
 use crate::worktree::seed::Seeds;
 use crate::worktree::{create, ownership};
-use crate::{files, notice, text};
+use crate::{files, text};
 
-pub(crate) struct Request<'a> {
-    pub(crate) specs: &'a [String],
-    pub(crate) inline_task: Option<&'a str>,
-    pub(crate) network: Network,
+/// What `spawn` is asked to do.
+pub(crate) struct SpawnRequest {
+    /// Each is `NAME:OFFSET:TASK`, a task file alone, or with `inline_task` a name.
+    pub(crate) specs: Vec<String>,
+    pub(crate) inline_task: Option<String>,
+    pub(crate) agent: AgentOptions,
+    pub(crate) base: BaseOptions,
     pub(crate) plan_first: bool,
+    /// Workers beyond so many wait as `queued`.
     pub(crate) jobs: Option<NonZeroUsize>,
+    /// Return only once the workers have ended.
+    pub(crate) wait: bool,
     pub(crate) dry_run: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Report {
+pub(crate) struct Spawned {
     pub(crate) records: Vec<Record>,
     /// One for each spec that was rolled back or could not be started.
     pub(crate) failures: Vec<Error>,
@@ -46,46 +52,51 @@ enum Action {
     Skip(Record),
 }
 
-pub(crate) fn spawn(workspace: &Workspace, request: &Request) -> Result<Report> {
-    let specs = spec::read_all(workspace, request.specs, request.inline_task)?;
+pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spawned> {
+    let specs = spec::read_all(workspace, &request.specs, request.inline_task.as_deref())?;
     workspace.config.require_trust(TrustScope::Worktree)?;
     let has_tasks = specs.iter().any(|spec| spec.task.is_some());
-    let job = has_tasks
-        .then(|| choose::job(workspace, JobOverrides { plan_first: request.plan_first, ..JobOverrides::default() }))
-        .transpose()?
-        .flatten();
+    let choices = TaskChoices { plan_first: request.plan_first, ..TaskChoices::default() };
+    let job = if has_tasks { choose::job(workspace, &request.agent, choices)? } else { None };
     let jobs = specs
         .iter()
         .map(|spec| job.as_ref().map(|job| job_for(workspace, job, spec)).transpose())
         .collect::<Result<Vec<_>>>()?;
 
-    let _claims = create::claim(workspace, specs.iter().map(|spec| &spec.name))?;
+    let claims = workspace.store.claim_all(specs.iter().map(|spec| &spec.name))?;
     let actions = specs.iter().map(|spec| action_for(workspace, spec)).collect::<Result<Vec<_>>>()?;
     let new = specs.iter().zip(&actions).filter(|(_, action)| matches!(action, Action::Make));
     let worktree_spec = |spec: &SpawnSpec| {
         WorktreeSpec::new(spec.name.clone(), spec.offset.map_or(OffsetChoice::Lowest, OffsetChoice::Given), Mode::Spawn)
     };
-    let mut made =
-        make_all(workspace, request, &new.map(|(spec, _)| worktree_spec(spec)).collect::<Vec<_>>(), job.as_ref())?;
+    let mut made = make_all(
+        workspace,
+        &claims,
+        request,
+        &new.map(|(spec, _)| worktree_spec(spec)).collect::<Vec<_>>(),
+        job.as_ref(),
+    )?;
 
     let mut to_start = Vec::new();
     for ((spec, action), job) in specs.iter().zip(actions).zip(jobs) {
+        let claim = claims.iter().find(|claim| *claim.name() == spec.name).context("its name was not claimed")?;
         let (record, is_skipped) = match &action {
             Action::Make => (made.remove(&spec.name).context("no worktree was planned")?, request.dry_run),
             Action::Finish(record) if !request.dry_run => {
-                (Seeds::find(workspace).and_then(|seeds| create::complete(workspace, &seeds, record)), false)
+                (Seeds::find(workspace).and_then(|seeds| create::complete(workspace, claim, &seeds, record)), false)
             }
             Action::Finish(record) | Action::Skip(record) => (Ok(record.clone()), true),
         };
         to_start.push(record.map(|record| PendingStart {
             spec,
+            claim,
             record,
             job,
             is_new: matches!(action, Action::Make),
             is_skipped,
         }));
     }
-    let mut report = Report::default();
+    let mut report = Spawned::default();
     for started in start::start_all(workspace, to_start, request.jobs) {
         match started {
             Ok(record) => report.records.push(record),
@@ -114,15 +125,17 @@ fn action_for(workspace: &Workspace, spec: &SpawnSpec) -> Result<Action> {
     }
     if record.stage == CreationStage::Made {
         ownership::verify(&workspace.repo, &record.worktree)?;
-        spec.task.as_ref().map(|_| launch::require_free_names(workspace, &record)).transpose()?;
+        if spec.task.is_some() {
+            launch::require_free_names(workspace, &record)?;
+        }
     }
     if spec.offset.is_some_and(|offset| offset != record.worktree.offset) {
-        notice::warn(format!("{name} exists already, and keeps its offset {}", record.worktree.offset));
+        workspace.reporter.warn(format!("{name} exists already, and keeps its offset {}", record.worktree.offset));
     }
     match state {
         _ if state == State::Ready || launch::never_began(workspace, &record)? => Ok(Action::Finish(record)),
         _ if state == State::Done || state.is_live() => {
-            notice::progress(format!("skipped {name}: it is already {state} with this task"));
+            workspace.reporter.progress(format!("skipped {name}: it is already {state} with this task"));
             Ok(Action::Skip(record))
         }
         _ => bail!(
@@ -135,21 +148,24 @@ fn action_for(workspace: &Workspace, spec: &SpawnSpec) -> Result<Action> {
 
 fn make_all(
     workspace: &Workspace,
-    request: &Request,
+    claims: &[Claim],
+    request: &SpawnRequest,
     worktree_specs: &[WorktreeSpec],
     job: Option<&Job>,
 ) -> Result<HashMap<Name, Result<Record>>> {
     if worktree_specs.is_empty() {
         return Ok(HashMap::new());
     }
-    let inputs = BatchInputs::gather(workspace, base::resolve(workspace, request.network)?)?;
-    job.map(|job| launch::require_own_policy_file(workspace, job, inputs.base.start)).transpose()?;
+    let inputs = BatchInputs::gather(workspace, base::resolve(workspace, &request.base, request.dry_run)?)?;
+    if let Some(job) = job {
+        launch::require_untracked_policy_file(workspace, job, inputs.base.start)?;
+    }
     let made = if request.dry_run {
         allocate::preflight(workspace, &inputs, worktree_specs)?.into_iter().map(Ok).collect()
     } else {
-        create::create(workspace, &inputs, worktree_specs)?
+        create::create(workspace, claims, &inputs, worktree_specs)?
     };
-    notice::progress(format!(
+    workspace.reporter.progress(format!(
         "starting from {} ({}), where the work will land",
         inputs.base.target,
         inputs.base.start.short()
@@ -177,5 +193,7 @@ fn hint_at_agents(workspace: &Workspace) {
         }
         found => format!("found on PATH: {}", found.join(", ")),
     };
-    notice::hint(format!("no agent is configured, so no worker was started; repeat this with --agent NAME ({found})"));
+    workspace
+        .reporter
+        .hint(format!("no agent is configured, so no worker was started; repeat this with --agent NAME ({found})"));
 }

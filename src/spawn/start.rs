@@ -7,15 +7,16 @@ use rayon::prelude::*;
 use super::spec::SpawnSpec;
 use crate::compat::state_file;
 use crate::error::{Context, Result};
-use crate::notice;
-use crate::store::{Mode, Name, Record};
+use crate::store::{Claim, Mode, Name, Record};
 use crate::worker::job::{Job, JobLimit};
 use crate::worker::launch;
 use crate::workspace::Workspace;
 use crate::worktree::create;
 
+/// A worktree of the batch, on its way to having a worker.
 pub(super) struct PendingStart<'a> {
     pub(super) spec: &'a SpawnSpec,
+    pub(super) claim: &'a Claim,
     pub(super) record: Record,
     pub(super) job: Option<Job>,
     /// This command made it, and so may take it back.
@@ -30,26 +31,44 @@ pub(super) fn start_all(
     batch: Vec<Result<PendingStart>>,
     jobs: Option<NonZeroUsize>,
 ) -> Vec<Result<Record>> {
-    let unused = batch.iter().flatten().filter(|pending| !pending.is_skipped && pending.record.task.is_none());
-    state_file::begin_groups(
-        &workspace.repo,
-        &workspace.store,
-        &unused.map(|pending| &pending.record).collect::<Vec<_>>(),
-    );
+    let (repo, store) = (&workspace.repo, &workspace.store);
+    let starting = || batch.iter().flatten().filter(|pending| !pending.is_skipped);
+    let first_tasks = starting().filter(|pending| pending.record.task.is_none());
+    state_file::begin(repo, store, &first_tasks.map(PendingStart::expected_record).collect::<Vec<_>>());
+    let names: Vec<_> = starting().map(|pending| pending.record.name().clone()).collect();
+    let started = start_each(workspace, batch, jobs);
+    let records: Vec<_> = names.iter().filter_map(|name| store.find(name).ok().flatten()).collect();
+    state_file::update(repo, store, &records);
+    started
+}
+
+fn start_each(
+    workspace: &Workspace,
+    batch: Vec<Result<PendingStart>>,
+    jobs: Option<NonZeroUsize>,
+) -> Vec<Result<Record>> {
     let Some(jobs) = jobs else {
         return batch.into_par_iter().map(|pending| pending?.start(workspace, None)).collect();
     };
     let mut ahead: Vec<Name> = Vec::new();
-    let in_turn = |pending: Result<PendingStart>| {
+    let start_next = |pending: Result<PendingStart>| {
         let record =
             pending?.start(workspace, (ahead.len() >= jobs.get()).then(|| JobLimit { jobs, ahead: ahead.clone() }))?;
         ahead.extend(record.worker.state.is_live().then(|| record.name().clone()));
         Ok(record)
     };
-    batch.into_iter().map(in_turn).collect()
+    batch.into_iter().map(start_next).collect()
 }
 
 impl PendingStart<'_> {
+    /// The record with its task and agent, so that an agent which reads the state file at once finds them there.
+    fn expected_record(&self) -> Record {
+        let mut record = self.record.clone();
+        record.task = self.spec.task.as_ref().map(|(task, _)| task.clone());
+        record.worker.agent = self.job.as_ref().map(|job| job.agent_name.clone());
+        record
+    }
+
     fn start(self, workspace: &Workspace, queue: Option<JobLimit>) -> Result<Record> {
         if self.is_skipped {
             return Ok(self.record);
@@ -62,7 +81,7 @@ impl PendingStart<'_> {
                 && store.worker_lock(name).is_held().is_ok_and(|held| !held)
         };
         if started.is_err() && self.is_new && never_ran() {
-            notice::warn_on_error(create::roll_back(workspace, &self.record));
+            workspace.reporter.warn_on_error(create::roll_back(workspace, &self.record));
         }
         started.with_context(|| format!("{name} was not started"))
     }
@@ -75,11 +94,8 @@ impl PendingStart<'_> {
         let Some((task, content)) = &self.spec.task else { return Ok(record) };
         let assigned = launch::assign(workspace, &record, task.clone(), content)?;
         match &self.job {
-            Some(job) => launch::launch(workspace, &assigned, &Job { queue, ..job.clone() }),
-            None => {
-                state_file::update_group(&workspace.repo, &workspace.store, &record, &assigned);
-                Ok(assigned)
-            }
+            Some(job) => launch::launch_in_batch(workspace, self.claim, &assigned, &Job { queue, ..job.clone() }),
+            None => Ok(assigned),
         }
     }
 }

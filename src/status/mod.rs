@@ -59,7 +59,7 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name]) -> Result<Vec<Row>> 
     let rows = records.into_par_iter().with_max_len(1).map(|record| row(workspace, &trial, look, record));
     let mut rows: Vec<_> = pool.install(|| rows.collect());
     // It may need a temporary directory, and `status` must work on a full disk.
-    crate::notice::warn_on_error(mark_merged(workspace, &mut rows).context("cannot tell what is merged"));
+    workspace.reporter.warn_once_on_error(mark_merged(workspace, &mut rows).context("cannot tell what is merged"));
 
     let (lines, conflicts) = {
         let spans: Vec<_> =
@@ -68,7 +68,7 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name]) -> Result<Vec<Row>> 
     };
     rows.iter_mut().filter_map(|row| row.work.as_mut()).zip(lines?).for_each(|(work, lines)| work.lines = lines);
     for (index, other, files) in
-        crate::notice::warn_on_error(conflicts.context("cannot forecast conflicts")).unwrap_or_default()
+        workspace.reporter.warn_once_on_error(conflicts.context("cannot forecast conflicts")).unwrap_or_default()
     {
         rows[index].conflicts.insert(other, files);
     }
@@ -77,14 +77,19 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name]) -> Result<Vec<Row>> 
 }
 
 fn row(workspace: &Workspace, trial: &Trial, look: Look, mut record: Record) -> Row {
-    let folder = workspace.store.folder(record.name());
     let mut problem = ownership::verify_on_branch(&workspace.repo, &record).err().map(|error| error.to_string());
     let work = (record.stage == CreationStage::Made).then(|| work(workspace, trial, look, &record)).transpose();
     let work = work.map_err(|error| problem = problem.take().or(Some(format!("{error:#}")))).unwrap_or_default();
-    if let Some(cost) = transcript::unread_cost(&folder, &record.worker) {
+    if let Some(cost) = transcript::unread_cost(&workspace.store, &record) {
         record.worker.cost = Some(cost + record.worker.cost.unwrap_or(0.0));
     }
-    Row { problem, work, conflicts: IndexMap::new(), last_activity: transcript::last_activity(&folder), record }
+    Row {
+        problem,
+        work,
+        conflicts: IndexMap::new(),
+        last_activity: transcript::last_activity(&workspace.store, record.name()),
+        record,
+    }
 }
 
 fn work(workspace: &Workspace, trial: &Trial, look: Look, record: &Record) -> Result<Work> {
@@ -95,12 +100,7 @@ fn work(workspace: &Workspace, trial: &Trial, look: Look, record: &Record) -> Re
     let mut target = base::target_tip(workspace, &record.target)?
         .with_context(|| format!("its target {} is gone", record.target))?;
     // The target will catch up with the start, so what lies between is not this worktree's work.
-    if record.owns_branch
-        && record.start != target
-        && repo.has_commit(record.start)
-        && repo.contains(record.start, target)?
-        && base::is_on_target(workspace, &record.target, record.start)?
-    {
+    if record.owns_branch && base::is_start_ahead(workspace, &record.target, record.start, target)? {
         target = record.start;
     }
     let base =

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::unknown;
 use crate::error::{AtPath, Context, Kind, Result, bail};
-use crate::files::Access;
-use crate::{files, notice};
+use crate::files::{self, Access};
+use crate::reporter::Reporter;
 
 /// A type that is stored as a file of its own.
 pub(crate) trait Document: Serialize + DeserializeOwned {
@@ -45,17 +45,17 @@ pub(crate) fn read<T: Document>(path: &Path) -> Result<Option<T>> {
 }
 
 /// Like [`read`], for one of many: a damaged file is reported and passed over.
-pub(crate) fn read_or_report<T: Document>(path: &Path) -> Result<Option<T>> {
+pub(crate) fn read_or_report<T: Document>(path: &Path, reporter: &Reporter) -> Result<Option<T>> {
     match read(path) {
-        Err(error) if Kind::of(&error) == Kind::Damaged => Ok(notice::warn_on_error(Err(error))),
+        Err(error) if Kind::of(&error) == Kind::Damaged => Ok(reporter.warn_once_on_error(Err(error))),
         other => other,
     }
 }
 
-pub(crate) fn read_all<T: Document>(directory: &Path) -> Result<Vec<T>> {
+pub(crate) fn read_all<T: Document>(directory: &Path, reporter: &Reporter) -> Result<Vec<T>> {
     let paths = files::children(directory)?;
     let documents = paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "json"));
-    documents.filter_map(|path| read_or_report(path).transpose()).collect()
+    documents.filter_map(|path| read_or_report(path, reporter).transpose()).collect()
 }
 
 /// Writes a changed document. The keys and states in the file that this release does not know stay.

@@ -5,14 +5,17 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::locks::QueueLock;
 use super::{Name, Store, document};
 use crate::error::Result;
 use crate::git::{Branch, Oid, Submodule};
 use crate::{files, text};
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub(crate) struct EntryId(String);
 
 impl EntryId {
@@ -195,7 +198,9 @@ impl Store {
 
     fn entries_where(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<Entry>> {
         let all = files::children(&self.path("trash"))?.into_iter().map(|directory| directory.join("entry.json"));
-        let read = all.filter(|file| is_wanted(file)).filter_map(|file| document::read_or_report(&file).transpose());
+        let read = all
+            .filter(|file| is_wanted(file))
+            .filter_map(|file| document::read_or_report(&file, &self.reporter).transpose());
         let mut entries: Vec<Entry> = read.collect::<Result<_>>()?;
         self.sort_entries(&mut entries)?;
         Ok(entries)
@@ -203,7 +208,7 @@ impl Store {
 
     /// Changes an entry under a lock. One that ends up empty is deleted with its directory.
     pub(crate) fn update_entry(&self, id: &EntryId, change: impl FnOnce(&mut Entry)) -> Result<()> {
-        let _lock = self.lock("ledger").acquire()?;
+        let lock = self.ledger_lock().acquire()?;
         let mut entry = self.entry(id)?;
         change(&mut entry);
         if entry.moves.is_empty() && entry.removals.is_empty() {
@@ -213,7 +218,7 @@ impl Store {
         if is_new {
             // From now on, `undo` means this entry and not an interrupted `undo`.
             files::remove(&self.undo_file())?;
-            self.append_to_order(id)?;
+            self.append_to_order(&lock, id)?;
         }
         document::write(&self.entry_file(id), &entry)?;
         if is_new { files::sync::names(&self.entry_directory(id)) } else { Ok(()) }
@@ -227,8 +232,8 @@ impl Store {
     }
 
     /// Doing it twice, as recovery may, records the move once.
-    pub(crate) fn record_move(&self, id: &EntryId, step: &Move) -> Result<()> {
-        self.note_landings(&step.landings)?;
+    pub(crate) fn record_move(&self, queue: &QueueLock, id: &EntryId, step: &Move) -> Result<()> {
+        self.note_landings(queue, &step.landings)?;
         self.update_entry(id, |entry| {
             if !entry.moves.contains(step) {
                 entry.moves.push(step.clone());
@@ -236,8 +241,8 @@ impl Store {
         })
     }
 
-    /// Notes what each tip has become, unless it was a fast-forward. The caller has its turn in the queue.
-    pub(crate) fn note_landings(&self, landings: &[Landing]) -> Result<()> {
+    /// Notes what each tip has become, unless it was a fast-forward.
+    pub(crate) fn note_landings(&self, _queue: &QueueLock, landings: &[Landing]) -> Result<()> {
         for landing in landings.iter().filter(|landing| landing.commit != landing.tip) {
             let mut commits = self.landed_as(landing.tip)?;
             if !commits.contains(&landing.commit) {
@@ -250,7 +255,8 @@ impl Store {
 
     /// What exactly this commit became, on any target. A landing may have been undone since.
     pub(crate) fn landed_as(&self, tip: Oid) -> Result<Vec<Oid>> {
-        Ok(document::read_or_report::<LandedAs>(&self.landing_file(tip))?.map_or(Vec::new(), |landed| landed.commits))
+        Ok(document::read_or_report::<LandedAs>(&self.landing_file(tip), &self.reporter)?
+            .map_or(Vec::new(), |landed| landed.commits))
     }
 
     pub(crate) fn landing_file(&self, tip: Oid) -> PathBuf {

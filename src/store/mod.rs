@@ -1,33 +1,45 @@
 //! The truth about boop's worktrees, under `boop/` in the common git directory.
 
 pub(crate) mod document;
-mod events;
+pub(crate) mod events;
 pub(crate) mod ledger;
-mod lock;
+mod lock_file;
+mod lock_order;
+pub(crate) mod locks;
 mod name;
 mod order;
 mod record;
 mod reserve;
 mod sharing;
 mod step;
+mod task_state;
 mod unknown;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-pub(crate) use lock::{Lock, LockFile};
+pub(crate) use events::StateChange;
+pub(crate) use lock_file::{Lock, LockFile, LockKind};
+pub(crate) use locks::{Claim, EntryLock, QueueLock, RegistryLock};
 pub(crate) use name::{Name, Offset};
 pub(crate) use order::EntryOrder;
 pub(crate) use record::{
     AssignedTask, CreationStage, Mode, Phase, PlanStatus, Ports, Record, State, Variables, Worker, Worktree,
 };
 pub(crate) use step::{Step, StepJournal};
+pub(crate) use task_state::TaskState;
 
 use crate::error::{Kind, Result, bail};
-use crate::{files, notice, text};
+use crate::git::{self, Repo};
+use crate::process::Cancel;
+use crate::reporter::Reporter;
+use crate::{files, text};
 
 #[derive(Clone)]
 pub(crate) struct Store {
     directory: PathBuf,
+    /// Of the call that opened it.
+    pub(crate) reporter: Reporter,
+    cancel: Cancel,
 }
 
 /// The files that boop keeps for one worktree.
@@ -61,9 +73,10 @@ impl RecordDir {
 }
 
 impl Store {
-    /// Makes nothing on disk.
-    pub(crate) fn at(common_dir: &Path) -> Store {
-        Store { directory: crate::git::store_directory(common_dir) }
+    /// The repository's store. This makes nothing on disk.
+    pub(crate) fn of(repo: &Repo) -> Store {
+        let directory = git::store_directory(repo.common_dir());
+        Store { directory, reporter: repo.reporter.clone(), cancel: repo.cancel.clone() }
     }
 
     /// No commit can put a link here, so one is the user's, as to a trash on another disk.
@@ -109,7 +122,7 @@ impl Store {
             match self.find(&name) {
                 Ok(record) => records.extend(record),
                 Err(error) if Kind::of(&error) == Kind::Damaged => {
-                    notice::warn(format!("{name} is set aside until `git boop doctor --fix`: {error}"));
+                    self.reporter.warn_once(format!("{name} is set aside until `git boop doctor --fix`: {error}"));
                 }
                 Err(error) => return Err(error),
             }
@@ -130,42 +143,23 @@ impl Store {
 
     /// Changes a record under a lock, and logs a change of state.
     pub(crate) fn update(&self, name: &Name, change: impl FnOnce(&mut Record)) -> Result<Record> {
-        let _lock = self.lock("records").acquire()?;
+        let _lock = self.records_lock().acquire()?;
         let mut record = self.get(name)?;
         let before = (record.stage, record.worker.state);
         change(&mut record);
         self.save(&record)?;
         if record.stage == CreationStage::Made && before != (record.stage, record.worker.state) {
-            self.log_event(name.as_str(), record.worker.state, record.worker.reason.as_deref());
+            self.log_event(name.as_str(), StateChange::Worker(record.worker.state), record.worker.reason.as_deref());
         }
         Ok(record)
     }
 
     /// The worktrees that boop keeps for itself, such as the one for checks.
     pub(crate) fn check_worktrees(&self) -> Result<Vec<Worktree>> {
-        document::read_all(&self.path("own"))
+        document::read_all(&self.path("own"), &self.reporter)
     }
 
     pub(crate) fn check_worktree_file(&self, name: &Name) -> PathBuf {
         self.path("own").join(format!("{name}.json"))
-    }
-
-    pub(crate) fn lock(&self, name: &str) -> LockFile {
-        LockFile::at(self.path("locks").join(name))
-    }
-
-    /// Held while names, branches and ports are handed out, and while git's list of worktrees changes.
-    pub(crate) fn registry_lock(&self) -> LockFile {
-        self.lock("registry")
-    }
-
-    /// Held by the command that makes, starts or removes this worktree.
-    pub(crate) fn claim_lock(&self, name: &Name) -> LockFile {
-        self.lock(&format!("{name}.claim"))
-    }
-
-    /// Held by a supervisor for as long as it lives.
-    pub(crate) fn worker_lock(&self, name: &Name) -> LockFile {
-        self.lock(&format!("{name}.worker"))
     }
 }

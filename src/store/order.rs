@@ -7,6 +7,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::ledger::{Entry, EntryId};
+use super::lock_file::Lock;
+use super::locks::WritingLedger;
 use super::{Store, document};
 use crate::error::Result;
 use crate::files;
@@ -24,7 +26,7 @@ impl document::Document for EntryOrder {
 
 impl Store {
     fn order(&self) -> Result<EntryOrder> {
-        Ok(document::read_or_report(&self.path("order.json"))?.unwrap_or_default())
+        Ok(document::read_or_report(&self.path("order.json"), &self.reporter)?.unwrap_or_default())
     }
 
     /// Oldest first. Entries that an older release has made since the last new one come after it, by their times.
@@ -36,8 +38,8 @@ impl Store {
         Ok(())
     }
 
-    /// Puts a new entry last. The caller holds the ledger's lock.
-    pub(super) fn append_to_order(&self, id: &EntryId) -> Result<()> {
+    /// Puts a new entry last.
+    pub(super) fn append_to_order(&self, _lock: &Lock<WritingLedger>, id: &EntryId) -> Result<()> {
         let present = files::children(&self.path("trash"))?;
         let mut unlisted: indexmap::IndexSet<_> = present.iter().filter_map(|path| EntryId::from_file(path)).collect();
         unlisted.swap_remove(id);

@@ -12,7 +12,7 @@ use crate::files::{self, Access};
 use crate::git::{Dropped, Repo, Trashed};
 use crate::store::document;
 use crate::store::ledger::Removal;
-use crate::{crash, notice, text};
+use crate::{crash, text};
 
 /// Written before anything in it is deleted.
 #[derive(Default, Serialize, Deserialize)]
@@ -29,12 +29,12 @@ impl document::Document for Manifest {
 }
 
 /// The worktree at `place` and each of its submodules, by their paths in it.
-fn checkouts(repo: &Repo, slot: &TrashDir, removal: &Removal, place: &Path) -> BTreeMap<PathBuf, Trashed> {
+fn checkouts(repo: &Repo, trashed: &TrashDir, removal: &Removal, place: &Path) -> BTreeMap<PathBuf, Trashed> {
     let top = files::resolve(place);
     let mut found = BTreeMap::new();
     for submodule in removal.worktree.iter().flat_map(|worktree| &worktree.submodules) {
         if submodule.has_directory()
-            && let Ok(trashed) = Trashed::at_head(top.join(&submodule.path), slot.git_dir().join(&submodule.git_dir))
+            && let Ok(trashed) = Trashed::at_head(top.join(&submodule.path), trashed.git_dir().join(&submodule.git_dir))
         {
             found.insert(submodule.path.clone(), trashed);
         }
@@ -48,15 +48,15 @@ fn checkouts(repo: &Repo, slot: &TrashDir, removal: &Removal, place: &Path) -> B
 /// Deletes nothing if `must_stop` cuts the search short. `keep` may move a file away instead, and then says so.
 pub(crate) fn drop_tracked_files(
     repo: &Repo,
-    slot: &TrashDir,
+    trashed: &TrashDir,
     removal: &Removal,
     place: &Path,
     must_stop: &dyn Fn() -> bool,
     keep: &dyn Fn(&Path) -> bool,
 ) -> Result<()> {
-    let mut manifest: Manifest = document::read(&slot.dropped())?.unwrap_or_default();
+    let mut manifest: Manifest = document::read(&trashed.dropped())?.unwrap_or_default();
     let mut due = Vec::new();
-    for (within, trashed) in checkouts(repo, slot, removal, place) {
+    for (within, trashed) in checkouts(repo, trashed, removal, place) {
         // A filter's own store, as LFS has, may be pruned of what only unmerged commits need.
         let found = trashed.reproducible_files(!removal.holds_work, must_stop)?;
         due.extend(found.iter().map(|file| within.join(&file.path)));
@@ -71,7 +71,7 @@ pub(crate) fn drop_tracked_files(
             manifest.directories.insert(directory.to_owned(), mode);
         }
     }
-    document::write(&slot.dropped(), &manifest)?;
+    document::write(&trashed.dropped(), &manifest)?;
     crash::point("sweep-listed");
     // What a read-only directory holds simply stays.
     for file in due.iter().filter(|file| !keep(file)) {
@@ -91,22 +91,22 @@ fn is_writable(directory: &Path) -> bool {
 }
 
 /// Makes the worktree at `place` whole again.
-pub(crate) fn refill(repo: &Repo, slot: &TrashDir, removal: &Removal, place: &Path) -> Result<()> {
-    let Some(manifest) = document::read::<Manifest>(&slot.dropped())? else { return Ok(()) };
+pub(crate) fn refill(repo: &Repo, trashed: &TrashDir, removal: &Removal, place: &Path) -> Result<()> {
+    let Some(manifest) = document::read::<Manifest>(&trashed.dropped())? else { return Ok(()) };
     for (directory, &mode) in &manifest.directories {
         let directory = place.join(directory);
         if !files::exists(&directory) {
             files::make_directory(&directory, Access::Exactly(mode))?;
         }
     }
-    let checkouts = checkouts(repo, slot, removal, place);
+    let checkouts = checkouts(repo, trashed, removal, place);
     for (within, dropped) in &manifest.files {
         let Some(trashed) = checkouts.get(within) else {
             bail!("the repository of its submodule {} cannot be read", within.display());
         };
         let changed = trashed.reproduce(dropped)?;
         if !changed.is_empty() {
-            notice::warn(format!(
+            repo.reporter.warn(format!(
                 "git's filters or line endings have changed, so these committed files of {} differ or are missing: {}",
                 removal.name,
                 text::list(changed.iter().map(|path| within.join(path).display().to_string()))
@@ -118,14 +118,14 @@ pub(crate) fn refill(repo: &Repo, slot: &TrashDir, removal: &Removal, place: &Pa
         manifest.files.iter().flat_map(|(within, dropped)| dropped.iter().map(move |file| within.join(&file.path)));
     files::sync::files(&Vec::from_iter(written.map(|file| place.join(file))))?;
     crash::point("undo-refilled");
-    files::remove(&slot.dropped())
+    files::remove(&trashed.dropped())
 }
 
 /// For when the list of dropped files is lost: writes all that the commit has and the worktree at `place` lacks.
-pub(crate) fn refill_without_list(repo: &Repo, slot: &TrashDir, removal: &Removal, place: &Path) -> Result<()> {
+pub(crate) fn refill_without_list(repo: &Repo, trashed: &TrashDir, removal: &Removal, place: &Path) -> Result<()> {
     for submodule in removal.worktree.iter().flat_map(|worktree| &worktree.submodules) {
         files::make_directories(&files::resolve(place).join(&submodule.path))?;
     }
-    checkouts(repo, slot, removal, place).values().try_for_each(Trashed::write_missing)?;
+    checkouts(repo, trashed, removal, place).values().try_for_each(Trashed::write_missing)?;
     files::sync::file_system(place)
 }

@@ -1,7 +1,7 @@
 //! Finding and repairing the removals whose list of dropped files cannot be read.
 
 use super::compact::{self, Manifest};
-use super::directory::{self, TrashDir};
+use super::directory::TrashDir;
 use crate::error::{Kind, Result};
 use crate::files;
 use crate::store::document;
@@ -32,13 +32,13 @@ pub(crate) fn find(workspace: &Workspace) -> Result<Vec<DamagedList>> {
 impl DamagedList {
     /// Makes the removal whole, so that it needs no list.
     pub(crate) fn repair(&self, workspace: &Workspace) -> Result<()> {
-        let slot = TrashDir::of(&workspace.store, &self.id, &self.removal);
-        let lock = directory::entry_lock(&workspace.store, &self.id).acquire()?;
-        if let Some(place) = slot.files_if_ours().filter(|place| files::exists(place)) {
-            compact::refill_without_list(&workspace.repo, &slot, &self.removal, &place)?;
+        let trashed = TrashDir::of(&workspace.store, &self.id, &self.removal);
+        let lock = workspace.store.entry_lock(&self.id).acquire()?;
+        if let Some(place) = trashed.files_if_ours().filter(|place| files::exists(place)) {
+            compact::refill_without_list(&workspace.repo, &trashed, &self.removal, &place)?;
         }
-        files::remove(&slot.dropped())?;
-        slot.mark_swept()?;
+        files::remove(&trashed.dropped())?;
+        trashed.mark_swept()?;
         lock.delete();
         Ok(())
     }

@@ -3,12 +3,13 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::files;
 use crate::store::ledger::{Entry, EntryId, FilesPlace, Removal};
-use crate::store::{LockFile, Store, document};
+use crate::store::{Store, document};
 
 /// The folder of one removal.
 pub(crate) struct TrashDir {
@@ -101,35 +102,33 @@ impl TrashDir {
 /// The space that an entry holds on disk now.
 pub(crate) fn bytes_held(store: &Store, entry: &Entry) -> u64 {
     let slots = entry.removals.iter().map(|removal| TrashDir::of(store, &entry.id, removal));
-    slots.map(|slot| slot.settled_bytes().unwrap_or_else(|| slot.measure())).sum()
+    slots.map(|trashed| trashed.settled_bytes().unwrap_or_else(|| trashed.measure())).sum()
 }
 
 /// What is known of the trash's size without walking its files.
-#[derive(Default)]
-pub(crate) struct Space {
-    pub(crate) swept_bytes: u64,
-    pub(crate) has_unswept: bool,
+#[derive(Debug, Clone, Copy, Default, Serialize, JsonSchema)]
+pub(crate) struct TrashSize {
+    /// The disk space that the trash holds, apart from what the sweeper has yet to look at.
+    #[serde(rename = "trash_bytes")]
+    pub(crate) bytes: u64,
+    #[serde(skip)]
+    pub(crate) is_being_freed: bool,
 }
 
-pub(crate) fn space(store: &Store) -> Result<Space> {
-    let mut space = Space::default();
+pub(crate) fn size(store: &Store) -> Result<TrashSize> {
+    let mut size = TrashSize::default();
     for entry in store.entries()? {
         for removal in &entry.removals {
             match TrashDir::of(store, &entry.id, removal).settled_bytes() {
-                Some(bytes) => space.swept_bytes += bytes,
-                None => space.has_unswept = true,
+                Some(bytes) => size.bytes += bytes,
+                None => size.is_being_freed = true,
             }
         }
     }
-    Ok(space)
+    Ok(size)
 }
 
 /// The ref that keeps a removal's commits from `git gc`.
 pub(crate) fn keeping_ref(id: &EntryId, removal: &Removal) -> String {
     format!("refs/boop/trash/{id}/{}", removal.slot)
-}
-
-/// Held by whoever moves files into an entry, out of it, or within it.
-pub(crate) fn entry_lock(store: &Store, id: &EntryId) -> LockFile {
-    store.lock(&format!("{id}.trash"))
 }

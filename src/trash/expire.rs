@@ -9,8 +9,8 @@ use crate::branch::merged;
 use crate::error::Result;
 use crate::files::{self, Access};
 use crate::git::RefEdit;
-use crate::store::Store;
 use crate::store::ledger::{EntryId, Removal, is_untouched_for};
+use crate::store::{EntryLock, Store};
 use crate::workspace::Workspace;
 use crate::{crash, text};
 
@@ -33,9 +33,9 @@ pub(crate) fn expire(workspace: &Workspace, spared: &EntryId) -> Result<()> {
     let _ = files::replace(&stamp, b"", Access::Private);
     for entry in store.entries_untouched_for(keep)?.iter().filter(|entry| entry.id != *spared) {
         if (entry.removals.iter().any(|removal| !removal.holds_work) || !entry.moves.is_empty())
-            && let Some(lock) = directory::entry_lock(store, &entry.id).try_acquire()?
+            && let Some(lock) = store.entry_lock(&entry.id).try_acquire()?
         {
-            expire_entry(workspace, &entry.id)?;
+            expire_entry(workspace, &lock, &entry.id)?;
             lock.delete();
         }
     }
@@ -43,8 +43,8 @@ pub(crate) fn expire(workspace: &Workspace, spared: &EntryId) -> Result<()> {
     passes.iter().filter(|pass| is_untouched_for(pass, keep)).try_for_each(|pass| files::remove(pass))
 }
 
-/// The caller holds the entry's lock.
-fn expire_entry(workspace: &Workspace, id: &EntryId) -> Result<()> {
+/// Drops the entry's removals that hold no work, and forgets its landings.
+fn expire_entry(workspace: &Workspace, lock: &EntryLock, id: &EntryId) -> Result<()> {
     let store = &workspace.store;
     let entry = store.entry(id)?;
     let mut due = Vec::new();
@@ -57,7 +57,7 @@ fn expire_entry(workspace: &Workspace, id: &EntryId) -> Result<()> {
             due.push(removal);
         }
     }
-    drop_removals(workspace, id, &due)?;
+    drop_removals(workspace, lock, id, &due)?;
     // A landing's own record serves for as long as its branch is there, or in the trash.
     for landing in entry.moves.iter().flat_map(|step| &step.landings) {
         let is_in_trash = || -> Result<bool> {
@@ -97,9 +97,9 @@ pub(crate) struct Purged {
 pub(crate) fn purge(workspace: &Workspace, dry_run: bool) -> Result<Purged> {
     let store = &workspace.store;
     let mut purged = Purged::default();
-    let _sweeper_pause = sweeper::sweeper_pause(store).acquire()?;
+    let _sweeper_pause = store.sweeper_pause().acquire()?;
     for listed in store.entries()?.iter().filter(|entry| !entry.removals.is_empty()) {
-        let lock = directory::entry_lock(store, &listed.id).acquire()?;
+        let lock = store.entry_lock(&listed.id).acquire()?;
         let entry = store.entry(&listed.id)?;
         purged.names.extend(entry.removals.iter().map(|removal| removal.name.clone()));
         purged.bytes += directory::bytes_held(store, &entry);
@@ -121,26 +121,26 @@ pub(crate) fn purge(workspace: &Workspace, dry_run: bool) -> Result<Purged> {
 }
 
 pub(crate) fn drop_entry(workspace: &Workspace, id: &EntryId) -> Result<()> {
-    let lock = directory::entry_lock(&workspace.store, id).acquire()?;
-    drop_removals(workspace, id, &workspace.store.entry(id)?.removals)?;
+    let lock = workspace.store.entry_lock(id).acquire()?;
+    drop_removals(workspace, &lock, id, &workspace.store.entry(id)?.removals)?;
     lock.delete();
     sweeper::start_if_needed(workspace)
 }
 
-/// The caller holds the entry's lock. The entry changes last, so that a killed run can be repeated.
-fn drop_removals(workspace: &Workspace, id: &EntryId, due: &[Removal]) -> Result<()> {
+/// Deletes removals for good. The entry changes last, so that a killed run can be repeated.
+fn drop_removals(workspace: &Workspace, _lock: &EntryLock, id: &EntryId, due: &[Removal]) -> Result<()> {
     mark_files_for_deletion(&workspace.store, id, due)?;
     forget_removals(workspace, id, due)
 }
 
 fn mark_files_for_deletion(store: &Store, id: &EntryId, due: &[Removal]) -> Result<()> {
-    for slot in due.iter().map(|removal| TrashDir::of(store, id, removal)) {
+    for trashed in due.iter().map(|removal| TrashDir::of(store, id, removal)) {
         // Each goes by a rename first, so that `undo` never finds a part of it.
-        if let Some(place) = slot.files_outside() {
+        if let Some(place) = trashed.files_outside() {
             remove_whole(&place)?;
         }
-        if files::rename(&slot.directory, &sweeper::deletion_directory(store).join(text::random_hex(12))).is_err() {
-            remove_whole(&slot.directory)?;
+        if files::rename(&trashed.directory, &sweeper::deletion_directory(store).join(text::random_hex(12))).is_err() {
+            remove_whole(&trashed.directory)?;
         }
     }
     crash::point("drop-files-doomed");

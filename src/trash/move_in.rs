@@ -3,40 +3,45 @@
 //! A worktree's files, git directory and record are renamed, not copied, so nothing can be left out.
 //! A ref keeps its commits and staged blobs from gc. The sweeper frees the space afterwards.
 
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::directory::{TrashDir, entry_lock, keeping_ref};
+use super::directory::{TrashDir, keeping_ref};
 use super::entry_list::EntryList;
 use super::removal::PendingRemoval;
 use super::restore;
+use crate::crash;
 use crate::error::{Context, Result};
 use crate::files::{self, Access};
 use crate::git::{Oid, RefEdit};
-use crate::store::Store;
 use crate::store::ledger::{Destination, EntryId, FilesPlace, PortablePath, Removal, RemovedBranch, RemovedWorktree};
+use crate::store::{StateChange, Store};
 use crate::workspace::Workspace;
-use crate::{crash, notice};
 
 /// Takes each of `group` whole or not at all.
-pub(crate) fn take(workspace: &Workspace, id: &EntryId, group: &[PendingRemoval]) -> Result<Vec<Result<()>>> {
+pub(crate) fn take(workspace: &Workspace, id: &EntryId, group: &[&PendingRemoval]) -> Result<Vec<Result<()>>> {
     let (repo, store) = (&workspace.repo, &workspace.store);
     if group.is_empty() {
         return Ok(Vec::new());
     }
-    let _lock = entry_lock(store, id).acquire()?;
+    let lock = store.entry_lock(id).acquire()?;
     let first_slot = store.entry(id)?.removals.iter().map(|removal| removal.slot + 1).max().unwrap_or(0);
     // It will hold copies of secrets.
     let directory = store.entry_directory(id);
     if !directory.exists() {
         files::make_directory(&directory, Access::Private)?;
     }
+    let mut settings =
+        if group.iter().any(|pending| pending.deletes_branch) { repo.branch_settings()? } else { HashMap::new() };
+    let mut settings_of =
+        |pending: &PendingRemoval| settings.remove(pending.removable.branch.as_str()).unwrap_or_default();
     let removals = group
         .iter()
         .zip(first_slot..)
-        .map(|(pending, slot)| describe(workspace, id, pending, slot))
+        .map(|(pending, slot)| describe(workspace, id, pending, slot, settings_of(pending)))
         .collect::<Result<Vec<_>>>()?;
-    let keep = |(pending, removal): (&PendingRemoval, &Removal)| {
+    let keep = |(pending, removal): (&&PendingRemoval, &Removal)| {
         Some(RefEdit::Set(keeping_ref(id, removal), pending.keep_commit?))
     };
     let keeping: Vec<_> = group.iter().zip(&removals).filter_map(keep).collect();
@@ -78,9 +83,9 @@ pub(crate) fn take(workspace: &Workspace, id: &EntryId, group: &[PendingRemoval]
     let mut is_settled = true;
     for (removal, result) in removals.iter().zip(&mut results) {
         if result.is_err() {
-            is_settled &= notice::warn_on_error(restore::roll_back(workspace, id, removal)).is_some();
+            is_settled &= workspace.reporter.warn_on_error(restore::roll_back(workspace, &lock, id, removal)).is_some();
         } else if let Some(name) = &removal.recorded_as {
-            store.log_event(name.as_str(), "removed", None);
+            store.log_event(name.as_str(), StateChange::Removed, None);
             if let Some(lock) = store.worker_lock(name).try_acquire()? {
                 lock.delete();
             }
@@ -94,10 +99,16 @@ pub(crate) fn take(workspace: &Workspace, id: &EntryId, group: &[PendingRemoval]
 }
 
 /// The removal as it is written down beforehand: bound for where it is now, should the command be killed.
-fn describe(workspace: &Workspace, id: &EntryId, pending: &PendingRemoval, slot: usize) -> Result<Removal> {
+fn describe(
+    workspace: &Workspace,
+    id: &EntryId,
+    pending: &PendingRemoval,
+    slot: usize,
+    branch_settings: Vec<(String, String)>,
+) -> Result<Removal> {
     let removable = &pending.removable;
     let (settings, reflog) = if pending.deletes_branch {
-        (workspace.repo.branch_settings(&removable.branch)?, workspace.repo.reflog(&removable.branch)?)
+        (branch_settings, workspace.repo.reflog(&removable.branch)?)
     } else {
         Default::default()
     };
@@ -163,13 +174,13 @@ pub(crate) fn keep_commit(workspace: &Workspace, pending: &PendingRemoval) -> Re
 }
 
 fn move_in(workspace: &Workspace, id: &EntryId, pending: &PendingRemoval, removal: &Removal) -> Result<()> {
-    let slot = TrashDir::of(&workspace.store, id, removal);
+    let trashed = TrashDir::of(&workspace.store, id, removal);
     // This goes first: `git worktree prune` would delete a git directory that a kill left without its files.
     if let Some(checkout) = &pending.removable.checkout {
-        files::rename(&checkout.git_dir, &slot.git_dir())?;
+        files::rename(&checkout.git_dir, &trashed.git_dir())?;
         crash::point("trash-git-dir-moved");
     }
-    if let Some((path, place)) = pending.removable.path.as_ref().zip(slot.files()) {
+    if let Some((path, place)) = pending.removable.path.as_ref().zip(trashed.files()) {
         files::rename(path, &place)?;
         // Git would follow it to the git directory of whichever worktree gets that name next.
         if files::is_real_directory(&place) && place.join(".git").is_file() {
@@ -178,7 +189,7 @@ fn move_in(workspace: &Workspace, id: &EntryId, pending: &PendingRemoval, remova
         crash::point("trash-files-moved");
     }
     match &removal.recorded_as {
-        Some(name) => files::rename(&workspace.store.folder(name).0, &slot.folder()),
+        Some(name) => files::rename(&workspace.store.folder(name).0, &trashed.folder()),
         None => Ok(()),
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::git::{Branch, Checkout, Oid, Submodule};
-use crate::store::{Lock, Record};
+use crate::store::{Claim, Record};
 
 /// A branch, a worktree, or the two together.
 #[derive(Debug, Clone)]
@@ -36,11 +36,11 @@ pub(crate) struct Contents {
 /// A subject that is to go, with what the last look found.
 pub(crate) struct PendingRemoval {
     pub(crate) removable: Removable,
-    pub(crate) reason: String,
+
     pub(crate) deletes_branch: bool,
     pub(crate) has_unmerged: bool,
     pub(crate) contents: Contents,
-    pub(crate) claim: Option<Lock>,
+    pub(crate) claim: Option<Claim>,
     /// The commit that keeps its objects from gc.
     pub(crate) keep_commit: Option<Oid>,
 }

@@ -8,34 +8,33 @@ use super::entry_list::EntryList;
 use crate::compat::markers;
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Checkout, Head, RefEdit};
-use crate::process::interrupt;
 use crate::store::ledger::{Destination, EntryId, Removal, RemovedBranch, RemovedWorktree};
-use crate::store::{CreationStage, Name, Record, RecordDir, document};
+use crate::store::{CreationStage, EntryLock, Name, Record, RecordDir, RegistryLock, StateChange, document};
 use crate::workspace::Workspace;
 use crate::worktree::ports::{OffsetChoice, Reservations, is_listening};
 use crate::worktree::{create, managed_files, seed};
-use crate::{crash, files, notice};
+use crate::{crash, files};
 
-/// Puts a removal where its `restoring` says, and takes it off its entry. The caller holds the entry's lock.
-pub(crate) fn put_back(workspace: &Workspace, id: &EntryId, removal: &Removal) -> Result<()> {
+/// Puts a removal where its `restoring` says, and takes it off its entry.
+pub(crate) fn put_back(workspace: &Workspace, _lock: &EntryLock, id: &EntryId, removal: &Removal) -> Result<()> {
     let (repo, store) = (&workspace.repo, &workspace.store);
     let to = removal.restoring.as_ref().context("it has nowhere to go")?;
-    let slot = TrashDir::of(store, id, removal);
-    if let Some(place) = slot.files_if_ours().filter(|place| files::exists(place)) {
-        compact::refill(repo, &slot, removal, &place)?;
+    let trashed = TrashDir::of(store, id, removal);
+    if let Some(place) = trashed.files_if_ours().filter(|place| files::exists(place)) {
+        compact::refill(repo, &trashed, removal, &place)?;
     }
     {
-        let _registry = store.registry_lock().acquire()?;
+        let registry = store.registry_lock().acquire()?;
         if let Some((branch, name)) = removal.branch.as_ref().zip(to.branch.as_ref()) {
             put_back_branch(workspace, id, branch, name)?;
         }
         crash::point("undo-branch-restored");
         if let Some(worktree) = &removal.worktree {
-            put_back_worktree(workspace, &slot, removal, worktree, to)?;
+            put_back_worktree(workspace, &trashed, removal, worktree, to)?;
         }
         crash::point("undo-files-restored");
-        if let Some(name) = to.name.as_ref().filter(|_| files::exists(&slot.folder())) {
-            put_back_record(workspace, &slot, name, to)?;
+        if let Some(name) = to.name.as_ref().filter(|_| files::exists(&trashed.folder())) {
+            put_back_record(workspace, &registry, &trashed, name, to)?;
         }
     }
     // The trash lets go of it only once the disk has what replaces it.
@@ -45,14 +44,14 @@ pub(crate) fn put_back(workspace: &Workspace, id: &EntryId, removal: &Removal) -
     files::sync::files(&Vec::from_iter(to.name.iter().map(|name| store.folder(name).record()).chain(back_pointer)))?;
     repo.sync_refs(&Vec::from_iter(to.branch.as_ref().map(Branch::to_ref)))?;
     repo.edit_refs(&[RefEdit::Forget(directory::keeping_ref(id, removal))], "boop: undo")?;
-    files::remove(&slot.directory)?;
+    files::remove(&trashed.directory)?;
     crash::point("undo-slot-emptied");
     store.update_entry(id, |entry| entry.removals.retain(|other| other.slot != removal.slot))
 }
 
 /// Takes back a removal that failed before its branch was deleted.
-pub(crate) fn roll_back(workspace: &Workspace, id: &EntryId, removal: &Removal) -> Result<()> {
-    put_back(workspace, id, &Removal { branch: None, ..removal.clone() })
+pub(crate) fn roll_back(workspace: &Workspace, lock: &EntryLock, id: &EntryId, removal: &Removal) -> Result<()> {
+    put_back(workspace, lock, id, &Removal { branch: None, ..removal.clone() })
 }
 
 fn put_back_branch(workspace: &Workspace, id: &EntryId, branch: &RemovedBranch, name: &Branch) -> Result<()> {
@@ -66,7 +65,7 @@ fn put_back_branch(workspace: &Workspace, id: &EntryId, branch: &RemovedBranch, 
         Some(tip) if branch.deleted && !repo.contains(tip, branch.tip)? && !repo.is_reachable(branch.tip)? => {
             let spare: Branch = format!("{name}-{id}").parse()?;
             repo.edit_refs(&[RefEdit::Create(spare.to_ref(), branch.tip)], "boop: undo")?;
-            notice::warn(format!("{name} has other commits now; its earlier ones are on {spare}"));
+            workspace.reporter.warn(format!("{name} has other commits now; its earlier ones are on {spare}"));
             return Ok(());
         }
         // A kill may have come between the two steps above.
@@ -91,7 +90,7 @@ fn move_back(from: &Path, to: &Path) -> Result<()> {
 
 fn put_back_worktree(
     workspace: &Workspace,
-    slot: &TrashDir,
+    trashed: &TrashDir,
     removal: &Removal,
     worktree: &RemovedWorktree,
     to: &Destination,
@@ -99,15 +98,17 @@ fn put_back_worktree(
     let repo = &workspace.repo;
     let path = &to.path.as_ref().context("it has no path")?.under(repo.root());
     let git_dir = to.git_dir.as_ref().map(|git_dir| git_dir.under(repo.common_dir()));
-    if let Some(place) = slot.files() {
-        if !files::exists(path) && slot.files_if_ours().is_none_or(|own| !files::exists(&own)) {
+    if let Some(place) = trashed.files() {
+        if !files::exists(path) && trashed.files_if_ours().is_none_or(|own| !files::exists(&own)) {
             bail!("its files are not in {}", place.display());
         }
-        slot.files_if_ours().map(|own| move_back(&own, path)).transpose()?;
+        if let Some(trashed) = trashed.files_if_ours() {
+            move_back(&trashed, path)?;
+        }
         crash::point("undo-files-moved");
     }
     let Some(git_dir) = &git_dir else { return Ok(()) };
-    move_back(&slot.git_dir(), git_dir)?;
+    move_back(&trashed.git_dir(), git_dir)?;
     if worktree.files.is_none() || !files::is_real_directory(path) {
         return Ok(());
     }
@@ -125,13 +126,19 @@ fn put_back_worktree(
     Ok(())
 }
 
-/// The caller holds the registry lock.
-fn put_back_record(workspace: &Workspace, slot: &TrashDir, name: &Name, to: &Destination) -> Result<()> {
-    let (folder, home) = (RecordDir(slot.folder()), workspace.store.folder(name));
+/// Moves the record back, with new ports if another worktree has taken its own.
+fn put_back_record(
+    workspace: &Workspace,
+    registry: &RegistryLock,
+    trashed: &TrashDir,
+    name: &Name,
+    to: &Destination,
+) -> Result<()> {
+    let (folder, home) = (RecordDir(trashed.folder()), workspace.store.folder(name));
     let mut record: Record = match document::read(&folder.record()) {
         // Beside its worktree again, it can be rebuilt.
         Err(error) if Kind::of(&error) == Kind::Damaged => {
-            notice::warn(format!("the record of {name} is damaged; `git boop doctor --fix` rebuilds it"));
+            workspace.reporter.warn(format!("the record of {name} is damaged; `git boop doctor --fix` rebuilds it"));
             return move_back(&folder.0, &home.0);
         }
         read => read?.context("its record is missing from the trash")?,
@@ -144,18 +151,18 @@ fn put_back_record(workspace: &Workspace, slot: &TrashDir, name: &Name, to: &Des
     record.owns_branch |= to.branch.as_ref().is_some_and(|branch| *branch != record.branch);
     record.branch = to.branch.clone().unwrap_or(record.branch);
 
-    let mut reservations = Reservations::read(workspace)?;
+    let mut reservations = Reservations::read(workspace, registry)?;
     let has_lost_ports = reservations.clashes_with(&record.worktree);
     if has_lost_ports {
         (record.worktree.offset, record.worktree.ports) =
             reservations.reserve(name, OffsetChoice::Lowest, is_listening)?;
-        notice::warn(format!(
+        workspace.reporter.warn(format!(
             "another worktree has taken the ports of {name}, which now has offset {}",
             record.worktree.offset
         ));
     }
     // Without files of its own, its path may be another's worktree.
-    let has_files = slot.files().is_some() && files::is_real_directory(&record.worktree.path);
+    let has_files = trashed.files().is_some() && files::is_real_directory(&record.worktree.path);
     if has_lost_ports || is_renamed {
         record.worktree.env = reservations.fill_env(workspace, &record.worktree);
         if has_files {
@@ -169,7 +176,7 @@ fn put_back_record(workspace: &Workspace, slot: &TrashDir, name: &Name, to: &Des
     }
     document::write(&folder.record(), &record)?;
     move_back(&folder.0, &home.0)?;
-    workspace.store.log_event(name.as_str(), "restored", None);
+    workspace.store.log_event(name.as_str(), StateChange::Restored, None);
     Ok(())
 }
 
@@ -178,21 +185,22 @@ pub(crate) fn recover_if_interrupted(workspace: &Workspace) -> Result<bool> {
     let mut has_put_back = false;
     let store = &workspace.store;
     for id in EntryList::Unsettled.list(store)? {
-        let Some(_lock) = directory::entry_lock(store, &id).try_acquire()? else { continue };
+        let Some(lock) = store.entry_lock(&id).try_acquire()? else { continue };
         for removal in store.entry(&id)?.removals.iter().filter(|removal| removal.restoring.is_some()) {
-            match put_back(workspace, &id, removal) {
+            match put_back(workspace, &lock, &id, removal) {
                 Ok(()) => {
                     has_put_back = true;
-                    notice::warn(format!(
-                        "put {} back, which an interrupted command had left half removed",
-                        removal.name
-                    ));
+                    workspace
+                        .reporter
+                        .warn(format!("put {} back, which an interrupted command had left half removed", removal.name));
                 }
-                Err(error) => notice::warn(format!("{} stays in the trash, as entry {id}: {error:#}", removal.name)),
+                Err(error) => {
+                    workspace.reporter.warn(format!("{} stays in the trash, as entry {id}: {error:#}", removal.name))
+                }
             }
         }
         // What failed may have been ended by the interrupt, and then the next command tries again.
-        interrupt::check()?;
+        workspace.cancel.check()?;
         EntryList::Unsettled.remove(store, &id)?;
     }
     Ok(has_put_back)

@@ -4,12 +4,12 @@ use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use super::compact;
-use super::directory::{self, TrashDir};
+use super::directory::TrashDir;
 use super::entry_list::EntryList;
 use crate::error::Result;
 use crate::git::{self, Repo};
+use crate::store::Store;
 use crate::store::ledger::{EntryId, Removal};
-use crate::store::{LockFile, Store};
 use crate::workspace::Workspace;
 use crate::{files, process};
 
@@ -18,11 +18,6 @@ pub(crate) const ROLE: &str = "sweep";
 /// What is renamed into this directory is as good as deleted.
 pub(crate) fn deletion_directory(store: &Store) -> PathBuf {
     store.path("doomed")
-}
-
-/// Held by a command that a person waits for. The sweeper, which runs at the lowest priority, steps aside.
-pub(crate) fn sweeper_pause(store: &Store) -> LockFile {
-    store.lock("right-of-way")
 }
 
 /// Deletes it, leaving the directory, which on a full disk could not be made again.
@@ -37,7 +32,7 @@ fn has_work(store: &Store) -> Result<bool> {
 
 /// Starts the sweeper if there is work, be it new or left by one that was killed.
 pub(crate) fn start_if_needed(workspace: &Workspace) -> Result<()> {
-    if has_work(&workspace.store)? && !workspace.store.lock("sweeper").is_held()? {
+    if has_work(&workspace.store)? && !workspace.store.sweeper_lock().is_held()? {
         process::reap_later(process::start(&mut process::helper(ROLE, workspace.repo.common_dir())?)?);
     }
     Ok(())
@@ -45,11 +40,11 @@ pub(crate) fn start_if_needed(workspace: &Workspace) -> Result<()> {
 
 /// The sweeper's whole life.
 pub(crate) fn sweep(repo: &Repo) -> Result<()> {
-    let store = Store::at(repo.common_dir());
+    let store = Store::of(repo);
     let _ = rustix::process::nice(19);
     // Work that arrives as the lock is released finds no sweeper, so it looks once more.
     while has_work(&store)? {
-        let _lock = store.lock("sweeper").acquire()?;
+        let _lock = store.sweeper_lock().acquire()?;
         // One failure holds up none of the rest.
         let mut results = sweep_batch(repo, &store)?;
         results.push(finish_deletions(&store));
@@ -79,10 +74,10 @@ fn is_due(store: &Store, id: &EntryId, removal: &Removal) -> bool {
 
 /// A removal that joins the entry meanwhile is not among the `synced` slots, and waits for the next batch.
 fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId, synced: &[usize]) -> Result<()> {
-    let sweeper_pause = sweeper_pause(store);
+    let sweeper_pause = store.sweeper_pause();
     loop {
         sweeper_pause.wait_until_free()?;
-        let lock = directory::entry_lock(store, id).acquire()?;
+        let lock = store.entry_lock(id).acquire()?;
         let mut due = store.entry(id)?.removals;
         due.retain(|removal| is_due(store, id, removal));
         if due.is_empty() {
@@ -91,8 +86,8 @@ fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId, synced: &[usize]) -> Re
             return Ok(());
         }
         let Some(removal) = due.into_iter().find(|removal| synced.contains(&removal.slot)) else { return Ok(()) };
-        let slot = TrashDir::of(store, id, &removal);
-        if let Some(place) = slot.files_if_ours().filter(|place| files::is_real_directory(place)) {
+        let trashed = TrashDir::of(store, id, &removal);
+        if let Some(place) = trashed.files_if_ours().filter(|place| files::is_real_directory(place)) {
             drop_caches(store, id, &removal, &place)?;
             let has_stopped = Cell::new(false);
             let must_stop = || {
@@ -100,12 +95,12 @@ fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId, synced: &[usize]) -> Re
                 has_stopped.get()
             };
             // What cannot be slimmed is kept whole.
-            let _ = compact::drop_tracked_files(repo, &slot, &removal, &place, &must_stop, &|_| false);
+            let _ = compact::drop_tracked_files(repo, &trashed, &removal, &place, &must_stop, &|_| false);
             if has_stopped.get() {
                 continue;
             }
         }
-        slot.mark_swept()?;
+        trashed.mark_swept()?;
     }
 }
 

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use super::job::{Job, Limits, Planning, Rights};
+use super::options::AgentOptions;
 use crate::config::agent::{Agent, Capability, Grant, Sandbox, SandboxChoice};
-use crate::config::{self, Config, Origin, TrustScope};
+use crate::config::{self, Config, Origin};
 use crate::error::{Kind, Result, bail};
 use crate::store::Phase;
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{notice, text};
 
 /// Tells a nested boop which agent the inherited `BOOP_MODEL` was meant for.
 pub(super) const MODEL_AGENT: &str = "BOOP_MODEL_AGENT";
@@ -18,7 +19,7 @@ const READING_COMMANDS: [&str; 4] = ["git status", "git diff", "git log", "git s
 
 /// What a task, or an earlier run of it, has settled.
 #[derive(Debug, Default, Clone, Copy)]
-pub(crate) struct JobOverrides<'a> {
+pub(crate) struct TaskChoices<'a> {
     pub(crate) agent: Option<&'a str>,
     pub(crate) model: Option<&'a str>,
     pub(crate) budget: Option<f64>,
@@ -27,15 +28,17 @@ pub(crate) struct JobOverrides<'a> {
 }
 
 /// The job for the configured agent, if there is one.
-pub(crate) fn job(workspace: &Workspace, overrides: JobOverrides) -> Result<Option<Job>> {
+pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskChoices) -> Result<Option<Job>> {
     let config = &workspace.config;
-    config.require_trust(TrustScope::Worker)?;
-    let Some(name) = overrides.agent.or(config.agent.chosen.as_deref()).filter(|name| !name.is_empty()) else {
+    options.require_trust(config)?;
+    let Some(name) = choices.agent.or(options.agent_or_configured(config)).filter(|name| !name.is_empty()) else {
         return Ok(None);
     };
     let agent = find_agent(config, name)?;
     let sandbox = find_sandbox(config)?;
-    sandbox.as_ref().map(|sandbox| require_installed(workspace, "the sandbox", &sandbox.command)).transpose()?;
+    if let Some(sandbox) = &sandbox {
+        require_installed(workspace, "the sandbox", &sandbox.command)?;
+    }
     // A sandbox that is not told the agent's path here is a container, with an agent of its own.
     if sandbox.as_ref().is_none_or(|sandbox| sandbox.command.iter().any(|word| word.contains("{program}"))) {
         require_installed(workspace, name, &agent.command)?;
@@ -49,20 +52,20 @@ pub(crate) fn job(workspace: &Workspace, overrides: JobOverrides) -> Result<Opti
         Ok(())
     };
     let limits = |phase: Phase, budget: Option<f64>, timeout| -> Result<Limits> {
-        let model = model(config, name, agent, overrides.model, phase);
+        let model = model(config, options, name, agent, choices.model, phase);
         if let Some(model) = &model {
             require(Capability::Model, &format!("the model {}", text::printable(model)), "leave the model out")?;
         }
         Ok(Limits { model, budget: budget.filter(|_| agent.understands(Capability::Budget)), timeout })
     };
-    let rights = rights(config);
-    if config.is_set("agent.budget") {
+    let rights = rights(config, options);
+    if options.budget.is_some() || config.is_set("agent.budget") {
         require(Capability::Budget, "a budget", "leave the budget out and use --timeout")?;
     }
     if !rights.edit {
         require(Capability::ReadOnly, "read-only work", "add \"edit\" to agent.grants")?;
     }
-    if !rights.edit && overrides.plan_first {
+    if !rights.edit && choices.plan_first {
         bail!(
             Kind::Refused
                 .because("a read-only agent cannot write a plan")
@@ -79,13 +82,14 @@ pub(crate) fn job(workspace: &Workspace, overrides: JobOverrides) -> Result<Opti
         require(Capability::Deny, "agent.deny", "set agent.deny = []")?;
     }
     if config.is_set("agent.grants") && !rights.network && !agent.understands(Capability::Offline) {
-        notice::warn(format!("agent.grants leaves out \"network\", but {name} has no way to turn it off"));
+        workspace
+            .reporter
+            .warn_once(format!("agent.grants leaves out \"network\", but {name} has no way to turn it off"));
     }
 
     let configured = config.agent.budget.map(|budget| budget.0);
-    let budget =
-        if *config.origin("agent.budget") == Origin::Flag { configured } else { overrides.budget.or(configured) };
-    let plan = overrides.plan_first.then(|| {
+    let budget = options.budget.map(|budget| budget.0).or(choices.budget).or(configured);
+    let plan = choices.plan_first.then(|| {
         let own = config.plan.budget.map(|own| own.0.min(budget.unwrap_or(own.0)));
         limits(Phase::Plan, own, Some(config.plan.timeout)).map(|limits| Planning { limits, prompt: None })
     });
@@ -97,8 +101,8 @@ pub(crate) fn job(workspace: &Workspace, overrides: JobOverrides) -> Result<Opti
         hooks: config.hooks.clone(),
         preamble: if agent.preamble { config.agent.preamble.clone() } else { String::new() },
         brief: None,
-        limits: limits(overrides.phase, budget, config.agent.timeout)?,
-        phase: overrides.phase,
+        limits: limits(choices.phase, budget, options.timeout.or(config.agent.timeout))?,
+        phase: choices.phase,
         plan: plan.transpose()?,
         queue: None,
         session: None,
@@ -106,12 +110,19 @@ pub(crate) fn job(workspace: &Workspace, overrides: JobOverrides) -> Result<Opti
     }))
 }
 
-fn model(config: &Config, name: &str, agent: &Agent, of_task: Option<&str>, phase: Phase) -> Option<String> {
+fn model(
+    config: &Config,
+    options: &AgentOptions,
+    name: &str,
+    agent: &Agent,
+    of_task: Option<&str>,
+    phase: Phase,
+) -> Option<String> {
     let configured = config.agent.model.as_deref();
     let is_for_another = config::variable(MODEL_AGENT).is_some_and(|other| other != name);
     let (forced, general) = match config.origin("agent.model") {
         Origin::Variable(_) if is_for_another => (None, config.model_in_files()),
-        Origin::Variable(_) | Origin::Flag => (configured, None),
+        Origin::Variable(_) => (configured, None),
         Origin::Default | Origin::File(_) => (None, configured),
     };
     let of_phase = match phase {
@@ -119,7 +130,10 @@ fn model(config: &Config, name: &str, agent: &Agent, of_task: Option<&str>, phas
         Phase::Fix => config.agent.fix_model.as_deref(),
         Phase::Work | Phase::Newer => None,
     };
-    forced
+    options
+        .model
+        .as_deref()
+        .or(forced)
         .or(of_task)
         .or(of_phase)
         .or(agent.model.as_deref())
@@ -128,7 +142,7 @@ fn model(config: &Config, name: &str, agent: &Agent, of_task: Option<&str>, phas
         .map(str::to_owned)
 }
 
-fn rights(config: &Config) -> Rights {
+fn rights(config: &Config, options: &AgentOptions) -> Rights {
     let grants = &config.agent.grants;
     let mut allow = READING_COMMANDS.map(str::to_owned).to_vec();
     for grant in grants {
@@ -136,7 +150,12 @@ fn rights(config: &Config) -> Rights {
             Grant::Commit => allow.extend(Rights::COMMITTING.map(str::to_owned)),
             // Agents judge each part of `a && b` by itself.
             Grant::Check => allow.extend(
-                config.land.check().into_iter().flat_map(|line| line.split("&&")).map(|part| part.trim().to_owned()),
+                config
+                    .land
+                    .check(options.check.as_deref())
+                    .into_iter()
+                    .flat_map(|line| line.split("&&"))
+                    .map(|part| part.trim().to_owned()),
             ),
             Grant::Command(command) => allow.push(command.clone()),
             Grant::Read | Grant::Edit | Grant::Network => {}

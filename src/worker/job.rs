@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Hooks;
 use crate::config::agent::{Agent, Output, Sandbox};
 use crate::error::Result;
-use crate::store::{Name, Phase, RecordDir, document};
+use crate::store::{Name, Phase, Store, document};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -56,8 +56,8 @@ impl document::Document for LastJob {
 }
 
 impl LastJob {
-    pub(crate) fn of(folder: &RecordDir) -> Result<Option<LastJob>> {
-        document::read_or_report(&folder.job())
+    pub(crate) fn of(store: &Store, name: &Name) -> Result<Option<LastJob>> {
+        document::read_or_report(&store.folder(name).job(), &store.reporter)
     }
 }
 

@@ -7,13 +7,13 @@ use std::process::Stdio;
 use jiff::Timestamp;
 
 use super::job::{Job, LastJob};
-use super::{supervisor, transition};
-use crate::compat::markers;
+use super::supervisor;
+use crate::compat::{markers, state_file};
 use crate::error::{Kind, Result, bail};
 use crate::files::{self, Access};
 use crate::git::Oid;
-use crate::process::{self, interrupt};
-use crate::store::{AssignedTask, Phase, PlanStatus, Record, State, Worker, document};
+use crate::process;
+use crate::store::{AssignedTask, Claim, Phase, PlanStatus, Record, State, Worker, document};
 use crate::workspace::Workspace;
 use crate::worktree::{info_exclude, managed_files};
 
@@ -48,14 +48,21 @@ pub(crate) fn assign(workspace: &Workspace, record: &Record, task: AssignedTask,
     workspace.store.update(record.name(), |record| record.task = Some(task))
 }
 
-/// Starts a worker in a proven worktree whose name the caller has claimed. Returns once it is under way.
-pub(crate) fn launch(workspace: &Workspace, record: &Record, job: &Job) -> Result<Record> {
+/// Starts a worker in a worktree that is known to be boop's. Returns once it is under way.
+pub(crate) fn launch(workspace: &Workspace, claim: &Claim, record: &Record, job: &Job) -> Result<Record> {
+    let launched = launch_in_batch(workspace, claim, record, job);
+    state_file::update(&workspace.repo, &workspace.store, [record]);
+    launched
+}
+
+/// Like [`launch`], leaving it to the caller to update the state file, once for many workers.
+pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Record, job: &Job) -> Result<Record> {
     let (repo, store, name) = (&workspace.repo, &workspace.store, record.name());
     let folder = store.folder(name);
-    require_own_policy_file(workspace, job, repo.tip(&record.branch)?.unwrap_or(record.start))?;
+    require_untracked_policy_file(workspace, job, repo.tip(&record.branch)?.unwrap_or(record.start))?;
     // The supervisor inherits this lock, so there is no moment in which the worker looks lost.
     let lock = store.worker_lock(name).acquire()?;
-    interrupt::check()?;
+    workspace.cancel.check()?;
     document::write_anew(&folder.job(), job)?;
     if let Some(policy) =
         job.agent.policy.file().map(PathBuf::from).filter(|policy| !record.worktree.seeded.contains(policy))
@@ -68,7 +75,7 @@ pub(crate) fn launch(workspace: &Workspace, record: &Record, job: &Job) -> Resul
     markers::reset_markers(&record.worktree, &folder.log())?;
 
     let given_up = |plan| if plan == PlanStatus::Pending { PlanStatus::Failed } else { plan };
-    let record = transition(repo, store, name, |worker| {
+    let record = store.update(name, |Record { worker, .. }| {
         *worker = Worker {
             state: if job.queue.is_some() { State::Queued } else { supervisor::first_state(job) },
             agent: Some(job.agent_name.clone()),
@@ -103,18 +110,19 @@ pub(crate) fn never_began(workspace: &Workspace, record: &Record) -> Result<bool
     if record.worker.state != State::Lost || record.worker.supervisor.is_some() {
         return Ok(false);
     }
-    let job = LastJob::of(&workspace.store.folder(record.name()))?;
+    let job = LastJob::of(&workspace.store, record.name())?;
     Ok(job.is_some_and(|job| job.message.is_none()))
 }
 
 /// Whether the worktree's last worker was a fix, or a fix is still open there. Only the queue judges those.
 pub(crate) fn is_fix(workspace: &Workspace, record: &Record) -> Result<bool> {
     let folder = workspace.store.folder(record.name());
-    Ok(folder.fix().exists() || LastJob::of(&folder)?.is_some_and(|job| job.phase == Phase::Fix))
+    Ok(folder.fix().exists()
+        || LastJob::of(&workspace.store, record.name())?.is_some_and(|job| job.phase == Phase::Fix))
 }
 
 /// Refuses an agent whose permissions would have to overwrite a tracked file.
-pub(crate) fn require_own_policy_file(workspace: &Workspace, job: &Job, start: Oid) -> Result<()> {
+pub(crate) fn require_untracked_policy_file(workspace: &Workspace, job: &Job, start: Oid) -> Result<()> {
     if let Some(file) = job.agent.policy.file().and_then(|file| file.to_str())
         && !workspace.repo.tracked_among(start, &[file])?.is_empty()
     {

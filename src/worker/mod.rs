@@ -4,96 +4,18 @@ pub(crate) mod choose;
 mod invocation;
 pub(crate) mod job;
 pub(crate) mod launch;
+mod options;
 mod prompt;
 pub(crate) mod resume;
+mod state;
 pub(crate) mod stop;
 pub(crate) mod supervisor;
 pub(crate) mod transcript;
 pub(crate) mod wait;
 mod watch;
 
-use crate::compat::state_file;
-use crate::error::{Kind, Result};
-use crate::git::{LockScope, Repo};
-use crate::notice;
-use crate::store::{Name, Record, State, Store, Worker};
-use crate::workspace::Workspace;
-use crate::worktree::ownership;
+pub(crate) use options::AgentOptions;
+pub(crate) use state::{busy_reason, observe, observe_all, transition};
 
+/// The limit for a task, and for any other text that goes to an agent.
 pub(crate) const MAX_TASK_BYTES: u64 = 1 << 20;
-
-/// The record with its true state: a worker is alive only while its supervisor holds its lock.
-pub(crate) fn observe(repo: &Repo, store: &Store, record: Record) -> Result<Record> {
-    let lock = store.worker_lock(record.name());
-    if !record.worker.state.is_live() || lock.is_held()? {
-        return Ok(record);
-    }
-    // It may have ended well since the record was read. Writing that back could undo its removal.
-    let record = store.get(record.name())?;
-    if !record.worker.state.is_live() {
-        return Ok(record);
-    }
-    // Or it may have been started again.
-    transition_if_possible(repo, store, record, |worker| {
-        if worker.state.is_live() && lock.is_held().is_ok_and(|held| !held) {
-            worker.state = State::Lost;
-            worker.reason = Some("its supervisor died".to_owned());
-        }
-    })
-}
-
-/// Like [`transition`], for looking and stopping, which must work on a full disk. The change may then not be stored.
-fn transition_if_possible(
-    repo: &Repo,
-    store: &Store,
-    mut record: Record,
-    change: impl Fn(&mut Worker),
-) -> Result<Record> {
-    match transition(repo, store, record.name(), &change) {
-        Err(error) if error.chain().any(|cause| cause.is::<std::io::Error>()) => {
-            notice::warn(format!("cannot store the state of {}: {}", record.name(), error.root_cause()));
-            change(&mut record.worker);
-            Ok(record)
-        }
-        changed => changed,
-    }
-}
-
-/// The named records, or all of them, with their true states.
-pub(crate) fn observe_all(workspace: &Workspace, names: &[Name]) -> Result<Vec<Record>> {
-    let observed =
-        workspace.store.select(names)?.into_iter().map(|record| observe(&workspace.repo, &workspace.store, record));
-    let was_just_removed = |result: &Result<_>| result.as_ref().is_err_and(|error| Kind::of(error) == Kind::NotFound);
-    observed.filter(|result| !names.is_empty() || !was_just_removed(result)).collect()
-}
-
-/// Changes a worker's record, and the views of it.
-pub(crate) fn transition(repo: &Repo, store: &Store, name: &Name, change: impl FnOnce(&mut Worker)) -> Result<Record> {
-    let mut before = None;
-    let record = store.update(name, |record| {
-        before = Some(record.clone());
-        change(&mut record.worker);
-    })?;
-    state_file::update_group(repo, store, before.as_ref().unwrap_or(&record), &record);
-    Ok(record)
-}
-
-/// What a worker's git commands write to.
-fn git_scope(repo: &Repo, record: &Record) -> LockScope {
-    let scope = ownership::verify(repo, &record.worktree)
-        .map_or(LockScope::default(), |checkout| LockScope::of(&checkout.git_dir));
-    scope.with_refs([record.branch.to_ref(), "refs/stash".to_owned()])
-}
-
-/// Why nothing else may act in the worktree now, given an observed record.
-pub(crate) fn busy_reason(record: &Record) -> Option<String> {
-    let worker = &record.worker;
-    if worker.state.is_live() {
-        return Some(format!("its worker is {}", worker.state));
-    }
-    if worker.state == State::Newer {
-        return Some("its worker is in a state that only a newer git boop knows".to_owned());
-    }
-    let has_orphan = worker.state == State::Lost && worker.processes.iter().any(|process| process.is_alive());
-    has_orphan.then(|| "its agent is still running, though the supervisor is lost".to_owned())
-}

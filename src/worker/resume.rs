@@ -1,46 +1,68 @@
 //! Starting a worktree's agent again, in the same session where there is one.
 
-use super::choose::{self, JobOverrides};
+use super::choose::{self, TaskChoices};
 use super::job::{Job, LastJob};
+use super::options::AgentOptions;
 use super::{busy_reason, launch, observe, stop};
-use crate::config::{Hook, Origin};
+use crate::config::{Config, Hook};
 use crate::error::{Kind, Result, bail};
-use crate::notice;
-use crate::store::{Name, Phase, Record, State};
+use crate::store::{Claim, Name, Phase, Record, State};
 use crate::workspace::Workspace;
-use crate::worktree::{create, ownership};
+use crate::worktree::ownership;
+
+/// What to resume a worker with.
+#[derive(Clone, Copy)]
+pub(crate) struct Resumption<'a> {
+    pub(crate) options: &'a AgentOptions,
+    /// The agent that the task's file names, which outranks that of `options`.
+    pub(crate) task_agent: Option<&'a str>,
+    pub(crate) phase: Phase,
+    pub(crate) dry_run: bool,
+}
 
 /// Resumes the worker, with `message` for the agent. An empty one tells it to go on.
-pub(crate) fn resume(workspace: &Workspace, name: &Name, message: &str, dry_run: bool) -> Result<Record> {
+pub(crate) fn resume(
+    workspace: &Workspace,
+    name: &Name,
+    message: &str,
+    options: &AgentOptions,
+    dry_run: bool,
+) -> Result<Record> {
     workspace.store.get(name)?;
-    let _claim = create::claim(workspace, [name])?;
-    let (record, job) = prepare(workspace, name, Phase::Work, dry_run)?;
+    let claim = workspace.store.claim(name)?;
+    let (record, job) =
+        prepare(workspace, &claim, Resumption { options, task_agent: None, phase: Phase::Work, dry_run })?;
     if dry_run {
         return Ok(record);
     }
     let is_first_run = record.worker.state == State::Ready && message.is_empty();
     if job.session.is_none() && record.worker.state != State::Ready {
-        notice::warn(format!("{name} has no session to continue, so its agent starts afresh on the task"));
+        workspace.reporter.warn(format!("{name} has no session to continue, so its agent starts afresh on the task"));
     }
     if job.hooks.line(Hook::PostWorker).is_some() && workspace.store.worker_lock(name).is_held()? {
-        notice::progress(format!("waiting for the post-worker hook of {name}"));
+        workspace.reporter.progress(format!("waiting for the post-worker hook of {name}"));
     }
-    launch::launch(workspace, &record, &Job { message: (!is_first_run).then(|| message.to_owned()), ..job })
+    launch::launch(workspace, &claim, &record, &Job { message: (!is_first_run).then(|| message.to_owned()), ..job })
 }
 
 /// The agent that continues a worktree's work, unless that is left to the configuration.
-pub(crate) fn agent_for(workspace: &Workspace, record: &Record) -> Option<String> {
-    let (config, last) = (&workspace.config, record.worker.agent.clone());
-    let file = record.task.as_ref().and_then(|task| task.file.as_ref());
-    match file.and_then(|file| workspace.task_agents().get(file).cloned().flatten()) {
+pub(crate) fn agent_for<'a>(
+    config: &Config,
+    record: &'a Record,
+    options: &'a AgentOptions,
+    task_agent: Option<&'a str>,
+) -> Option<&'a str> {
+    let last = record.worker.agent.as_deref();
+    match task_agent {
         // Text that was written for an agent to read never becomes a script here.
-        Some(own) => last.filter(|last| !config.runs_scripts(last) || config.runs_scripts(&own)).or(Some(own)),
-        None => config.agent.chosen.clone().filter(|_| *config.origin("agent.use") == Origin::Flag).or(last),
+        Some(named) => last.filter(|last| !config.runs_scripts(last) || config.runs_scripts(named)).or(Some(named)),
+        None => options.agent.as_deref().or(last),
     }
 }
 
-/// The job that would continue a worktree's work. The caller has claimed its name.
-pub(crate) fn prepare(workspace: &Workspace, name: &Name, phase: Phase, dry_run: bool) -> Result<(Record, Job)> {
+/// The claimed worktree's record, and the job that would continue its work.
+pub(crate) fn prepare(workspace: &Workspace, claim: &Claim, resumption: Resumption) -> Result<(Record, Job)> {
+    let (name, Resumption { options, task_agent, phase, dry_run }) = (claim.name(), resumption);
     let mut record = observe(&workspace.repo, &workspace.store, workspace.store.get(name)?)?;
     if record.worker.state.is_live() || record.worker.state == State::Newer {
         let message = format!("cannot resume {name}: {}", busy_reason(&record).unwrap_or_default());
@@ -62,17 +84,17 @@ pub(crate) fn prepare(workspace: &Workspace, name: &Name, phase: Phase, dry_run:
         record = stop::end_lost(workspace, &record)?;
     }
     let worker = &record.worker;
-    let agent = agent_for(workspace, &record);
-    let is_same_agent = agent == worker.agent;
+    let agent = agent_for(&workspace.config, &record, options, task_agent);
+    let is_same_agent = agent == worker.agent.as_deref();
     let has_own_model = phase == Phase::Fix && workspace.config.agent.fix_model.is_some();
-    let overrides = JobOverrides {
-        agent: agent.as_deref(),
+    let choices = TaskChoices {
+        agent,
         model: worker.model.as_deref().filter(|_| is_same_agent && !has_own_model),
         budget: worker.budget,
         phase,
         plan_first: false,
     };
-    let Some(mut job) = choose::job(workspace, overrides)? else {
+    let Some(mut job) = choose::job(workspace, options, choices)? else {
         bail!(Kind::Refused.because(format!("no agent is configured for {name}")).hint("name one with --agent"));
     };
     if let Some((budget, cost)) = job.limits.budget.zip(worker.cost).filter(|(budget, cost)| cost >= budget) {
@@ -81,9 +103,9 @@ pub(crate) fn prepare(workspace: &Workspace, name: &Name, phase: Phase, dry_run:
             Kind::Refused.because(message).hint(format!("raise the total with `git boop resume {name} --budget USD`"))
         );
     }
-    if let Some(earlier) = LastJob::of(&workspace.store.folder(name))? {
+    if let Some(earlier) = LastJob::of(&workspace.store, name)? {
         job.brief = earlier.brief;
-        if *workspace.config.origin("agent.timeout") != Origin::Flag {
+        if options.timeout.is_none() {
             job.limits.timeout = earlier.limits.timeout.or(job.limits.timeout);
         }
     }

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant, SystemTime};
 use jiff::Timestamp;
 use rustix::process::Signal;
 
+use super::observe;
+use super::state::{self, transition_if_possible};
 use super::supervisor::STOPPED_CODE;
 use super::transcript::{self, OutputSummary};
 use super::watch::GRACE;
-use super::{observe, transition_if_possible};
 use crate::compat::markers;
 use crate::error::Result;
-use crate::notice;
 use crate::process::family::{self, ProcessFamily};
 use crate::store::{Record, State};
 use crate::workspace::Workspace;
@@ -66,7 +66,7 @@ pub(crate) fn stop(workspace: &Workspace, mut records: Vec<Record>) -> Result<(V
     for (record, _) in
         records.iter_mut().zip(has_orphan).filter(|(record, was_busy)| *was_busy && record.worker.state == State::Lost)
     {
-        notice::warn_on_error(clear_up_after_lost(workspace, record));
+        workspace.reporter.warn_on_error(clear_up_after_lost(workspace, record));
         let _ = markers::write_exit(repo, &record.worktree, STOPPED_CODE);
         *record = transition_if_possible(repo, store, record.clone(), |worker| {
             (worker.state, worker.exit_code, worker.reason, worker.ended) =
@@ -96,10 +96,10 @@ pub(crate) fn end_lost(workspace: &Workspace, record: &Record) -> Result<Record>
 fn clear_up_after_lost(workspace: &Workspace, record: &Record) -> Result<Record> {
     if let Some(started) = record.worker.started {
         let since = SystemTime::UNIX_EPOCH + started.duration_since(Timestamp::UNIX_EPOCH).unsigned_abs();
-        workspace.repo.clear_locks(&super::git_scope(&workspace.repo, record), since)?;
+        workspace.repo.clear_locks(&state::git_scope(&workspace.repo, record), since)?;
     }
     let Some(from) = record.worker.unread_from else { return Ok(record.clone()) };
     let folder = workspace.store.folder(record.name());
-    let digest = OutputSummary::read(&folder.log(), from, &transcript::rules_in(&folder)?)?;
+    let digest = OutputSummary::read(&folder.log(), from, &transcript::rules_in(&workspace.store, record.name())?)?;
     workspace.store.update(record.name(), |record| digest.add_to(&mut record.worker))
 }

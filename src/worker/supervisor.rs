@@ -1,5 +1,6 @@
-//! The process that runs one worker: its turn, `setup`, the plan, the agent, and the record of how it ended.
+//! The process that runs one worker: its wait for a slot, `setup`, the plan, the agent, and the record of how it ended.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
@@ -14,7 +15,7 @@ use super::invocation::Invocation;
 use super::job::{Job, Limits, Planning};
 use super::transcript::OutputSummary;
 use super::watch::{self, Ending, Watch};
-use super::{prompt, transition};
+use super::{prompt, state, transition};
 use crate::compat::markers;
 use crate::config::Hook;
 use crate::error::{Context, Result};
@@ -25,7 +26,7 @@ use crate::store::{Name, Phase, PlanStatus, Record, RecordDir, State, Store, Wor
 use crate::worktree::environment::Environment;
 use crate::worktree::fix_merges::FixMerges;
 use crate::worktree::{managed_files, ownership};
-use crate::{notice, process, text};
+use crate::{process, text};
 
 pub(crate) const ROLE: &str = "supervise";
 
@@ -60,6 +61,7 @@ struct Supervisor<'a> {
     job: Job,
     watch: Watch,
     log: File,
+    is_launcher_waiting: Cell<bool>,
 }
 
 pub(super) fn first_state(job: &Job) -> State {
@@ -68,13 +70,21 @@ pub(super) fn first_state(job: &Job) -> State {
 
 /// Standard input is the worker's lock, standard output a pipe to the launcher, and standard error the log.
 pub(crate) fn supervise(repo: &Repo, name: &Name) -> Result<()> {
-    let store = Store::at(repo.common_dir());
+    let store = Store::of(repo);
     let _lock = store.worker_lock(name).inherit(io::stdin().as_fd().try_clone_to_owned()?.into())?;
     let folder = store.folder(name);
     let job = document::read(&folder.job())?.context("the worker has no job")?;
     let watch = Watch::begin(&store.get(name)?.worktree.id)?;
-    let supervisor =
-        Supervisor { repo, log: files::append_to(&folder.log(), Access::Private)?, store, name, folder, job, watch };
+    let supervisor = Supervisor {
+        repo,
+        log: files::append_to(&folder.log(), Access::Private)?,
+        store,
+        name,
+        folder,
+        job,
+        watch,
+        is_launcher_waiting: Cell::new(true),
+    };
 
     let end = supervisor.work().unwrap_or_else(|error| {
         supervisor.watch.family().end(watch::GRACE);
@@ -85,20 +95,30 @@ pub(crate) fn supervise(repo: &Repo, name: &Name) -> Result<()> {
 
 impl Supervisor<'_> {
     fn update(&self, change: impl FnOnce(&mut Worker)) -> Result<Record> {
+        if self.is_launcher_waiting.get() {
+            // The launcher updates the state file, once for its whole batch.
+            return self.store.update(self.name, |record| change(&mut record.worker));
+        }
         transition(self.repo, &self.store, self.name, change)
+    }
+
+    /// Closes the pipe that the launcher reads, so that it returns.
+    fn release_launcher(&self) -> Result<()> {
+        self.is_launcher_waiting.set(false);
+        Ok(rustix::stdio::dup2_stdout(rustix::fs::open("/dev/null", OFlags::WRONLY, rustix::fs::Mode::empty())?)?)
     }
 
     fn work(&self) -> Result<End> {
         let record = self.update(|worker| worker.supervisor = ProcessId::of(std::process::id()))?;
         markers::write_pid(&record.worktree)?;
         if let Some(queue) = &self.job.queue {
-            let turn = watch::turn_lock(&self.store, self.name).acquire()?;
-            release_launcher()?;
-            if !self.watch.wait_for_turn(&self.store, queue)? {
+            let place_in_line = self.store.slot_lock(self.name).acquire()?;
+            self.release_launcher()?;
+            if !self.watch.wait_for_slot(&self.store, queue)? {
                 return Ok(End::stopped());
             }
             self.update(|worker| (worker.state, worker.started) = (first_state(&self.job), Some(Timestamp::now())))?;
-            turn.delete();
+            place_in_line.delete();
         }
         let deadline = deadline_after(self.job.limits.timeout);
         if !record.set_up && self.job.hooks.line(Hook::Setup).is_some() {
@@ -218,8 +238,8 @@ impl Supervisor<'_> {
         started: impl FnOnce(u32) -> Result<()>,
     ) -> Result<Ending> {
         command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?);
-        let _writing = self.repo.let_others_write(super::git_scope(self.repo, &self.store.get(self.name)?));
-        self.watch.run(command, deadline, |pid| started(pid).and_then(|()| release_launcher()))
+        let _writing = self.repo.let_others_write(state::git_scope(self.repo, &self.store.get(self.name)?));
+        self.watch.run(command, deadline, |pid| started(pid).and_then(|()| self.release_launcher()))
     }
 
     fn cut_short(&self, ending: Ending) -> End {
@@ -251,10 +271,12 @@ impl Supervisor<'_> {
         }
         let record = self.store.get(self.name)?;
         if self.folder.fix().exists() {
-            notice::warn_on_error(FixMerges::note_fixers_end(self.repo, &self.folder, &record));
+            self.repo.reporter.warn_on_error(FixMerges::note_fixers_end(self.repo, &self.folder, &record));
         }
-        notice::warn_on_error(markers::write_exit(self.repo, &record.worktree, end.code));
+        self.repo.reporter.warn_on_error(markers::write_exit(self.repo, &record.worktree, end.code));
         let leftovers = self.watch.leftovers();
+        // The state file has the ending before the marker does, even if no agent ever ran.
+        self.is_launcher_waiting.set(false);
         let record = self.update(|worker| {
             (worker.state, worker.exit_code, worker.reason) = (end.state, Some(end.code), end.reason);
             (worker.ended, worker.processes) = (Some(Timestamp::now()), leftovers);
@@ -275,10 +297,6 @@ impl Supervisor<'_> {
 
 fn deadline_after(limit: Option<Duration>) -> Option<Instant> {
     Instant::now().checked_add(limit?)
-}
-
-fn release_launcher() -> Result<()> {
-    Ok(rustix::stdio::dup2_stdout(rustix::fs::open("/dev/null", OFlags::WRONLY, rustix::fs::Mode::empty())?)?)
 }
 
 /// A plain file that the agent wrote for boop. A link could lead out of its sandbox.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::job::LastJob;
 use crate::config::agent::{Output, Rule};
 use crate::error::{AtPath, Result};
-use crate::store::{RecordDir, Worker};
+use crate::store::{Name, Record, Store, Worker};
 use crate::{files, text};
 
 /// A longer line is read in pieces, as plain text.
@@ -25,8 +25,8 @@ pub(crate) fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Re
 }
 
 /// The rules of the agent that last ran in a worktree.
-pub(crate) fn rules_in(folder: &RecordDir) -> Result<Output> {
-    Ok(LastJob::of(folder)?.map(|job| job.agent.output()).unwrap_or_default())
+pub(crate) fn rules_in(store: &Store, name: &Name) -> Result<Output> {
+    Ok(LastJob::of(store, name)?.map(|job| job.agent.output()).unwrap_or_default())
 }
 
 fn event(line: &[u8]) -> Option<Value> {
@@ -70,9 +70,9 @@ pub(crate) fn readable(line: &[u8], rules: &Output) -> String {
 }
 
 /// The last thing that the agent said or did.
-pub(crate) fn last_activity(folder: &RecordDir) -> Option<String> {
-    let tail = files::tail(&File::open(folder.log()).ok()?, 20).ok()?;
-    let rules = if tail.contains('{') { rules_in(folder).ok()? } else { Output::default() };
+pub(crate) fn last_activity(store: &Store, name: &Name) -> Option<String> {
+    let tail = files::tail(&File::open(store.folder(name).log()).ok()?, 20).ok()?;
+    let rules = if tail.contains('{') { rules_in(store, name).ok()? } else { Output::default() };
     // The tail may start in the middle of an event.
     let whole =
         tail.lines().rev().filter(|line| rules.show.is_empty() || line.starts_with('{') || !line.ends_with('}'));
@@ -83,11 +83,13 @@ pub(crate) fn last_activity(folder: &RecordDir) -> Option<String> {
 }
 
 /// What the run that is under way has cost so far, unless its log is too long for a quick look.
-pub(crate) fn unread_cost(folder: &RecordDir, worker: &Worker) -> Option<f64> {
+pub(crate) fn unread_cost(store: &Store, record: &Record) -> Option<f64> {
     const QUICK_BYTES: u64 = 8 << 20;
+    let (name, worker) = (record.name(), &record.worker);
+    let folder = store.folder(name);
     let from =
         worker.unread_from.filter(|from| folder.log().metadata().is_ok_and(|log| log.len() < from + QUICK_BYTES))?;
-    let rules = Output { cost: rules_in(folder).ok()?.cost, ..Output::default() };
+    let rules = Output { cost: rules_in(store, name).ok()?.cost, ..Output::default() };
     OutputSummary::read(&folder.log(), from, &rules).ok()?.cost
 }
 

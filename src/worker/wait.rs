@@ -9,6 +9,10 @@ use crate::error::Result;
 use crate::store::Record;
 use crate::workspace::Workspace;
 
+/// A wait may last all night, so it looks for a cancellation less often than others do.
+const CANCEL_INTERVAL: Duration = Duration::from_millis(250);
+
+/// The workers as they were when the wait ended.
 pub(crate) struct Waited {
     pub(crate) records: Vec<Record>,
     pub(crate) timed_out: bool,
@@ -43,13 +47,17 @@ pub(crate) fn wait(
     let needed = if until == Until::All { alive } else { usize::from(alive > 0 && !has_one_ended) };
     let began = Instant::now();
     let mut timed_out = false;
-    for _ in 0..needed {
-        let Ok(ended) = ends.recv_timeout(limit.map_or(Duration::MAX, |limit| limit.saturating_sub(began.elapsed())))
-        else {
-            timed_out = true;
-            break;
-        };
-        ended?;
+    let mut ended = 0;
+    while ended < needed && !timed_out {
+        workspace.cancel.check()?;
+        let left = limit.map_or(Duration::MAX, |limit| limit.saturating_sub(began.elapsed()));
+        match ends.recv_timeout(left.min(CANCEL_INTERVAL)) {
+            Ok(freed) => {
+                freed?;
+                ended += 1;
+            }
+            Err(_) => timed_out = left <= CANCEL_INTERVAL,
+        }
     }
     // Another command may have landed and removed a worktree meanwhile.
     let current = records.iter().filter_map(|record| store.find(record.name()).transpose());

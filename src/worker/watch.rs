@@ -1,4 +1,4 @@
-//! How a supervisor waits: for a child, for its turn, or to be told to stop. It never polls.
+//! How a supervisor waits: for a child, for a slot, or to be told to stop. It never polls.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -15,7 +15,7 @@ use super::job::JobLimit;
 use crate::error::Result;
 use crate::process;
 use crate::process::family::{ProcessFamily, ProcessId};
-use crate::store::{LockFile, Name, Store};
+use crate::store::{LockFile, LockKind, Store};
 
 /// How long processes get to end by themselves before they are killed.
 pub(super) const GRACE: Duration = Duration::from_secs(5);
@@ -103,15 +103,15 @@ impl Watch {
     }
 
     /// Waits for a free slot. False if the worker was stopped first.
-    pub(super) fn wait_for_turn(&self, store: &Store, queue: &JobLimit) -> Result<bool> {
+    pub(super) fn wait_for_slot(&self, store: &Store, queue: &JobLimit) -> Result<bool> {
         // Only the head of the queue watches the running workers; each other watches the one before it.
-        if !self.until_fewer_held(Vec::from_iter(queue.ahead.last().map(|name| turn_lock(store, name))), 1)? {
+        if !self.until_fewer_held(Vec::from_iter(queue.ahead.last().map(|name| store.slot_lock(name))), 1)? {
             return Ok(false);
         }
         self.until_fewer_held(queue.ahead.iter().map(|name| store.worker_lock(name)).collect(), queue.jobs.get())
     }
 
-    fn until_fewer_held(&self, locks: Vec<LockFile>, limit: usize) -> Result<bool> {
+    fn until_fewer_held<K: LockKind>(&self, locks: Vec<LockFile<K>>, limit: usize) -> Result<bool> {
         let mut held = 0;
         for lock in locks {
             if lock.is_held()? {
@@ -129,9 +129,4 @@ impl Watch {
         }
         Ok(true)
     }
-}
-
-/// Held by a worker while it is queued.
-pub(super) fn turn_lock(store: &Store, name: &Name) -> LockFile {
-    store.lock(&format!("{name}.turn"))
 }

@@ -1,43 +1,45 @@
 //! `worktree add`: one worktree with no worker, made or reused.
 
+use std::slice;
+
 use super::allocate::{self, BatchInputs, WorktreeSpec};
 use super::environment::Environment;
 use super::ports::OffsetChoice;
 use super::seed::Seeds;
 use super::{create, hooks};
-use crate::branch::base::{self, Network};
-use crate::config::{Hook, Origin, TrustScope};
+use crate::branch::base::{self, BaseOptions, Network};
+use crate::config::{Hook, TrustScope};
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Oid};
-use crate::store::{Mode, Name, Offset, Record};
+use crate::store::{Claim, Mode, Name, Offset, Record};
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{notice, text};
 
 #[derive(Clone)]
-pub(crate) struct Request {
+pub(crate) struct AddRequest {
     pub(crate) name: Name,
     pub(crate) offset: Option<Offset>,
     pub(crate) branch: Option<Branch>,
     pub(crate) at: Option<String>,
     pub(crate) require_clean: bool,
-    pub(crate) network: Network,
+    pub(crate) base: BaseOptions,
     pub(crate) dry_run: bool,
 }
 
-pub(crate) fn add(workspace: &Workspace, request: &Request) -> Result<Record> {
+pub(crate) fn add(workspace: &Workspace, request: &AddRequest) -> Result<Record> {
     workspace.config.require_trust(TrustScope::Worktree)?;
     if request.require_clean {
         require_clean_main(workspace)?;
     }
-    let request = &Request {
+    let request = &AddRequest {
         branch: request.branch.as_ref().map(|branch| local_name(workspace, branch)).transpose()?,
         ..request.clone()
     };
     let at = request.at.as_deref().map(|revision| resolve(workspace, revision)).transpose()?;
-    let _claim = create::claim(workspace, [&request.name])?;
+    let claim = workspace.store.claim(&request.name)?;
     let record = match workspace.store.find(&request.name)? {
-        Some(record) => reuse(workspace, request, record)?,
-        None => create(workspace, request, at)?,
+        Some(record) => reuse(workspace, &claim, request, record)?,
+        None => create(workspace, &claim, request, at)?,
     };
     // A worker runs the hook itself.
     if request.dry_run || record.set_up || workspace.store.worker_lock(record.name()).is_held()? {
@@ -79,25 +81,21 @@ fn require_clean_main(workspace: &Workspace) -> Result<()> {
     };
     let changes = main.changes()?;
     if !changes.is_clean() {
-        let message = format!(
-            "the main worktree has uncommitted changes: {}",
-            text::list(changes.uncommitted().map(|path| path.display()))
-        );
+        let message = format!("the main worktree has uncommitted changes: {}", text::list_paths(changes.uncommitted()));
         bail!(Kind::Refused.because(message).hint("commit them, or leave out --require-clean"));
     }
     Ok(())
 }
 
-fn reuse(workspace: &Workspace, request: &Request, record: Record) -> Result<Record> {
+fn reuse(workspace: &Workspace, claim: &Claim, request: &AddRequest, record: Record) -> Result<Record> {
     let name = record.name();
-    let base = workspace.config.base.as_deref().filter(|_| *workspace.config.origin("base") == Origin::Flag);
     let mismatch = if request.at.is_some() {
         Some("and --at makes a fresh attempt that inherits nothing".to_owned())
     } else if let Some(branch) = request.branch.as_ref().filter(|branch| **branch != record.branch) {
         Some(format!("on branch {}, not {branch}", record.branch))
     } else if let Some(offset) = request.offset.filter(|offset| *offset != record.worktree.offset) {
         Some(format!("with offset {}, not {offset}", record.worktree.offset))
-    } else if base.is_some() && base::default_target(workspace)? != record.target {
+    } else if request.base.branch.is_some() && base::target_for(workspace, &request.base)? != record.target {
         Some(format!("with the target {}", record.target))
     } else {
         None
@@ -110,13 +108,13 @@ fn reuse(workspace: &Workspace, request: &Request, record: Record) -> Result<Rec
     if request.dry_run {
         return Ok(record);
     }
-    let record = create::complete(workspace, &Seeds::find(workspace)?, &record)?;
-    notice::progress(format!("reusing {} on {}", record.name(), record.branch));
+    let record = create::complete(workspace, claim, &Seeds::find(workspace)?, &record)?;
+    workspace.reporter.progress(format!("reusing {} on {}", record.name(), record.branch));
     Ok(record)
 }
 
-fn create(workspace: &Workspace, request: &Request, at: Option<Oid>) -> Result<Record> {
-    let mut base = base::resolve(workspace, request.network)?;
+fn create(workspace: &Workspace, claim: &Claim, request: &AddRequest, at: Option<Oid>) -> Result<Record> {
+    let mut base = base::resolve(workspace, &request.base, request.dry_run)?;
     if let Some(branch) = &request.branch {
         let is_local = workspace.repo.tip(branch)?.is_some();
         let remote = workspace.remote()?.filter(|_| !is_local && base.remote_branches.contains(branch));
@@ -124,8 +122,12 @@ fn create(workspace: &Workspace, request: &Request, at: Option<Oid>) -> Result<R
             let message = format!("branch {branch} exists, and --at makes a fresh attempt that inherits nothing");
             bail!(Kind::Refused.because(message).hint("name a new branch, or leave out --at"));
         }
-        if let Some(remote) = remote.filter(|_| request.network == Network::Fetch) {
-            notice::warn_on_error(workspace.repo.fetch(&remote, branch, workspace.config.transfer_timeout()));
+        if let Some(remote) = remote.filter(|_| request.base.network(request.dry_run) == Network::Fetch) {
+            workspace.reporter.warn_on_error(workspace.repo.fetch(
+                &remote,
+                branch,
+                workspace.config.transfer_timeout(),
+            ));
         }
     }
     base.start = at.unwrap_or(base.start);
@@ -139,9 +141,14 @@ fn create(workspace: &Workspace, request: &Request, at: Option<Oid>) -> Result<R
     if request.dry_run {
         return Ok(allocate::preflight(workspace, &inputs, &specs)?.remove(0));
     }
-    let record = create::create(workspace, &inputs, &specs)?.remove(0)?;
+    let record = create::create(workspace, slice::from_ref(claim), &inputs, &specs)?.remove(0)?;
     let is_new = record.owns_branch && !inputs.base.remote_branches.contains(&record.branch);
     let kind = if is_new && request.branch.is_some() { "the new branch " } else { "" };
-    notice::progress(format!("made {} on {kind}{}, to land on {}", record.name(), record.branch, record.target));
+    workspace.reporter.progress(format!(
+        "made {} on {kind}{}, to land on {}",
+        record.name(),
+        record.branch,
+        record.target
+    ));
     Ok(record)
 }

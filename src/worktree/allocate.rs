@@ -2,19 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::Timestamp;
 
 use super::managed_files;
 use super::ports::{OffsetChoice, Reservations, is_listening};
 use super::seed::Seeds;
 use crate::branch::base::Base;
 use crate::branch::disambiguate::TakenNames;
-use crate::config::Naming;
+use crate::config::{self, Naming};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Oid};
-use crate::store::{CreationStage, Mode, Name, Offset, Ports, Record, Variables, Worker, Worktree};
+use crate::store::{CreationStage, Mode, Name, Offset, Ports, Record, RegistryLock, Variables, Worker, Worktree};
 use crate::workspace::Workspace;
-use crate::{files, notice, text};
+use crate::{files, text};
 
 /// A worktree that someone wants.
 #[derive(Debug, Clone)]
@@ -49,14 +49,10 @@ impl BatchInputs {
     }
 }
 
-pub(crate) fn today() -> String {
-    ZonedDateTime::now().date().to_string()
-}
-
 fn with_naming<T>(workspace: &Workspace, name: &Name, fill: impl FnOnce(&Naming) -> T) -> T {
     // The path and the branch go to git as arguments, and must come back as they are recorded.
     let name = workspace.repo.as_argument(name.as_str());
-    fill(&Naming { name: &name, date: &today(), repo: &workspace.repo.name() })
+    fill(&Naming { name: &name, date: &config::today(), repo: &workspace.repo.name() })
 }
 
 /// What `worktree.dir` gives, with no link followed. `TrustedPlaces::resolve` makes it a place to write.
@@ -83,13 +79,18 @@ fn templated_branch(workspace: &Workspace, name: &Name) -> Result<Branch> {
     with_naming(workspace, name, |naming| workspace.config.worktree.branch.fill(naming))
 }
 
-/// The records that the batch would have. It changes nothing, and holds only under the registry lock.
-pub(crate) fn allocate(workspace: &Workspace, inputs: &BatchInputs, specs: &[WorktreeSpec]) -> Result<Vec<Record>> {
+/// The records that the batch would have. It changes nothing.
+pub(crate) fn allocate(
+    workspace: &Workspace,
+    registry: &RegistryLock,
+    inputs: &BatchInputs,
+    specs: &[WorktreeSpec],
+) -> Result<Vec<Record>> {
     let (repo, base) = (&workspace.repo, &inputs.base);
     let (local, records, checkouts) = (repo.branches()?, workspace.store.records()?, repo.checkouts()?);
     let mut taken =
         TakenNames::new(local.keys().chain(&base.remote_branches).chain(records.iter().map(|record| &record.branch)));
-    let mut reservations = Reservations::read(workspace)?;
+    let mut reservations = Reservations::read(workspace, registry)?;
 
     // Given offsets go first, so that an automatic one cannot take theirs.
     let mut reserved: Vec<(usize, (Offset, Ports))> = Vec::new();
@@ -107,6 +108,12 @@ pub(crate) fn allocate(workspace: &Workspace, inputs: &BatchInputs, specs: &[Wor
         let path = places.resolve(&spec.path.clone().unwrap_or_else(|| wanted_path(workspace, &spec.name)))?;
         if files::exists(&path) || checkouts.iter().any(|checkout| checkout.path == path) {
             bail!(foreign_path(&spec.name, &path, checkouts.iter().any(|checkout| checkout.path == path)));
+        }
+        if path.to_str().is_none() {
+            let message = format!("the path {} is not UTF-8, so boop cannot record it", path.display());
+            bail!(
+                Kind::InvalidInput.because(message).hint("rename that directory, or set worktree.dir to another place")
+            );
         }
         let (branch, existing) = match &spec.branch {
             Some(branch) => (branch.clone(), check_given_branch(workspace, &taken, base, branch)?),
@@ -145,8 +152,8 @@ pub(crate) fn allocate(workspace: &Workspace, inputs: &BatchInputs, specs: &[Wor
 /// Checks the whole batch before anything is made, and warns of what will be unusual about it.
 pub(crate) fn preflight(workspace: &Workspace, inputs: &BatchInputs, specs: &[WorktreeSpec]) -> Result<Vec<Record>> {
     // Another command's probe of a port would pass for a listener.
-    let _lock = workspace.store.registry_lock().acquire()?;
-    let planned = allocate(workspace, inputs, specs)?;
+    let registry = workspace.store.registry_lock().acquire()?;
+    let planned = allocate(workspace, &registry, inputs, specs)?;
     for (spec, record) in specs.iter().zip(&planned) {
         for (key, port) in record
             .worktree
@@ -154,7 +161,7 @@ pub(crate) fn preflight(workspace: &Workspace, inputs: &BatchInputs, specs: &[Wo
             .iter()
             .filter(|(_, port)| matches!(spec.offset, OffsetChoice::Given(_)) && is_listening(**port))
         {
-            notice::warn(format!("{}: something already listens on port {port} ({key})", spec.name));
+            workspace.reporter.warn(format!("{}: something already listens on port {port} ({key})", spec.name));
         }
     }
     if let Some(first) = planned.first() {
@@ -164,10 +171,9 @@ pub(crate) fn preflight(workspace: &Workspace, inputs: &BatchInputs, specs: &[Wo
             .rsplit_once('/')
             .filter(|_| specs[0].branch.is_none() && !first.branch.as_str().contains('/'))
         {
-            notice::warn(format!(
-                "a branch stands in the way of the names under {directory}/, so using {}",
-                first.branch
-            ));
+            workspace
+                .reporter
+                .warn(format!("a branch stands in the way of the names under {directory}/, so using {}", first.branch));
         }
         refuse_tracked_own_files(workspace, first.start)?;
     }

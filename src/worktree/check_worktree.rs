@@ -7,7 +7,7 @@ use super::seed::Seeds;
 use super::{create, ownership};
 use crate::error::Result;
 use crate::git::{Checkout, Head, Oid, Repo, is_any_checkout};
-use crate::store::{Name, Worktree, document};
+use crate::store::{Claim, Name, Worktree, document};
 use crate::workspace::Workspace;
 use crate::{files, text};
 
@@ -22,10 +22,9 @@ fn outside_path(workspace: &Workspace, name: &Name) -> PathBuf {
     home.join(format!("{}-{}", repo.name(), &key[..12])).join(name.as_str().trim_start_matches('+'))
 }
 
-/// Brings the worktree called `name` to `commit`, making it if need be. Its ignored files stay.
-///
-/// The caller holds a lock for the name.
-pub(crate) fn prepare(workspace: &Workspace, name: &Name, commit: Oid) -> Result<Worktree> {
+/// Brings the claimed worktree to `commit`, making it if need be. Its ignored files stay.
+pub(crate) fn prepare(workspace: &Workspace, claim: &Claim, commit: Oid) -> Result<Worktree> {
+    let name = claim.name();
     let seeds = Seeds::find(workspace)?;
     let (mut worktree, checkout) = reserve(workspace, &seeds, name, commit)?;
     workspace.repo.check_out_everything(&checkout)?;
@@ -47,13 +46,13 @@ pub(crate) fn release_branch(workspace: &Workspace, worktree: &Worktree, commit:
 
 fn reserve(workspace: &Workspace, seeds: &Seeds, name: &Name, commit: Oid) -> Result<(Worktree, Checkout)> {
     let file = workspace.store.check_worktree_file(name);
-    let _lock = workspace.store.registry_lock().acquire()?;
-    let earlier: Option<Worktree> = document::read_or_report(&file)?;
+    let registry = workspace.store.registry_lock().acquire()?;
+    let earlier: Option<Worktree> = document::read_or_report(&file, &workspace.reporter)?;
     let mut proven = earlier.as_ref().and_then(|worktree| ownership::verify(&workspace.repo, worktree).ok());
     if let Some(worktree) = &earlier
         && proven.take_if(|checkout| is_damaged(&workspace.repo, checkout)).is_some()
     {
-        create::erase(workspace, worktree)?;
+        create::erase(workspace, &registry, worktree)?;
     }
     // The configuration and the user's files may have changed, so ports and seeded files are made anew.
     let stale = earlier
@@ -65,11 +64,11 @@ fn reserve(workspace: &Workspace, seeds: &Seeds, name: &Name, commit: Oid) -> Re
     if let Some(worktree) = earlier.as_ref().filter(|worktree| proven.is_none() && !is_any_checkout(&worktree.path))
         && ownership::registration(&workspace.repo, worktree)?.is_some()
     {
-        create::erase(workspace, worktree)?;
+        create::erase(workspace, &registry, worktree)?;
     }
     files::remove(&file)?;
 
-    let mut reservations = Reservations::read(workspace)?;
+    let mut reservations = Reservations::read(workspace, &registry)?;
     let (offset, ports) = reservations.reserve(name, OffsetChoice::High, is_listening)?;
     let (path, id) = match earlier.filter(|_| proven.is_some()) {
         Some(worktree) => (worktree.path, worktree.id),
@@ -84,7 +83,7 @@ fn reserve(workspace: &Workspace, seeds: &Seeds, name: &Name, commit: Oid) -> Re
     if let Some(checkout) = proven {
         return Ok((worktree, checkout));
     }
-    create::erase(workspace, &worktree)?;
+    create::erase(workspace, &registry, &worktree)?;
     // It holds secrets. In a shared temporary directory, this also fails if another user made the top.
     for directory in files::make_parent(&worktree.path)?.ancestors().take(2) {
         files::set_mode(directory, 0o700)?;
@@ -104,12 +103,14 @@ pub(crate) fn is_ours(workspace: &Workspace, worktree: &Worktree) -> bool {
     ownership::verify(&workspace.repo, worktree).is_ok() || !files::exists(&worktree.path)
 }
 
-/// Deletes the worktree with its caches, and frees its ports. The caller holds a lock for its name.
-pub(crate) fn discard(workspace: &Workspace, worktree: &Worktree) -> Result<()> {
-    let _lock = workspace.store.registry_lock().acquire()?;
+/// Deletes the worktree with its caches, and frees its ports.
+pub(crate) fn discard(workspace: &Workspace, _claim: &Claim, worktree: &Worktree) -> Result<()> {
+    let registry = workspace.store.registry_lock().acquire()?;
     if is_ours(workspace, worktree) {
-        create::erase(workspace, worktree)?;
-        worktree.path.parent().map(files::remove_if_empty);
+        create::erase(workspace, &registry, worktree)?;
+        if let Some(parent) = worktree.path.parent() {
+            files::remove_if_empty(parent);
+        }
     }
     files::remove(&workspace.store.check_worktree_file(&worktree.name))
 }

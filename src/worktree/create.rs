@@ -9,47 +9,34 @@ use super::allocate::{self, BatchInputs, WorktreeSpec};
 use super::environment::Environment;
 use super::seed::{ENV_FILE, Seeds};
 use super::{hooks, info_exclude, managed_files, ownership, spare};
-use crate::config::Hook;
+use crate::config::{Hook, WORKTREES_HOME};
 use crate::error::{Context, Result};
 use crate::git::{Checkout, Existing, Head, Oid, RefEdit};
-use crate::process::interrupt;
-use crate::store::{CreationStage, Lock, Name, Record, Worktree};
+use crate::store::{Claim, CreationStage, Record, RegistryLock, Worktree};
 use crate::workspace::Workspace;
-use crate::{crash, files, notice, text};
+use crate::{crash, files, text};
 
-pub(crate) const HOME: &str = crate::config::WORKTREES_HOME;
-
-/// Waits until no other command acts on any of the names.
-pub(crate) fn claim<'a>(workspace: &Workspace, names: impl IntoIterator<Item = &'a Name>) -> Result<Vec<Lock>> {
-    // In one order everywhere, so that two commands cannot wait for each other.
-    let sorted: std::collections::BTreeSet<_> = names.into_iter().collect();
-    crate::process::allow_open_files(sorted.len());
-    sorted
-        .into_iter()
-        .map(|name| {
-            workspace.store.claim_lock(name).acquire_saying(&format!("waiting for another command that acts on {name}"))
-        })
-        .collect()
-}
-
-/// Makes a worktree for each order, whose name the caller has claimed. One that fails leaves nothing.
+/// Makes a worktree for each spec. One that fails leaves nothing.
 pub(crate) fn create(
     workspace: &Workspace,
+    claims: &[Claim],
     inputs: &BatchInputs,
     specs: &[WorktreeSpec],
 ) -> Result<Vec<Result<Record>>> {
     allocate::preflight(workspace, inputs, specs)?;
     let environment = Environment::of_repository(&workspace.repo).with("BOOP_TARGET", inputs.base.target.as_str());
     hooks::run(workspace, Hook::PreSpawn, workspace.repo.main_or_root(), &environment).context("nothing was made")?;
-    create_more(workspace, inputs, specs)
+    create_more(workspace, claims, inputs, specs)
 }
 
 /// A command's later batches, which repeat neither the warnings nor the `pre-spawn` hook.
 pub(crate) fn create_more(
     workspace: &Workspace,
+    claims: &[Claim],
     inputs: &BatchInputs,
     specs: &[WorktreeSpec],
 ) -> Result<Vec<Result<Record>>> {
+    debug_assert!(specs.iter().all(|spec| claims.iter().any(|claim| *claim.name() == spec.name)));
     if specs.is_empty() {
         return Ok(Vec::new());
     }
@@ -58,13 +45,16 @@ pub(crate) fn create_more(
         |checkout: &Checkout, record: &Record| record.start == inputs.base.start && !spare::is_reserved_for(checkout);
     let twins = registered.iter().filter_map(|(made, record)| made.as_ref().ok().filter(|made| is_copy(made, record)));
     if let Err(error) = workspace.repo.check_out_by_copying(&twins.collect::<Vec<_>>()) {
-        notice::trace(format!("checking out each worktree by itself: {error:#}"));
+        log::debug!("checking out each worktree by itself: {error:#}");
     }
     let fill = |(checkout, record): (Result<Checkout>, Record)| {
-        let made =
-            interrupt::check().and(checkout).and_then(|checkout| fill(workspace, &inputs.seeds, &record, &checkout));
+        let made = workspace
+            .cancel
+            .check()
+            .and(checkout)
+            .and_then(|checkout| fill(workspace, &inputs.seeds, &record, &checkout));
         if made.is_err() {
-            notice::warn_on_error(roll_back(workspace, &record));
+            workspace.reporter.warn_on_error(roll_back(workspace, &record));
         }
         made.with_context(|| format!("{} was not made", record.name()))
     };
@@ -77,8 +67,8 @@ fn register_all(
     inputs: &BatchInputs,
     specs: &[WorktreeSpec],
 ) -> Result<Vec<(Result<Checkout>, Record)>> {
-    let _lock = workspace.store.registry_lock().acquire()?;
-    let planned = allocate::allocate(workspace, inputs, specs)?;
+    let registry = workspace.store.registry_lock().acquire()?;
+    let planned = allocate::allocate(workspace, &registry, inputs, specs)?;
     workspace.store.keep_reserve();
     hide(workspace, planned.iter().map(|record| &record.worktree))?;
     let recorded: Vec<_> = planned.into_iter().map(|record| (workspace.store.save(&record), record)).collect();
@@ -94,7 +84,9 @@ fn register_all(
         } else {
             register(workspace, record)?
         };
-        spec.takes_spare.then(|| spare::reserve(&workspace.store, &checkout)).transpose()?;
+        if spec.takes_spare {
+            spare::reserve(&workspace.store, &checkout)?;
+        }
         crash::point("make-spare-reserved");
         Ok(checkout)
     };
@@ -103,7 +95,7 @@ fn register_all(
 }
 
 /// Finishes a half-made worktree, or puts back the files that a made one lacks.
-pub(crate) fn complete(workspace: &Workspace, seeds: &Seeds, record: &Record) -> Result<Record> {
+pub(crate) fn complete(workspace: &Workspace, _claim: &Claim, seeds: &Seeds, record: &Record) -> Result<Record> {
     workspace.places().resolve(&record.worktree.path)?;
     let mut record = record.clone();
     let known: HashSet<_> = record.worktree.seeded.iter().cloned().collect();
@@ -114,10 +106,12 @@ pub(crate) fn complete(workspace: &Workspace, seeds: &Seeds, record: &Record) ->
     let checkout = if record.stage == CreationStage::Made {
         ownership::verify_on_branch(&workspace.repo, &record)?
     } else {
-        let _lock = workspace.store.registry_lock().acquire()?;
+        let registry = workspace.store.registry_lock().acquire()?;
         match ownership::verify(&workspace.repo, &record.worktree) {
             Ok(checkout) => checkout,
-            Err(_) => erase_if_ours(workspace, &record.worktree).and_then(|()| register(workspace, &record))?,
+            Err(_) => {
+                erase_if_ours(workspace, &registry, &record.worktree).and_then(|()| register(workspace, &record))?
+            }
         }
     };
     if checkout.is_unfilled() && !checkout.has_no_files()? {
@@ -132,8 +126,8 @@ fn clear_the_way(workspace: &Workspace, record: &Record, checkout: &Checkout) ->
     let (moved, place) = (checkout.files_unlike_head()?, aside.join("files"));
     moved.iter().try_for_each(|file| files::rename(&checkout.path.join(file), &place.join(file)))?;
     if !moved.is_empty() {
-        let moved = text::list(moved.iter().map(|file| file.display()));
-        notice::warn(format!("{name} was never checked out whole; moved {moved} to {}", place.display()));
+        let moved = text::list_paths(&moved);
+        workspace.reporter.warn(format!("{name} was never checked out whole; moved {moved} to {}", place.display()));
     }
     if checkout.has_index() {
         files::rename(&checkout.git_dir.join("index"), &aside.join("index"))?;
@@ -143,7 +137,7 @@ fn clear_the_way(workspace: &Workspace, record: &Record, checkout: &Checkout) ->
         let deleted: Vec<_> = changes.iter().filter(|one| one.is_deleted).map(|one| one.path.display()).collect();
         if !deleted.is_empty() {
             let deleted = text::list(deleted);
-            notice::warn(format!("{name} was never checked out whole, and its commits delete {deleted}"));
+            workspace.reporter.warn(format!("{name} was never checked out whole, and its commits delete {deleted}"));
         }
     }
     Ok(())
@@ -151,11 +145,11 @@ fn clear_the_way(workspace: &Workspace, record: &Record, checkout: &Checkout) ->
 
 /// Registers all that boop puts in the sites, and the sites themselves, in `info/exclude`.
 pub(crate) fn hide<'a>(workspace: &Workspace, worktrees: impl IntoIterator<Item = &'a Worktree> + Clone) -> Result<()> {
-    let mut paths = vec![PathBuf::from(HOME)];
+    let mut paths = vec![PathBuf::from(WORKTREES_HOME)];
     paths.extend(managed_files::with_seeded(worktrees.clone()));
     if let Some(main) = workspace.repo.main_checkout() {
         let nested = worktrees.into_iter().filter_map(|worktree| worktree.path.strip_prefix(main).ok());
-        paths.extend(nested.filter(|path| !path.starts_with(HOME)).map(Path::to_owned));
+        paths.extend(nested.filter(|path| !path.starts_with(WORKTREES_HOME)).map(Path::to_owned));
     }
     info_exclude::register(&workspace.repo, &workspace.store, &paths)
 }
@@ -217,7 +211,9 @@ pub(super) fn finish_checkout(
     if !suspects.is_empty() {
         let tracked = workspace.repo.tracked_among(commit, &suspects)?;
         if tracked.contains(&ENV_FILE.into()) && !worktree.variables().is_empty() {
-            notice::progress(format!("{}: .env is tracked, so the ports are only in the environment", worktree.name));
+            workspace
+                .reporter
+                .progress(format!("{}: .env is tracked, so the ports are only in the environment", worktree.name));
         }
         worktree.seeded.retain(|path| !tracked.contains(path) || files::is_real_directory(&worktree.path.join(path)));
     }
@@ -227,7 +223,7 @@ pub(super) fn finish_checkout(
 }
 
 /// Erases a proven site, or the directory with at most a `.git` file that a killed registration left.
-fn erase_if_ours(workspace: &Workspace, worktree: &Worktree) -> Result<()> {
+fn erase_if_ours(workspace: &Workspace, registry: &RegistryLock, worktree: &Worktree) -> Result<()> {
     let dot_git = worktree.path.join(".git");
     let is_only_a_pointer = files::is_real_directory(&worktree.path)
         && files::children(&worktree.path)? == [dot_git.clone()]
@@ -235,11 +231,11 @@ fn erase_if_ours(workspace: &Workspace, worktree: &Worktree) -> Result<()> {
     if !is_only_a_pointer && !files::is_missing_or_empty(&worktree.path) {
         ownership::verify(&workspace.repo, worktree)?;
     }
-    erase(workspace, worktree)
+    erase(workspace, registry, worktree)
 }
 
-/// Deletes a site that holds nobody's work. The caller holds the registry lock.
-pub(super) fn erase(workspace: &Workspace, worktree: &Worktree) -> Result<()> {
+/// Deletes a site that holds nobody's work.
+pub(super) fn erase(workspace: &Workspace, _registry: &RegistryLock, worktree: &Worktree) -> Result<()> {
     files::remove(&worktree.path)?;
     let registered = workspace
         .repo
@@ -260,17 +256,17 @@ pub(super) fn erase(workspace: &Workspace, worktree: &Worktree) -> Result<()> {
 
 /// Takes back a worktree that this command made, and in which no worker has run.
 pub(crate) fn roll_back(workspace: &Workspace, record: &Record) -> Result<()> {
-    let _lock = workspace.store.registry_lock().acquire()?;
+    let registry = workspace.store.registry_lock().acquire()?;
     // If a kill cuts this short, the missing files must not pass for deleted ones. A full disk must not stop it.
     if let Ok(checkout) = ownership::verify(&workspace.repo, &record.worktree) {
         let _ = checkout.set_unfilled();
         let _ = workspace.store.update(record.name(), |record| record.stage = CreationStage::Making);
     }
-    erase_if_ours(workspace, &record.worktree)?;
+    erase_if_ours(workspace, &registry, &record.worktree)?;
     if record.owns_branch && workspace.repo.tip(&record.branch)? == Some(record.start) {
         workspace.repo.edit_refs(&[RefEdit::Delete(record.branch.to_ref(), record.start)], "boop: roll back")?;
     }
-    if let Some(parent) = record.worktree.path.parent().filter(|parent| parent.ends_with(HOME)) {
+    if let Some(parent) = record.worktree.path.parent().filter(|parent| parent.ends_with(WORKTREES_HOME)) {
         files::remove_if_empty(parent);
     }
     files::remove(&workspace.store.folder(record.name()).0)

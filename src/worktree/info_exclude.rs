@@ -10,14 +10,14 @@ use crate::error::{AtPath, Result};
 use crate::files::{self, Access};
 use crate::git::Repo;
 use crate::store::Store;
-use crate::{notice, text};
+use crate::text;
 
 const HEADING: &str = "# git boop";
 
 /// Appends a pattern for each of `paths`, given from the top of a worktree, that has none yet.
 pub(crate) fn register(repo: &Repo, store: &Store, paths: &[PathBuf]) -> Result<()> {
     let file = files::resolve(&repo.common_dir().join("info/exclude"));
-    let _lock = store.lock("exclude").acquire()?;
+    let _lock = store.exclude_lock().acquire()?;
     let before = files::if_present(fs::read(&file)).at("read", &file)?.unwrap_or_default();
     let present = String::from_utf8_lossy(&text::unix_text(&before)).into_owned();
     let present: std::collections::HashSet<_> = present.lines().collect();
@@ -59,8 +59,8 @@ fn warn_of_hidden_files(repo: &Repo, paths: &[&Path]) -> Result<()> {
         }
         let hidden = checkout.visible_untracked(&present).unwrap_or_default();
         if !hidden.is_empty() {
-            let names = text::list(hidden.iter().map(|path| path.display()));
-            notice::warn(format!(
+            let names = text::list_paths(&hidden);
+            repo.reporter.warn(format!(
                 "info/exclude now hides your untracked {names} in {}; `git add -f` still adds it",
                 checkout.path.display()
             ));

@@ -34,7 +34,7 @@ pub(crate) fn half_made(record: &Record) -> Failure {
 
 /// Refuses a worktree whose files are between two states, and so are nobody's work.
 pub(crate) fn require_no_step(repo: &Repo, record: &Record) -> Result<()> {
-    if Store::at(repo.common_dir()).step_in(&record.worktree)?.is_some() {
+    if Store::of(repo).step_in(&record.worktree)?.is_some() {
         let message = format!("boop is in the middle of changing the worktree {}", record.name());
         bail!(
             Kind::Refused.because(message).hint("try again; each command first finishes what an interrupted one left")

@@ -6,10 +6,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
 
 use indexmap::IndexMap;
 
-use super::allocate;
-use crate::config::{Naming, PortRule, VariableName};
+use crate::config::{self, Naming, PortRule, VariableName};
 use crate::error::{Failure, Kind, Result, bail};
-use crate::store::{Name, Offset, Ports, Variables, Worktree};
+use crate::store::{Name, Offset, Ports, RegistryLock, Variables, Worktree};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -24,7 +23,7 @@ pub(crate) enum OffsetChoice {
     High,
 }
 
-/// What is in use. It stays true only while the registry lock is held.
+/// The offsets, ports and Compose project names that are in use.
 pub(crate) struct Reservations<'a> {
     rules: &'a IndexMap<VariableName, PortRule>,
     offsets: HashMap<Offset, Name>,
@@ -33,7 +32,7 @@ pub(crate) struct Reservations<'a> {
 }
 
 impl<'a> Reservations<'a> {
-    pub(crate) fn read(workspace: &'a Workspace) -> Result<Reservations<'a>> {
+    pub(crate) fn read(workspace: &'a Workspace, _registry: &'a RegistryLock) -> Result<Reservations<'a>> {
         let mut reservations = Reservations::empty(&workspace.config.ports);
         for worktree in workspace
             .store
@@ -112,7 +111,7 @@ impl<'a> Reservations<'a> {
 
     /// Fills in `[env]` for a site that has its ports.
     pub(crate) fn fill_env(&mut self, workspace: &Workspace, worktree: &Worktree) -> Variables {
-        let (repo, date) = (workspace.repo.name(), allocate::today());
+        let (repo, date) = (workspace.repo.name(), config::today());
         let naming = Naming { name: worktree.name.as_str(), date: &date, repo: &repo };
         let value = |key: &str| match key {
             "offset" => Some(worktree.offset.to_string()),
@@ -167,13 +166,13 @@ mod tests {
         #[test]
         fn no_port_is_handed_out_twice(
             rules in prop::collection::vec((1000..1020u16, 1..4u16), 1..4),
-            overrides in prop::collection::vec(prop::option::of(0..12u16), 1..8),
+            choices in prop::collection::vec(prop::option::of(0..12u16), 1..8),
         ) {
             let rule = |(base, step): (u16, u16)| PortRule { base: base.try_into().unwrap(), step: step.try_into().unwrap() };
             let rules = rules.into_iter().enumerate().map(|(index, pair)| (VariableName(format!("P{index}")), rule(pair))).collect();
             let mut reservations = Reservations::empty(&rules);
             let mut seen = HashSet::new();
-            for given in overrides {
+            for given in choices {
                 let choice = given.map_or(OffsetChoice::Lowest, |offset| OffsetChoice::Given(Offset(offset)));
                 let Ok((_, ports)) = reservations.reserve(&Name::reserved("w"), choice, |port| port == 1010) else { continue };
                 for &port in ports.values() {

@@ -12,8 +12,8 @@ use crate::error::{AtPath, Kind, Result};
 use crate::files::{self, Access};
 use crate::git::Checkout;
 use crate::store::{Variables, Worktree};
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{notice, text};
 
 pub(crate) const ENV_FILE: &str = ".env";
 const INCLUDE_FILE: &str = ".worktreeinclude";
@@ -71,7 +71,10 @@ impl Seeds {
         links.retain(|link| {
             let is_there = files::exists(&main.path.join(link));
             if !is_there {
-                notice::warn(format!("worktree.link names {}, which the main worktree does not have", link.display()));
+                workspace.reporter.warn_once(format!(
+                    "worktree.link names {}, which the main worktree does not have",
+                    link.display()
+                ));
             }
             is_there
         });

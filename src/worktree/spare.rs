@@ -86,7 +86,9 @@ impl Spare {
 /// Each spare with its label, which an unfinished one lacks.
 pub(crate) fn all(store: &Store) -> Result<Vec<(Spare, Option<SpareLabel>)>> {
     let spares = files::children(&store.path("spares"))?.into_iter().map(Spare);
-    spares.map(|spare| document::read_or_report(&spare.label_file()).map(|label| (spare, label))).collect()
+    spares
+        .map(|spare| document::read_or_report(&spare.label_file(), &store.reporter).map(|label| (spare, label)))
+        .collect()
 }
 
 pub(crate) fn count(store: &Store) -> Result<usize> {
@@ -112,7 +114,7 @@ pub(super) fn is_reserved_for(checkout: &Checkout) -> bool {
 /// The first checkout of `start`, from the worktree's spare if it has one. After a kill it can be repeated.
 pub(super) fn check_out(workspace: &Workspace, checkout: &Checkout, start: Oid) -> Result<()> {
     let spare = Spare(checkout.git_dir.join(TAKEN));
-    let Some(label) = document::read_or_report::<SpareLabel>(&spare.label_file())? else {
+    let Some(label) = document::read_or_report::<SpareLabel>(&spare.label_file(), &workspace.reporter)? else {
         return workspace.repo.check_out(checkout);
     };
     if checkout.is_unfilled() {

@@ -111,3 +111,37 @@ fn only_a_likely_word_is_suggested() {
     world.boop("logs other").fails(1, "the worktrees are a, fix-the-login");
     assert_eq!(world.boop("merge").json_exiting(2)["error"]["hint"], "`git boop -h` lists the verbs");
 }
+
+#[test]
+fn a_small_program_has_no_other_verb_and_needs_no_other_program() {
+    let world = World::new();
+    let summaries = [
+        ("spawn", "Give each task a worktree"),
+        ("worktree", "Add, list, enter and remove"),
+        ("land", "Merge finished work"),
+        ("cleanup", "Move the worktrees and branches that"),
+        ("loop", "Work through the ready issues"),
+    ];
+    for (verb, _) in &summaries[..4] {
+        let program = crate::support::binaries().join(format!("git-boop-{verb}"));
+        for (other, summary) in summaries {
+            let has_it = world.command("grep").args(["-qF", summary]).arg(&program).run().code == Some(0);
+            assert_eq!(has_it, other == *verb, "{other} in git-boop-{verb}");
+        }
+        // Alone on PATH, with what its scripts need.
+        world
+            .script("mkdir ../$0; cp \"$1\" ../$0; for tool in git sh touch; do ln -s $(command -v $tool) ../$0; done")
+            .arg(verb)
+            .arg(program)
+            .ok();
+    }
+    let alone = |verb: &str, arguments: &str| {
+        let bin = world.root.join(verb);
+        world.command(bin.join(format!("git-boop-{verb}"))).env("PATH", bin).args(shlex::split(arguments).unwrap()).ok()
+    };
+    alone("spawn", "--wait --agent shell w -m 'touch work'");
+    alone("worktree", "path w");
+    alone("land", "w --commit --verify 'test -e work'");
+    alone("cleanup", "");
+    assert!(world.exists("work") && !world.exists(".worktrees/w"));
+}

@@ -1,54 +1,182 @@
 //! The shape that docs/architecture.md describes.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
+use regex::Regex;
+
 /// From the top down. A module may use only those after it.
-const MODULES: [&str; 21] = [
-    "cli", "recovery", "setup", "schedule", "spawn", "status", "cleanup", "land", "worker", "worktree", "project",
-    "config", "store", "git", "crash", "process", "files", "notice", "text", "error", "bin",
+const MODULES: [&str; 27] = [
+    "cli",
+    "verbs",
+    "recovery",
+    "setup",
+    "schedule",
+    "recycle",
+    "undo",
+    "spawn",
+    "status",
+    "cleanup",
+    "trash",
+    "land",
+    "worker",
+    "compat",
+    "worktree",
+    "branch",
+    "workspace",
+    "call",
+    "config",
+    "store",
+    "git",
+    "crash",
+    "process",
+    "files",
+    "reporter",
+    "text",
+    "error",
 ];
 
-/// Each source file's top-level module, its path, and its code without its tests.
-fn sources() -> Vec<(String, String, String)> {
+/// A module's path without `crate`, such as `["land", "queue"]`.
+type Module = Vec<String>;
+
+/// Each of the library's files by its module, without its tests.
+fn sources() -> BTreeMap<Module, String> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let files = walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
-    let read = |file: std::path::PathBuf| {
+    let mut sources = BTreeMap::new();
+    for file in walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path()) {
         let path = file.strip_prefix(&root).unwrap().display().to_string();
-        let code = fs::read_to_string(&file).unwrap().split("#[cfg(test)]").next().unwrap().to_owned();
-        (path.split(['/', '.']).next().unwrap().to_owned(), path, code)
-    };
-    files
-        .filter(|file| file.extension().is_some_and(|extension| extension == "rs") && !file.ends_with("lib.rs"))
-        .map(read)
-        .collect()
+        let Some(path) = path
+            .strip_suffix(".rs")
+            .filter(|path| *path != "lib" && !path.starts_with("bin/") && !path.ends_with("/tests"))
+        else {
+            continue;
+        };
+        let code = fs::read_to_string(&file).unwrap().split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned();
+        sources.insert(path.trim_end_matches("/mod").split('/').map(str::to_owned).collect(), code);
+    }
+    sources
+}
+
+/// Each path that the `use` statements of that visibility bring in, from the crate's root if it is the crate's.
+fn imports(module: &Module, code: &str, visibility: &str) -> Vec<Module> {
+    let statement = Regex::new(&format!(r"(?m)^{visibility}use ([\w:]+)(?:\{{([^}}]*)\}})?")).unwrap();
+    let mut paths = Vec::new();
+    for found in statement.captures_iter(code) {
+        for item in found.get(2).map_or("", |items| items.as_str()).split(',') {
+            paths.push(absolute(module, &format!("{}{}", &found[1], item.trim())));
+        }
+    }
+    paths
+}
+
+fn absolute(module: &Module, path: &str) -> Module {
+    let mut absolute = module.clone();
+    for part in path.split("::").filter(|part| !["", "self"].contains(part)) {
+        match part {
+            "crate" => absolute.clear(),
+            "super" => drop(absolute.pop()),
+            _ => absolute.push(part.to_owned()),
+        }
+    }
+    absolute
+}
+
+/// The file that defines what `path` names, through any `pub use`.
+fn defining_file(sources: &BTreeMap<Module, String>, path: &[String]) -> Option<Module> {
+    let length = (1..=path.len()).rev().find(|&length| sources.contains_key(&path[..length]))?;
+    let file = path[..length].to_vec();
+    let exported =
+        imports(&file, &sources[&file], r"pub\S* ").into_iter().find(|export| export.last() == path.get(length));
+    match exported {
+        Some(export) if export[..export.len() - 1] != file => defining_file(sources, &export),
+        _ => Some(file),
+    }
+}
+
+/// The other files that each file names something of.
+fn dependencies() -> BTreeMap<Module, BTreeSet<Module>> {
+    let sources = sources();
+    let (qualified, ignored) =
+        (Regex::new(r"\b([a-z_]+)((?:::\w+)+)").unwrap(), Regex::new(r"//.*|(?m:^)(pub\S* )?use [^;]*;").unwrap());
+    let mut dependencies = BTreeMap::new();
+    for (module, code) in &sources {
+        let imported = imports(module, code, "");
+        // An imported module counts by the items that are then named in it.
+        let mut named: Vec<_> = imported.iter().filter(|path| !sources.contains_key(*path)).cloned().collect();
+        for found in qualified.captures_iter(&ignored.replace_all(code, "")) {
+            named.push(match imported.iter().find(|path| path.last().is_some_and(|last| *last == found[1])) {
+                Some(path) => absolute(path, &found[2]),
+                None => absolute(module, &found[0]),
+            });
+        }
+        let files = named.iter().filter_map(|path| defining_file(&sources, path));
+        dependencies.insert(module.clone(), files.filter(|file| file != module).collect());
+    }
+    dependencies
 }
 
 #[test]
-fn imports_go_one_way() {
-    for (module, path, code) in sources() {
-        let above = &MODULES[..MODULES.iter().position(|known| *known == module).unwrap()];
-        for rest in code.split("crate::").skip(1) {
-            let named = rest
-                .strip_prefix('{')
-                .map_or(rest.split(|c: char| !c.is_alphanumeric()).next(), |list| list.split('}').next());
-            let upward = named.unwrap().split(',').find(|name| above.contains(&name.trim()));
-            assert_eq!(upward, None, "{path}");
+fn imports_go_down_the_list_of_modules() {
+    let place =
+        |module: &Module| MODULES.iter().position(|known| *known == module[0]).unwrap_or_else(|| panic!("{module:?}"));
+    for (file, used) in dependencies() {
+        for other in used {
+            assert!(place(&other) >= place(&file), "{file:?} uses {other:?}");
         }
     }
 }
 
 #[test]
-fn one_module_each_starts_children_names_gix_and_prints() {
-    for (module, path, code) in sources() {
-        for (owner, signs) in [
-            ("process", &["Command::new(", ".spawn()"][..]),
-            ("git", &["gix::", "command(\"git\""]),
-            ("cli", &["println!", "print!"]),
+fn no_files_import_each_other_in_a_circle() {
+    let mut left = dependencies();
+    assert!(left.values().map(BTreeSet::len).sum::<usize>() > 1000, "the imports were not understood");
+    // What imports nothing that is left, or is imported by nothing that is, lies on no circle.
+    loop {
+        let before = left.clone();
+        left.retain(|file, used| {
+            used.iter().any(|other| before.contains_key(other)) && before.values().any(|used| used.contains(file))
+        });
+        if left.len() == before.len() {
+            break;
+        }
+    }
+    let within = |used: &BTreeSet<Module>| {
+        Vec::from_iter(used.iter().filter(|other| left.contains_key(*other)).map(|other| other.join("::")))
+    };
+    let circles: Vec<_> =
+        left.iter().map(|(file, used)| format!("{} -> {}", file.join("::"), within(used).join(", "))).collect();
+    assert!(circles.is_empty(), "{}", circles.join("\n"));
+}
+
+#[test]
+fn every_module_and_every_type_that_other_files_see_has_a_doc_comment() {
+    let visible_type = Regex::new(r"^pub\S* (struct|enum|trait|type) ").unwrap();
+    let mut missing = Vec::new();
+    for (module, code) in sources() {
+        if !code.starts_with("//! ") {
+            missing.push(module.join("::"));
+        }
+        let lines: Vec<_> = code.lines().filter(|line| !line.starts_with("#[")).collect();
+        let bare = lines.windows(2).filter(|pair| visible_type.is_match(pair[1]) && !pair[0].starts_with("//"));
+        missing.extend(bare.map(|pair| format!("{}: {}", module.join("::"), pair[1])));
+    }
+    assert!(missing.is_empty(), "{}", missing.join("\n"));
+}
+
+#[test]
+fn one_module_each_starts_children_names_gix_prints_and_opens_a_workspace() {
+    for (module, code) in sources() {
+        for (owners, signs) in [
+            (&["process"][..], &["Command::new(", ".spawn()", "duct::"][..]),
+            (&["git"], &["gix::", "command(\"git\""]),
+            (&["cli"], &["println!", "print!", "io::stdout()"]),
+            (&["verbs", "setup", "workspace"], &["Workspace::read"]),
         ] {
+            let is_allowed = owners.contains(&module[0].as_str());
             assert!(
-                module == owner || !signs.iter().any(|sign| code.contains(sign)),
-                "{path} does what only {owner} may"
+                is_allowed || !signs.iter().any(|sign| code.contains(sign)),
+                "{module:?} does what only {owners:?} may"
             );
         }
     }

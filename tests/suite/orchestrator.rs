@@ -100,3 +100,27 @@ fn a_users_file_by_a_markers_name_is_not_overwritten() {
     assert_eq!(world.read(".worktrees/w/harness.log"), "mine\n");
     assert_eq!(world.mode(".worktrees/w/.boop-worktree.json"), 0o600);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_batch_is_written_twice_however_large_it_is_and_then_once_for_each_ending() {
+    use rustix::fs::inotify;
+
+    let world = World::new();
+    world.sh("mkdir .worktrees");
+    let watcher = inotify::init(inotify::CreateFlags::NONBLOCK | inotify::CreateFlags::CLOEXEC).unwrap();
+    // The system merges equal events that follow each other, so those of the temporary files stay in between.
+    inotify::add_watch(&watcher, world.main.join(".worktrees"), inotify::WatchFlags::MOVE).unwrap();
+    let rewrites = || {
+        let mut buffer = [std::mem::MaybeUninit::uninit(); 1 << 16];
+        let mut events = inotify::Reader::new(&watcher, &mut buffer);
+        let names = std::iter::from_fn(|| Some(events.next().ok()?.file_name()?.to_owned()));
+        names.filter(|name| STATE_FILE.ends_with(name.to_str().unwrap())).count()
+    };
+    let statuses = || crate::support::column(&state(&world)["groups"], "status").join(" ");
+    world.boop("spawn --agent shell a b c d e -m").arg(GATE).ok();
+    assert_eq!((rewrites(), statuses().as_str()), (2, "running running running running running"));
+    world.open_gate();
+    world.boop("wait").ok();
+    assert_eq!((rewrites(), statuses().as_str()), (5, "done done done done done"));
+}

@@ -145,3 +145,15 @@ fn nothing_acts_in_a_directory_that_is_no_longer_the_worktree() {
         assert_eq!(world.sh("git rev-parse HEAD; git status --porcelain"), before, "{damage}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_path_that_is_not_utf8_is_refused_alike_with_and_without_a_dry_run() {
+    let world = World::new();
+    let in_odd_path = "odd=$(printf '../caf\\351'); test -d $odd || git clone -q . $odd; cd $odd; git boop";
+    for arguments in ["worktree add x -n", "worktree add x -n --json", "worktree add x", "spawn x:: -n --json"] {
+        world.script(&format!("{in_odd_path} {arguments}")).fails(1, "is not UTF-8");
+    }
+    assert_eq!(world.sh(&format!("{in_odd_path} worktree list; git branch --format '%(refname:short)'")), "main");
+    assert_has(&world.script(&format!("{in_odd_path} init -n --json")).ok().json()["path"], "caf\u{fffd}");
+}

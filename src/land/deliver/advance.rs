@@ -9,11 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Kind, Result, bail};
 use crate::files::{self, Access};
 use crate::git::{Branch, BranchMove, Checkout, MoveResult, Oid, RefEdit};
-use crate::process::interrupt::Shield;
 use crate::store::ledger::{EntryId, Move};
-use crate::store::{Lock, document};
+use crate::store::{QueueLock, document};
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{notice, text};
 
 /// Keeps merged commits from `git gc` until the target has them.
 pub(crate) const TEMPORARY_REF: &str = "refs/boop/landing";
@@ -33,10 +32,11 @@ impl document::Document for MoveJournal {
     const IS_DURABLE: bool = true;
 }
 
+/// How an attempt to move a target ended.
 pub(crate) enum Advanced {
     Done,
     /// Someone else moved the target first.
-    Moved,
+    Overtaken,
     InTheWay(Checkout, Vec<PathBuf>),
 }
 
@@ -93,21 +93,41 @@ pub(crate) fn checkout_of(workspace: &Workspace, target: &Branch) -> Result<Opti
     Ok(checkouts.pop())
 }
 
-/// Moves the target by compare-and-swap. The caller has its `turn` in the queue.
-pub(crate) fn advance(workspace: &Workspace, turn: &Lock, journal: &MoveJournal) -> Result<Advanced> {
+/// Waits for the queue, and settles what a killed command left there.
+pub(crate) fn lock_queue(workspace: &Workspace) -> Result<QueueLock> {
+    let queue =
+        workspace.store.queue_lock().acquire_saying("waiting for another `git boop land` to finish its turn")?;
+    recover(workspace, &queue)?;
+    Ok(queue)
+}
+
+/// The user's files that a move of `target` from `local` to `after` would overwrite, if there are any.
+pub(crate) fn obstacles(
+    workspace: &Workspace,
+    target: &Branch,
+    local: Option<Oid>,
+    after: Oid,
+) -> Result<Option<(Checkout, Vec<PathBuf>)>> {
+    let Some((checkout, local)) = checkout_of(workspace, target)?.zip(local) else { return Ok(None) };
+    let paths = workspace.repo.in_the_way(&checkout, local, after)?;
+    Ok((!paths.is_empty()).then_some((checkout, paths)))
+}
+
+/// Moves the target by compare-and-swap. .
+pub(crate) fn advance(workspace: &Workspace, queue: &QueueLock, journal: &MoveJournal) -> Result<Advanced> {
     let Move { target, before, after, landings, .. } = &journal.step;
     let names = text::list(landings.iter().map(|landing| &landing.name));
     let reason = if journal.is_undo { format!("boop: undo {}", journal.entry) } else { format!("boop: land {names}") };
     // A move that failed on a full disk may not have been rolled back yet, and its journal is the only trace.
     if let Some(earlier) = document::read::<MoveJournal>(&journal_file(workspace))? {
-        settle(workspace, &earlier)?;
+        settle(workspace, queue, &earlier)?;
     }
     let known = before.or(landings.first().map(|landing| landing.onto));
     workspace.repo.sync_objects(&[*after], &Vec::from_iter(known))?;
     let began = Instant::now();
     loop {
         let checkout = checkout_of(workspace, target)?;
-        let _shield = Shield::raise()?;
+        let _critical = workspace.cancel.critical_section()?;
         document::write_anew(&journal_file(workspace), journal)?;
         crate::crash::point("land-journal-written");
         let switched = workspace.repo.switch(&BranchMove {
@@ -116,16 +136,16 @@ pub(crate) fn advance(workspace: &Workspace, turn: &Lock, journal: &MoveJournal)
             new: *after,
             checkout: checkout.as_ref(),
             reason: reason.trim_end(),
-            lock: turn.share()?,
+            lock: queue.share()?,
             before_writing: &|| files::replace_durably(&writing_sign(workspace), b"", Access::Private),
         });
         if switched.is_err() {
-            notice::warn_on_error(settle(workspace, journal));
+            workspace.reporter.warn_on_error(settle(workspace, queue, journal));
         }
         let switched = switched?;
         if matches!(switched, MoveResult::Done) {
             crate::crash::point("land-target-moved");
-            record(workspace, journal)?;
+            record(workspace, queue, journal)?;
         }
         close_journal(workspace)?;
         match (switched, checkout) {
@@ -143,12 +163,12 @@ pub(crate) fn advance(workspace: &Workspace, turn: &Lock, journal: &MoveJournal)
                 );
             }
             (MoveResult::Busy(_), _) => thread::sleep(Duration::from_millis(20)),
-            _ => return Ok(Advanced::Moved),
+            _ => return Ok(Advanced::Overtaken),
         }
     }
 }
 
-fn record(workspace: &Workspace, journal: &MoveJournal) -> Result<()> {
+fn record(workspace: &Workspace, queue: &QueueLock, journal: &MoveJournal) -> Result<()> {
     if journal.is_undo {
         workspace
             .store
@@ -156,19 +176,19 @@ fn record(workspace: &Workspace, journal: &MoveJournal) -> Result<()> {
     } else if journal.step.landings.is_empty() {
         Ok(())
     } else {
-        workspace.store.record_move(&journal.entry, &journal.step)
+        workspace.store.record_move(queue, &journal.entry, &journal.step)
     }
 }
 
 /// Finishes the records of a move that happened, or takes one that did not out of the checkout.
-fn settle(workspace: &Workspace, journal: &MoveJournal) -> Result<bool> {
+fn settle(workspace: &Workspace, queue: &QueueLock, journal: &MoveJournal) -> Result<bool> {
     let (repo, step) = (&workspace.repo, &journal.step);
     let has = |commit: Option<Oid>| {
         repo.tip(&step.target)?.zip(commit).map_or(Ok(false), |(tip, commit)| repo.contains(tip, commit))
     };
     let happened = has(Some(step.after))? && !(journal.is_undo && has(step.before)?);
     if happened {
-        record(workspace, journal)?;
+        record(workspace, queue, journal)?;
     } else if let Some((checkout, before)) = plain_checkout(workspace, &step.target)?.zip(step.before)
         && repo.has_commit(step.after)
         && writing_sign(workspace).exists()
@@ -185,8 +205,8 @@ fn plain_checkout(workspace: &Workspace, target: &Branch) -> Result<Option<Check
     Ok(workspace.repo.checkouts_of(target)?.into_iter().find(is_idle))
 }
 
-/// Settles what a killed command left. Gives whether it took a move back. The caller has the queue's lock.
-pub(crate) fn recover(workspace: &Workspace) -> Result<bool> {
+/// Settles what a killed command left. Gives whether it took a move back. .
+fn recover(workspace: &Workspace, queue: &QueueLock) -> Result<bool> {
     let (file, mut has_rolled_back) = (journal_file(workspace), false);
     if let Some(journal) = document::read::<MoveJournal>(&file)? {
         let target = &journal.step.target;
@@ -194,8 +214,10 @@ pub(crate) fn recover(workspace: &Workspace) -> Result<bool> {
         // The journal is synced, and so says even after a power cut whose locks these are.
         let scope = BranchMove::scope(target, plain_checkout(workspace, target)?.as_ref());
         workspace.repo.clear_locks(&scope, file.metadata()?.modified()?)?;
-        let happened = settle(workspace, &journal)?;
-        notice::warn(format!("{} an interrupted move of {target}", if happened { "finished" } else { "rolled back" }));
+        let happened = settle(workspace, queue, &journal)?;
+        workspace
+            .reporter
+            .warn(format!("{} an interrupted move of {target}", if happened { "finished" } else { "rolled back" }));
         has_rolled_back = !happened && !journal.is_undo;
     }
     drop_temporary_ref(workspace).map(|()| has_rolled_back)
@@ -211,9 +233,9 @@ pub(crate) fn drop_temporary_ref(workspace: &Workspace) -> Result<()> {
 /// For the start of any command. It costs one look at a file when all is well.
 pub(crate) fn recover_if_interrupted(workspace: &Workspace) -> Result<bool> {
     if journal_file(workspace).exists()
-        && let Some(_turn) = crate::land::queue_lock(workspace).try_acquire()?
+        && let Some(queue) = workspace.store.queue_lock().try_acquire()?
     {
-        return recover(workspace);
+        return recover(workspace, &queue);
     }
     Ok(false)
 }

@@ -1,6 +1,38 @@
-//! x
+//! Bringing checked commits to their target. A new way to do that implements [`delivery::Delivery`], and gets its
+//! line in [`choose`].
 
 pub(crate) mod advance;
+pub(super) mod delivery;
+mod dry_run;
+mod local;
 pub(crate) mod post_land;
-pub(crate) mod push;
-pub(crate) mod target;
+mod push;
+pub(crate) mod remote_target;
+
+use delivery::Delivery;
+use dry_run::DryRun;
+use local::Local;
+use push::Push;
+use remote_target::RemoteTarget;
+
+use super::request::LandRequest;
+use crate::error::Result;
+use crate::git::Branch;
+use crate::store::QueueLock;
+use crate::workspace::Workspace;
+
+/// The way in which the request delivers to `target`. Only a request that moves targets has the `queue`.
+pub(super) fn choose<'a>(
+    workspace: &'a Workspace,
+    request: &'a LandRequest,
+    target: &'a Branch,
+    queue: Option<&'a QueueLock>,
+) -> Result<Box<dyn Delivery + 'a>> {
+    let remote = if request.options.push { Some(RemoteTarget::new(workspace, target)?) } else { None };
+    let Some(queue) = queue else { return Ok(Box::new(DryRun::new(workspace, target, remote))) };
+    let local = Local { workspace, target, queue, entry: &request.entry };
+    Ok(match remote {
+        Some(remote) => Box::new(Push { local, remote }),
+        None => Box::new(local),
+    })
+}

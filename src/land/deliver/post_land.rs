@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Hook;
 use crate::error::Result;
 use crate::git::{Branch, Oid};
-use crate::land::{Outcome, Verdict};
-use crate::process::interrupt;
+use crate::land::report::Verdict;
 use crate::store::document;
 use crate::store::ledger::Landing;
 use crate::workspace::Workspace;
@@ -48,8 +47,7 @@ pub(crate) fn is_owed(workspace: &Workspace, branch: &Branch) -> bool {
 /// Runs where the target is checked out, or else in the main worktree.
 pub(crate) fn run_if_owed(workspace: &Workspace, verdict: &Verdict) -> Result<()> {
     let (repo, file) = (&workspace.repo, file(workspace, &verdict.branch));
-    let is_on_target = matches!(verdict.outcome, Outcome::Landed | Outcome::UpToDate);
-    let Some(reached) = verdict.commit.filter(|_| is_on_target) else { return Ok(()) };
+    let Some(reached) = verdict.commit.filter(|_| verdict.is_on_target()) else { return Ok(()) };
     let Some(OwedHook { commit }) = document::read(&file)? else { return Ok(()) };
     // The move that it was noted for may never have happened.
     if !repo.contains(reached, commit)? {
@@ -65,6 +63,6 @@ pub(crate) fn run_if_owed(workspace: &Workspace, verdict: &Verdict) -> Result<()
     let checkout = repo.checkouts_of(&verdict.target)?.into_iter().find(|checkout| checkout.is_attached());
     let directory = checkout.as_ref().map_or(repo.main_or_root(), |checkout| &checkout.path);
     let ran = hooks::run(workspace, Hook::PostLand, directory, &environment);
-    interrupt::check()?;
+    workspace.cancel.check()?;
     files::remove(&file).and(ran)
 }

@@ -1,144 +1,56 @@
-//! `--push`: the remote decides which machine's landing comes next.
+//! Delivering by a push, so that the remote decides which machine's landing comes next. The local target follows.
 
-use std::collections::{HashMap, HashSet};
-use std::thread;
-use std::time::Duration;
+use super::advance::{self, Advanced};
+use super::delivery::{Delivery, RoundStart};
+use super::local::Local;
+use super::post_land;
+use super::remote_target::RemoteTarget;
+use crate::error::Result;
+use crate::git::Oid;
+use crate::land::evaluate::temporary_merge::TemporaryMerger;
+use crate::store::ledger::Landing;
+use crate::{crash, text};
 
-use crate::branch::base;
-use crate::error::{Context, Kind, Result, bail};
-use crate::git::{Branch, Oid, Remote};
-use crate::land::evaluate::temporary_merge::{Combined, Combiner};
-use crate::text::{self, quote};
-use crate::workspace::Workspace;
-
-/// The longest of the doubling pauses for a branch that is locked on the remote.
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-
-pub(crate) struct Publisher<'a> {
-    workspace: &'a Workspace,
-    remote: Remote,
-    target: &'a Branch,
-    /// Merges of the local and the remote branch. Made again, one would pass for a target that has moved.
-    joined: HashMap<(Oid, Oid), Oid>,
+/// `land --push`.
+pub(super) struct Push<'a> {
+    pub(super) local: Local<'a>,
+    pub(super) remote: RemoteTarget<'a>,
 }
 
-pub(crate) fn remote(workspace: &Workspace) -> Result<Remote> {
-    let none = Kind::Refused
-        .because("there is no remote to push to")
-        .hint("add one, set `remote` in the configuration, or leave out --push");
-    Ok(workspace.remote()?.ok_or(none)?)
-}
-
-impl<'a> Publisher<'a> {
-    pub(crate) fn new(workspace: &'a Workspace, target: &'a Branch) -> Result<Publisher<'a>> {
-        Ok(Publisher { workspace, remote: remote(workspace)?, target, joined: HashMap::new() })
+impl Delivery for Push<'_> {
+    fn start(&mut self, merger: &mut TemporaryMerger) -> Result<RoundStart> {
+        self.remote.start(merger)
     }
 
-    pub(crate) fn remote(&self) -> &Remote {
-        &self.remote
-    }
-
-    /// Where the remote's branch is now, with its commits fetched.
-    pub(crate) fn look(&self) -> Result<Option<Oid>> {
-        let (repo, remote) = (&self.workspace.repo, &self.remote);
-        let heads = repo
-            .ask_heads(remote, self.workspace.config.remote_timeout)
-            .with_context(|| format!("cannot reach {remote}"))?;
-        let Some(&tip) = heads.branches.get(self.target) else { return Ok(None) };
-        base::fetch(self.workspace, remote, self.target, tip).with_context(|| format!("cannot fetch from {remote}"))?;
-        repo.read_ref(&remote.tracking_ref(self.target))
-    }
-
-    /// A commit with all that the remote has, and boop's earlier landings on the local target.
-    pub(crate) fn join(
-        &mut self,
-        local: Option<Oid>,
-        theirs: Option<Oid>,
-        combiner: &mut Combiner,
-    ) -> Result<Option<Oid>> {
-        let (repo, remote, target) = (&self.workspace.repo, &self.remote, self.target);
-        let Some(ours) = local else { return Ok(theirs) };
-        if let Some(&joined) = theirs.and_then(|theirs| self.joined.get(&(ours, theirs))) {
-            return Ok(Some(joined));
+    fn deliver(&mut self, start: &RoundStart, after: Oid, landings: &[Landing]) -> Result<Advanced> {
+        let Local { workspace, target, queue, .. } = self.local;
+        let (remote, reporter) = (self.remote.name(), &workspace.reporter);
+        post_land::owe(workspace, landings)?;
+        if start.remote != Some(after) {
+            // Noted first, as a kill may follow the push. A note counts only on a branch that has its commit.
+            workspace.store.note_landings(queue, landings)?;
+            if !self.remote.push(after, start.remote)? {
+                reporter.progress(format!("another machine moved {target} first; merging again"));
+                return Ok(Advanced::Overtaken);
+            }
+            crash::point("land-pushed");
+            reporter.progress(format!("pushed {target} to {remote}"));
         }
-        // A new branch on the remote may start from any commit that the remote has.
-        let published = match theirs {
-            Some(tip) => vec![tip],
-            None => repo.remembered_heads(remote)?.branches.into_values().collect(),
+        // The remote has it, so it has landed, whatever keeps the local branch behind.
+        let journal = self.local.journal(start, after, landings, true);
+        let cause = match advance::advance(workspace, queue, &journal) {
+            Ok(Advanced::Done) => return Ok(Advanced::Done),
+            Ok(Advanced::Overtaken) => "it has new commits".to_owned(),
+            Ok(Advanced::InTheWay(_, paths)) => format!("your files are in the way: {}", text::list_paths(&paths)),
+            Err(error) => format!("{error:#}"),
         };
-        let unpushed = repo.graph(&[ours], &published)?;
-        let mut landed = HashSet::new();
-        if unpushed.contains(ours) {
-            let steps = self.workspace.store.entries()?.into_iter().flat_map(|entry| entry.moves);
-            // What was pushed once and is gone from the remote was taken off it on purpose.
-            let landings = steps.filter(|step| !step.pushed).flat_map(|step| step.landings);
-            for landing in landings.filter(|landing| unpushed.contains(landing.commit)) {
-                landed.extend(repo.commits_between(landing.onto, landing.commit)?);
-            }
-            // A later push, by hand or by boop, leaves no trace in the ledger.
-            let never_pushed = repo.graph(&[ours], &[published, repo.former_tips(remote, target)?].concat())?;
-            landed.retain(|&commit| never_pushed.contains(commit));
+        reporter.warn(format!(
+            "{remote}/{target} is at {}, but the local {target} could not follow ({cause}); pull it when you are ready",
+            after.short()
+        ));
+        if !landings.is_empty() {
+            workspace.store.record_move(queue, &journal.entry, &journal.step)?;
         }
-        let foreign: Vec<_> =
-            unpushed.reached_from(ours).into_iter().filter(|commit| !landed.contains(commit)).collect();
-        let by_hand =
-            format!("`git pull --no-rebase {} {}` on {target}, then `git push`", quote(remote), quote(target));
-        if !foreign.is_empty() {
-            let described = foreign.iter().map(|&id| {
-                format!("{} {}", id.short(), repo.commit(id).map(|commit| commit.subject()).unwrap_or_default())
-            });
-            let message = format!(
-                "{target} has commits that {remote} lacks and that are not boop's to push: {}",
-                text::list(described)
-            );
-            bail!(
-                Kind::Refused
-                    .because(message)
-                    .hint(format!("push them yourself first ({by_hand}), or land without --push"))
-            );
-        }
-        match theirs {
-            Some(theirs) if !unpushed.contains(ours) => Ok(Some(theirs)),
-            Some(theirs) if !repo.contains(ours, theirs)? => {
-                match combiner.merge(theirs, ours, &format!("Merge earlier landings into {target}\n"))? {
-                    Combined::Conflict(files) => {
-                        let message = format!(
-                            "earlier landings on {target} conflict with {remote}/{target} in {}",
-                            text::list(files.iter().map(|file| file.display()))
-                        );
-                        bail!(Kind::Refused.because(message).hint(format!("resolve that first: {by_hand}")))
-                    }
-                    Combined::Commit(joined) => Ok(Some(*self.joined.entry((ours, theirs)).or_insert(joined))),
-                    Combined::UpToDate => Ok(Some(theirs)),
-                }
-            }
-            _ => Ok(Some(ours)),
-        }
-    }
-
-    /// Pushes without force. False when another machine got there first.
-    pub(crate) fn push(&self, commit: Oid, expected: Option<Oid>) -> Result<bool> {
-        let (config, repo) = (&self.workspace.config, &self.workspace.repo);
-        // A pre-push hook may run a whole check of its own.
-        let limit = config.transfer_timeout().saturating_add(config.land.timeout);
-        let mut pause = Duration::from_millis(250);
-        loop {
-            let Err(refusal) = repo.push(&self.remote, commit, self.target, limit) else { return Ok(true) };
-            match self.look() {
-                // The connection broke after the remote had accepted it.
-                Ok(Some(now)) if repo.contains(now, commit)? => return Ok(true),
-                Ok(now) if now != expected => return Ok(false),
-                // Another push may be under way at this very moment.
-                Ok(_) if refusal.to_string().contains("cannot lock ref") && pause <= LONGEST_PAUSE => {
-                    thread::sleep(pause)
-                }
-                _ => bail!(
-                    Kind::Refused
-                        .because(format!("the push to {} was declined: {refusal}", self.remote))
-                        .hint("mend what it reports, or land without --push")
-                ),
-            }
-            pause *= 2;
-        }
+        Ok(Advanced::Done)
     }
 }

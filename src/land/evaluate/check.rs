@@ -5,34 +5,25 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use serde::Serialize;
-
 use crate::config::Hook;
 use crate::error::{AtPath, Context, Kind, Result};
 use crate::files::{self, Access};
 use crate::git::{Branch, Oid};
-use crate::land::LandMode;
-use crate::process::family::ProcessFamily;
+use crate::land::report::FailedCheck;
+use crate::process::family::{self, ProcessFamily};
 use crate::process::watchdog::{self, Ending};
 use crate::store::{Name, Worktree, document};
+use crate::text::{self, ShownPath};
 use crate::workspace::Workspace;
 use crate::worktree::environment::Environment;
 use crate::worktree::{check_worktree, ownership};
-use crate::{notice, text};
 
 /// Of the names in `passed/`.
 const PASS_VERSION: u64 = 1;
 const TAIL_LINES: usize = 20;
 const KEPT_LOGS: usize = 100;
 
-#[derive(Debug, Clone, Serialize)]
-pub(crate) struct FailedCheck {
-    /// Completes "the check ...".
-    pub(crate) how: String,
-    pub(crate) log: PathBuf,
-    pub(crate) tail: String,
-}
-
+/// Runs the check, if there is one, at most once for each commit.
 pub(crate) struct Checker<'a> {
     workspace: &'a Workspace,
     line: Option<&'a str>,
@@ -49,10 +40,9 @@ fn name(workspace: &Workspace) -> Name {
 }
 
 impl<'a> Checker<'a> {
-    pub(crate) fn new(workspace: &'a Workspace, mode: LandMode) -> Checker<'a> {
-        let line = workspace.config.land.check().filter(|_| mode != LandMode::MergeOnly);
+    pub(crate) fn new(workspace: &'a Workspace, line: Option<&'a str>) -> Checker<'a> {
         // In the hook of a `land --push`, the check has only just run.
-        let trusts_earlier_passes = crate::land::queue_lock(workspace).is_held_by_caller();
+        let trusts_earlier_passes = workspace.store.queue_lock().is_held_by_caller();
         Checker { workspace, line, trusts_earlier_passes, results: HashMap::new(), runs: 0 }
     }
 
@@ -76,7 +66,7 @@ impl<'a> Checker<'a> {
         if self.trusts_earlier_passes && pass.exists() {
             return Ok(None);
         }
-        notice::progress(format!("checking {label}: {line}"));
+        self.workspace.reporter.progress(format!("checking {label}: {line}"));
         let failure = self.run(line, commit, target)?;
         self.runs += 1;
         if failure.is_none() { files::replace(&pass, b"", Access::Private) } else { files::remove(&pass) }?;
@@ -87,7 +77,7 @@ impl<'a> Checker<'a> {
     fn run(&self, line: &str, commit: Oid, target: &Branch) -> Result<Option<FailedCheck>> {
         let (workspace, limit) = (self.workspace, self.workspace.config.land.timeout);
         let name = name(workspace);
-        let lock = workspace.store.claim_lock(&name).acquire_saying("waiting for another check to finish")?;
+        let claim = workspace.store.claim_saying(&name, "waiting for another check to finish")?;
         // A check outlives a `land` that was killed together with its watchdog.
         if let Some(worktree) =
             stored_worktree(workspace, &name)?.filter(|worktree| check_worktree::is_ours(workspace, worktree))
@@ -95,7 +85,7 @@ impl<'a> Checker<'a> {
             end_processes(&worktree);
         }
         let (path, mut log) = self.new_log(commit)?;
-        let worktree = match check_worktree::prepare(workspace, &name, commit) {
+        let worktree = match check_worktree::prepare(workspace, &claim, commit) {
             // The commit may be at fault, as when it names a submodule's commit that nobody else has.
             Err(error) if Kind::of(&error) == Kind::Git => {
                 writeln!(log, "{error:#}").at("write", &path)?;
@@ -112,7 +102,8 @@ impl<'a> Checker<'a> {
         let setup = workspace.config.hooks.line(Hook::Setup);
         let mut command = watchdog::command(&Vec::from_iter(setup.into_iter().chain([line])), &worktree.path)?;
         environment.apply(&mut command);
-        let (position, ending) = watchdog::run(command, lock.share()?, log.try_clone()?, limit)?;
+        let (position, ending) =
+            watchdog::run(command, claim.lock().share()?, log.try_clone()?, limit, &workspace.cancel)?;
         let subject = if setup.is_some() && position == 0 { "could not run: the setup hook " } else { "" };
         let how = match ending {
             Ending::Exited(0) => None,
@@ -124,7 +115,7 @@ impl<'a> Checker<'a> {
                 Some(format!("{subject}was cut short by signal {signal}"))
             }
         };
-        notice::warn_on_error(check_worktree::release_branch(workspace, &worktree, commit));
+        workspace.reporter.warn_on_error(check_worktree::release_branch(workspace, &worktree, commit));
         how.map(|how| failed(how, path, &log)).transpose()
     }
 
@@ -139,16 +130,16 @@ impl<'a> Checker<'a> {
 }
 
 fn failed(how: String, path: PathBuf, log: &File) -> Result<FailedCheck> {
-    Ok(FailedCheck { how, log: path, tail: files::tail(log, TAIL_LINES)? })
+    Ok(FailedCheck { how, log: ShownPath(path), tail: files::tail(log, TAIL_LINES)? })
 }
 
 fn stored_worktree(workspace: &Workspace, name: &Name) -> Result<Option<Worktree>> {
-    document::read_or_report(&workspace.store.check_worktree_file(name))
+    document::read_or_report(&workspace.store.check_worktree_file(name), &workspace.reporter)
 }
 
 /// A server that outlived the check would hold its ports.
 fn end_processes(worktree: &Worktree) {
-    ProcessFamily::default().marked(&worktree.id).end(watchdog::GRACE);
+    ProcessFamily::default().marked(&worktree.id).end(family::GRACE);
 }
 
 /// Deletes the worktree for checks, with its caches, unless a check is running.
@@ -157,11 +148,11 @@ pub(crate) fn discard_worktree(workspace: &Workspace) -> Result<()> {
     let is_wanted =
         |worktree: &Worktree| worktree.name == name(workspace) || ownership::verify(&workspace.repo, worktree).is_ok();
     for worktree in workspace.store.check_worktrees()?.into_iter().filter(is_wanted) {
-        let Some(_lock) = workspace.store.claim_lock(&worktree.name).try_acquire()? else { continue };
+        let Some(claim) = workspace.store.try_claim(&worktree.name)? else { continue };
         if check_worktree::is_ours(workspace, &worktree) {
             end_processes(&worktree);
         }
-        check_worktree::discard(workspace, &worktree)?;
+        check_worktree::discard(workspace, &claim, &worktree)?;
     }
     Ok(())
 }

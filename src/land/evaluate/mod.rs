@@ -1,5 +1,9 @@
-//! x
+//! Finding out whether branches may land. Nothing here moves a target.
 
-pub(crate) mod bisect;
-pub(crate) mod check;
-pub(crate) mod temporary_merge;
+pub(super) mod admit;
+pub(super) mod batch;
+mod bisect;
+pub(super) mod check;
+pub(super) mod explain;
+pub(super) mod seeded;
+pub(super) mod temporary_merge;

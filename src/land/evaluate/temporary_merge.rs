@@ -1,4 +1,4 @@
-//! Putting one branch on top of a commit, by one of the strategies. No ref or checkout changes.
+//! The temporary merge: one branch on top of a commit, by one of the strategies. No ref or checkout changes.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -10,9 +10,10 @@ use crate::config::Strategy;
 use crate::error::{Context, Result};
 use crate::git::{Commit, Merged, Merger, Oid};
 use crate::land::candidate::Candidate;
-use crate::notice;
+use crate::land::request::LandRequest;
 use crate::workspace::Workspace;
 
+/// What putting a branch on top of a commit gave.
 pub(crate) enum Combined {
     Commit(Oid),
     UpToDate,
@@ -28,18 +29,21 @@ struct Remainder {
     commits: Vec<Commit>,
 }
 
-pub(crate) struct Combiner<'a> {
+/// Makes the commits that would land.
+pub(crate) struct TemporaryMerger<'a> {
     workspace: &'a Workspace,
     merger: Merger<'a>,
     /// Commits that will never land need no signature.
-    is_trial: bool,
+    is_dry_run: bool,
+    strategy: Strategy,
     /// What each tip has become in this command, which the ledger hears of only later.
     made: HashMap<Oid, Oid>,
 }
 
-impl<'a> Combiner<'a> {
-    pub(crate) fn new(workspace: &'a Workspace, is_trial: bool) -> Combiner<'a> {
-        Combiner { workspace, merger: Merger::new(&workspace.repo), is_trial, made: HashMap::new() }
+impl<'a> TemporaryMerger<'a> {
+    pub(crate) fn new(workspace: &'a Workspace, request: &LandRequest) -> TemporaryMerger<'a> {
+        let (is_dry_run, strategy) = (!request.moves_targets(), request.options.strategy(&workspace.config));
+        TemporaryMerger { workspace, strategy, merger: Merger::new(&workspace.repo), is_dry_run, made: HashMap::new() }
     }
 
     pub(crate) fn combine(&mut self, onto: Oid, candidate: &Candidate) -> Result<Combined> {
@@ -48,7 +52,7 @@ impl<'a> Combiner<'a> {
         if base == Some(tip) || self.has_landed(tip, onto)? {
             return Ok(Combined::UpToDate);
         }
-        let combined = match self.workspace.config.land.strategy {
+        let combined = match self.strategy {
             Strategy::Merge if base == Some(onto) => Combined::Commit(tip),
             Strategy::Merge => {
                 self.merge(onto, tip, &format!("Merge branch '{}' into {}\n", submission.branch, submission.target))?
@@ -108,7 +112,7 @@ impl<'a> Combiner<'a> {
             (Combined::Commit(tip), Merged::Clean(tree)) if self.workspace.repo.commit(*tip)?.tree == *tree => {
                 return Ok(replayed);
             }
-            (_, Merged::Clean(_)) => notice::warn(format!(
+            (_, Merged::Clean(_)) => self.workspace.reporter.warn_once(format!(
                 "{name}: replaying it would lose what its merge commits changed, so it is squashed"
             )),
             _ => {}
@@ -153,7 +157,7 @@ impl<'a> Combiner<'a> {
 
     fn write(&self, tree: Oid, parents: &[Oid], message: &[u8], like: Option<&Commit>) -> Result<Oid> {
         let repo = &self.workspace.repo;
-        if self.is_trial {
+        if self.is_dry_run {
             repo.private_commit(tree, parents, &String::from_utf8_lossy(message))
         } else {
             repo.create_commit(tree, parents, message, like)

@@ -1,4 +1,4 @@
-//! `--fix`: handing a conflict or a failed check back to the agent whose work it is.
+//! One fix: merging the target into a worktree, running its agent, and committing the result or taking it back.
 
 use std::path::PathBuf;
 
@@ -6,60 +6,56 @@ use super::journal::FixJournal;
 use super::take_back::{self, take_back};
 use crate::error::{Context, Result, bail};
 use crate::git::Checkout;
-use crate::land::{Outcome, Verdict};
-use crate::process::interrupt;
-use crate::store::{Lock, Phase, Record, State, Step, document};
+use crate::land::report::{Outcome, Verdict};
+use crate::land::request::LandRequest;
+use crate::store::{Claim, Phase, Record, State, Step, document};
 use crate::worker::job::Job;
+use crate::worker::launch;
+use crate::worker::resume::{self, Resumption};
 use crate::worker::wait::{self, Until};
-use crate::worker::{launch, resume};
 use crate::workspace::Workspace;
 use crate::worktree::fix_merges::FixMerges;
-use crate::worktree::{create, managed_files, ownership};
-use crate::{crash, files, notice, text};
+use crate::worktree::{managed_files, ownership};
+use crate::{crash, files, text};
 
 /// A fix under way.
 pub(crate) struct FixAttempt {
     pub(crate) record: Record,
     pub(crate) checkout: Checkout,
     pub(crate) journal: FixJournal,
-    pub(crate) _claim: Vec<Lock>,
+    pub(crate) claim: Claim,
 }
 
 /// Runs the agents side by side, outside the queue. Gives the names that are worth landing again.
-pub(crate) fn hand_back(workspace: &Workspace, verdicts: &mut [Verdict]) -> Result<Vec<String>> {
-    let mut fixable: Vec<_> = verdicts
-        .iter_mut()
-        .filter(|verdict| matches!(verdict.outcome, Outcome::Conflict | Outcome::VerifyFailed))
-        .collect();
+pub(crate) fn hand_back(workspace: &Workspace, request: &LandRequest, verdicts: &mut [Verdict]) -> Result<Vec<String>> {
+    let mut fixable: Vec<_> = verdicts.iter_mut().filter(|verdict| verdict.is_fixable()).collect();
     // Claims are taken in the order of their names everywhere.
     fixable.sort_by(|one, other| one.name.cmp(&other.name));
-    let attempts: Vec<_> = fixable.iter().map(|verdict| begin(workspace, verdict)).collect();
+    let attempts: Vec<_> = fixable.iter().map(|verdict| begin(workspace, request, verdict)).collect();
     wait::wait(workspace, attempts.iter().flatten().map(|attempt| attempt.record.clone()).collect(), Until::All, None)?;
     let mut fixed = Vec::new();
     for (verdict, attempt) in fixable.into_iter().zip(attempts) {
         match attempt.and_then(|attempt| conclude(workspace, &attempt)) {
             Ok(()) => fixed.push(verdict.name.clone()),
-            Err(error) => {
-                let earlier = verdict.reason.take().unwrap_or_default();
-                verdict.reason =
-                    Some(format!("{}; not fixed: {error:#}", earlier.split("; not fixed").next().unwrap_or_default()));
-            }
+            Err(error) => verdict.note_failed_fix(&error),
         }
     }
     Ok(fixed)
 }
 
-fn begin(workspace: &Workspace, verdict: &Verdict) -> Result<FixAttempt> {
+fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verdict) -> Result<FixAttempt> {
     let (repo, store) = (&workspace.repo, &workspace.store);
-    interrupt::check()?;
+    workspace.cancel.check()?;
     let name = verdict
         .record
         .as_ref()
         .filter(|record| record.task.is_some())
         .map(Record::name)
         .context("no agent has worked on it")?;
-    let claim = create::claim(workspace, [name])?;
-    let (record, job) = resume::prepare(workspace, name, Phase::Fix, false)?;
+    let claim = workspace.store.claim(name)?;
+    let task_agent = request.task_agents.get(name).map(String::as_str);
+    let resumption = Resumption { options: &request.agent, task_agent, phase: Phase::Fix, dry_run: false };
+    let (record, job) = resume::prepare(workspace, &claim, resumption)?;
     if matches!(record.worker.state, State::Blocked | State::Limited) {
         bail!("its worker is {}, and only `git boop resume` continues that", record.worker.state);
     }
@@ -74,11 +70,7 @@ fn begin(workspace: &Workspace, verdict: &Verdict) -> Result<FixAttempt> {
         repo.tip(&verdict.target)?.filter(|&latest| repo.contains(latest, onto).unwrap_or(false)).unwrap_or(onto);
     let in_the_way = repo.in_the_way_of_merge(&checkout, tip, latest)?;
     if !in_the_way.is_empty() {
-        bail!(
-            "merging {} would overwrite {}",
-            verdict.target,
-            text::list(in_the_way.iter().map(|path| path.display()))
-        );
+        bail!("merging {} would overwrite {}", verdict.target, text::list_paths(&in_the_way));
     }
     let folder = store.folder(name);
     FixMerges::add(&folder, latest)?;
@@ -92,24 +84,28 @@ fn begin(workspace: &Workspace, verdict: &Verdict) -> Result<FixAttempt> {
         document::write_anew(&folder.fix(), &journal).map(|()| journal)
     };
     let journal = merge().inspect_err(|_| {
-        notice::warn_on_error(take_back::take_back_merge(workspace, &record, tip, latest));
+        workspace.reporter.warn_on_error(take_back::take_back_merge(workspace, &claim, &record, tip, latest));
     })?;
     store.end_step(name)?;
     crash::point("fix-noted");
-    notice::progress(format!(
-        "{name}: asking {} to fix it ({})",
-        job.agent_name,
-        verdict.reason.as_deref().unwrap_or_default()
-    ));
-    let job = Job { message: Some(message(workspace, verdict, &journal.conflicts)), ..job };
-    let attempt = FixAttempt { record, checkout, journal, _claim: claim };
-    if let Err(error) = launch::launch(workspace, &attempt.record, &job) {
-        return Err(error.context(take_back(workspace, &attempt.record, tip, attempt.journal.worker.as_ref())?));
+    workspace.reporter.progress(format!("{name}: asking {} to fix it ({})", job.agent_name, verdict.cause));
+    let job =
+        Job { message: Some(message(request.options.check(&workspace.config), verdict, &journal.conflicts)), ..job };
+    let attempt = FixAttempt { record, checkout, journal, claim };
+    if let Err(error) = launch::launch(workspace, &attempt.claim, &attempt.record, &job) {
+        return Err(error.context(take_back(
+            workspace,
+            &attempt.claim,
+            &attempt.record,
+            tip,
+            attempt.journal.worker.as_ref(),
+        )?));
     }
     Ok(attempt)
 }
 
-fn message(workspace: &Workspace, verdict: &Verdict, conflicts: &[PathBuf]) -> String {
+/// What the agent is told. `check_line` is the check.
+fn message(check_line: Option<&str>, verdict: &Verdict, conflicts: &[PathBuf]) -> String {
     let mut message = format!(
         "Your work could not land: it {}.\n\nThe branch {} has been merged into this worktree.",
         summary(verdict),
@@ -121,7 +117,7 @@ fn message(workspace: &Workspace, verdict: &Verdict, conflicts: &[PathBuf]) -> S
         message += "\nResolve them so that the intent of both sides survives, and leave no conflict marker. Do not abort the merge.";
     }
     if let Some(check) = &verdict.check {
-        let line = workspace.config.land.check().unwrap_or_default();
+        let line = check_line.unwrap_or_default();
         message += &format!(
             "\n\nThe check `{line}` {}. Its output ended with:\n\n```\n{}\n```\n\nMend the cause, without weakening the check.",
             check.how, check.tail
@@ -140,14 +136,15 @@ fn summary(verdict: &Verdict) -> &'static str {
 
 /// Commits what the agent left, or takes the whole fix back.
 fn conclude(workspace: &Workspace, attempt: &FixAttempt) -> Result<()> {
-    let FixAttempt { record, journal, .. } = attempt;
-    commit(workspace, attempt)
-        .or_else(|error| bail!("{error:#}; {}", take_back(workspace, record, journal.tip, journal.worker.as_ref())?))
+    let FixAttempt { record, journal, claim, .. } = attempt;
+    commit(workspace, attempt).or_else(|error| {
+        bail!("{error:#}; {}", take_back(workspace, claim, record, journal.tip, journal.worker.as_ref())?)
+    })
 }
 
 /// Commits a finished fix and closes its journal. The error says why it is no good. It can be repeated.
 pub(crate) fn commit(workspace: &Workspace, attempt: &FixAttempt) -> Result<()> {
-    interrupt::check()?;
+    workspace.cancel.check()?;
     let (repo, checkout) = (&workspace.repo, &attempt.checkout);
     let record = workspace.store.get(attempt.record.name())?;
     let worker = &record.worker;
@@ -184,11 +181,7 @@ pub(crate) fn commit(workspace: &Workspace, attempt: &FixAttempt) -> Result<()> 
         own.filter_map(|commit| made.parents(commit).get(1)).try_for_each(|&theirs| FixMerges::add(&folder, theirs))?;
     }
     if let Some(dropped) = FixMerges::of(&folder)?.dropping_changes(repo, attempt.journal.tip, tip)? {
-        bail!(
-            "the merge drops the changes of {} to {}",
-            record.target,
-            text::list(dropped.files.iter().map(|it| it.display()))
-        );
+        bail!("the merge drops the changes of {} to {}", record.target, text::list_paths(&dropped.files));
     }
     files::remove(&folder.fix())
 }

@@ -3,55 +3,66 @@
 use super::attempt::{self, FixAttempt};
 use super::journal::FixJournal;
 use super::take_back;
+use crate::branch::resolve;
 use crate::error::{Context, Result};
+use crate::files;
 use crate::git::Oid;
-use crate::land::Request;
+use crate::land::request::{LandRequest, Selection};
 use crate::store::{Record, State, Step, document};
 use crate::worker::wait::{self, Until};
 use crate::worker::{self, stop};
 use crate::workspace::Workspace;
 use crate::worktree::fix_merges::FixMerges;
 use crate::worktree::ownership;
-use crate::{files, notice};
 
-/// Commits or takes back each one for which `is_selected` holds. With `--fix`, it waits for agents that still work.
-pub(crate) fn conclude_all(
-    workspace: &Workspace,
-    request: &Request,
-    is_selected: impl Fn(&Record) -> bool,
-) -> Result<()> {
+/// Commits or takes back each one that the request selects. With `--fix`, it waits for agents that still work.
+pub(crate) fn conclude_all(workspace: &Workspace, request: &LandRequest) -> Result<()> {
+    let is_selected = |record: &Record| match &request.selection {
+        Selection::Named(words) => {
+            words.iter().any(|word| word == record.name().as_str() || resolve::names_branch(word, &record.branch))
+        }
+        Selection::All => true,
+        Selection::Current => workspace.directory.starts_with(&record.worktree.path),
+    };
     let (repo, store) = (&workspace.repo, &workspace.store);
     let with_steps = store.names_with_steps()?;
     let mut attempts = Vec::new();
     for name in store.names()?.iter().filter(|name| store.folder(name).fix().exists() || with_steps.contains(name)) {
         // Whoever has the claim is seeing to the fix.
-        let Some(claim) = store.claim_lock(name).try_acquire()? else { continue };
-        let Some(record) = store.find(name)?.filter(&is_selected) else { continue };
+        let Some(claim) = store.try_claim(name)? else { continue };
+        let Some(record) = store.find(name)?.filter(is_selected) else { continue };
         if let Some(step @ (Step::Merge { .. } | Step::TakeBack { .. })) = store.step_in(&record.worktree)? {
-            notice::warn_on_error(take_back::finish(workspace, &record, &step));
+            workspace.reporter.warn_on_error(take_back::finish(workspace, &claim, &record, &step));
         }
-        let Some(journal) = document::read_or_report::<FixJournal>(&store.folder(name).fix())? else { continue };
+        let Some(journal) = document::read_or_report::<FixJournal>(&store.folder(name).fix(), &workspace.reporter)?
+        else {
+            continue;
+        };
         let record = worker::observe(repo, store, record)?;
         let Ok(checkout) = ownership::verify(repo, &record.worktree) else { continue };
         if record.worker.state.is_live() {
-            if request.fix_rounds == 0 {
+            if request.options.fix_rounds == 0 {
                 continue;
             }
-            notice::progress(format!("{name}: waiting for the fix that an interrupted command began"));
+            workspace.reporter.progress(format!("{name}: waiting for the fix that an interrupted command began"));
         }
-        attempts.push(FixAttempt { record, checkout, journal, _claim: vec![claim] });
+        attempts.push(FixAttempt { record, checkout, journal, claim });
     }
     wait::wait(workspace, attempts.iter().map(|attempt| attempt.record.clone()).collect(), Until::All, None)?;
     for attempt in &attempts {
         let name = attempt.record.name();
-        notice::warn_on_error(
+        workspace.reporter.warn_on_error(
             conclude(workspace, request, attempt).with_context(|| format!("cannot settle the fix of {name}")),
         );
     }
     Ok(())
 }
 
-fn conclude(workspace: &Workspace, request: &Request, attempt @ FixAttempt { journal, .. }: &FixAttempt) -> Result<()> {
+fn conclude(
+    workspace: &Workspace,
+    request: &LandRequest,
+    attempt @ FixAttempt { journal, .. }: &FixAttempt,
+) -> Result<()> {
     let (repo, store, name) = (&workspace.repo, &workspace.store, attempt.record.name());
     let record = worker::observe(repo, store, store.get(name)?)?;
     if record.worker.state == State::Lost {
@@ -71,16 +82,16 @@ fn conclude(workspace: &Workspace, request: &Request, attempt @ FixAttempt { jou
         if attempt.checkout.files_with_new_markers(journal.tip, &journal.conflicts)?.is_empty() {
             return files::remove(&store.folder(name).fix());
         }
-        notice::warn(format!("an interrupted fix of {name} was committed with conflict markers"));
+        workspace.reporter.warn(format!("an interrupted fix of {name} was committed with conflict markers"));
     } else if has_begun && record.worker.state == State::Done {
         // The journal stays, and the queue's refusal names `--commit`.
         if !request.commit && last_merge.map_or(Ok(false), |merge| merge.is_edited_since(&attempt.checkout))? {
             return Ok(());
         }
         let Err(error) = attempt::commit(workspace, attempt) else { return Ok(()) };
-        notice::warn(format!("an interrupted fix of {name} failed: {error:#}"));
+        workspace.reporter.warn(format!("an interrupted fix of {name} failed: {error:#}"));
     }
-    take_back::take_back_interrupted(workspace, &record, journal.tip, journal.worker.as_ref())
+    take_back::take_back_interrupted(workspace, &attempt.claim, &record, journal.tip, journal.worker.as_ref())
 }
 
 /// `left_at` is where the supervisor saw the fixer leave the branch. If it died too, the reflog says who moved it.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::Oid;
 use crate::store::{Worker, document};
 
+/// `fix.json` in the directory of a worktree's record.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FixJournal {
     /// The branch's, before the merge.

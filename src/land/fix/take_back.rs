@@ -3,43 +3,55 @@
 use super::journal::FixJournal;
 use crate::error::{Result, bail};
 use crate::git::{Merged, Merger, Oid};
-use crate::process::interrupt;
-use crate::store::{Record, State, Step, Worker, document};
+use crate::store::{Claim, Record, State, Step, Worker, document};
 use crate::workspace::Workspace;
 use crate::worktree::fix_merges::FixMerges;
 use crate::worktree::{managed_files, ownership};
-use crate::{crash, files, notice, text, worker};
+use crate::{crash, files, text, worker};
 
-/// Takes a fix back to `tip`, and says where the attempt is. The caller has claimed the worktree's name.
+/// Takes a fix back to `tip`, and says where the attempt is.
 ///
 /// `worker` is the one from before the fix. If a kill cuts this short, it stands again, so that the command can be repeated.
-pub(crate) fn take_back(workspace: &Workspace, record: &Record, tip: Oid, worker: Option<&Worker>) -> Result<String> {
+pub(crate) fn take_back(
+    workspace: &Workspace,
+    claim: &Claim,
+    record: &Record,
+    tip: Oid,
+    worker: Option<&Worker>,
+) -> Result<String> {
     begin(workspace, record, tip, worker)?;
-    let outcome = reset(workspace, record, tip, None)?;
+    let outcome = reset(workspace, claim, record, tip, None)?;
     workspace.store.end_step(record.name()).map(|()| outcome)
 }
 
 /// The same for a fix that a killed command left unfinished, which was no fault of the worker's.
 pub(crate) fn take_back_interrupted(
     workspace: &Workspace,
+    claim: &Claim,
     record: &Record,
     tip: Oid,
     worker: Option<&Worker>,
 ) -> Result<()> {
-    finish(workspace, record, &begin(workspace, record, tip, worker)?)
+    finish(workspace, claim, record, &begin(workspace, record, tip, worker)?)
 }
 
 fn begin(workspace: &Workspace, record: &Record, tip: Oid, worker: Option<&Worker>) -> Result<Step> {
     // What failed may have been ended by the interrupt, and then the fix may be good.
-    interrupt::check()?;
+    workspace.cancel.check()?;
     ownership::verify(&workspace.repo, &record.worktree)?;
     let step = Step::TakeBack { from: workspace.repo.tip(&record.branch)?, tip, worker: worker.cloned().map(Box::new) };
     workspace.store.begin_step(&record.worktree, step.clone()).map(|()| step)
 }
 
 /// Takes back a merge that has just failed, as on a full disk. Nobody else has had the time to change anything.
-pub(crate) fn take_back_merge(workspace: &Workspace, record: &Record, tip: Oid, theirs: Oid) -> Result<()> {
-    interrupt::check()?;
+pub(crate) fn take_back_merge(
+    workspace: &Workspace,
+    claim: &Claim,
+    record: &Record,
+    tip: Oid,
+    theirs: Oid,
+) -> Result<()> {
+    workspace.cancel.check()?;
     let checkout = ownership::verify(&workspace.repo, &record.worktree)?;
     // Deleting comes first, as all else needs room.
     workspace
@@ -48,31 +60,31 @@ pub(crate) fn take_back_merge(workspace: &Workspace, record: &Record, tip: Oid, 
         .iter()
         .for_each(|file| _ = files::remove_file(&checkout.path.join(file)));
     workspace.store.use_reserve_if_full();
-    reset(workspace, record, tip, Some(theirs))?;
+    reset(workspace, claim, record, tip, Some(theirs))?;
     workspace.store.end_step(record.name())
 }
 
-/// Finishes a merge or a taking back that was cut short. The caller has claimed the worktree's name.
-pub(crate) fn finish(workspace: &Workspace, record: &Record, step: &Step) -> Result<()> {
+/// Finishes a merge or a taking back that was cut short.
+pub(crate) fn finish(workspace: &Workspace, claim: &Claim, record: &Record, step: &Step) -> Result<()> {
     let (repo, name) = (&workspace.repo, record.name());
     let now = repo.tip(&record.branch)?;
     let outcome = match step {
         &Step::Merge { tip, theirs } if now != Some(tip) && !repo.was_moved_for_fix(&record.branch)? => {
             return leave_to_person(workspace, record, tip, Some(theirs));
         }
-        &Step::Merge { tip, theirs } => reset(workspace, record, tip, Some(theirs))?,
+        &Step::Merge { tip, theirs } => reset(workspace, claim, record, tip, Some(theirs))?,
         &Step::TakeBack { from, tip, .. } if now != from && now != Some(tip) => {
             let merged = FixMerges::of(&workspace.store.folder(name))?.last().map(|merge| merge.theirs);
             return leave_to_person(workspace, record, tip, merged);
         }
         Step::TakeBack { tip, worker, .. } => {
-            let outcome = reset(workspace, record, *tip, None)?;
+            let outcome = reset(workspace, claim, record, *tip, None)?;
             revive(workspace, record, worker.as_deref())?;
             outcome
         }
         Step::Switch { .. } => bail!("it is not a step of a fix"),
     };
-    notice::warn(format!("took back an interrupted fix of {name}: {outcome}"));
+    workspace.reporter.warn(format!("took back an interrupted fix of {name}: {outcome}"));
     workspace.store.end_step(name)
 }
 
@@ -88,7 +100,7 @@ fn leave_to_person(workspace: &Workspace, record: &Record, tip: Oid, merged: Opt
 }
 
 /// Can be repeated from any point. `merged` is the commit of a merge that may be half written.
-fn reset(workspace: &Workspace, record: &Record, tip: Oid, merged: Option<Oid>) -> Result<String> {
+fn reset(workspace: &Workspace, _claim: &Claim, record: &Record, tip: Oid, merged: Option<Oid>) -> Result<String> {
     let (repo, folder) = (&workspace.repo, workspace.store.folder(record.name()));
     let checkout = ownership::verify(repo, &record.worktree)?;
     let kept = format!("refs/boop/fixes/{}/{}", record.name(), text::random_hex(6));

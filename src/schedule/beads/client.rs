@@ -8,10 +8,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::{Context, Kind, Result, bail};
+use crate::process::{self, Input, Isolation};
 use crate::schedule::task::{DEFAULT_PRIORITY, TaskId};
 use crate::store::Variables;
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{notice, process, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -130,15 +131,11 @@ impl Client {
 
     /// Any failure is an error, so that a dead server never looks like an empty queue.
     fn call<T: DeserializeOwned>(&self, words: &[&str]) -> Result<T> {
-        notice::trace(format!("bd {}", words.iter().map(text::quote).collect::<Vec<_>>().join(" ")));
+        log::debug!("bd {}", words.iter().map(text::quote).collect::<Vec<_>>().join(" "));
         let mut command = process::command("bd", &self.main);
+        command.env("BEADS_DIR", &self.database).args(words).args(["--json", "--actor", &self.actor]);
         // Ctrl-C must not cut a claim in two.
-        process::leave_terminal(command.env("BEADS_DIR", &self.database).args(words).args([
-            "--json",
-            "--actor",
-            &self.actor,
-        ]));
-        let output = process::capture(&mut command, None)?;
+        let output = process::capture(&command, &Input::Nothing, Isolation::OwnSession)?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).trim().to_owned();
             bail!(

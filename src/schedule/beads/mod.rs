@@ -11,39 +11,46 @@ use std::time::Duration;
 use client::Client;
 use source::{Scope, Tracker};
 
-use super::book::RunStore;
 use super::draft::{self, Draft};
 use super::graph::TaskGraph;
+use super::options::{ScheduleOptions, SourcePolicy, WorktreeMode};
+use super::report::RunOutcome;
+use super::run_store::RunStore;
+use super::source::Source;
 use super::task::{Progress, Task, TaskId};
-use super::{Options, Report, Source, SourcePolicy, WorktreeMode, drive};
+use super::{drive, scripts};
 use crate::error::{Context, Result};
 use crate::store::Mode;
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{notice, text};
 
+/// Which issues a loop works on.
 pub(crate) enum Backlog {
     Prefix(String),
     /// A specification to plan a feature from, and a description of how work is to be split and done.
     WorkAndFlow(PathBuf, PathBuf),
 }
 
-pub(crate) struct Request {
+/// What `loop` is asked to do.
+pub(crate) struct LoopRequest {
+    pub(crate) options: ScheduleOptions,
     pub(crate) backlog: Backlog,
-    pub(crate) workplace: WorktreeMode,
+    pub(crate) worktree_mode: WorktreeMode,
     pub(crate) takes_features: bool,
     pub(crate) resume_limit: u32,
     pub(crate) poll_interval: Duration,
 }
 
-pub(crate) fn run(workspace: &Arc<Workspace>, request: &Request, options: &Options) -> Result<Report> {
+pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest) -> Result<RunOutcome> {
+    let options = &request.options;
     let client = Client::new(workspace)?;
-    let is_parallel = options.push || workspace.config.run.jobs() > 1;
-    if request.workplace == WorktreeMode::Fresh && is_parallel {
+    let is_parallel = options.land.push || options.jobs(&workspace.config) > 1;
+    if request.worktree_mode == WorktreeMode::Fresh && is_parallel {
         client.require_server_mode()?;
     }
     let mut policy = SourcePolicy {
         mode: Mode::Prefix,
-        workplace: request.workplace,
+        worktree_mode: request.worktree_mode,
         env: client.variables(),
         work_and_flow: None,
         resume_limit: request.resume_limit,
@@ -55,7 +62,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &Request, options: &Optio
         Backlog::WorkAndFlow(work, flow) => {
             let brief = String::from_utf8_lossy(&draft::read_document(workspace, flow)?).into_owned();
             let Some(feature) = feature_for(workspace, &client, options, work, &brief)? else {
-                return Ok(Report::default());
+                return Ok(RunOutcome::default());
             };
             policy.mode = Mode::WorkFlow;
             policy.work_and_flow = workspace.find(work, Path::is_file).zip(workspace.find(flow, Path::is_file));
@@ -63,12 +70,13 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &Request, options: &Optio
         }
     };
     // A loop that lands throws worktrees away, and so must not know the one that another has left for review.
-    let source = format!("beads {label}{}", if request.workplace == WorktreeMode::Fresh { " to land" } else { "" });
-    let (book, client) = (RunStore::of(&workspace.store, &source), client.acting_for(&source));
+    let source = format!("beads {label}{}", if request.worktree_mode == WorktreeMode::Fresh { " to land" } else { "" });
+    let (run_store, client) = (RunStore::of(&workspace.store, &source), client.acting_for(&source));
     let (takes_features, is_dry_run, poll_interval) = (request.takes_features, options.dry_run, request.poll_interval);
     let mut tracker = Tracker {
         client: &client,
-        book: &book,
+        reporter: &workspace.reporter,
+        run_store: &run_store,
         scope,
         takes_features,
         brief,
@@ -82,33 +90,34 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &Request, options: &Optio
         tasks.truncate(options.max.unwrap_or(usize::MAX));
         let progress = tasks
             .iter()
-            .map(|task| if task.is_reopened { Ok(Progress::new(task.id.clone())) } else { book.read(&task.id) });
-        let is_script = |task: &Task, progress: &Progress| super::scripts::is_script(workspace, task, progress);
-        return Ok(Report {
-            lines: TaskGraph::new(&tasks)?.lines(&tasks, &progress.collect::<Result<Vec<_>>>()?, is_script),
-            ..Report::default()
-        });
+            .map(|task| if task.is_reopened { Ok(Progress::new(task.id.clone())) } else { run_store.read(&task.id) });
+        let is_script =
+            |task: &Task, progress: &Progress| scripts::is_script(workspace, &options.agent, task, progress);
+        let progress = progress.collect::<Result<Vec<_>>>()?;
+        return Ok(RunOutcome::listing(TaskGraph::new(&tasks)?.reports(&tasks, &progress, is_script)));
     }
-    drive::drive(workspace, options, &policy, &mut tracker, &book, &label.slug().parse()?)
+    drive::drive(workspace, options, &policy, &mut tracker, &run_store, &label.slug().parse()?)
 }
 
 /// The feature for this specification, planned now unless that was done before. A dry run plans none.
 fn feature_for(
     workspace: &Workspace,
     client: &Client,
-    options: &Options,
+    options: &ScheduleOptions,
     work: &Path,
     flow: &str,
 ) -> Result<Option<TaskId>> {
     let spec = draft::read_document(workspace, work)?;
-    let book = RunStore::of(&workspace.store, &format!("spec {}", text::digest(spec.trim_ascii_end())));
-    let _turn = book.take_turn()?;
+    let run_store = RunStore::of(&workspace.store, &format!("spec {}", text::digest(spec.trim_ascii_end())));
+    let _lock = run_store.lock()?;
     // One that was deleted from the tracker is planned again.
-    let planned = book.cover()?.feature.map_or(Ok(None), |feature| client.find(&feature))?.map(|issue| issue.id);
+    let planned = run_store.meta()?.feature.map_or(Ok(None), |feature| client.find(&feature))?.map(|issue| issue.id);
     if planned.is_some() || options.dry_run {
-        notice::progress(planned.as_ref().map_or(format!("would plan a feature from {}", work.display()), |feature| {
-            format!("going on with the feature {feature}")
-        }));
+        workspace.reporter.progress(
+            planned.as_ref().map_or(format!("would plan a feature from {}", work.display()), |feature| {
+                format!("going on with the feature {feature}")
+            }),
+        );
         return Ok(planned);
     }
     // A dead tracker is found before an agent has been paid.
@@ -118,8 +127,10 @@ fn feature_for(
     let feature = client.create(&title_of(&spec, &work.to_string_lossy()), &description, &["--type=feature"])?;
     file_children(client, &feature, &draft.tasks)
         .with_context(|| format!("the feature {feature} is incomplete, and should be deleted"))?;
-    book.update_cover(|cover| cover.feature = Some(feature.clone()))?;
-    notice::progress(format!("planned the feature {feature}, with {}", text::count(draft.tasks.len(), "issue")));
+    run_store.update_meta(|meta| meta.feature = Some(feature.clone()))?;
+    workspace
+        .reporter
+        .progress(format!("planned the feature {feature}, with {}", text::count(draft.tasks.len(), "issue")));
     draft.discard(workspace);
     Ok(Some(feature))
 }

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use super::client::{Client, Issue, IssueType, Status};
 use crate::error::Result;
-use crate::notice;
-use crate::schedule::Source;
-use crate::schedule::book::RunStore;
-use crate::schedule::task::{Progress, Task, TaskId, TaskState};
+use crate::reporter::Reporter;
+use crate::schedule::run_store::RunStore;
+use crate::schedule::source::Source;
+use crate::schedule::task::{Progress, Task, TaskId};
+use crate::store::TaskState;
 
 /// A longer list is not asked for after each issue, or the cost would grow with its square.
 const ASKS_PER_LIST: usize = 100;
@@ -22,7 +23,8 @@ pub(super) enum Scope {
 
 pub(super) struct Tracker<'a> {
     pub(super) client: &'a Client,
-    pub(super) book: &'a RunStore,
+    pub(super) reporter: &'a Reporter,
+    pub(super) run_store: &'a RunStore,
     pub(super) scope: Scope,
     pub(super) takes_features: bool,
     pub(super) brief: Option<String>,
@@ -38,7 +40,7 @@ pub(super) struct Memory {
     asked: Option<Instant>,
     /// How many more issues may end before that.
     endings_left: usize,
-    has_read_book: bool,
+    has_read_progress: bool,
     parents: HashMap<TaskId, Option<TaskId>>,
     /// Whether a feature that cannot be closed has children. Forgotten when a child ends, and at each poll.
     has_children: HashMap<TaskId, bool>,
@@ -92,7 +94,7 @@ impl Tracker<'_> {
                 let is_finished = !children.is_empty() && children.iter().all(|child| child.status == Status::Closed);
                 if is_finished && !self.is_dry_run {
                     self.client.close(&issue.id, "All of its children are closed")?;
-                    notice::progress(format!("{}: closed, as all of its children are", issue.id));
+                    self.reporter.progress(format!("{}: closed, as all of its children are", issue.id));
                     self.memory.forget_parent_of(&issue);
                     return Ok(None);
                 }
@@ -109,10 +111,10 @@ impl Tracker<'_> {
     fn in_hand(&mut self, ready: &[Issue]) -> Result<Vec<Issue>> {
         let ready: HashSet<_> = ready.iter().map(|issue| &issue.id).collect();
         let mut issues = Vec::new();
-        for progress in self.book.read_all()?.into_iter().filter(|progress| !ready.contains(&progress.id)) {
+        for progress in self.run_store.read_all()?.into_iter().filter(|progress| !ready.contains(&progress.id)) {
             let is_cut_short = progress.is_unreported
                 || progress.state == TaskState::Running
-                || (progress.state == TaskState::Landed && self.book.worktree_of(&progress)?.is_some());
+                || (progress.state == TaskState::Landed && self.run_store.worktree_of(&progress)?.is_some());
             if (is_cut_short || awaits_landing(&progress))
                 && let Some(issue) = self.client.find(&progress.id)?
                 && (is_cut_short || issue.status == Status::Blocked)
@@ -161,7 +163,7 @@ impl Source for Tracker<'_> {
         };
         (self.memory.asked, self.memory.endings_left) = (Some(Instant::now()), issues.len() / ASKS_PER_LIST);
         let mut tasks: Vec<_> = issues.iter().map(|issue| task_of(issue, true)).collect();
-        if !std::mem::replace(&mut self.memory.has_read_book, true) {
+        if !std::mem::replace(&mut self.memory.has_read_progress, true) {
             let in_hand = self.in_hand(&issues)?;
             tasks.extend(in_hand.iter().map(|issue| task_of(issue, false)));
         }
@@ -181,7 +183,7 @@ impl Source for Tracker<'_> {
         if self.is_ours(&issue) {
             return Ok(true);
         }
-        let is_blocked_by_us = issue.status == Status::Blocked && awaits_landing(&self.book.read(id)?);
+        let is_blocked_by_us = issue.status == Status::Blocked && awaits_landing(&self.run_store.read(id)?);
         // A feature may have been given children since it was listed.
         let is_parent = !is_blocked_by_us
             && issue.issue_type == IssueType::Feature
@@ -201,7 +203,7 @@ impl Source for Tracker<'_> {
         if issue.assignee.is_none() && issue.status == Status::Open { Err(error) } else { Ok(self.is_ours(&issue)) }
     }
 
-    fn state_set_by_agent(&mut self, id: &TaskId) -> Result<Option<(TaskState, String)>> {
+    fn state_set_by_others(&mut self, id: &TaskId) -> Result<Option<(TaskState, String)>> {
         let Some(issue) = self.client.find(id)? else {
             return Ok(Some((TaskState::Stopped, "it was deleted from the tracker".to_owned())));
         };
@@ -240,7 +242,7 @@ impl Source for Tracker<'_> {
         match progress.state {
             // bd refuses to close it, and offers it again once the other is closed.
             TaskState::Landed | TaskState::Done if issue.waits_for_another() => {
-                notice::progress(format!("{}: released, as it now waits for another issue", progress.id));
+                self.reporter.progress(format!("{}: released, as it now waits for another issue", progress.id));
                 self.client.give_back(&progress.id, "open", Some(&format!("{note}, but it waits for another issue")))
             }
             TaskState::Landed | TaskState::Done => self.client.close(&progress.id, &format!("git boop: {note}")),

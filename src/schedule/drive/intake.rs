@@ -1,21 +1,23 @@
 //! Taking in the source's tasks, and picking up where an earlier run left each one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::Driver;
+use indexmap::IndexMap;
+
+use super::driver::{Driver, Tracked};
 use crate::error::{Context, Result};
-use crate::notice;
-use crate::schedule::agenda::ReadySet;
 use crate::schedule::graph::TaskGraph;
-use crate::schedule::standing::{self, ResumeAction, Start};
-use crate::schedule::task::{Task, TaskState};
+use crate::schedule::resume_action::{self, ResumeAction};
+use crate::schedule::step::{Event, ListedTask, Start, TaskPhase};
+use crate::schedule::task::{Task, TaskId};
+use crate::store::TaskState;
 
 impl Driver<'_> {
     /// Fails if a task that is still to be done has no agent that can do it.
-    pub(super) fn check(&mut self, tasks: &[Task]) -> Result<()> {
+    pub(super) fn require_agents(&mut self, tasks: &[Task]) -> Result<()> {
         for task in tasks.iter().filter(|task| !task.cancelled) {
             if let Err(error) = self.attempts.job(task)
-                && (task.is_reopened || !self.book.read(&task.id)?.state.satisfies())
+                && (task.is_reopened || !self.run_store.read(&task.id)?.state.satisfies())
             {
                 return Err(error);
             }
@@ -23,107 +25,122 @@ impl Driver<'_> {
         Ok(())
     }
 
+    /// Takes in what people and the source have changed since the last look.
     pub(super) fn refresh(&mut self) -> Result<()> {
-        if self.book.has_rung() {
-            for index in 0..self.tasks.len() {
-                self.progress[index] = self.book.read(&self.tasks[index].id)?;
-                self.note_in_agenda(index);
+        if self.run_store.take_change_signal() {
+            for id in self.tasks.keys().cloned().collect::<Vec<_>>() {
+                self.set_progress(&id, self.run_store.read(&id)?)?;
             }
         }
-        if self.report.halted.is_some() {
+        if self.scheduler.halt().is_some() {
             return Ok(());
         }
-        match self.source.tasks() {
-            Ok(None) => {}
-            Ok(Some(tasks)) => {
-                if notice::warn_on_error(self.check(&tasks).context("going on with the tasks as they were")).is_some() {
-                    self.take_in(tasks)?;
-                }
-            }
-            Err(error) => self.halt(error),
+        let tasks = match self.source.tasks() {
+            Ok(Some(tasks)) => tasks,
+            Ok(None) => return Ok(()),
+            Err(error) => return self.halt(error),
+        };
+        let checked = self.require_agents(&tasks).context("going on with the tasks as they were");
+        match self.workspace.reporter.warn_once_on_error(checked) {
+            Some(()) => self.take_in(tasks),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     /// Replaces the list of tasks, and picks up each one that is new, edited or reopened.
     pub(super) fn take_in(&mut self, mut tasks: Vec<Task>) -> Result<()> {
-        let listed: HashSet<_> = tasks.iter().map(|task| task.id.clone()).collect();
-        let mut known = HashMap::new();
-        for (task, progress) in self.tasks.iter().zip(&self.progress) {
-            // Listed again, such a task has been released, and is as good as new.
-            if self.claimed_elsewhere.contains(&task.id) {
-                continue;
-            }
-            known.insert(&task.id, (task, progress));
-            // One that has left its source stays in the report if this run had a hand in it.
-            if !listed.contains(&task.id) && self.handled.contains(&task.id) && progress.state != TaskState::Pending {
-                self.due.remove(&task.id);
-                tasks.push(Task { needs: Vec::new(), is_reopened: false, ..task.clone() });
-            }
-        }
-        let (mut progress, mut to_pick_up) = (Vec::new(), Vec::new());
-        for (index, task) in tasks.iter().enumerate() {
-            let earlier = known.get(&task.id);
-            let is_news = earlier.is_none_or(|(earlier, progress)| match progress.state {
-                TaskState::Running if !self.due.contains_key(&task.id) => false,
-                // An issue that was given back on purpose would otherwise be taken again at once.
-                TaskState::Stopped | TaskState::Limited if task.is_reopened => false,
-                _ if task.is_reopened => !earlier.is_reopened,
-                _ => earlier.identity.digest != task.identity.digest || earlier.cancelled != task.cancelled,
+        // Listed again, a task that someone else had has been released, and is as good as new.
+        self.tasks.retain(|id, _| self.scheduler.phase(id) != TaskPhase::Elsewhere);
+        tasks.extend(self.unlisted_but_handled(&tasks)?);
+        let to_pick_up: Vec<_> = tasks.iter().filter(|task| self.is_news(task)).map(|task| task.id.clone()).collect();
+        let graph = TaskGraph::new(&tasks)?;
+        let (mut tracked, mut listed) = (IndexMap::new(), Vec::new());
+        for task in tasks {
+            let (progress, verdict) = match self.tasks.get(&task.id) {
+                Some(earlier) => (earlier.progress.clone(), earlier.verdict.clone()),
+                None => (self.run_store.read(&task.id)?, None),
+            };
+            listed.push(ListedTask {
+                id: task.id.clone(),
+                stored: progress.state_given(&task),
+                is_cancelled: task.cancelled,
             });
-            to_pick_up.extend(is_news.then_some(index));
-            progress.push(earlier.map_or_else(|| self.book.read(&task.id), |(_, progress)| Ok((*progress).clone()))?);
+            tracked.insert(task.id.clone(), Tracked { task, progress, verdict });
         }
-        self.graph = TaskGraph::new(&tasks)?;
-        self.agenda = ReadySet::new(&self.graph);
-        self.positions = tasks.iter().map(|task| task.id.clone()).zip(0..).collect();
-        (self.tasks, self.progress) = (tasks, progress);
-        self.claimed_elsewhere.clear();
-        (0..self.tasks.len()).for_each(|index| self.note_in_agenda(index));
-        to_pick_up.iter().try_for_each(|&index| self.pick_up(index))?;
-        // A killed run may have left the worktrees of landed tasks.
-        to_pick_up.retain(|&index| self.state_of(index) == TaskState::Landed);
-        self.remove_worktrees(&to_pick_up)
+        (self.tasks, self.graph) = (tracked, graph.clone());
+        self.tell(Event::Listed(listed, graph))?;
+        let mut landed = Vec::new();
+        for id in to_pick_up {
+            self.pick_up(&id)?;
+            // A killed run may have left the worktree of a landed task.
+            if self.scheduler.state(&id) == TaskState::Landed && self.record_of(&id)?.is_some() {
+                landed.push(id);
+            }
+        }
+        self.tell(Event::FoundLanded(landed))
     }
 
-    fn pick_up(&mut self, index: usize) -> Result<()> {
-        let id = self.tasks[index].id.clone();
-        self.due.remove(&id);
-        if self.progress[index].is_unreported {
-            self.tell_source(index)?;
+    /// The tasks that have left their source, and stay in the report because this run had a hand in them.
+    fn unlisted_but_handled(&mut self, listed: &[Task]) -> Result<Vec<Task>> {
+        let listed: HashSet<_> = listed.iter().map(|task| &task.id).collect();
+        let stays = |Tracked { task, progress, .. }: &&Tracked| {
+            !listed.contains(&task.id) && self.scheduler.has_handled(&task.id) && progress.state != TaskState::Pending
+        };
+        let alone = |tracked: &Tracked| Task { needs: Vec::new(), is_reopened: false, ..tracked.task.clone() };
+        let tasks: Vec<_> = self.tasks.values().filter(stays).map(alone).collect();
+        for task in &tasks {
+            if matches!(self.scheduler.phase(&task.id), TaskPhase::Due(_)) {
+                self.tell(Event::AtRest(task.id.clone()))?;
+            }
         }
-        let (task, progress) = (&self.tasks[index], &self.progress[index]);
+        Ok(tasks)
+    }
+
+    /// Whether the task is new, edited or reopened, and is not under way.
+    fn is_news(&self, task: &Task) -> bool {
+        let Some(Tracked { task: earlier, progress, .. }) = self.tasks.get(&task.id) else { return true };
+        match progress.state {
+            TaskState::Running if !matches!(self.scheduler.phase(&task.id), TaskPhase::Due(_)) => false,
+            // An issue that was given back on purpose would otherwise be taken again at once.
+            TaskState::Stopped | TaskState::Limited if task.is_reopened => false,
+            _ if task.is_reopened => !earlier.is_reopened,
+            _ => earlier.identity.digest != task.identity.digest || earlier.cancelled != task.cancelled,
+        }
+    }
+
+    fn pick_up(&mut self, id: &TaskId) -> Result<()> {
+        self.tell(Event::AtRest(id.clone()))?;
+        if self.tracked(id)?.progress.is_unreported {
+            self.tell_source(id)?;
+        }
+        let Tracked { task, progress, .. } = self.tracked(id)?;
         self.attempts.retarget(progress)?;
         let was_running = progress.state == TaskState::Running;
-        let standing = match standing::of(&self.attempts, task, progress)? {
+        let action = match resume_action::decide(&self.attempts, task, progress)? {
             ResumeAction::Due(Start::Afresh) if progress.state == TaskState::Failed && !self.retries_failed => {
                 ResumeAction::AsStored
             }
             _ if task.cancelled && !was_running => ResumeAction::AsStored,
-            standing => standing,
+            action => action,
         };
-        if !matches!(standing, ResumeAction::AsStored | ResumeAction::Due(_)) {
+        if !matches!(action, ResumeAction::AsStored | ResumeAction::Due(_)) {
             // The claim on a running task was made before; whether it still holds is seen when the worker has ended.
-            if !was_running && !self.source.claim(&id)? {
-                self.claimed_elsewhere.insert(id);
-                self.note_in_agenda(index);
-                return Ok(());
+            if !was_running && !self.source.claim(id)? {
+                return self.tell(Event::ClaimLost(id.clone()));
             }
-            self.handled.insert(id.clone());
-            self.update(index, |progress| (progress.state, progress.reason) = (TaskState::Running, None))?;
+            self.tell(Event::Adopted(id.clone()))?;
+            self.update(id, |progress| (progress.state, progress.reason) = (TaskState::Running, None))?;
         }
-        match standing {
-            ResumeAction::AsStored => {}
-            ResumeAction::Due(start) => drop(self.due.insert(id, start)),
+        match action {
+            ResumeAction::AsStored => Ok(()),
+            ResumeAction::Due(start) => self.tell(Event::Due(id.clone(), start)),
             ResumeAction::Live(record) => {
-                notice::progress(format!("{id}: adopted its running worker"));
-                self.watch(id, &record);
+                self.workspace.reporter.progress(format!("{id}: adopted its running worker"));
+                self.watch(id, &record)
             }
-            ResumeAction::Ended(record) => self.act_on_ending(index, &record)?,
-            ResumeAction::ToLandAgain => self.to_land.push(id),
-            ResumeAction::MergedByHand(state, reason) => self.settle(index, state, Some(reason))?,
+            ResumeAction::Ended(record) => self.report_worker_end(id, &record),
+            ResumeAction::ToLandAgain => self.tell(Event::ReadyToLand(id.clone())),
+            ResumeAction::MergedByHand(state, reason) => self.settle(id, state, Some(reason)),
         }
-        self.note_in_agenda(index);
-        Ok(())
     }
 }

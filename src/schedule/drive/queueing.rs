@@ -1,124 +1,128 @@
-//! Finished tasks on their way through the queue, and out of their worktrees.
+//! Taking finished tasks through the queue and out of their worktrees, beside the main loop.
 
-use std::sync::Arc;
-use std::thread;
+use std::collections::HashMap;
 use std::time::Instant;
 
-use super::{Driver, Event};
-use crate::error::Result;
-use crate::schedule::WorktreeMode;
-use crate::schedule::attempt::{Attempts, Removal};
-use crate::schedule::landing::{self, Landed};
-use crate::schedule::task::{TaskId, TaskState};
-use crate::store::Mode;
-use crate::{crash, notice};
+use super::driver::{Driver, Message};
+use crate::crash;
+use crate::error::{Context, Result};
+use crate::land::{self, LandRequest, LandResults, Outcome, Selection, Verdict};
+use crate::schedule::removal;
+use crate::schedule::step::{Event, QueueAnswer};
+use crate::schedule::task::TaskId;
+use crate::store::TaskState;
 
 impl Driver<'_> {
-    /// Hands all finished tasks to the queue as one batch, unless one is under way.
-    pub(super) fn send_to_queue(&mut self) -> Result<()> {
-        if !self.is_landing {
-            let ids = std::mem::take(&mut self.to_land);
-            self.is_landing = self.land_in_background(ids, 0, Event::Landed)? > 0;
+    pub(super) fn land_in_background(&mut self, tasks: Vec<TaskId>) -> Result<()> {
+        let (tasks, mut request) = self.land_request(tasks)?;
+        // A fix takes an agent's time, so the scheduler starts it apart from the batches.
+        request.options.fix_rounds = 0;
+        if !tasks.is_empty() {
+            self.in_background(move |workspace| {
+                let results = land::land(workspace, &request);
+                crash::point("run-landed");
+                Message::Landed(tasks, results)
+            });
         }
         Ok(())
     }
 
-    /// Gives the number of tasks that were sent.
-    fn land_in_background(
-        &mut self,
-        wanted: Vec<TaskId>,
-        fix_rounds: usize,
-        event: fn(Vec<TaskId>, Landed) -> Event,
-    ) -> Result<usize> {
-        let (mut ids, mut branches) = (Vec::new(), Vec::new());
+    /// Starts from the verdicts that the queue has just given, so that no failing check is run again first.
+    pub(super) fn fix_in_background(&mut self, tasks: Vec<TaskId>) -> Result<()> {
+        let (tasks, request) = self.land_request(tasks)?;
+        let verdicts =
+            tasks.iter().map(|id| self.tracked_mut(id)?.verdict.take().context("the queue has not judged it"));
+        let earlier = LandResults { verdicts: verdicts.collect::<Result<_>>()?, ..LandResults::default() };
+        if !tasks.is_empty() {
+            self.in_background(move |workspace| {
+                let results = land::fix_and_land(workspace, &request, earlier);
+                crash::point("run-landed");
+                Message::Landed(tasks, results)
+            });
+        }
+        Ok(())
+    }
+
+    /// The request for those of the tasks that still have their worktrees. The others are settled.
+    fn land_request(&mut self, wanted: Vec<TaskId>) -> Result<(Vec<TaskId>, LandRequest)> {
+        let (mut tasks, mut branches, mut task_agents) = (Vec::new(), Vec::new(), HashMap::new());
         for id in wanted {
-            let index = self.position(&id)?;
-            match self.attempts.record_of(&self.progress[index])? {
-                Some(record) => {
-                    ids.push(id);
-                    branches.push(record.branch);
-                }
-                None => self.ended_elsewhere(index)?,
+            let Some(record) = self.record_of(&id)? else {
+                self.settle_removed(&id)?;
+                continue;
+            };
+            if let Some(agent) = &self.tracked(&id)?.task.agent {
+                task_agents.insert(record.name().clone(), agent.clone());
             }
+            // By branch, as the name of a worktree that is removed meanwhile may come to mean something else.
+            branches.push(record.branch.to_string());
+            tasks.push(id);
         }
-        let sent = ids.len();
-        if sent > 0 {
-            let (workspace, push, sender) = (Arc::clone(self.workspace), self.options.push, self.sender.clone());
-            thread::spawn(move || {
-                sender.send(event(ids, landing::land(&workspace, &branches, push, fix_rounds))).is_ok()
+        let request = LandRequest::new(Selection::Named(branches), self.options.land.clone());
+        Ok((tasks, LandRequest { commit: true, agent: self.options.agent.clone(), task_agents, ..request }))
+    }
+
+    pub(super) fn queue_answered(&mut self, tasks: Vec<TaskId>, results: Result<LandResults>) -> Result<()> {
+        let records = tasks.iter().map(|id| self.record_of(id)).collect::<Result<Vec<_>>>()?;
+        let LandResults { verdicts, failure, .. } =
+            results.unwrap_or_else(|error| LandResults { failure: Some(error), ..LandResults::default() });
+        // A worktree that was removed while it waited stops the whole batch. The next one leaves it out.
+        if failure.is_some() && records.iter().any(Option::is_none) {
+            return tasks.into_iter().try_for_each(|id| self.tell(Event::ReadyToLand(id)));
+        }
+        let (mut verdicts, mut answers) = (verdicts.into_iter(), Vec::new());
+        for (id, record) in tasks.into_iter().zip(records) {
+            if let Some(record) = &record {
+                self.note_totals(&id, record)?;
+            }
+            let verdict = verdicts.next();
+            let (state, reason) = match &verdict {
+                Some(verdict) => task_ending(verdict),
+                None => (TaskState::Conflict, failure.as_ref().map(|error| format!("{error:#}"))),
+            };
+            let fixable = verdict.filter(Verdict::is_fixable);
+            answers.push(QueueAnswer {
+                id: id.clone(),
+                state,
+                reason,
+                is_fixable: fixable.is_some(),
+                has_worktree: record.is_some(),
             });
+            self.tracked_mut(&id)?.verdict = fixable;
         }
-        Ok(sent)
+        if let Some(error) = failure {
+            self.halt(error)?;
+        }
+        self.tell(Event::QueueAnswered(answers))
     }
 
-    /// A fix takes an agent's time, so it goes on beside the batches that follow.
-    pub(super) fn queue_answered(&mut self, ids: Vec<TaskId>, landed: Landed) -> Result<()> {
-        self.is_landing = false;
-        let rounds = self.options.fix_rounds;
-        let to_fix = self.take_results(ids, landed, rounds > 0)?;
-        self.fixes += self.land_in_background(to_fix, rounds, Event::Fixed)?;
-        Ok(())
-    }
-
-    pub(super) fn fix_ended(&mut self, ids: Vec<TaskId>, landed: Landed) -> Result<()> {
-        self.fixes -= ids.len();
-        self.take_results(ids, landed, false).map(drop)
-    }
-
-    /// Settles the tasks, but for those that are to be fixed, which it gives back.
-    fn take_results(&mut self, ids: Vec<TaskId>, landed: Landed, may_fix: bool) -> Result<Vec<TaskId>> {
-        let records = ids.iter().map(|id| self.attempts.record_of(&self.progress[self.position(id)?]));
-        let records = records.collect::<Result<Vec<_>>>()?;
-        if let Some(error) = landed.failure {
-            // A worktree that was removed while it waited stops the whole batch. The next one leaves it out.
-            if records.iter().any(Option::is_none) {
-                self.to_land.extend(ids);
-                return Ok(Vec::new());
-            }
-            self.halt(error);
-        }
-        let (mut to_fix, mut to_remove) = (Vec::new(), Vec::new());
-        for ((id, ending), record) in ids.into_iter().zip(landed.endings).zip(records) {
-            let index = self.position(&id)?;
-            if ending.is_fixable && may_fix && self.report.halted.is_none() {
-                to_fix.push(id);
-                continue;
-            }
-            if let Some(record) = record {
-                self.note_totals(index, &record)?;
-            } else if !ending.state.is_success() {
-                self.ended_elsewhere(index)?;
-                continue;
-            }
-            self.settle(index, ending.state, ending.reason)?;
-            to_remove.extend(ending.state.is_success().then_some(index));
-        }
+    /// Removes the worktrees of landed tasks. A `pre-remove` hook may be slow, so the main loop does not wait.
+    pub(super) fn remove_in_background(&mut self, tasks: &[TaskId], spares: usize) -> Result<()> {
         crash::point("run-settled");
-        self.remove_worktrees(&to_remove).map(|()| to_fix)
-    }
-
-    /// In the background, since a `pre-remove` hook may be slow.
-    pub(super) fn remove_worktrees(&mut self, landed: &[usize]) -> Result<()> {
-        let records = landed.iter().filter_map(|&index| self.attempts.record_of(&self.progress[index]).transpose());
-        let names = records.map(|record| Ok(record?.name().to_string())).collect::<Result<Vec<_>>>()?;
-        if !names.is_empty() && self.attempts.policy.workplace == WorktreeMode::Fresh {
-            let (workspace, sender) = (Arc::clone(self.workspace), self.sender.clone());
-            if self.removals == 0 {
-                self.removing_since = Instant::now();
-            }
-            self.removals += 1;
-            // A tracker may have more issues than it has shown.
-            let may_start_more = self.options.keeps_going
-                || self.attempts.policy.mode != Mode::Run
-                || self.agenda.count(TaskState::Pending) > 0;
-            let spares = if may_start_more { workspace.config.run.jobs() } else { 0 };
-            thread::spawn(move || {
-                (
-                    notice::warn_on_error(Attempts::remove(&workspace, names, Removal::Landed { spares })),
-                    sender.send(Event::Removed).is_ok(),
-                )
-            });
+        self.removing_since.get_or_insert_with(Instant::now);
+        let mut names = Vec::new();
+        for id in tasks {
+            names.extend(self.record_of(id)?.map(|record| record.name().to_string()));
         }
+        self.in_background(move |workspace| {
+            workspace.reporter.warn_on_error(removal::remove_landed(workspace, names, spares));
+            Message::Removed
+        });
         Ok(())
+    }
+}
+
+/// The state and the reason that a verdict gives its task.
+fn task_ending(verdict: &Verdict) -> (TaskState, Option<String>) {
+    let last_words = verdict.check.as_ref().and_then(|check| check.tail.lines().last());
+    let reason = match (&verdict.reason, last_words) {
+        (Some(reason), Some(words)) => Some(format!("{reason}: {}", words.trim())),
+        (reason, _) => reason.clone(),
+    };
+    match verdict.outcome {
+        Outcome::Landed | Outcome::UpToDate | Outcome::WouldLand => (TaskState::Landed, None),
+        _ if verdict.check.is_some() => (TaskState::VerifyFailed, reason),
+        // A refusal too is for a person to clear, after which the same work can land.
+        _ => (TaskState::Conflict, reason),
     }
 }

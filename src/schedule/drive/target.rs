@@ -1,20 +1,23 @@
 //! The branch that a run lands on, given where earlier runs of the same tasks did.
 
 use crate::branch::{base, merged};
-use crate::config::Origin;
 use crate::error::Result;
 use crate::git::Branch;
-use crate::schedule::Options;
-use crate::schedule::book::RunStore;
-use crate::schedule::task::TaskState;
+use crate::schedule::options::ScheduleOptions;
+use crate::schedule::run_store::RunStore;
+use crate::store::TaskState;
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{notice, text};
 
 /// `--into`, or that of an earlier run, for as long as its branch exists and `--base` names no other.
-pub(super) fn gathering_branch(workspace: &Workspace, options: &Options, book: &RunStore) -> Result<Option<Branch>> {
-    match book.cover()?.into.filter(|_| options.into.is_none() && *workspace.config.origin("base") != Origin::Flag) {
+pub(super) fn gathering_branch(
+    workspace: &Workspace,
+    options: &ScheduleOptions,
+    run_store: &RunStore,
+) -> Result<Option<Branch>> {
+    match run_store.meta()?.into.filter(|_| options.into.is_none() && options.base.branch.is_none()) {
         Some(earlier) if base::target_tip(workspace, &earlier)?.is_some() => {
-            notice::progress(format!("going on with --into {earlier}; --base names another target"));
+            workspace.reporter.progress(format!("going on with --into {earlier}; --base names another target"));
             Ok(Some(earlier))
         }
         _ => Ok(options.into.clone()),
@@ -22,15 +25,15 @@ pub(super) fn gathering_branch(workspace: &Workspace, options: &Options, book: &
 }
 
 /// A landed task stays landed. A squash by hand can hide its work, so this is no reason to run it again.
-pub(super) fn warn_of_work_elsewhere(workspace: &Workspace, book: &RunStore, target: &Branch) -> Result<()> {
-    let Some(earlier) = book.cover()?.target.filter(|earlier| earlier != target) else { return Ok(()) };
-    let landed = book.read_all()?.into_iter().filter(|progress| progress.state == TaskState::Landed);
+pub(super) fn warn_of_work_elsewhere(workspace: &Workspace, run_store: &RunStore, target: &Branch) -> Result<()> {
+    let Some(earlier) = run_store.meta()?.target.filter(|earlier| earlier != target) else { return Ok(()) };
+    let landed = run_store.read_all()?.into_iter().filter(|progress| progress.state == TaskState::Landed);
     let landed: Vec<_> = landed.filter_map(|progress| Some((progress.attempt?.tip?, progress.id))).collect();
     let tips: Vec<_> = landed.iter().map(|(tip, _)| *tip).filter(|&tip| workspace.repo.has_commit(tip)).collect();
     let merged = merged::find(workspace, target, &tips)?;
     let missing = text::list(landed.iter().filter(|(tip, _)| !merged.contains_key(tip)).map(|(_, id)| id));
     if !missing.is_empty() {
-        notice::warn(format!(
+        workspace.reporter.warn(format!(
             "{target} seems to lack what landed on {earlier}: {missing}; merge {earlier}, or use `git boop task retry`"
         ));
     }

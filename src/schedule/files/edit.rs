@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::TaskFolder;
+use super::folder::TaskFolder;
 use crate::error::{Kind, Result, bail};
-use crate::schedule::book::RunStore;
-use crate::schedule::task::{Progress, Task, TaskReport, TaskState};
+use crate::schedule::report::TaskReport;
+use crate::schedule::run_store::RunStore;
+use crate::schedule::task::{Progress, Task};
+use crate::store::TaskState;
 use crate::text::{self, quote};
 use crate::worker;
 use crate::workspace::Workspace;
@@ -22,7 +24,7 @@ pub(crate) enum Edit {
 
 /// The folders that have been run, or else `tasks`.
 pub(crate) fn known_folders(workspace: &Workspace) -> Result<Vec<TaskFolder>> {
-    let mut names: Vec<_> = RunStore::covers(&workspace.store)?.into_iter().filter_map(|cover| cover.folder).collect();
+    let mut names: Vec<_> = RunStore::all_meta(&workspace.store)?.into_iter().filter_map(|meta| meta.folder).collect();
     names.extend(names.is_empty().then(|| "tasks".into()));
     let mut folders = names
         .iter()
@@ -40,32 +42,38 @@ pub(crate) fn apply(
     words: &[String],
     dry_run: bool,
 ) -> Result<Vec<TaskReport>> {
-    let mut shelf = Shelf::new();
-    let found = words.iter().map(|word| find(workspace, &mut shelf, folder, word)).collect::<Result<Vec<_>>>()?;
+    let mut read_folders = ReadFolders::new();
+    let found =
+        words.iter().map(|word| find(workspace, &mut read_folders, folder, word)).collect::<Result<Vec<_>>>()?;
     for (folder, task) in &found {
-        let book = folder.book(workspace);
-        change(workspace, &book, edit, task, &mut book.read(&task.id)?)?;
+        let run_store = folder.run_store(workspace);
+        change(workspace, &run_store, edit, task, &mut run_store.read(&task.id)?)?;
     }
     let mut named: IndexMap<_, (_, HashSet<_>)> = IndexMap::new();
     for (folder, task) in &found {
-        let book = folder.book(workspace);
+        let run_store = folder.run_store(workspace);
         if !dry_run {
-            book.update(&task.id, |progress| change(workspace, &book, edit, task, progress))?;
-            book.ring()?;
+            run_store.update(&task.id, |progress| change(workspace, &run_store, edit, task, progress))?;
+            run_store.signal_change()?;
         }
         named.entry(&folder.path).or_insert((folder, HashSet::new())).1.insert(&task.id);
     }
-    let mut lines = Vec::new();
+    let mut reports = Vec::new();
     for (folder, ids) in named.into_values() {
-        lines.extend(folder.list(workspace)?.into_iter().filter(|line| ids.contains(&line.id)));
+        reports.extend(folder.list(workspace)?.into_iter().filter(|report| ids.contains(&report.id)));
     }
-    Ok(lines)
+    Ok(reports)
 }
 
 /// The folders that a word's directory, or its having none, stands for, with their tasks by id. Each is read once.
-type Shelf = HashMap<Option<PathBuf>, Vec<(TaskFolder, IndexMap<String, Task>)>>;
+type ReadFolders = HashMap<Option<PathBuf>, Vec<(TaskFolder, IndexMap<String, Task>)>>;
 
-fn find(workspace: &Workspace, shelf: &mut Shelf, folder: Option<&Path>, word: &str) -> Result<(TaskFolder, Task)> {
+fn find(
+    workspace: &Workspace,
+    read_folders: &mut ReadFolders,
+    folder: Option<&Path>,
+    word: &str,
+) -> Result<(TaskFolder, Task)> {
     let path = Path::new(word);
     let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).or(folder);
     let id =
@@ -74,7 +82,7 @@ fn find(workspace: &Workspace, shelf: &mut Shelf, folder: Option<&Path>, word: &
         let tasks = folder.read(workspace)?.0.into_iter().map(|task| (task.id.to_string(), task)).collect();
         Ok((folder, tasks))
     };
-    let folders = match shelf.entry(parent.map(Path::to_owned)) {
+    let folders = match read_folders.entry(parent.map(Path::to_owned)) {
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(new) => {
             let folders =
@@ -99,7 +107,7 @@ fn find(workspace: &Workspace, shelf: &mut Shelf, folder: Option<&Path>, word: &
     })
 }
 
-fn change(workspace: &Workspace, book: &RunStore, edit: Edit, task: &Task, progress: &mut Progress) -> Result<()> {
+fn change(workspace: &Workspace, run_store: &RunStore, edit: Edit, task: &Task, progress: &mut Progress) -> Result<()> {
     let refused = |why: &str| {
         Kind::Refused.because(format!(
             "{} cannot be {}: {why}",
@@ -107,12 +115,12 @@ fn change(workspace: &Workspace, book: &RunStore, edit: Edit, task: &Task, progr
             if edit == Edit::Cancel { "cancelled" } else { "retried" }
         ))
     };
-    let record = book.worktree_of(progress)?;
+    let record = run_store.worktree_of(progress)?;
     let worker = record.map(|record| worker::observe(&workspace.repo, &workspace.store, record)).transpose()?;
     if let Some(record) = worker.filter(|record| record.worker.state.is_live()) {
         bail!(refused("it is running").hint(format!("end its worker first: git boop stop {}", quote(record.name()))));
     }
-    if progress.state == TaskState::Running && book.is_in_use()? {
+    if progress.state == TaskState::Running && run_store.is_in_use()? {
         bail!(refused("it is running").hint("it is being started or landed; try again in a moment"));
     }
     match edit {

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::error::{Failure, Kind, Result, bail};
+use crate::reporter::Reporter;
 use crate::schedule::task::{DEFAULT_PRIORITY, Task, TaskId};
-use crate::{notice, text};
+use crate::text;
 
 const MAX_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 16;
@@ -50,7 +51,7 @@ impl TryFrom<String> for Priority {
 }
 
 /// `file` is how messages name it.
-pub(super) fn parse(id: TaskId, file: &Path, content: &[u8]) -> Result<Task> {
+pub(super) fn parse(id: TaskId, file: &Path, content: &[u8], reporter: &Reporter) -> Result<Task> {
     let bad =
         |line: usize, message: &str| Kind::InvalidInput.because(format!("{}, line {line}: {message}", file.display()));
     let content = text::unix_text(content);
@@ -78,7 +79,7 @@ pub(super) fn parse(id: TaskId, file: &Path, content: &[u8]) -> Result<Task> {
     let Some(keys) = read::<Option<Keys<IgnoredAny>>>(&yaml).map_err(explain)? else {
         return Ok(Task::new(id, Some(file.to_owned()), lines[opening + 2 + length..].concat()));
     };
-    warn_of_near_misses(file, &yaml);
+    warn_of_near_misses(file, &yaml, reporter);
     // Read as text in either shape, so that the id 01 does not become the number 1.
     let needs = match read::<Keys<String>>(&yaml) {
         Ok(one) => Vec::from_iter(one.needs),
@@ -96,11 +97,11 @@ pub(super) fn parse(id: TaskId, file: &Path, content: &[u8]) -> Result<Task> {
 }
 
 /// A misspelt `needs` would pass for a key of the user's, and start the task too early.
-fn warn_of_near_misses(file: &Path, yaml: &str) {
+fn warn_of_near_misses(file: &Path, yaml: &str, reporter: &Reporter) {
     for key in read::<BTreeMap<String, IgnoredAny>>(yaml).unwrap_or_default().into_keys() {
         let is_near = |known: &&str| strsim::damerau_levenshtein(&key.to_lowercase(), known) <= 1;
         if let Some(known) = KEYS.into_iter().find(is_near).filter(|known| *known != key) {
-            notice::warn(format!("{}: boop ignores the key '{key}'; its own is '{known}'", file.display()));
+            reporter.warn_once(format!("{}: boop ignores the key '{key}'; its own is '{known}'", file.display()));
         }
     }
 }
@@ -117,7 +118,7 @@ mod tests {
     use super::*;
 
     fn parsed(content: &str) -> Result<Task> {
-        parse(TaskId("t".to_owned()), Path::new("t.md"), content.as_bytes())
+        parse(TaskId("t".to_owned()), Path::new("t.md"), content.as_bytes(), &Reporter::silent())
     }
 
     #[test]

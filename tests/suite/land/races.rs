@@ -71,3 +71,28 @@ fn three_clones_racing_to_push_land_every_branch_exactly_once() {
         assert_settled(&world);
     }
 }
+
+#[test]
+fn no_worker_is_resumed_while_its_leftovers_are_being_committed() {
+    let world = World::new();
+    world.boop("spawn --wait --agent shell w -m 'echo >>$TEST_ROOT/runs; touch left'").ok();
+    let hook = format!("echo >$TEST_ROOT/committing\n{}", crate::support::GATE);
+    world.write_program(".git/hooks/pre-commit", &hook);
+    let land = world.boop("land w --commit").start();
+    world.await_line("../committing");
+    let resume = world.script("git boop resume w --wait 2>$TEST_ROOT/said").start();
+    assert_eq!(world.await_line("../said"), "waiting for another command that acts on w");
+    assert_eq!(world.read("../runs").lines().count(), 1);
+    world.open_gate();
+    assert_eq!([land, resume].map(|child| crate::support::Ran::of(child).code), [Some(0); 2]);
+}
+
+#[test]
+fn leftovers_are_not_committed_while_another_command_has_the_worktree() {
+    let world = World::new();
+    world.boop("spawn --wait --agent shell w -m 'touch left'").ok();
+    let claim = std::fs::File::create(world.main.join(".git/boop/locks/w.claim")).unwrap();
+    claim.lock().unwrap();
+    assert_eq!(world.boop("land w --commit").json_exiting(1)["results"][0]["code"], "busy");
+    assert_eq!(world.sh_in("w", "git status --porcelain"), "?? left");
+}

@@ -13,6 +13,7 @@ mod model;
 mod outcomes;
 mod scripts;
 mod service;
+mod side_by_side;
 mod tracker;
 
 use std::process::Child;

@@ -1,12 +1,16 @@
 //! Running commands, and writing down what a user would see.
 
 use std::os::unix::fs::symlink;
+use std::path::Path;
 
 use super::placeholders::Placeholders;
+use crate::support::schema::assert_fits;
 use crate::support::{Cmd, Ran, World, binaries};
 
 /// All that commands find on PATH besides boop, so that no installed agent or tracker shows.
 const PROGRAMS: [&str; 4] = ["git", "sh", "sleep", "cat"];
+
+const SCHEMAS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/schema/output");
 
 /// Whether two commits of the same content are one must not depend on the clock.
 const COMMIT_DATE: &str = "2026-01-01T00:00:00Z";
@@ -47,6 +51,11 @@ impl<'a> Terminal<'a> {
             (Format::Json, Some((own, passed_on))) => format!("git boop {own} --json -- {passed_on}"),
         };
         let ran = self.command(&line).run();
+        if matches!(self.format, Format::Json) && ran.stdout.starts_with("{\n") {
+            let verb = arguments.split(' ').find(|word| Path::new(SCHEMAS).join(format!("{word}.json")).exists());
+            // A command that names no verb fails as every verb can.
+            assert_fits(&format!("output/{}", verb.unwrap_or("status")), &ran.json());
+        }
         let (stdout, stderr) = (self.placeholders.apply(&ran.stdout), self.placeholders.apply(&ran.stderr));
         self.transcript += &screen(&line, &Ran { stdout, stderr, ..ran });
     }

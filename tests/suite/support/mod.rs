@@ -3,6 +3,7 @@
 mod fixture;
 mod processes;
 mod run;
+pub(crate) mod schema;
 
 use std::ffi::OsStr;
 use std::fs;

@@ -1,0 +1,28 @@
+//! A verb that boop does not have: like git, it runs the program of that name.
+
+use std::ffi::OsString;
+
+use clap::Command;
+
+use super::answer::Answer;
+use super::common::Common;
+use crate::error::{Kind, Result, bail};
+use crate::{process, text};
+
+/// Becomes `git-boop-VERB`, and so returns only with the reason why not.
+pub(super) fn run(words: &[OsString], common: &Common, grammar: &Command) -> Result<Answer> {
+    let verb = words[0].to_string_lossy();
+    let Some(program) = which::which(format!("git-boop-{verb}")).ok().filter(|_| !verb.contains('/')) else {
+        let nearest = text::similar(&verb, grammar.get_subcommands().map(Command::get_name));
+        let guess = nearest.map(|nearest| format!("the nearest is `{nearest}`; ")).unwrap_or_default();
+        bail!(
+            Kind::Usage
+                .because(format!("'{}' is not a verb of git boop", text::printable(&verb)))
+                .hint(format!("{guess}`git boop -h` lists the verbs"))
+        );
+    };
+    let has_json_before = common.json && !words.contains(&"--json".into());
+    let flags = [(has_json_before, "--json"), (common.quiet, "--quiet"), (common.verbose, "--verbose")];
+    let passed_on = flags.into_iter().filter_map(|(is_given, flag)| is_given.then_some(flag));
+    Err(process::become_program(process::command(program, &common.call()?.directory).args(passed_on).args(&words[1..])))
+}

@@ -1,0 +1,147 @@
+//! Saying why a branch did not land, what it collided with, and which commands resolve that.
+
+use std::path::PathBuf;
+
+use crate::config::Strategy;
+use crate::error::Result;
+use crate::git::{Checkout, Oid};
+use crate::land::candidate::Candidate;
+use crate::land::next_steps;
+use crate::land::report::{FailedCheck, LandCode, Outcome, Verdict};
+use crate::land::request::LandRequest;
+use crate::store::ledger::Landing;
+use crate::text::{self, quote};
+use crate::workspace::Workspace;
+
+/// Writes the verdicts of branches that did not land.
+pub(crate) struct Explainer<'a> {
+    workspace: &'a Workspace,
+    request: &'a LandRequest,
+    /// What a dry run would have landed by now, and so is not in the ledger.
+    pretended: Vec<Landing>,
+}
+
+impl<'a> Explainer<'a> {
+    pub(crate) fn new(workspace: &'a Workspace, request: &'a LandRequest) -> Explainer<'a> {
+        Explainer { workspace, request, pretended: Vec::new() }
+    }
+
+    pub(crate) fn note(&mut self, landing: &Landing) {
+        if !self.request.moves_targets() {
+            self.pretended.push(landing.clone());
+        }
+    }
+
+    pub(crate) fn conflict(&self, candidate: &Candidate, onto: Oid, files: Vec<PathBuf>) -> Result<Verdict> {
+        let repo = &self.workspace.repo;
+        let landings = self.landings_since(candidate, onto)?;
+        let changed =
+            repo.changed_paths(&landings.iter().map(|landing| (landing.onto, landing.commit)).collect::<Vec<_>>())?;
+        let colliding =
+            landings.into_iter().zip(changed).filter(|(_, paths)| paths.iter().any(|path| files.contains(path)));
+        let collided_with: Vec<_> = colliding.map(|(landing, _)| landing.name).collect();
+        let other = match repo.last_change(candidate.tip, onto, &files)? {
+            _ if !collided_with.is_empty() => text::list(&collided_with),
+            Some(commit) => {
+                format!("{} ({} {})", candidate.submission.target, commit.short(), repo.commit(commit)?.subject())
+            }
+            None => candidate.submission.target.to_string(),
+        };
+        let reason = match files.as_slice() {
+            // Git names no file when, say, a directory was split and the branch adds to it.
+            [] => format!("conflicts with {other} over where its files belong"),
+            files => format!("conflicts with {other} in {}", text::list_paths(files)),
+        };
+        let next_steps = self.repair_steps(candidate, onto, "# resolve the conflicts, then", true)?;
+        Ok(Verdict {
+            collided_with,
+            next_steps,
+            onto: Some(onto),
+            ..candidate.submission.verdict(Outcome::Conflict).because(LandCode::Conflict, reason).with_files(files)
+        })
+    }
+
+    pub(crate) fn failed_check(&self, candidate: &Candidate, onto: Oid, check: FailedCheck) -> Result<Verdict> {
+        let collided_with: Vec<_> =
+            self.landings_since(candidate, onto)?.into_iter().map(|landing| landing.name).collect();
+        let since = if collided_with.is_empty() {
+            String::new()
+        } else {
+            format!(", which now has {}", text::list(&collided_with))
+        };
+        let reason = format!("the check {} once it was merged into {}{since}", check.how, candidate.submission.target);
+        let advice = format!(
+            "# make `{}` pass there, then",
+            self.request.options.check(&self.workspace.config).unwrap_or_default()
+        );
+        let next_steps = self.repair_steps(candidate, onto, &advice, false)?;
+        Ok(Verdict {
+            collided_with,
+            next_steps,
+            check: Some(check),
+            onto: Some(onto),
+            ..candidate.submission.verdict(Outcome::VerifyFailed).because(LandCode::CheckFailed, reason)
+        })
+    }
+
+    /// No branch is to blame, so this is a refusal.
+    pub(crate) fn broken_target(&self, candidate: &Candidate, check: &FailedCheck) -> Verdict {
+        let target = &candidate.submission.target;
+        let verdict = candidate.submission.verdict(Outcome::Refused).because(
+            LandCode::TargetBroken,
+            format!("the target {target} already fails the check by itself (it {})", check.how),
+        );
+        Verdict { check: Some(check.clone()), ..verdict }
+            .then(format!("# mend {target} or the check, or land a branch that mends {target}, then"))
+            .then(self.land_again(candidate))
+    }
+
+    pub(crate) fn in_the_way(&self, candidate: &Candidate, checkout: &Checkout, files: Vec<PathBuf>) -> Verdict {
+        let reason =
+            format!("it would overwrite your files in {}: {}", checkout.path.display(), text::list_paths(&files));
+        let verdict = candidate.submission.refused(LandCode::InTheWay, reason).with_files(files);
+        verdict.then("# commit them, or move them out of the way, then").then(self.land_again(candidate))
+    }
+
+    /// The landings that `onto` has and the branch has not.
+    fn landings_since(&self, candidate: &Candidate, onto: Oid) -> Result<Vec<Landing>> {
+        let since = self.workspace.repo.graph(&[onto], &[candidate.tip])?;
+        let recorded =
+            self.workspace.store.entries()?.into_iter().flat_map(|entry| entry.moves).flat_map(|step| step.landings);
+        Ok(recorded.chain(self.pretended.iter().cloned()).filter(|landing| since.contains(landing.commit)).collect())
+    }
+
+    fn repair_steps(&self, candidate: &Candidate, onto: Oid, advice: &str, is_conflict: bool) -> Result<Vec<String>> {
+        let (repo, submission) = (&self.workspace.repo, &candidate.submission);
+        if !self.pretended.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_on_target = repo.tip(&submission.target)?.map_or(Ok(false), |tip| repo.contains(tip, onto))?;
+        let is_shadowed = repo.read_ref(&format!("refs/tags/{}", submission.target))?.is_some();
+        let revision = if !is_on_target {
+            onto.short()
+        } else {
+            quote(if is_shadowed { submission.target.to_ref() } else { submission.target.to_string() })
+        };
+        let rebases = self.request.options.strategy(&self.workspace.config) == Strategy::Rebase;
+        let is_behind = is_conflict || !repo.contains(candidate.tip, onto)?;
+        let mut steps = next_steps::on_branch(self.workspace, &submission.branch, candidate.checkout.as_ref(), |git| {
+            let catch_up = format!("{git} {} {revision}", if rebases { "rebase" } else { "merge --no-edit" });
+            let finish = match (is_conflict, rebases) {
+                (true, true) => "-c core.editor=true rebase --continue",
+                (true, false) => "commit --no-edit --cleanup=strip",
+                (false, _) => "commit -m 'Make the check pass'",
+            };
+            let mut steps = Vec::from_iter(is_behind.then_some(catch_up));
+            steps.extend([advice.to_owned(), format!("{git} add -A"), format!("{git} {finish}")]);
+            steps.extend((is_conflict && rebases).then(|| "# repeat that each time the rebase stops, then".to_owned()));
+            steps
+        });
+        steps.push(self.land_again(candidate));
+        Ok(steps)
+    }
+
+    fn land_again(&self, candidate: &Candidate) -> String {
+        next_steps::land_again(self.request, &candidate.submission)
+    }
+}

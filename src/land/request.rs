@@ -1,0 +1,103 @@
+//! What the queue is asked to do.
+
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
+
+use crate::config::{Config, Strategy, TrustScope};
+use crate::error::Result;
+use crate::git::Branch;
+use crate::store::Name;
+use crate::store::ledger::EntryId;
+use crate::worker::AgentOptions;
+
+/// Which branches to land.
+#[derive(Debug, Clone)]
+pub(crate) enum Selection {
+    /// Worktrees or branches, in the order in which they land.
+    Named(Vec<String>),
+    /// Every worktree whose worker is done.
+    All,
+    /// The branch of the worktree that the user stands in.
+    Current,
+}
+
+/// How far a request goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LandMode {
+    /// `--dry-run`
+    MergeOnly,
+    /// `--verify-only`
+    MergeAndCheck,
+    Land,
+}
+
+/// What `land`, `run` and `loop` all say about landing. Each value that is given outranks the configuration.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct LandOptions {
+    pub(crate) strategy: Option<Strategy>,
+    /// The check's shell line. An empty one means that there is no check.
+    pub(crate) check: Option<String>,
+    /// The most branches that are checked together.
+    pub(crate) batch: Option<NonZeroUsize>,
+    pub(crate) push: bool,
+    /// How often a conflict or a failed check is handed back to the agent.
+    pub(crate) fix_rounds: usize,
+}
+
+impl LandOptions {
+    pub(crate) fn strategy(&self, config: &Config) -> Strategy {
+        self.strategy.unwrap_or(config.land.strategy)
+    }
+
+    pub(crate) fn check<'a>(&'a self, config: &'a Config) -> Option<&'a str> {
+        config.land.check(self.check.as_deref())
+    }
+
+    /// Refuses if landing would run an untrusted command from `.boop.toml`.
+    pub(crate) fn require_trust(&self, config: &Config) -> Result<()> {
+        config.require_trust_except(TrustScope::Land, if self.check.is_some() { &["land.verify"] } else { &[] })
+    }
+}
+
+/// One use of the queue.
+#[derive(Debug, Clone)]
+pub(crate) struct LandRequest {
+    pub(crate) selection: Selection,
+    /// The branch to land on, in place of each worktree's own target.
+    pub(crate) into: Option<Branch>,
+    pub(crate) mode: LandMode,
+    /// First commit whatever is uncommitted.
+    pub(crate) commit: bool,
+    pub(crate) options: LandOptions,
+    /// For the agents that fix.
+    pub(crate) agent: AgentOptions,
+    /// The agents that task files name, by their worktrees.
+    pub(crate) task_agents: HashMap<Name, String>,
+    /// The entry of the ledger that records the landings.
+    pub(crate) entry: EntryId,
+}
+
+impl LandRequest {
+    /// Lands what is committed, on each worktree's own target, as a new entry.
+    pub(crate) fn new(selection: Selection, options: LandOptions) -> LandRequest {
+        LandRequest {
+            selection,
+            into: None,
+            mode: LandMode::Land,
+            commit: false,
+            agent: AgentOptions { check: options.check.clone(), ..AgentOptions::default() },
+            options,
+            task_agents: HashMap::new(),
+            entry: EntryId::random(),
+        }
+    }
+
+    pub(crate) fn moves_targets(&self) -> bool {
+        self.mode == LandMode::Land
+    }
+
+    /// The check that this request runs, if it runs one.
+    pub(super) fn check<'a>(&'a self, config: &'a Config) -> Option<&'a str> {
+        self.options.check(config).filter(|_| self.mode != LandMode::MergeOnly)
+    }
+}

@@ -1,0 +1,69 @@
+//! Running a child for its output.
+
+use std::fs::File;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, Output};
+
+use super::child::{cannot_start, leave_terminal};
+use super::signals;
+use crate::error::{Context, Result};
+
+/// A child's standard input.
+pub(crate) enum Input {
+    Nothing,
+    Bytes(Vec<u8>),
+    /// An open lock file, which stays locked for as long as the child runs, whatever becomes of boop.
+    Lock(File),
+}
+
+/// Which signals to boop reach a child too.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Isolation {
+    /// Those to its terminal or its process group.
+    None,
+    /// Only the hang-up of its terminal.
+    OwnGroup,
+    /// None.
+    OwnSession,
+}
+
+/// Runs `command` to its end. Only its program, arguments, directory and environment count.
+pub(crate) fn capture(command: &Command, input: &Input, isolation: Isolation) -> Result<Output> {
+    let expression = expression(command, input, isolation)?.stdout_capture().stderr_capture();
+    let output = expression.start().with_context(|| cannot_start(command))?.into_output()?;
+    signals::await_own_copy(output.status.signal());
+    Ok(output)
+}
+
+/// Like [`capture`], for output of any size: the handle reads standard output, and then has the status and the errors.
+pub(crate) fn stream(command: &Command, input: &Input, isolation: Isolation) -> Result<duct::ReaderHandle> {
+    expression(command, input, isolation)?.stderr_capture().reader().with_context(|| cannot_start(command))
+}
+
+fn expression(command: &Command, input: &Input, isolation: Isolation) -> Result<duct::Expression> {
+    // duct sets the whole environment, and then only a full path lets the child be started without a slow fork.
+    let program = which::which(command.get_program()).with_context(|| cannot_start(command))?;
+    let mut expression = duct::cmd(program, command.get_args()).unchecked();
+    if let Some(directory) = command.get_current_dir() {
+        expression = expression.dir(directory);
+    }
+    for (name, value) in command.get_envs() {
+        expression = match value {
+            Some(value) => expression.env(name, value),
+            None => expression.env_remove(name),
+        };
+    }
+    expression = match input {
+        Input::Nothing => expression.stdin_null(),
+        Input::Bytes(bytes) => expression.stdin_bytes(bytes.clone()),
+        Input::Lock(file) => expression.stdin_file(file.try_clone()?),
+    };
+    Ok(expression.before_spawn(move |command| {
+        match isolation {
+            Isolation::None => command,
+            Isolation::OwnGroup => command.process_group(0),
+            Isolation::OwnSession => leave_terminal(command),
+        };
+        Ok(())
+    }))
+}

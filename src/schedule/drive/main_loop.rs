@@ -1,0 +1,192 @@
+//! One run from its start to its report: wait for something to end, tell the scheduler, do what it says.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use super::driver::{Driver, Message, Tracked};
+use super::target;
+use crate::branch::base;
+use crate::config::TrustScope;
+use crate::error::Result;
+use crate::git::RefEdit;
+use crate::land::deliver::remote_target;
+use crate::schedule::attempt::Attempts;
+use crate::schedule::graph::TaskGraph;
+use crate::schedule::options::{ScheduleOptions, SourcePolicy};
+use crate::schedule::report::{RunOutcome, TaskReport};
+use crate::schedule::run_store::RunStore;
+use crate::schedule::source::Source;
+use crate::schedule::step::{Effect, Event, Rules, Scheduler, TaskPhase};
+use crate::schedule::task::{Progress, Task};
+use crate::schedule::{scripts, shared_worktree};
+use crate::store::{Mode, Name, TaskState};
+use crate::trash::sweeper;
+use crate::workspace::Workspace;
+use crate::worktree::spare::SpareOwner;
+use crate::{recycle, text};
+
+/// How often a cancellation, the source, and changes by `task cancel` and `task retry` are looked for.
+const TICK: Duration = Duration::from_millis(250);
+
+/// Works through the source's tasks. `shared_name` is for the worktree that they may all share.
+pub(crate) fn drive(
+    workspace: &Arc<Workspace>,
+    options: &ScheduleOptions,
+    policy: &SourcePolicy,
+    source: &mut dyn Source,
+    run_store: &RunStore,
+    shared_name: &Name,
+) -> Result<RunOutcome> {
+    let (reporter, cancel) = (&workspace.reporter, &workspace.cancel);
+    check_request(workspace, options, policy)?;
+    // A run that had to wait for another must not start again what has just failed in that one.
+    let retries_failed = !run_store.is_in_use()?;
+    let _lock = run_store.lock()?;
+    let into = target::gathering_branch(workspace, options, run_store)?;
+    let base = base::resolve(workspace, &options.base, options.dry_run)?;
+    let target = into.clone().unwrap_or(base.target);
+    let (sender, messages) = mpsc::channel();
+    let mut driver = Driver {
+        workspace,
+        options,
+        source,
+        run_store,
+        attempts: Attempts::new(workspace, options, policy, target.clone(), shared_name),
+        scheduler: Scheduler::new(rules(workspace, options, policy)),
+        tasks: IndexMap::new(),
+        graph: TaskGraph::default(),
+        retries_failed,
+        removing_since: None,
+        spent: 0.0,
+        failure: None,
+        sender,
+    };
+    let tasks = driver.source.tasks()?.unwrap_or_default();
+    driver.require_agents(&tasks)?;
+    if let Some(into) = into.as_ref().filter(|into| base::target_tip(workspace, into).is_ok_and(|tip| tip.is_none())) {
+        workspace.repo.edit_refs(&[RefEdit::Create(into.to_ref(), base.start)], "boop: run --into")?;
+        reporter.progress(format!("made the branch {into}"));
+    }
+    if policy.lands() {
+        reporter.progress(format!("tasks start from {target}, and land there"));
+        reporter.warn_on_error(target::warn_of_work_elsewhere(workspace, run_store, &target));
+    }
+    run_store.update_meta(|meta| (meta.into, meta.target) = (into, Some(target)))?;
+
+    cancel.outlive_signals()?;
+    let ended = driver.take_in(tasks).and_then(|()| driver.run(&messages));
+    let was_interrupted = cancel.is_cancelled();
+    if was_interrupted {
+        // A check is being ended, or a move of the target finished.
+        cancel.wait_for_critical_sections();
+    }
+    reporter.live("");
+    if !policy.lands() {
+        reporter.warn_on_error(shared_worktree::give_back(workspace, shared_name));
+    }
+    let dropped = recycle::drop_spares(workspace, Some(SpareOwner::Run));
+    reporter.warn_on_error(dropped.and_then(|_| sweeper::start_if_needed(workspace)));
+    let failure = driver.failure.take().or(ended.err()).filter(|_| !was_interrupted);
+    Ok(RunOutcome { tasks: driver.task_reports(), halt: driver.scheduler.halt().cloned(), was_interrupted, failure })
+}
+
+/// Refuses what lacks trust or a remote, before anything has started.
+fn check_request(workspace: &Workspace, options: &ScheduleOptions, policy: &SourcePolicy) -> Result<()> {
+    let config = &workspace.config;
+    config.require_trust(TrustScope::Worktree)?;
+    options.agent.require_trust(config)?;
+    if policy.lands() {
+        options.land.require_trust(config)?;
+        config.require_trust(TrustScope::Remove)?;
+    }
+    if options.land.push {
+        remote_target::required_remote(workspace)?;
+    }
+    Ok(())
+}
+
+fn rules(workspace: &Workspace, options: &ScheduleOptions, policy: &SourcePolicy) -> Rules {
+    Rules {
+        jobs: if policy.lands() { options.jobs(&workspace.config) } else { 1 },
+        max: options.max,
+        max_cost: options.max_cost,
+        lands: policy.lands(),
+        fixes: options.land.fix_rounds > 0,
+        resume_limit: policy.resume_limit,
+        keeps_going: options.keeps_going,
+        is_tracker: policy.mode != Mode::Run,
+    }
+}
+
+impl Driver<'_> {
+    fn run(&mut self, messages: &Receiver<Message>) -> Result<()> {
+        let mut next = None;
+        loop {
+            // Taken together, so that tasks which finish together share a batch.
+            let arrived: Vec<_> = next.into_iter().chain(messages.try_iter()).collect();
+            // Ctrl-C also reaches git and the check, whose failures then mean nothing.
+            self.workspace.cancel.check()?;
+            for message in arrived {
+                match message {
+                    Message::WorkerEnded(id) => self.worker_ended(&id)?,
+                    Message::Landed(tasks, results) => self.queue_answered(tasks, results)?,
+                    Message::Removed => {
+                        self.tell(Event::WorktreesRemoved)?;
+                        self.removing_since = self.removing_since.filter(|_| self.scheduler.is_removing());
+                    }
+                }
+            }
+            self.refresh()?;
+            let tick = self.tick()?;
+            let effects = self.scheduler.step(tick);
+            if effects.contains(&Effect::Finish) {
+                return Ok(());
+            }
+            let pause = if effects.is_empty() { TICK } else { Duration::ZERO };
+            effects.into_iter().try_for_each(|effect| self.perform(effect))?;
+            self.show_tally();
+            next = messages.recv_timeout(pause).ok();
+        }
+    }
+
+    fn task_reports(&self) -> Vec<TaskReport> {
+        let as_in_this_run = |tracked: &Tracked| {
+            let (stored, state) = (&tracked.progress, self.scheduler.state(&tracked.task.id));
+            Progress { state, reason: stored.reason.clone().filter(|_| state == stored.state), ..stored.clone() }
+        };
+        let tasks: Vec<_> = self.tasks.values().map(|tracked| tracked.task.clone()).collect();
+        let progress: Vec<_> = self.tasks.values().map(as_in_this_run).collect();
+        let is_script =
+            |task: &Task, progress: &Progress| scripts::is_script(self.workspace, &self.options.agent, task, progress);
+        let mut reports = self.graph.reports(&tasks, &progress, is_script);
+        reports.retain(|report| self.scheduler.phase(&report.id) != TaskPhase::Elsewhere);
+        reports
+    }
+
+    fn show_tally(&self) {
+        let count = |state| self.scheduler.count(state);
+        let working: BTreeSet<_> = self.scheduler.in_phase(TaskPhase::Working).collect();
+        let fixing = self.scheduler.in_phase(TaskPhase::Fixing).count();
+        let finished = count(TaskState::Landed) + count(TaskState::Done);
+        // Only the tasks that someone else has are skipped while the run goes on.
+        let wanted = self.tasks.len() - count(TaskState::Cancelled) - count(TaskState::Skipped);
+        let held_up = wanted - finished - count(TaskState::Pending) - count(TaskState::Running);
+        let landing = count(TaskState::Running).saturating_sub(working.len() + fixing);
+        let mut parts = vec![format!("{finished} of {wanted} finished")];
+        for (number, what) in [(held_up, "held up"), (landing, "landing"), (fixing, "being fixed")] {
+            if number > 0 {
+                parts.push(format!("{number} {what}"));
+            }
+        }
+        if !working.is_empty() {
+            parts.push(format!("running {}", text::list(working)));
+        } else if count(TaskState::Running) == 0 && self.options.keeps_going {
+            parts.push("waiting for more".to_owned());
+        }
+        self.workspace.reporter.live(parts.join(", "));
+    }
+}

@@ -1,0 +1,155 @@
+//! Reading and checking a folder of task files.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::front_matter;
+use crate::error::{Kind, Result, bail};
+use crate::reporter::Reporter;
+use crate::schedule::graph::TaskGraph;
+use crate::schedule::report::TaskReport;
+use crate::schedule::run_store::RunStore;
+use crate::schedule::scripts::{ScriptNotices, is_script};
+use crate::schedule::task::{Task, TaskId};
+use crate::store::TaskState;
+use crate::worker::{AgentOptions, MAX_TASK_BYTES};
+use crate::workspace::Workspace;
+use crate::{files, text};
+
+const MAX_TASKS: usize = 10_000;
+
+/// A folder in which each Markdown file but a README is a task.
+#[derive(Clone)]
+pub(crate) struct TaskFolder {
+    pub(in crate::schedule) path: PathBuf,
+    /// From the top of the checkout that it is in, so that every worktree's copy is the same folder.
+    pub(crate) name: PathBuf,
+    /// An agent filled it, so no link in it is the user's.
+    is_drafted: bool,
+}
+
+impl TaskFolder {
+    /// It need not exist yet.
+    pub(crate) fn at(workspace: &Workspace, given: &Path) -> Result<TaskFolder> {
+        let path = workspace.find(given, Path::is_dir).unwrap_or_else(|| workspace.directory.join(given));
+        workspace.refuse_escapes(&[&path])?;
+        let path = files::resolve(&path);
+        let checkouts = workspace.repo.checkouts()?;
+        let name = checkouts
+            .iter()
+            .filter_map(|checkout| path.strip_prefix(&checkout.path).ok())
+            .min_by_key(|name| name.as_os_str().len());
+        Ok(TaskFolder { name: name.unwrap_or(&path).to_owned(), path, is_drafted: false })
+    }
+
+    /// The folder `name` in a planner's worktree.
+    pub(in crate::schedule) fn drafted(worktree: &Path, name: &str) -> TaskFolder {
+        TaskFolder { path: worktree.join(name), name: name.into(), is_drafted: true }
+    }
+
+    pub(super) fn run_store(&self, workspace: &Workspace) -> RunStore {
+        RunStore::of(&workspace.store, &format!("folder {}", self.name.display()))
+    }
+
+    /// The Markdown files, in the order of their names.
+    pub(in crate::schedule) fn files(&self) -> Result<Vec<PathBuf>> {
+        let is_visible =
+            |path: &PathBuf| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."));
+        let is_markdown = |path: &PathBuf| {
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) && path.is_file()
+        };
+        Ok(files::children(&self.path)?.into_iter().filter(|path| is_visible(path) && is_markdown(path)).collect())
+    }
+
+    /// The text of one of its files, unless that is gone, or is a planner's and behind a link.
+    pub(in crate::schedule) fn content(&self, file: &Path, reporter: &Reporter) -> Result<Option<Vec<u8>>> {
+        if !self.is_drafted {
+            return files::read_limited(file, MAX_TASK_BYTES, Kind::InvalidInput);
+        }
+        let Some(opened) = files::open_plain(file) else {
+            reporter.warn_once(format!("{} is left out: a planner's files are not read through links", file.display()));
+            return Ok(None);
+        };
+        files::read_opened(opened, file, MAX_TASK_BYTES, Kind::InvalidInput).map(Some)
+    }
+
+    /// The tasks, checked as a whole, and the README.
+    pub(in crate::schedule) fn read(&self, workspace: &Workspace) -> Result<(Vec<Task>, Option<String>)> {
+        if !self.path.is_dir() {
+            bail!(
+                Kind::NotFound
+                    .because(format!("{} is not a folder", self.path.display()))
+                    .hint("`run` takes a folder of Markdown files, one for each task")
+            );
+        }
+        let paths = self.files()?;
+        if paths.len() > MAX_TASKS {
+            bail!(
+                Kind::InvalidInput
+                    .because(format!("{} task files are more than the limit of {MAX_TASKS}", paths.len()))
+                    .hint("split the folder")
+            );
+        }
+        if !self.is_drafted {
+            workspace.refuse_escapes(&paths)?;
+        }
+        let (mut tasks, mut ids, mut brief) = (Vec::new(), HashSet::new(), None);
+        for path in paths {
+            let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            let Some(content) = self.content(&path, &workspace.reporter)? else { continue };
+            if id.eq_ignore_ascii_case("readme") {
+                brief = Some(String::from_utf8_lossy(&text::unix_text(&content)).into_owned());
+                continue;
+            }
+            let file = self.name.join(path.file_name().unwrap_or_default());
+            let task = front_matter::parse(TaskId(id), &file, &content, &workspace.reporter)?;
+            if task.body.trim_ascii().is_empty() && !task.cancelled {
+                bail!(
+                    Kind::InvalidInput
+                        .because(format!("the task file {} is empty", file.display()))
+                        .hint("write in it what the agent should do")
+                );
+            }
+            if !ids.insert(task.id.clone()) {
+                bail!(
+                    Kind::InvalidInput.because(format!("two files give the id {}", task.id)).hint("rename one of them")
+                );
+            }
+            tasks.push(task);
+        }
+        TaskGraph::new(&tasks)?;
+        Ok((tasks, brief))
+    }
+
+    /// Each task with its stored state.
+    pub(crate) fn list(&self, workspace: &Workspace) -> Result<Vec<TaskReport>> {
+        self.reports(workspace, &AgentOptions::default(), &self.read(workspace)?.0)
+    }
+
+    /// Like [`TaskFolder::list`], and says which tasks would run as scripts.
+    pub(in crate::schedule) fn preview(&self, workspace: &Workspace, agent: &AgentOptions) -> Result<Vec<TaskReport>> {
+        let tasks = self.read(workspace)?.0;
+        let reports = self.reports(workspace, agent, &tasks)?;
+        ScriptNotices::default().take_in(&workspace.reporter, &tasks, &reports);
+        Ok(reports)
+    }
+
+    pub(super) fn reports(
+        &self,
+        workspace: &Workspace,
+        agent: &AgentOptions,
+        tasks: &[Task],
+    ) -> Result<Vec<TaskReport>> {
+        let run_store = self.run_store(workspace);
+        let progress = tasks.iter().map(|task| run_store.read(&task.id)).collect::<Result<Vec<_>>>()?;
+        let mut reports = TaskGraph::new(tasks)?
+            .reports(tasks, &progress, |task, progress| is_script(workspace, agent, task, progress));
+        if !run_store.is_in_use()? {
+            let next = format!("its run has ended; `git boop run {}` continues it", text::quote(self.name.display()));
+            for report in reports.iter_mut().filter(|report| report.state == TaskState::Running) {
+                report.reason = Some(next.clone());
+            }
+        }
+        Ok(reports)
+    }
+}

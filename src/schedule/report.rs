@@ -1,0 +1,55 @@
+//! What a run answers.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::step::Halt;
+use super::task::TaskId;
+use crate::error::Error;
+use crate::git::Branch;
+use crate::store::{Name, TaskState};
+
+/// One task, as it is shown.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(crate) struct TaskReport {
+    pub(crate) id: TaskId,
+    pub(crate) state: TaskState,
+    pub(crate) reason: Option<String>,
+    pub(crate) needs: Vec<TaskId>,
+    pub(crate) priority: i64,
+    /// One more than the deepest task that it needs.
+    pub(crate) wave: usize,
+    /// It landed, and its file says something else now.
+    pub(crate) changed: bool,
+    /// Its agent runs its text, rather than reading it.
+    pub(crate) script: bool,
+    pub(crate) worktree: Option<Name>,
+    pub(crate) branch: Option<Branch>,
+    pub(crate) seconds: Option<i64>,
+    pub(crate) cost: Option<f64>,
+}
+
+/// Each task's state, and why the run ended if that was early.
+#[derive(Default, Serialize, JsonSchema)]
+pub(crate) struct RunOutcome {
+    pub(crate) tasks: Vec<TaskReport>,
+    /// Why tasks that were ready did not start.
+    #[serde(skip)]
+    pub(crate) halt: Option<Halt>,
+    #[serde(skip)]
+    pub(crate) was_interrupted: bool,
+    #[serde(skip)]
+    pub(crate) failure: Option<Error>,
+}
+
+impl RunOutcome {
+    /// For tasks that were only looked at.
+    pub(crate) fn listing(tasks: Vec<TaskReport>) -> RunOutcome {
+        RunOutcome { tasks, ..RunOutcome::default() }
+    }
+
+    /// Whether any task that is still wanted is unfinished, or was edited after it landed.
+    pub(crate) fn needs_a_person(&self) -> bool {
+        self.tasks.iter().any(|task| !task.state.satisfies() || task.changed)
+    }
+}

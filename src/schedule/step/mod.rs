@@ -1,0 +1,17 @@
+//! The scheduler's decisions, as a pure function: [`Scheduler::step`] takes an event and gives effects.
+//!
+//! Nothing here reads a file, starts a process or looks at a clock. `drive` does that, and tells what it found.
+
+mod ending;
+mod messages;
+mod ready_set;
+mod scheduler;
+#[cfg(test)]
+mod tests;
+
+pub(super) use ending::{Rules, WorkerEnd};
+pub(crate) use messages::Halt;
+pub(super) use messages::{Effect, Event, ListedTask, QueueAnswer, Start};
+#[cfg(test)]
+pub(super) use ready_set::ReadySet;
+pub(super) use scheduler::{Scheduler, TaskPhase};

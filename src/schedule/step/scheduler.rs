@@ -1,0 +1,293 @@
+//! The state of one run, and how each event changes it.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::ending::{self, Judgement, Rules, WorkerEnd};
+use super::messages::{Effect, Event, Halt, ListedTask, QueueAnswer, Start};
+use super::ready_set::ReadySet;
+use crate::schedule::graph::TaskGraph;
+use crate::schedule::task::TaskId;
+use crate::store::TaskState;
+
+/// What this run is doing about a task.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum TaskPhase {
+    /// Nothing. If it is stored as pending, it starts afresh once it is ready.
+    #[default]
+    AtRest,
+    /// It starts once it is ready. Until then, how it last ended stays stored.
+    Due(Start),
+    /// Someone else has it, until the source lists it again.
+    Elsewhere,
+    Starting(Start),
+    Working,
+    AwaitingQueue,
+    InQueue,
+    Fixing,
+}
+
+impl TaskPhase {
+    fn is_active(self) -> bool {
+        !matches!(self, TaskPhase::AtRest | TaskPhase::Due(_) | TaskPhase::Elsewhere)
+    }
+}
+
+#[derive(Default)]
+struct Entry {
+    phase: TaskPhase,
+    stored: TaskState,
+    is_cancelled: bool,
+    /// This run has started or adopted it.
+    is_handled: bool,
+    resumes: u32,
+}
+
+impl Entry {
+    fn state(&self) -> TaskState {
+        match self.phase {
+            TaskPhase::Elsewhere => TaskState::Skipped,
+            _ if self.stored == TaskState::Cancelled => TaskState::Cancelled,
+            TaskPhase::Due(_) if self.is_cancelled => TaskState::Cancelled,
+            TaskPhase::Due(_) => TaskState::Pending,
+            _ => self.stored,
+        }
+    }
+}
+
+/// Decides what one run does next.
+pub(crate) struct Scheduler {
+    rules: Rules,
+    /// In the order of the graph.
+    tasks: IndexMap<TaskId, Entry>,
+    ready: ReadySet,
+    /// The tasks that are under way, in the order in which they entered their phases. No step reads all tasks.
+    active: IndexSet<TaskId>,
+    starts: usize,
+    removals: usize,
+    halt: Option<Halt>,
+}
+
+impl Scheduler {
+    pub(crate) fn new(rules: Rules) -> Scheduler {
+        let (tasks, ready, active) = Default::default();
+        Scheduler { rules, tasks, ready, active, starts: 0, removals: 0, halt: None }
+    }
+
+    /// Takes an event in, and gives what is to be done about it, in order.
+    pub(crate) fn step(&mut self, event: Event) -> Vec<Effect> {
+        match event {
+            Event::Listed(tasks, graph) => self.replace_tasks(tasks, &graph),
+            Event::Stored(id, state) => self.change(&id, |task| task.stored = state),
+            Event::Due(id, start) => self.enter(&id, TaskPhase::Due(start)),
+            Event::AtRest(id) => self.enter(&id, TaskPhase::AtRest),
+            Event::Adopted(id) => self.change(&id, |task| task.is_handled = true),
+            Event::Claimed(id) => {
+                self.starts += 1;
+                self.change(&id, |task| task.is_handled = true);
+            }
+            Event::ClaimLost(id) => self.enter(&id, TaskPhase::Elsewhere),
+            Event::NotStarted(id) => {
+                if let TaskPhase::Starting(start) = self.phase(&id) {
+                    self.enter(&id, TaskPhase::Due(start));
+                }
+            }
+            Event::WorkerRunning(id) => self.enter(&id, TaskPhase::Working),
+            Event::WorkerEnded(id, end) => return self.worker_ended(id, end),
+            Event::ReadyToLand(id) => self.enter(&id, TaskPhase::AwaitingQueue),
+            Event::QueueAnswered(answers) => return self.queue_answered(answers),
+            Event::FoundLanded(tasks) => return Vec::from_iter(self.remove_worktrees(tasks)),
+            Event::WorktreesRemoved => self.removals -= 1,
+            Event::Failed => self.halt_for(Halt::Error),
+            Event::Tick { spent, awaits_spare } => return self.tick(spent, awaits_spare),
+        }
+        Vec::new()
+    }
+
+    pub(crate) fn phase(&self, id: &TaskId) -> TaskPhase {
+        self.tasks.get(id).map(|task| task.phase).unwrap_or_default()
+    }
+
+    /// The task's state as far as this run goes.
+    pub(crate) fn state(&self, id: &TaskId) -> TaskState {
+        self.tasks.get(id).map(Entry::state).unwrap_or_default()
+    }
+
+    pub(crate) fn has_handled(&self, id: &TaskId) -> bool {
+        self.tasks.get(id).is_some_and(|task| task.is_handled)
+    }
+
+    /// The tasks in a phase that is under way.
+    pub(crate) fn in_phase(&self, phase: TaskPhase) -> impl Iterator<Item = &TaskId> {
+        self.active.iter().filter(move |id| self.phase(id) == phase)
+    }
+
+    pub(crate) fn count(&self, state: TaskState) -> usize {
+        self.ready.count(state)
+    }
+
+    pub(crate) fn halt(&self) -> Option<&Halt> {
+        self.halt.as_ref()
+    }
+
+    pub(crate) fn is_removing(&self) -> bool {
+        self.removals > 0
+    }
+
+    /// Whether the facts of an [`Event::Tick`] can matter now. Gathering them costs time.
+    pub(crate) fn could_start(&self) -> bool {
+        self.halt.is_none() && self.free_slots() > 0 && self.ready.ready().next().is_some()
+    }
+
+    fn free_slots(&self) -> usize {
+        let has_slot =
+            |id: &&TaskId| matches!(self.phase(id), TaskPhase::Starting(_) | TaskPhase::Working | TaskPhase::Fixing);
+        self.rules.jobs.saturating_sub(self.active.iter().filter(has_slot).count())
+    }
+
+    fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut Entry)) {
+        let Some((index, _, task)) = self.tasks.get_full_mut(id) else { return };
+        change(task);
+        // One that is under way must not start again, whatever is stored of it so far.
+        self.ready.set(index, if task.phase.is_active() { TaskState::Running } else { task.state() });
+    }
+
+    fn enter(&mut self, id: &TaskId, phase: TaskPhase) {
+        self.change(id, |task| task.phase = phase);
+        self.active.shift_remove(id);
+        if self.phase(id).is_active() {
+            self.active.insert(id.clone());
+        }
+    }
+
+    /// The first reason stays, unless it is `--max`, which is the only one that still lets fixes start.
+    fn halt_for(&mut self, reason: Halt) {
+        if matches!(self.halt, None | Some(Halt::MaxTasks(_))) {
+            self.halt = Some(reason);
+        }
+    }
+
+    fn replace_tasks(&mut self, listed: Vec<ListedTask>, graph: &TaskGraph) {
+        let mut earlier = std::mem::take(&mut self.tasks);
+        self.ready = ReadySet::new(graph);
+        for ListedTask { id, stored, is_cancelled } in listed {
+            self.tasks.insert(id.clone(), earlier.swap_remove(&id).unwrap_or_default());
+            self.change(&id, |task| {
+                (task.stored, task.is_cancelled) = (stored, is_cancelled);
+                if task.phase == TaskPhase::Elsewhere {
+                    task.phase = TaskPhase::AtRest;
+                }
+            });
+        }
+        self.active.retain(|id| self.tasks.contains_key(id));
+    }
+
+    fn worker_ended(&mut self, id: TaskId, end: WorkerEnd) -> Vec<Effect> {
+        self.enter(&id, TaskPhase::AtRest);
+        let may_resume = self.tasks.get(&id).is_some_and(|task| task.resumes < self.rules.resume_limit);
+        match ending::judge(end, &self.rules) {
+            Judgement::Complete if self.rules.lands => {
+                self.enter(&id, TaskPhase::AwaitingQueue);
+                Vec::new()
+            }
+            Judgement::Complete => vec![Effect::Commit(id)],
+            Judgement::Unfinished(_, reason) if may_resume => {
+                self.change(&id, |task| task.resumes += 1);
+                self.enter(&id, TaskPhase::Starting(Start::Resume));
+                vec![Effect::Resume(id, reason)]
+            }
+            Judgement::Unfinished(state, reason) | Judgement::Ended(state, reason) => {
+                if state == TaskState::Limited {
+                    self.halt_for(Halt::UsageLimit(id.clone()));
+                }
+                vec![Effect::Settle(id, state, reason)]
+            }
+            Judgement::SetupFailed(reason) => {
+                self.halt_for(Halt::Error);
+                vec![Effect::FailSetup(id.clone(), reason), Effect::Settle(id, TaskState::Pending, None)]
+            }
+        }
+    }
+
+    fn queue_answered(&mut self, answers: Vec<QueueAnswer>) -> Vec<Effect> {
+        // `--max` counts tasks, and a fix is a part of one that has started.
+        let may_fix = self.rules.fixes && matches!(self.halt, None | Some(Halt::MaxTasks(_)));
+        let (mut effects, mut landed, mut to_fix) = (Vec::new(), Vec::new(), Vec::new());
+        for QueueAnswer { id, state, reason, is_fixable, has_worktree } in answers {
+            if may_fix && is_fixable && has_worktree && self.phase(&id) == TaskPhase::InQueue {
+                self.enter(&id, TaskPhase::Fixing);
+                to_fix.push(id);
+                continue;
+            }
+            self.enter(&id, TaskPhase::AtRest);
+            if state.is_success() {
+                landed.push(id.clone());
+            }
+            let is_known = has_worktree || state.is_success();
+            effects.push(if is_known { Effect::Settle(id, state, reason) } else { Effect::SettleRemoved(id) });
+        }
+        effects.extend(self.remove_worktrees(landed));
+        // A fix takes an agent's time, so it goes on beside the batches that follow.
+        if !to_fix.is_empty() {
+            effects.push(Effect::Fix(to_fix));
+        }
+        effects
+    }
+
+    fn remove_worktrees(&mut self, tasks: Vec<TaskId>) -> Option<Effect> {
+        if tasks.is_empty() || !self.rules.lands {
+            return None;
+        }
+        self.removals += 1;
+        let may_start_more = self.rules.keeps_going || self.rules.is_tracker || self.count(TaskState::Pending) > 0;
+        Some(Effect::RemoveWorktrees { tasks, spares: if may_start_more { self.rules.jobs } else { 0 } })
+    }
+
+    fn tick(&mut self, spent: f64, awaits_spare: bool) -> Vec<Effect> {
+        let mut effects = Vec::from_iter(self.next_batch());
+        if self.could_start() && !awaits_spare {
+            effects.extend(self.start_ready(spent));
+        }
+        let is_idle = self.active.is_empty() && self.removals == 0;
+        if is_idle && (self.halt.is_some() || !(self.rules.keeps_going || self.could_start())) {
+            effects.push(Effect::Finish);
+        }
+        effects
+    }
+
+    /// All finished tasks as one batch, unless one is under way.
+    fn next_batch(&mut self) -> Option<Effect> {
+        let batch: Vec<_> = self.in_phase(TaskPhase::AwaitingQueue).cloned().collect();
+        if batch.is_empty() || self.in_phase(TaskPhase::InQueue).next().is_some() {
+            return None;
+        }
+        for id in &batch {
+            self.enter(id, TaskPhase::InQueue);
+        }
+        Some(Effect::Land(batch))
+    }
+
+    fn start_ready(&mut self, spent: f64) -> Option<Effect> {
+        let allowed = self.rules.max.map_or(usize::MAX, |max| max.saturating_sub(self.starts));
+        let cost_limit = self.rules.max_cost.filter(|limit| spent >= limit.0);
+        if let Some(halt) = cost_limit.map(Halt::MaxCost).or((allowed == 0).then_some(Halt::MaxTasks(self.starts))) {
+            self.halt_for(halt);
+            return None;
+        }
+        let ready = || {
+            self.ready.ready().filter_map(|index| self.tasks.get_index(index)).map(|(id, task)| match task.phase {
+                TaskPhase::Due(start) => (id.clone(), start),
+                _ => (id.clone(), Start::Afresh),
+            })
+        };
+        // In a shared worktree, another task would take the files from under the one that is half done.
+        let half_done = if self.rules.lands { None } else { ready().find(|(_, start)| *start == Start::Resume) };
+        let starts: Vec<_> = match half_done {
+            Some(task) => vec![task],
+            None => ready().take(self.free_slots().min(allowed)).collect(),
+        };
+        for (id, start) in &starts {
+            self.enter(id, TaskPhase::Starting(*start));
+        }
+        Some(Effect::Start(starts))
+    }
+}

@@ -1,0 +1,227 @@
+//! The scheduler against scripted and simulated runs.
+
+use std::collections::HashMap;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::config::Dollars;
+use crate::schedule::graph::TaskGraph;
+use crate::schedule::task::{Task, TaskId};
+use crate::store::{State, TaskState};
+
+const RULES: Rules = Rules {
+    jobs: 2,
+    max: None,
+    max_cost: None,
+    lands: true,
+    fixes: false,
+    resume_limit: 0,
+    keeps_going: false,
+    is_tracker: false,
+};
+const TICK: Event = Event::Tick { spent: 0.0, awaits_spare: false };
+
+fn id(number: usize) -> TaskId {
+    TaskId(number.to_string())
+}
+
+/// Pending tasks called 0, 1 and so on, each with the numbers of those that it needs.
+fn scheduler(rules: Rules, needs: &[Vec<usize>]) -> Scheduler {
+    let task = |(number, needs): (usize, &Vec<usize>)| Task {
+        needs: needs.iter().copied().map(id).collect(),
+        ..Task::new(id(number), None, Vec::new())
+    };
+    let tasks: Vec<_> = needs.iter().enumerate().map(task).collect();
+    let listed = |task: &Task| ListedTask { id: task.id.clone(), stored: TaskState::Pending, is_cancelled: false };
+    let mut scheduler = Scheduler::new(rules);
+    scheduler.step(Event::Listed(tasks.iter().map(listed).collect(), TaskGraph::new(&tasks).unwrap()));
+    scheduler
+}
+
+/// Steps, and carries out the effects that take no time, as the driver does.
+fn tell(scheduler: &mut Scheduler, event: Event) -> Vec<Effect> {
+    let effects = scheduler.step(event);
+    for effect in &effects {
+        let events = match effect {
+            Effect::Start(tasks) => tasks
+                .iter()
+                .flat_map(|(id, _)| {
+                    [
+                        Event::Stored(id.clone(), TaskState::Running),
+                        Event::Claimed(id.clone()),
+                        Event::WorkerRunning(id.clone()),
+                    ]
+                })
+                .collect(),
+            Effect::Resume(id, _) => vec![Event::WorkerRunning(id.clone())],
+            Effect::Settle(id, state, _) => vec![Event::Stored(id.clone(), *state)],
+            _ => Vec::new(),
+        };
+        assert!(events.into_iter().all(|event| scheduler.step(event).is_empty()));
+    }
+    effects
+}
+
+fn end(state: State) -> WorkerEnd {
+    WorkerEnd {
+        state,
+        reason: None,
+        set_in_source: None,
+        has_changes: Ok(true),
+        allow_empty: false,
+        lacks_setup: false,
+    }
+}
+
+fn answer(id: TaskId, state: TaskState) -> QueueAnswer {
+    QueueAnswer { id, state, reason: None, is_fixable: state != TaskState::Landed, has_worktree: true }
+}
+
+fn afresh(numbers: &[usize]) -> Effect {
+    Effect::Start(numbers.iter().map(|&number| (id(number), Start::Afresh)).collect())
+}
+
+#[test]
+fn tasks_that_finish_while_the_queue_is_busy_share_the_next_batch() {
+    let run = &mut scheduler(Rules { jobs: 3, ..RULES }, &[vec![], vec![], vec![]]);
+    assert_eq!(tell(run, TICK), [afresh(&[0, 1, 2])]);
+    tell(run, Event::WorkerEnded(id(0), end(State::Done)));
+    assert_eq!(tell(run, TICK), [Effect::Land(vec![id(0)])]);
+    tell(run, Event::WorkerEnded(id(2), end(State::Done)));
+    tell(run, Event::WorkerEnded(id(1), end(State::Done)));
+    assert_eq!(tell(run, TICK), []);
+    tell(run, Event::QueueAnswered(vec![answer(id(0), TaskState::Landed)]));
+    assert_eq!(tell(run, TICK), [Effect::Land(vec![id(2), id(1)])]);
+}
+
+#[test]
+fn max_stops_starts_but_not_fixes_and_every_other_halt_stops_both() {
+    for (halting, is_fixed) in [(None, true), (Some(Event::Failed), false)] {
+        let run = &mut scheduler(Rules { max: Some(1), fixes: true, ..RULES }, &[vec![], vec![]]);
+        assert_eq!(tell(run, TICK), [afresh(&[0])]);
+        tell(run, Event::WorkerEnded(id(0), end(State::Done)));
+        assert_eq!(tell(run, TICK), [Effect::Land(vec![id(0)])]);
+        assert_eq!(run.halt(), Some(&Halt::MaxTasks(1)));
+        if let Some(event) = halting {
+            tell(run, event);
+        }
+        let expected =
+            if is_fixed { Effect::Fix(vec![id(0)]) } else { Effect::Settle(id(0), TaskState::Conflict, None) };
+        assert_eq!(tell(run, Event::QueueAnswered(vec![answer(id(0), TaskState::Conflict)])), [expected]);
+    }
+}
+
+#[test]
+fn a_spent_budget_or_a_usage_limit_ends_even_a_run_that_keeps_going() {
+    let rules = Rules { jobs: 1, max_cost: Some(Dollars(2.0)), keeps_going: true, ..RULES };
+    let run = &mut scheduler(rules.clone(), &[vec![]]);
+    assert_eq!(tell(run, Event::Tick { spent: 2.0, awaits_spare: false }), [Effect::Finish]);
+
+    let run = &mut scheduler(rules, &[vec![], vec![]]);
+    tell(run, TICK);
+    tell(run, Event::WorkerEnded(id(0), end(State::Limited)));
+    assert_eq!(tell(run, TICK), [Effect::Finish]);
+    assert_eq!((run.halt(), run.state(&id(1))), (Some(&Halt::UsageLimit(id(0))), TaskState::Pending));
+}
+
+#[test]
+fn a_shared_worktree_goes_to_the_task_that_is_half_done() {
+    let run = &mut scheduler(Rules { jobs: 1, lands: false, ..RULES }, &[vec![], vec![]]);
+    tell(run, Event::Due(id(1), Start::Resume));
+    assert_eq!(tell(run, TICK), [Effect::Start(vec![(id(1), Start::Resume)])]);
+    assert_eq!(tell(run, Event::WorkerEnded(id(1), end(State::Done))), [Effect::Commit(id(1))]);
+}
+
+#[test]
+fn an_unfinished_worker_is_resumed_up_to_the_limit_and_a_stopped_one_never() {
+    let run = &mut scheduler(Rules { resume_limit: 1, ..RULES }, &[vec![], vec![]]);
+    tell(run, TICK);
+    assert_eq!(tell(run, Event::WorkerEnded(id(0), end(State::Lost))), [Effect::Resume(id(0), None)]);
+    assert_eq!(
+        tell(run, Event::WorkerEnded(id(0), end(State::Failed))),
+        [Effect::Settle(id(0), TaskState::Failed, None)]
+    );
+    assert_eq!(
+        tell(run, Event::WorkerEnded(id(1), end(State::Stopped))),
+        [Effect::Settle(id(1), TaskState::Stopped, None)]
+    );
+}
+
+#[test]
+fn half_of_a_closed_issue_does_not_land() {
+    let run = &mut scheduler(RULES, &[vec![]]);
+    tell(run, TICK);
+    let closed = WorkerEnd { set_in_source: Some((TaskState::Done, "closed".to_owned())), ..end(State::Failed) };
+    assert!(matches!(tell(run, Event::WorkerEnded(id(0), closed))[..], [Effect::Settle(_, TaskState::Stopped, _)]));
+    assert_eq!(tell(run, TICK), [Effect::Finish]);
+}
+
+/// What becomes of a simulated task.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Fate {
+    Lands,
+    Fails,
+    LandsIfFixed,
+    NeverLands,
+}
+
+proptest! {
+    #![proptest_config(crate::seeded_cases())]
+    #[test]
+    fn in_any_order_of_events_exactly_what_can_land_does_within_the_limits(
+        specs in prop::collection::vec((prop::collection::vec(0..8usize, 0..3), 0..6usize), 1..=8),
+        jobs in 1..4usize,
+        fixes in any::<bool>(),
+        max in prop::option::weighted(0.3, 0..8usize),
+        picks in prop::collection::vec(0..12usize, 64),
+    ) {
+        let needs: Vec<Vec<_>> = specs.iter().enumerate().map(|(own, (needs, _))| needs.iter().copied().filter(|&needed| needed < own).collect()).collect();
+        let fate_of = |kind: usize| [Fate::Fails, Fate::LandsIfFixed, Fate::NeverLands].get(kind).copied().unwrap_or(Fate::Lands);
+        let fates: HashMap<_, _> = specs.iter().enumerate().map(|(number, (_, kind))| (id(number), fate_of(*kind))).collect();
+        let answers = |tasks: Vec<TaskId>, is_fixed: bool| {
+            let lands = |task: &TaskId| fates[task] == Fate::Lands || (is_fixed && fates[task] == Fate::LandsIfFixed);
+            let state = |task: &TaskId| if lands(task) { TaskState::Landed } else { TaskState::Conflict };
+            Event::QueueAnswered(tasks.iter().map(|task| answer(task.clone(), state(task))).collect())
+        };
+        let run = &mut scheduler(Rules { jobs, fixes, max, ..RULES }, &needs);
+        let (mut under_way, mut started, mut is_finished) = (Vec::new(), Vec::new(), false);
+        for pick in picks {
+            let next = if under_way.is_empty() { None } else { Some(under_way.remove(pick % under_way.len())) };
+            let mut effects = next.map(|event| tell(run, event)).unwrap_or_default();
+            let was_landing = run.in_phase(TaskPhase::InQueue).count() > 0;
+            effects.extend(tell(run, TICK));
+            for effect in effects {
+                match effect {
+                    Effect::Start(tasks) => {
+                        prop_assert!(run.in_phase(TaskPhase::Working).chain(run.in_phase(TaskPhase::Fixing)).count() <= jobs);
+                        for (task, _) in tasks {
+                            prop_assert!(!started.contains(&task));
+                            prop_assert!(needs[task.0.parse::<usize>().unwrap()].iter().all(|&needed| run.state(&id(needed)) == TaskState::Landed));
+                            under_way.push(Event::WorkerEnded(task.clone(), end(if fates[&task] == Fate::Fails { State::Failed } else { State::Done })));
+                            started.push(task);
+                        }
+                    }
+                    Effect::Land(tasks) => {
+                        prop_assert!(!was_landing);
+                        under_way.push(answers(tasks, false));
+                    }
+                    Effect::Fix(tasks) => under_way.push(answers(tasks, true)),
+                    Effect::RemoveWorktrees { .. } => under_way.push(Event::WorktreesRemoved),
+                    Effect::Finish => is_finished = true,
+                    _ => {}
+                }
+            }
+            prop_assert!(!is_finished || under_way.is_empty());
+        }
+        prop_assert!(is_finished);
+        prop_assert!(started.len() <= max.unwrap_or(usize::MAX));
+        for (number, needs) in needs.iter().enumerate() {
+            let (task, has_started) = (id(number), started.contains(&id(number)));
+            let is_ready = needs.iter().all(|&needed| run.state(&id(needed)) == TaskState::Landed);
+            prop_assert!(has_started == is_ready || Some(started.len()) == max);
+            let can_land = fates[&task] == Fate::Lands || (fixes && fates[&task] == Fate::LandsIfFixed);
+            prop_assert_eq!(run.state(&task) == TaskState::Landed, has_started && can_land);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Every lock that boop takes, in the order in which they may be waited for.
+//!
+//! A thread that holds one waits only for those further down, or for more claims in the order of their names.
+//! A debug build checks that. A function that needs a lock takes its guard as an argument.
+
+use std::collections::BTreeSet;
+
+use super::ledger::EntryId;
+use super::lock_file::{Lock, LockFile, LockKind};
+use super::{Name, Store};
+use crate::error::Result;
+use crate::process;
+
+/// Declares a type for each kind of lock, ranked by its place in the list.
+macro_rules! in_order {
+    ($($(#[$doc:meta])* $kind:ident,)+) => {
+        enum Rank { $($kind),+ }
+        $(
+            $(#[$doc])*
+            pub(crate) enum $kind {}
+
+            impl LockKind for $kind {
+                const RANK: u8 = Rank::$kind as u8;
+                // A scheduler waits for all of its threads, so none of their hooks may wait for its lock.
+                const IS_FOR_PROCESS: bool = matches!(Rank::$kind, Rank::Scheduling);
+            }
+        )+
+    };
+}
+
+in_order! {
+    /// `KEY.run`: a `run` or `loop` works through one source of tasks.
+    Scheduling,
+    /// `warm`: `worktree warm` counts and makes spares.
+    Warming,
+    /// `queue`: a target is merged into, checked or moved.
+    Landing,
+    /// `NAME.claim`: a worktree is made, started, committed in or removed.
+    Claiming,
+    /// `sweeper`: the sweeper is at work.
+    Sweeping,
+    /// `right-of-way`: a person waits for a command that needs the trash, so the sweeper steps aside.
+    PausingSweeper,
+    /// `ID.trash`: files move into, out of or within an entry of the trash.
+    MovingTrash,
+    /// `NAME.worker`: the worktree's supervisor lives.
+    Supervising,
+    /// `NAME.turn`: the worker is queued behind `spawn --jobs`.
+    AwaitingSlot,
+    /// `registry`: names, branches and ports are handed out, or git's list of worktrees changes.
+    Registering,
+    /// `fetch`: a remote-tracking branch is brought up to date.
+    Fetching,
+    /// `tasks`: a task's progress is rewritten.
+    WritingTasks,
+    /// `records`: a worktree's record is rewritten.
+    WritingRecords,
+    /// `ledger`: an entry, or the order of the entries, is rewritten.
+    WritingLedger,
+    /// `exclude`: `info/exclude` is added to.
+    WritingExclude,
+    /// `state-file`: `.orchestrator-state.json` is rewritten.
+    WritingStateFile,
+    /// `trust`: `trust.json` is rewritten.
+    WritingTrust,
+    /// `events`: the event log is added to or rotated.
+    WritingEvents,
+}
+
+/// The guard of the merge queue: only its holder moves a target.
+pub(crate) type QueueLock = Lock<Landing>;
+/// The guard under which ports, branch names and git's list of worktrees stay as they were read.
+pub(crate) type RegistryLock = Lock<Registering>;
+/// The guard of one entry of the trash.
+pub(crate) type EntryLock = Lock<MovingTrash>;
+
+/// The guard of one worktree's name: no other command makes, starts, commits in or removes that worktree.
+pub(crate) struct Claim {
+    name: Name,
+    lock: Lock<Claiming>,
+}
+
+impl Claim {
+    pub(crate) fn name(&self) -> &Name {
+        &self.name
+    }
+
+    pub(crate) fn lock(&self) -> &Lock<Claiming> {
+        &self.lock
+    }
+
+    /// Releases the claim on a worktree that is gone.
+    pub(crate) fn delete(self) {
+        self.lock.delete();
+    }
+}
+
+impl Store {
+    fn lock_file<K: LockKind>(&self, name: &str) -> LockFile<K> {
+        LockFile::new(self.path("locks").join(name), self.reporter.clone(), self.cancel.clone())
+    }
+
+    /// Waits until no other command acts on the worktree.
+    pub(crate) fn claim(&self, name: &Name) -> Result<Claim> {
+        self.claim_saying(name, &format!("waiting for another command that acts on {name}"))
+    }
+
+    pub(crate) fn claim_saying(&self, name: &Name, waiting: &str) -> Result<Claim> {
+        Ok(Claim { name: name.clone(), lock: self.claim_lock(name).acquire_saying(waiting)? })
+    }
+
+    /// `None` if another command acts on the worktree.
+    pub(crate) fn try_claim(&self, name: &Name) -> Result<Option<Claim>> {
+        Ok(self.claim_lock(name).try_acquire()?.map(|lock| Claim { name: name.clone(), lock }))
+    }
+
+    /// Claims the names in their sorted order, so that two commands cannot wait for each other.
+    pub(crate) fn claim_all<'a>(&self, names: impl IntoIterator<Item = &'a Name>) -> Result<Vec<Claim>> {
+        let sorted: BTreeSet<_> = names.into_iter().collect();
+        process::allow_open_files(sorted.len());
+        sorted.into_iter().map(|name| self.claim(name)).collect()
+    }
+
+    fn claim_lock(&self, name: &Name) -> LockFile<Claiming> {
+        self.lock_file(&format!("{name}.claim"))
+    }
+
+    pub(crate) fn run_lock(&self, source_key: &str) -> LockFile<Scheduling> {
+        self.lock_file(&format!("{source_key}.run"))
+    }
+
+    pub(crate) fn warm_lock(&self) -> LockFile<Warming> {
+        self.lock_file("warm")
+    }
+
+    pub(crate) fn queue_lock(&self) -> LockFile<Landing> {
+        self.lock_file("queue")
+    }
+
+    pub(crate) fn sweeper_lock(&self) -> LockFile<Sweeping> {
+        self.lock_file("sweeper")
+    }
+
+    pub(crate) fn sweeper_pause(&self) -> LockFile<PausingSweeper> {
+        self.lock_file("right-of-way")
+    }
+
+    pub(crate) fn entry_lock(&self, id: &EntryId) -> LockFile<MovingTrash> {
+        self.lock_file(&format!("{id}.trash"))
+    }
+
+    pub(crate) fn worker_lock(&self, name: &Name) -> LockFile<Supervising> {
+        self.lock_file(&format!("{name}.worker"))
+    }
+
+    pub(crate) fn slot_lock(&self, name: &Name) -> LockFile<AwaitingSlot> {
+        self.lock_file(&format!("{name}.turn"))
+    }
+
+    pub(crate) fn registry_lock(&self) -> LockFile<Registering> {
+        self.lock_file("registry")
+    }
+
+    pub(crate) fn fetch_lock(&self) -> LockFile<Fetching> {
+        self.lock_file("fetch")
+    }
+
+    pub(crate) fn tasks_lock(&self) -> LockFile<WritingTasks> {
+        self.lock_file("tasks")
+    }
+
+    pub(crate) fn records_lock(&self) -> LockFile<WritingRecords> {
+        self.lock_file("records")
+    }
+
+    pub(crate) fn ledger_lock(&self) -> LockFile<WritingLedger> {
+        self.lock_file("ledger")
+    }
+
+    pub(crate) fn exclude_lock(&self) -> LockFile<WritingExclude> {
+        self.lock_file("exclude")
+    }
+
+    pub(crate) fn state_file_lock(&self) -> LockFile<WritingStateFile> {
+        self.lock_file("state-file")
+    }
+
+    pub(crate) fn trust_lock(&self) -> LockFile<WritingTrust> {
+        self.lock_file("trust")
+    }
+
+    pub(crate) fn events_lock(&self) -> LockFile<WritingEvents> {
+        self.lock_file("events")
+    }
+}

@@ -1,0 +1,87 @@
+//! `land`, and `land --pre-push`.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::cleanup::Measure;
+use super::open::open;
+use crate::branch::base;
+use crate::call::Call;
+use crate::cleanup::{self, Cleaned, CleanupRequest};
+use crate::error::{Error, Result};
+use crate::git::Branch;
+use crate::land::{self, LandOptions, LandRequest, LandResults, Outcome, pre_push};
+use crate::store::ledger::EntryId;
+use crate::trash::directory::TrashSize;
+
+/// What `land` is asked to do.
+pub(crate) struct LandAndCleanRequest {
+    pub(crate) land: LandRequest,
+    /// Remove what has landed, and measure this much afterwards.
+    pub(crate) cleanup: Option<Measure>,
+}
+
+/// What became of each branch. The keys of `cleanup` are there only if that ran.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct LandReport {
+    #[serde(flatten)]
+    pub(crate) results: LandResults,
+    #[serde(flatten)]
+    pub(crate) cleaned: Option<Cleaned>,
+    /// The entry that `undo` takes, if anything has landed or was removed.
+    undo: Option<EntryId>,
+    #[serde(flatten)]
+    pub(crate) trash: Option<TrashSize>,
+    #[serde(skip)]
+    pub(crate) cleanup_failure: Option<Error>,
+}
+
+pub(crate) fn land(
+    call: &Call,
+    LandAndCleanRequest { land: request, cleanup }: &LandAndCleanRequest,
+) -> Result<LandReport> {
+    let workspace = open(call)?;
+    let results = land::land(&workspace, request)?;
+    if results.verdicts.is_empty() && !request.options.push {
+        call.reporter.progress("no worker is done, so there is nothing to land");
+    }
+    let has_chosen_a_check = request.options.check.is_some() || workspace.config.is_set("land.verify");
+    if !has_chosen_a_check && results.verdicts.iter().any(|verdict| verdict.outcome == Outcome::Landed) {
+        call.reporter.hint("no check ran; --verify COMMAND, or land.verify in the configuration, gives one");
+    }
+    let landed: Vec<_> =
+        results.verdicts.iter().filter(|verdict| verdict.is_on_target()).map(|verdict| verdict.name.clone()).collect();
+    let mut report = LandReport { results, cleaned: None, undo: None, trash: None, cleanup_failure: None };
+    if let Some(measure) = cleanup.filter(|_| request.moves_targets() && !landed.is_empty()) {
+        // In the landing's own entry, so that one `undo` reverses both.
+        let removal =
+            CleanupRequest { into: request.into.clone(), entry: request.entry.clone(), ..CleanupRequest::of(landed) };
+        match cleanup::clean(&workspace, &removal).and_then(|cleaned| Ok((cleaned, measure.size_of(&workspace.store)?)))
+        {
+            Ok((cleaned, trash)) => (report.cleaned, report.trash) = (Some(cleaned), trash),
+            Err(error) => report.cleanup_failure = Some(error),
+        }
+    }
+    let entry = workspace.store.entry(&request.entry)?;
+    if !entry.moves.is_empty() || !entry.removals.is_empty() {
+        report.undo = Some(entry.id);
+    }
+    Ok(report)
+}
+
+/// What a pre-push hook asks.
+pub(crate) struct PrePushRequest {
+    /// What git gave the hook on standard input.
+    pub(crate) updates: String,
+    /// The branch to guard, in place of the default target.
+    pub(crate) into: Option<Branch>,
+    pub(crate) options: LandOptions,
+}
+
+pub(crate) fn pre_push(call: &Call, request: &PrePushRequest) -> Result<LandResults> {
+    let workspace = open(call)?;
+    if request.into.is_none() {
+        base::learn_default_target(&workspace)?;
+    }
+    pre_push::judge(&workspace, &request.updates, request.into.as_ref(), &request.options)
+}

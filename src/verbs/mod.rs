@@ -1,0 +1,29 @@
+//! Each verb as one function from a typed request to a typed report, for any front end.
+//!
+//! A verb takes a [`crate::call::Call`], which has its reporter and its way to cancel. It opens the workspace anew,
+//! prints nothing, and keeps no state in the process. Its report is the command's JSON, and `schema/` describes that.
+
+pub(crate) mod cleanup;
+pub(crate) mod config;
+pub(crate) mod doctor;
+pub(crate) mod ensure_checkout;
+pub(crate) mod envelope;
+mod follow;
+pub(crate) mod init;
+pub(crate) mod install;
+pub(crate) mod land;
+pub(crate) mod logs;
+mod open;
+#[cfg(test)]
+mod schemas;
+pub(crate) mod service;
+pub(crate) mod spawn;
+pub(crate) mod status;
+pub(crate) mod tasks;
+#[cfg(test)]
+mod tests;
+pub(crate) mod trust;
+pub(crate) mod undo;
+pub(crate) mod workers;
+pub(crate) mod worktree;
+pub(crate) mod worktree_report;

@@ -1,0 +1,130 @@
+//! `status`, once, again and again, or as events.
+
+use std::io::Write;
+use std::thread;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::follow::follow;
+use super::open::open;
+use super::worktree_report::WorktreeReport;
+use crate::call::Call;
+use crate::error::Result;
+use crate::git::LineCounts;
+use crate::status::{self, Row};
+use crate::store::Name;
+use crate::text::ShownPath;
+use crate::workspace::Workspace;
+use crate::worktree::spare;
+
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Which worktrees to report on.
+pub(crate) struct StatusRequest {
+    /// With none, all of them.
+    pub(crate) names: Vec<Name>,
+}
+
+/// The worktrees, and the spares that are ready to become some.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct StatusReport {
+    pub(crate) worktrees: Vec<WorktreeStatus>,
+    pub(crate) spares: usize,
+}
+
+/// A worktree with its work. What cannot be read is null.
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
+pub(crate) struct WorktreeStatus {
+    #[serde(flatten)]
+    pub(crate) worktree: WorktreeReport,
+    /// The commits that its target lacks.
+    pub(crate) ahead: Option<usize>,
+    /// The commits of its target that it lacks.
+    pub(crate) behind: Option<usize>,
+    dirty: Option<bool>,
+    #[serde(skip)]
+    pub(crate) uncommitted_files: Option<usize>,
+    pub(crate) merged: Option<bool>,
+    /// Committed or not.
+    pub(crate) lines: Option<LineCounts>,
+    conflicts_with: Vec<String>,
+    pub(crate) conflicts: Vec<Conflict>,
+    /// The last thing that its agent said or did.
+    pub(crate) last_activity: Option<String>,
+    /// What is wrong with the worktree itself.
+    pub(crate) problem: Option<String>,
+}
+
+/// A conflict that landing would meet.
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
+pub(crate) struct Conflict {
+    /// Another worktree, or the target.
+    pub(crate) with: String,
+    pub(crate) files: Vec<ShownPath>,
+}
+
+impl From<Row> for WorktreeStatus {
+    fn from(row: Row) -> WorktreeStatus {
+        let work = row.work.as_ref();
+        let uncommitted_files = work.and_then(|work| work.uncommitted);
+        let conflict =
+            |(with, files): (String, Vec<_>)| Conflict { with, files: files.into_iter().map(ShownPath).collect() };
+        WorktreeStatus {
+            worktree: row.record.into(),
+            ahead: work.map(|work| work.ahead),
+            behind: work.map(|work| work.behind),
+            dirty: uncommitted_files.map(|files| files > 0),
+            uncommitted_files,
+            merged: work.map(|work| work.merged),
+            lines: work.map(|work| work.lines),
+            conflicts_with: row.conflicts.keys().cloned().collect(),
+            conflicts: row.conflicts.into_iter().map(conflict).collect(),
+            last_activity: row.last_activity,
+            problem: row.problem,
+        }
+    }
+}
+
+pub(crate) fn status(call: &Call, request: &StatusRequest) -> Result<StatusReport> {
+    report(&open(call)?, request)
+}
+
+fn report(workspace: &Workspace, request: &StatusRequest) -> Result<StatusReport> {
+    let worktrees = status::survey(workspace, &request.names)?.into_iter().map(WorktreeStatus::from).collect();
+    Ok(StatusReport { worktrees, spares: spare::count(&workspace.store)? })
+}
+
+/// Gives `show` a report each second, until the call is cancelled.
+pub(crate) fn watch(
+    call: &Call,
+    request: &StatusRequest,
+    mut show: impl FnMut(StatusReport) -> Result<()>,
+) -> Result<()> {
+    let workspace = open(call)?;
+    while !call.cancel.is_cancelled() {
+        show(report(&workspace, request)?)?;
+        thread::sleep(WATCH_INTERVAL);
+    }
+    Ok(())
+}
+
+/// Writes the logged events to `out`, oldest first. With `keeps_going` it waits for more until the call is cancelled.
+pub(crate) fn events(call: &Call, request: &StatusRequest, keeps_going: bool, out: &mut dyn Write) -> Result<()> {
+    #[derive(Deserialize)]
+    struct About {
+        name: String,
+    }
+    let store = open(call)?.store;
+    let is_named = |About { name }| request.names.iter().any(|wanted| wanted.as_str() == name);
+    let show = |line: &[u8], out: &mut dyn Write| {
+        if request.names.is_empty() || serde_json::from_slice(line).is_ok_and(is_named) {
+            out.write_all(line)
+        } else {
+            Ok(())
+        }
+    };
+    follow(&store.earlier_events_file(), &call.cancel, || Ok(false), out, show)?;
+    follow(&store.events_file(), &call.cancel, || Ok(keeps_going), out, show)
+}

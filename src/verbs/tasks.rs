@@ -1,0 +1,86 @@
+//! `run`, `loop` and `task`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::open::open;
+use crate::call::Call;
+use crate::error::{Kind, Result, bail};
+use crate::schedule::beads::{self, LoopRequest};
+use crate::schedule::files::edit::{self, Edit};
+use crate::schedule::files::{self, TaskFolder};
+use crate::schedule::{RunOutcome, ScheduleOptions, WorktreeMode, draft};
+use crate::store::TaskState;
+
+/// What `run` is asked to do.
+pub(crate) struct RunRequest {
+    pub(crate) folder: PathBuf,
+    /// Have the agent write the task files from this specification, and run none of them.
+    pub(crate) from_spec: Option<PathBuf>,
+    pub(crate) options: ScheduleOptions,
+}
+
+pub(crate) fn run(call: &Call, request: &RunRequest) -> Result<RunOutcome> {
+    let workspace = Arc::new(open(call)?);
+    let folder = TaskFolder::at(&workspace, &request.folder)?;
+    match &request.from_spec {
+        Some(spec) => draft::from_spec(&workspace, &request.options, spec, &folder).map(RunOutcome::listing),
+        None => files::run(&workspace, &folder, &request.options),
+    }
+}
+
+/// The verb `loop`.
+pub(crate) fn work_through_tracker(call: &Call, request: &LoopRequest) -> Result<RunOutcome> {
+    let options = &request.options;
+    let is_parallel = options.jobs.is_some_and(|jobs| jobs.get() > 1);
+    if request.worktree_mode != WorktreeMode::Fresh && (options.land.push || options.land.fix_rounds > 0 || is_parallel)
+    {
+        let hint = "without it, the issues are worked on one by one and left for review";
+        bail!(Kind::Usage.because("--push, --fix and --jobs need --land").hint(hint));
+    }
+    let mut outcome = beads::run(&Arc::new(open(call)?), request)?;
+    if !options.dry_run && options.max.is_some() && outcome.failure.is_none() {
+        // The tracker keeps the rest of the backlog, so stopping as asked needs nobody.
+        outcome.tasks.retain(|task| task.state != TaskState::Pending);
+    }
+    Ok(outcome)
+}
+
+/// The tasks of a folder, or with none given of every folder that has been run.
+pub(crate) fn list(call: &Call, folder: Option<&Path>) -> Result<RunOutcome> {
+    let workspace = open(call)?;
+    let folders = match folder {
+        Some(given) => vec![TaskFolder::at(&workspace, given)?],
+        None => edit::known_folders(&workspace)?,
+    };
+    if folders.is_empty() {
+        call.reporter.progress("no folder has been run; `git boop task list DIR` shows one");
+    }
+    let tasks = folders.iter().map(|folder| folder.list(&workspace)).collect::<Result<Vec<_>>>()?;
+    Ok(RunOutcome::listing(tasks.concat()))
+}
+
+/// What `task cancel` or `task retry` is asked to do.
+pub(crate) struct EditRequest {
+    pub(crate) edit: Edit,
+    /// Ids or task files, which their folder may precede.
+    pub(crate) words: Vec<String>,
+    pub(crate) folder: Option<PathBuf>,
+    pub(crate) dry_run: bool,
+}
+
+pub(crate) fn edit(call: &Call, request: &EditRequest) -> Result<RunOutcome> {
+    let workspace = open(call)?;
+    let (folder, words) = match request.words.as_slice() {
+        // An id may be named like a source directory, so a folder must have the next task in it.
+        [first, second, ..] if workspace.find(format!("{first}/{second}.md"), Path::is_file).is_some() => {
+            (Some(Path::new(first)), &request.words[1..])
+        }
+        words => (request.folder.as_deref(), words),
+    };
+    let tasks = edit::apply(&workspace, request.edit, folder, words, request.dry_run)?;
+    if request.dry_run {
+        call.reporter.progress("this was a dry run: nothing was changed");
+    }
+    Ok(RunOutcome::listing(tasks))
+}

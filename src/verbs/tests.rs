@@ -1,0 +1,81 @@
+//! What only a front end with several calls in one process can see. The command line's tests cover the rest.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::{env, thread};
+
+use super::land::{LandAndCleanRequest, land};
+use super::worktree;
+use crate::call::Call;
+use crate::files::{self, Access};
+use crate::land::{LandOptions, LandRequest, Selection};
+use crate::process::{self, Cancel};
+use crate::reporter::{Level, Listener, Reporter};
+use crate::store::Store;
+
+/// Keeps the notices, and cancels its call when that begins to wait.
+#[derive(Default)]
+struct Impatient {
+    notices: Mutex<Vec<String>>,
+    cancel: Cancel,
+}
+
+impl Listener for Impatient {
+    fn notice(&self, _: Level, text: &str) {
+        self.notices.lock().unwrap().push(text.to_owned());
+        if text.starts_with("waiting") {
+            self.cancel.request();
+        }
+    }
+
+    fn shows_progress(&self) -> bool {
+        false
+    }
+}
+
+/// Runs the calling test again in a process with a cleared environment, and only there does `test` get a repository.
+fn in_new_repository(test: impl FnOnce(&Path)) {
+    if let Some(repository) = env::var_os("TEST_ROOT") {
+        return test(&files::resolve(repository.as_ref()));
+    }
+    let root = tempfile::tempdir().unwrap();
+    let mut again = process::shell(r#"git init --quiet && exec "$0" --exact "$1""#, root.path());
+    again.arg(env::current_exe().unwrap()).arg(thread::current().name().unwrap()).env_clear();
+    again.env("PATH", env::var_os("PATH").unwrap()).env("HOME", root.path()).env("TEST_ROOT", root.path());
+    let said = String::from_utf8(again.env("GIT_CONFIG_NOSYSTEM", "1").output().unwrap().stdout).unwrap();
+    assert!(said.contains("ok. 1 passed"), "{said}");
+}
+
+fn new_call(repository: &Path) -> (Call, Arc<Impatient>) {
+    let listener = Arc::new(Impatient::default());
+    let (reporter, cancel) = (Reporter::new(listener.clone()), listener.cancel.clone());
+    (Call { directory: repository.to_owned(), inherits_repository: false, reporter, cancel }, listener)
+}
+
+#[test]
+fn each_call_gets_its_own_warnings() {
+    in_new_repository(|repository| {
+        let record = repository.join(".git/boop/worktrees/w/record.json");
+        files::replace(&record, b"{", Access::Usual).unwrap();
+        for _ in 0..2 {
+            let (call, listener) = new_call(repository);
+            worktree::list(&call).unwrap();
+            assert!(matches!(&listener.notices.lock().unwrap()[..], [warning] if warning.contains("is damaged")));
+        }
+    });
+}
+
+#[test]
+fn cancelling_ends_a_wait_for_the_queue_and_no_other_call() {
+    in_new_repository(|repository| {
+        let ((waiting, _), (other, _)) = (new_call(repository), new_call(repository));
+        let request =
+            LandAndCleanRequest { land: LandRequest::new(Selection::All, LandOptions::default()), cleanup: None };
+        let queue = Store::of(&other.repo().unwrap()).queue_lock().acquire().unwrap();
+        let cancelled = thread::scope(|scope| scope.spawn(|| land(&waiting, &request).err()).join().unwrap());
+        assert_eq!(cancelled.unwrap().to_string(), "interrupted");
+        drop(queue);
+        assert!(!other.cancel.is_cancelled());
+        assert!(worktree::list(&other).is_ok());
+    });
+}

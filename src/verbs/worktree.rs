@@ -1,0 +1,134 @@
+//! `worktree add`, `list`, `path`, `exec` and `warm`. Its `remove` is a [`super::cleanup`].
+
+use std::ffi::OsString;
+use std::io;
+use std::process::Command;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::open::open;
+use super::worktree_report::Worktrees;
+use crate::branch::base::BaseOptions;
+use crate::call::Call;
+use crate::config::TrustScope;
+use crate::error::{Context, Error, Kind, Result};
+use crate::recycle::warm;
+use crate::store::{Name, Record};
+use crate::workspace::Workspace;
+use crate::worktree::add::{self, AddRequest};
+use crate::worktree::environment::Environment;
+use crate::worktree::{ownership, spare};
+use crate::{process, text, worker};
+
+pub(crate) fn add(call: &Call, request: &AddRequest) -> Result<Worktrees> {
+    Ok(Worktrees::from_iter([add::add(&open(call)?, request)?]))
+}
+
+pub(crate) fn list(call: &Call) -> Result<Worktrees> {
+    let workspace = open(call)?;
+    let records = worker::observe_all(&workspace, &[])?;
+    for record in &records {
+        if let Err(broken) = ownership::verify(&workspace.repo, &record.worktree) {
+            call.reporter.warn(broken.to_string());
+        }
+    }
+    Ok(Worktrees::from_iter(records))
+}
+
+pub(crate) fn path(call: &Call, name: &Name) -> Result<Worktrees> {
+    let workspace = open(call)?;
+    let record = workspace.store.get(name)?;
+    // After a `cd` into a broken one, git commands would act on the main checkout.
+    ownership::verify(&workspace.repo, &record.worktree)?;
+    Ok(Worktrees::from_iter([record]))
+}
+
+/// What `worktree exec` is asked to do.
+pub(crate) struct ExecRequest {
+    /// With none, every worktree, one after another.
+    pub(crate) name: Option<Name>,
+    pub(crate) program: OsString,
+    pub(crate) arguments: Vec<OsString>,
+    /// The command's standard output goes to standard error, as the front end needs the former.
+    pub(crate) spares_stdout: bool,
+}
+
+/// How the command ended in each worktree.
+#[derive(Default, Serialize, JsonSchema)]
+pub(crate) struct ExecReport {
+    results: Vec<ExecResult>,
+    #[serde(skip)]
+    pub(crate) failures: Vec<Error>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ExecResult {
+    name: Name,
+    /// Null if the command could not be run there.
+    exit_code: Option<i32>,
+}
+
+pub(crate) fn exec(call: &Call, request: &ExecRequest) -> Result<ExecReport> {
+    let (workspace, records) = open_for_exec(call, request)?;
+    let (mut report, mut failed) = (ExecReport::default(), Vec::new());
+    for record in &records {
+        let name = record.name().clone();
+        call.reporter.progress(format!("in {name}:"));
+        let ran =
+            command_in(&workspace, record, request).and_then(|mut command| process::run(&mut command, &call.cancel));
+        let exit_code = ran.as_ref().ok().copied().map(process::exit_code);
+        report.failures.extend(ran.err());
+        if let Some(code) = exit_code.filter(|&code| code != 0) {
+            failed.push(format!("{name} (exit code {code})"));
+        }
+        report.results.push(ExecResult { name, exit_code });
+    }
+    if !failed.is_empty() {
+        report.failures.push(Kind::Failed.because(format!("the command failed in {}", text::list(failed))).into());
+    }
+    Ok(report)
+}
+
+/// The command for the request's one worktree, for a front end that hands its whole process over to it.
+pub(crate) fn exec_command(call: &Call, request: &ExecRequest) -> Result<Command> {
+    let (workspace, records) = open_for_exec(call, request)?;
+    command_in(&workspace, records.first().context("there is no worktree")?, request)
+}
+
+fn open_for_exec(call: &Call, request: &ExecRequest) -> Result<(Workspace, Vec<Record>)> {
+    let workspace = open(call)?;
+    workspace.config.require_trust(TrustScope::Worktree)?;
+    let records = workspace.store.select(request.name.as_slice())?;
+    Ok((workspace, records))
+}
+
+fn command_in(workspace: &Workspace, record: &Record, request: &ExecRequest) -> Result<Command> {
+    let mut command = process::command(&request.program, &ownership::verify_on_branch(&workspace.repo, record)?.path);
+    Environment::of(&workspace.repo, record).apply(&mut command).args(&request.arguments);
+    if request.spares_stdout {
+        command.stdout(io::stderr());
+    }
+    Ok(command)
+}
+
+/// What `worktree warm` is asked to do.
+pub(crate) struct WarmRequest {
+    /// How many spares there should be.
+    pub(crate) count: usize,
+    pub(crate) base: BaseOptions,
+    pub(crate) dry_run: bool,
+}
+
+/// How many spares were made, and how many are ready now.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct WarmReport {
+    pub(crate) made: usize,
+    pub(crate) spares: usize,
+}
+
+pub(crate) fn warm(call: &Call, request: &WarmRequest) -> Result<WarmReport> {
+    let workspace = open(call)?;
+    let made = warm::warm(&workspace, request.count, &request.base, request.dry_run)?;
+    Ok(WarmReport { made, spares: spare::count(&workspace.store)? })
+}

@@ -1,0 +1,36 @@
+//! What a request says about the agent.
+
+use std::time::Duration;
+
+use crate::config::{Config, Dollars, TrustScope};
+use crate::error::Result;
+
+/// Each value that is given outranks the configuration.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct AgentOptions {
+    pub(crate) agent: Option<String>,
+    pub(crate) model: Option<String>,
+    pub(crate) budget: Option<Dollars>,
+    pub(crate) timeout: Option<Duration>,
+    /// The request's own check, which the grant `check` then stands for in place of `land.verify`.
+    pub(crate) check: Option<String>,
+}
+
+impl AgentOptions {
+    /// The agent for a task that names none.
+    pub(crate) fn agent_or_configured<'a>(&'a self, config: &'a Config) -> Option<&'a str> {
+        self.agent.as_deref().or(config.agent.chosen.as_deref())
+    }
+
+    /// Refuses if a worker would take an untrusted value from `.boop.toml`.
+    pub(crate) fn require_trust(&self, config: &Config) -> Result<()> {
+        let given = [
+            ("agent.use", self.agent.is_some()),
+            ("agent.model", self.model.is_some()),
+            ("agent.budget", self.budget.is_some()),
+            ("land.verify", self.check.is_some()),
+        ];
+        let replaced: Vec<_> = given.into_iter().filter(|(_, is_given)| *is_given).map(|(key, _)| key).collect();
+        config.require_trust_except(TrustScope::Worker, &replaced)
+    }
+}
