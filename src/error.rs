@@ -35,6 +35,7 @@ impl Kind {
     }
 }
 
+/// An error with its kind, and perhaps a hint.
 #[derive(Debug, Clone)]
 pub(crate) struct Failure {
     kind: Kind,

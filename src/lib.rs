@@ -1,20 +1,20 @@
 //! Git subcommands for running many coding agents on one repository.
 //!
 //! The interface is the commands and their JSON; this library exists for the five binaries.
+//! `docs/architecture.md` says how the parts work together, and `docs/glossary.md` what their words mean.
 //! Imports go down this list:
 //!
 //! | Modules | Job |
 //! |---|---|
-//! | `cli` | Arguments in, text or JSON out. The only printer |
-//! | `recovery` | Settling what killed commands left |
-//! | `setup` | `init`, `doctor`, `install`, `ensure-checkout`, `service` |
+//! | `cli` | The command line: arguments in, text or JSON out |
+//! | `verbs` | Each verb as a function from a request to a report |
+//! | `recovery`, `setup` | Finishing what killed commands left; `init`, `doctor` and the like |
 //! | `schedule` | `run` and `loop` |
-//! | `spawn`, `status`, `cleanup`, `land` | The verbs of the main job |
-//! | `worker` | Supervised runs of an agent |
-//! | `worktree` | Branches, ports, seeding, and proof that a worktree is boop's |
-//! | `workspace`, `config`, `store`, `git` | Settings, boop's records, and the repository |
-//! | `process` | The only place where a child starts |
-//! | `error`, `notice`, `files`, `text`, `crash` | Used by all |
+//! | `recycle`, `undo`, `spawn`, `status`, `cleanup`, `trash`, `land` | The work of the main verbs |
+//! | `worker`, `compat` | Supervised runs of an agent, and the files that older scripts read |
+//! | `worktree`, `branch` | Making a worktree; naming a branch, and finding its base |
+//! | `workspace`, `call`, `config`, `store`, `git` | One call's view of the settings, the records and the repository |
+//! | `crash`, `process`, `files`, `reporter`, `text`, `error` | Used by all |
 
 mod branch;
 mod call;

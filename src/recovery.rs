@@ -12,17 +12,17 @@ pub(crate) fn recover(workspace: &Workspace) -> bool {
         workspace.reporter.warn_on_error(workspace.store.share_with_group());
     }
     // First, so that no git of a killed command is still at work while its journal is read.
-    workspace.reporter.warn_on_error(workspace.repo.settle_killed_writers());
+    workspace.reporter.warn_on_error(workspace.repo.clean_up_killed_gits());
     let landing = workspace.reporter.warn_on_error(land::deliver::advance::recover_if_interrupted(workspace));
     let removal = workspace.reporter.warn_on_error(trash::restore::recover_if_interrupted(workspace));
     for name in workspace.reporter.warn_on_error(workspace.store.names_with_steps()).unwrap_or_default() {
         let failed = || format!("cannot finish what an interrupted command began in {name}");
-        workspace.reporter.warn_on_error(settle_step(workspace, &name).with_context(failed));
+        workspace.reporter.warn_on_error(recover_step(workspace, &name).with_context(failed));
     }
     landing == Some(true) || removal == Some(true)
 }
 
-fn settle_step(workspace: &Workspace, name: &Name) -> Result<()> {
+fn recover_step(workspace: &Workspace, name: &Name) -> Result<()> {
     let store = &workspace.store;
     let Some(claim) = store.try_claim(name)? else { return Ok(()) };
     let Some(record) = store.find(name)? else { return store.end_step(name) };
@@ -30,7 +30,7 @@ fn settle_step(workspace: &Workspace, name: &Name) -> Result<()> {
         Some(step @ (Step::Merge { .. } | Step::TakeBack { .. })) => {
             land::fix::take_back::finish(workspace, &claim, &record, &step)
         }
-        Some(step @ Step::Switch { .. }) => switch::settle(workspace, &claim, &record, &step).map(drop),
+        Some(step @ Step::Switch { .. }) => switch::finish_or_roll_back(workspace, &claim, &record, &step).map(drop),
         None => store.end_step(name),
     }
 }

@@ -7,6 +7,7 @@ use crate::git::{Branch, Head, Oid, Remote, RemoteHeads};
 use crate::text;
 use crate::workspace::Workspace;
 
+/// Where new work starts, and where it will land.
 #[derive(Debug, Clone)]
 pub(crate) struct Base {
     pub(crate) target: Branch,
@@ -15,6 +16,7 @@ pub(crate) struct Base {
     pub(crate) remote_branches: BTreeSet<Branch>,
 }
 
+/// How far finding the base may involve the remote.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Network {
     Fetch,
@@ -68,8 +70,8 @@ impl BaseChoice {
         })
     }
 
-    fn remembered_heads(&self, workspace: &Workspace) -> Result<RemoteHeads> {
-        Ok(self.remote.as_ref().map(|remote| workspace.repo.remembered_heads(remote)).transpose()?.unwrap_or_default())
+    fn fetched_heads(&self, workspace: &Workspace) -> Result<RemoteHeads> {
+        Ok(self.remote.as_ref().map(|remote| workspace.repo.fetched_heads(remote)).transpose()?.unwrap_or_default())
     }
 
     fn target(&self, workspace: &Workspace, remote_default: Option<Branch>) -> Result<Branch> {
@@ -94,15 +96,15 @@ pub(crate) fn default_target(workspace: &Workspace) -> Result<Branch> {
 /// The target that new work would get with these options. Uses no network.
 pub(crate) fn target_for(workspace: &Workspace, options: &BaseOptions) -> Result<Branch> {
     let choice = BaseChoice::read(workspace, options.branch.as_deref())?;
-    choice.target(workspace, choice.remembered_heads(workspace)?.default)
+    choice.target(workspace, choice.fetched_heads(workspace)?.default)
 }
 
 /// Asks the remote for its default branch, if the target depends on it and it is not known here.
 pub(crate) fn learn_default_target(workspace: &Workspace) -> Result<()> {
     let choice = BaseChoice::read(workspace, None)?;
-    let remembered = choice.remembered_heads(workspace)?;
+    let remembered = choice.fetched_heads(workspace)?;
     if let Some(remote) = choice.remote.as_ref().filter(|_| choice.branch.is_none() && remembered.default.is_none()) {
-        match workspace.repo.ask_heads(remote, workspace.config.remote_timeout) {
+        match workspace.repo.query_heads(remote, workspace.config.remote_timeout) {
             Ok(asked) => remember_default(workspace, remote, &remembered, &asked),
             Err(error) => warn_offline(workspace, remote, &error),
         }
@@ -164,9 +166,9 @@ pub(crate) fn resolve_branch(workspace: &Workspace, target: &Branch, network: Ne
 
 fn resolve_choice(workspace: &Workspace, choice: &BaseChoice, network: Network) -> Result<Base> {
     let repo = &workspace.repo;
-    let remembered = choice.remembered_heads(workspace)?;
+    let remembered = choice.fetched_heads(workspace)?;
     let asked = choice.remote.as_ref().filter(|_| network != Network::Offline).and_then(|remote| {
-        let heads = repo.ask_heads(remote, workspace.config.remote_timeout);
+        let heads = repo.query_heads(remote, workspace.config.remote_timeout);
         heads.map_err(|error| warn_offline(workspace, remote, &error)).ok()
     });
     let target = choice.target(workspace, asked.as_ref().unwrap_or(&remembered).default.clone())?;

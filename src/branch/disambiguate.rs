@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::error::Result;
 use crate::git::Branch;
 
+/// The branch names that are in use, in lower case.
 pub(crate) struct TakenNames(BTreeSet<String>);
 
 impl TakenNames {

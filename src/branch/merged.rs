@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use crate::error::Result;
-use crate::git::{Branch, CommitGraph, Merged, Oid, PatchId, Repo};
+use crate::git::{Branch, CommitGraph, MergeResult, Oid, PatchId, Repo};
 use crate::workspace::Workspace;
 
 /// How far back in the target's history a rebase or a squash is looked for.
@@ -80,7 +80,9 @@ pub(crate) fn with_earlier_landings(
 ) -> Result<Oid> {
     let mut parents = vec![target];
     for &commit in commits {
-        parents.extend(has_landed(commit)?.then_some(commit));
+        if has_landed(commit)? {
+            parents.push(commit);
+        }
     }
     if parents.len() == 1 {
         return Ok(target);
@@ -91,14 +93,14 @@ pub(crate) fn with_earlier_landings(
 /// Whether a branch's reflog shows only that it was started from `target` and kept up with it.
 ///
 /// Such a branch looks merged, though it has no work of its own.
-pub(crate) fn only_follows(reflog: &[String], target: &Branch, is_own: bool) -> bool {
+pub(crate) fn only_follows(reflog: &[String], target: &Branch, is_boops: bool) -> bool {
     let is_target = |name: &str| name == target.as_str() || name.ends_with(&format!("/{target}"));
     let follows_target = |message: &String| match message.split_once(": ") {
         Some(("branch", how)) => {
             how.strip_prefix("Created from ").is_some_and(|from| from == "HEAD" || is_target(from))
         }
         // Boop's own branches have no upstream, so all that they can pull is their target.
-        Some((verb, "Fast-forward")) if verb.starts_with("pull") => is_own,
+        Some((verb, "Fast-forward")) if verb.starts_with("pull") => is_boops,
         Some((verb, "Fast-forward")) => verb.strip_prefix("merge ").is_some_and(is_target),
         Some(("reset", how)) => how.strip_prefix("moving to ").is_some_and(is_target),
         // A rebase adds no work, and any that it carried has an entry of its own.
@@ -149,7 +151,7 @@ fn judge(workspace: &Workspace, target: Oid, tips: &[Oid]) -> Result<HashMap<Oid
 fn goes_beyond_landings(workspace: &Workspace, target: Oid, tip: Oid, commits: &[Oid]) -> Result<bool> {
     let repo = &workspace.repo;
     let ours = with_earlier_landings(repo, target, commits, |id| Ok(landing_in(workspace, target, id)?.is_some()))?;
-    Ok(ours != target && repo.merge_plainly(&[(ours, tip)])? != [Merged::Clean(repo.commit(target)?.tree)])
+    Ok(ours != target && repo.merge_plainly(&[(ours, tip)])? != [MergeResult::Clean(repo.commit(target)?.tree)])
 }
 
 fn fork(repo: &Repo, unmerged: &CommitGraph, target: Oid, tip: Oid) -> Result<Option<Fork>> {
@@ -175,16 +177,16 @@ fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, H
     let landed = history.reached_from(target).into_iter().rev().take(MAX_TARGET_COMMITS);
     let landed: Vec<_> = landed.filter_map(|commit| Some((*history.parents(commit).first()?, commit))).collect();
 
-    let own: HashSet<_> =
+    let on_forks: HashSet<_> =
         forks.iter().flat_map(|fork| fork.steps.iter().flatten().copied().chain([(fork.base, fork.tip)])).collect();
-    let pairs: Vec<_> = landed.iter().chain(&own).copied().collect();
+    let pairs: Vec<_> = landed.iter().chain(&on_forks).copied().collect();
     let paths: HashMap<_, _> = pairs.iter().copied().zip(repo.changed_paths(&pairs)?).collect();
 
     // Equal patches touch equal paths, so most diffs need never be read.
     let paths_of = |pairs: &mut dyn Iterator<Item = &(Oid, Oid)>| {
         pairs.map(|pair| &paths[pair]).collect::<HashSet<&Vec<PathBuf>>>()
     };
-    let (on_target, on_branches) = (paths_of(&mut landed.iter()), paths_of(&mut own.iter()));
+    let (on_target, on_branches) = (paths_of(&mut landed.iter()), paths_of(&mut on_forks.iter()));
     let is_shared = |pair: &&(Oid, Oid)| {
         !paths[*pair].is_empty() && on_target.contains(&paths[*pair]) && on_branches.contains(&paths[*pair])
     };
@@ -198,19 +200,19 @@ fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, H
     let touched: HashSet<_> = on_target.iter().copied().flatten().collect();
     let mut likely = Vec::new();
     for fork in forks {
-        // A twin from before the fork is no proof: the branch may bring back what was reverted.
-        let twin = |pair: &(Oid, Oid), used: &HashSet<Oid>| {
+        // An equal patch from before the fork is no proof: the branch may bring back what was reverted.
+        let equivalent = |pair: &(Oid, Oid), used: &HashSet<Oid>| {
             let is_later = |commit: &Oid| !used.contains(commit) && !history.reaches(fork.base, *commit);
             commits_with.get(ids.get(pair)?)?.iter().copied().find(is_later)
         };
         let mut used = HashSet::new();
         let mut steps = fork.steps.iter().flatten().filter(|step| !paths[*step].is_empty());
-        let all_have_twins = steps.all(|step| twin(step, &used).is_some_and(|commit| used.insert(commit)));
+        let all_have_equivalents = steps.all(|step| equivalent(step, &used).is_some_and(|commit| used.insert(commit)));
         // `landed` has the newest first.
-        let last_twin = || landed.iter().map(|&(_, commit)| commit).find(|commit| used.contains(commit));
-        let guess = if let Some(commit) = all_have_twins.then(last_twin).flatten() {
+        let last_equivalent = || landed.iter().map(|&(_, commit)| commit).find(|commit| used.contains(commit));
+        let guess = if let Some(commit) = all_have_equivalents.then(last_equivalent).flatten() {
             Some((How::Rebased, commit))
-        } else if let Some(commit) = twin(&(fork.base, fork.tip), &HashSet::new()) {
+        } else if let Some(commit) = equivalent(&(fork.base, fork.tip), &HashSet::new()) {
             Some((How::Squashed(commit), commit))
         } else {
             let total: HashSet<_> = paths[&(fork.base, fork.tip)].iter().collect();
@@ -247,11 +249,13 @@ fn confirm(repo: &Repo, target: Oid, guesses: Vec<Guess>) -> Result<HashMap<Oid,
     let pairs: Vec<_> = to_merge.iter().map(|guess| (guess.at, guess.tip)).collect();
     for (guess, merged) in to_merge.iter().zip(repo.merge_plainly(&pairs)?) {
         let holds = match merged {
-            Merged::Clean(tree) => tree == repo.commit(guess.at)?.tree,
+            MergeResult::Clean(tree) => tree == repo.commit(guess.at)?.tree,
             // Both sides changed the same place, which is what equal patches claim.
-            Merged::Conflict(_) => guess.how != How::AddsNothing,
+            MergeResult::Conflict(_) => guess.how != How::AddsNothing,
         };
-        found.extend(holds.then_some((guess.tip, guess.how)));
+        if holds {
+            found.insert(guess.tip, guess.how);
+        }
     }
     Ok(found)
 }

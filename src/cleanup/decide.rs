@@ -6,6 +6,7 @@ use crate::text;
 
 const NO_COMMITS: &str = "no commits yet";
 
+/// How a branch stands to its target. Each text says that in words.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum History {
     /// There is no branch.
@@ -15,6 +16,7 @@ pub(super) enum History {
     Unmerged(String),
 }
 
+/// All that the decision about one worktree or branch rests on.
 #[derive(Debug, Clone)]
 pub(super) struct Facts {
     /// A reason that not even `--force` overrides.
@@ -28,6 +30,7 @@ pub(super) struct Facts {
     pub(super) history: History,
 }
 
+/// Whether it stays or goes, and why.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Decision {
     Keep(Reason),
@@ -79,7 +82,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::store::ledger::EntryId;
+    use crate::store::EntryId;
 
     proptest! {
         #![proptest_config(crate::seeded_cases())]

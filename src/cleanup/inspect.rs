@@ -29,10 +29,11 @@ pub(super) fn last_look(
     let is_half_made = removable.record.as_ref().is_some_and(|record| record.stage == CreationStage::Making);
     // What cannot be read is unknown, and so counts as work.
     let unreadable = |error: Error| format!("files that cannot be read ({error:#})");
-    let is_own_or_empty = |checkout: &Checkout| checkout.is_attached() || files::is_missing_or_empty(&checkout.path);
+    let is_attached_or_empty =
+        |checkout: &Checkout| checkout.is_attached() || files::is_missing_or_empty(&checkout.path);
     let mut work = Vec::new();
     match &removable.checkout {
-        Some(checkout) if is_half_made && !checkout.has_index() && is_own_or_empty(checkout) => {
+        Some(checkout) if is_half_made && !checkout.has_index() && is_attached_or_empty(checkout) => {
             contents.has_files = files::exists(&checkout.path);
             work.extend(put_in_half_made(checkout).unwrap_or_else(|error| Some(unreadable(error))));
         }
@@ -118,9 +119,9 @@ fn look_inside(
         Head::Branch(other) => work.push(format!("a HEAD that has left its branch for {other}")),
         Head::Detached(commit) => work.push(format!("a detached HEAD at {}", commit.short())),
     }
-    let own = managed_files::with_seeded(removable.record.iter().map(|record| &record.worktree));
+    let managed = managed_files::with_seeded(removable.record.iter().map(|record| &record.worktree));
     let mut found = Findings::default();
-    let changes = found.add(workspace, checkout, Path::new(""), &own)?;
+    let changes = found.add(workspace, checkout, Path::new(""), &managed)?;
     contents.may_have_staged = changes.has_staged || !changes.edited.is_empty();
     for submodule in checkout.submodules()? {
         if repo.has_sole_commits(checkout, &submodule)? {
@@ -153,10 +154,16 @@ struct Findings {
 }
 
 impl Findings {
-    /// Looks at the checkout that lies at `within`. The files that boop put there, `own`, are nobody's work.
-    fn add(&mut self, workspace: &Workspace, checkout: &Checkout, within: &Path, own: &[PathBuf]) -> Result<Changes> {
+    /// Looks at the checkout that lies at `within`. The files that boop put there, `managed`, are nobody's work.
+    fn add(
+        &mut self,
+        workspace: &Workspace,
+        checkout: &Checkout,
+        within: &Path,
+        managed: &[PathBuf],
+    ) -> Result<Changes> {
         let (mut changes, hidden) = (checkout.changes_and_ignored()?, checkout.hidden()?);
-        changes.set_aside(own);
+        changes.set_aside(managed);
         let caches = caches(workspace, checkout, &changes);
         let nested = nested_repositories(checkout, &changes.ignored, &caches);
         let add = |all: &mut Vec<PathBuf>, more: &[PathBuf]| all.extend(more.iter().map(|path| within.join(path)));

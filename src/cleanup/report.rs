@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::error::Error;
 use crate::git::{Branch, Oid};
-use crate::store::ledger::EntryId;
+use crate::store::EntryId;
 use crate::trash::removal::Removable;
 
 /// Which worktrees and branches to judge, and how.

@@ -17,7 +17,7 @@ use crate::workspace::Workspace;
 use crate::worktree::ownership;
 use crate::{files, worker};
 
-struct Surroundings {
+struct RepoFacts {
     records: Vec<Record>,
     branches: BTreeMap<Branch, Oid>,
     in_use: Vec<(Branch, Checkout)>,
@@ -47,7 +47,7 @@ pub(super) fn survey(workspace: &Workspace, request: &CleanupRequest) -> Result<
     let targets =
         records.iter().map(|record| &record.target).chain(&request.into).chain(&configured).cloned().collect();
     let default_target = request.into.clone().or(configured);
-    let around = Surroundings {
+    let repo_facts = RepoFacts {
         records,
         branches: repo.branches()?,
         in_use: repo.branches_in_use()?,
@@ -55,16 +55,16 @@ pub(super) fn survey(workspace: &Workspace, request: &CleanupRequest) -> Result<
         default_target,
         targets,
     };
-    let removables = around.removables(workspace, request)?;
+    let removables = repo_facts.removables(workspace, request)?;
     let histories = histories(workspace, &removables)?;
     removables
         .into_iter()
         .zip(histories)
-        .map(|(removable, history)| around.facts(workspace, &removable, history).map(|facts| (removable, facts)))
+        .map(|(removable, history)| repo_facts.facts(workspace, &removable, history).map(|facts| (removable, facts)))
         .collect()
 }
 
-impl Surroundings {
+impl RepoFacts {
     fn removables(&self, workspace: &Workspace, request: &CleanupRequest) -> Result<Vec<Removable>> {
         let by_mark: HashMap<_, _> =
             self.checkouts.iter().filter_map(|checkout| Some((checkout.worktree_id()?, checkout))).collect();
@@ -134,7 +134,7 @@ impl Surroundings {
             is_boops: record.is_some(),
             owns_branch: record.is_some_and(|record| record.owns_branch),
             is_half_made: record.is_some_and(|record| {
-                record.stage == CreationStage::Making || record.mode == crate::store::Mode::Spare
+                record.stage == CreationStage::Making || record.mode == crate::store::CreatedBy::Spare
             }),
             is_current: is_in_it
                 || removable
@@ -209,7 +209,7 @@ pub(super) fn lock_veto(removable: &Removable) -> Option<Reason> {
     Some(CleanupCode::Locked.because(format!("it is locked{reason}; `git worktree unlock` frees it")))
 }
 
-/// How each subject's branch stands to its target.
+/// How each one's branch stands to its target.
 fn histories(workspace: &Workspace, removables: &[Removable]) -> Result<Vec<History>> {
     let repo = &workspace.repo;
     let mut histories = vec![History::Missing; removables.len()];
@@ -236,17 +236,19 @@ fn histories(workspace: &Workspace, removables: &[Removable]) -> Result<Vec<Hist
         let reasons = merged::find(workspace, target, &tips)?;
         let Some(head) = base::target_tip(workspace, target)? else {
             let what = format!("commits for {target}, which is gone; --into names another target");
-            group.iter().for_each(|&(index, _)| histories[index] = History::Unmerged(what.clone()));
+            for (index, _) in group {
+                histories[index] = History::Unmerged(what.clone());
+            }
             continue;
         };
-        let own = repo.graph(&tips, &[head])?;
+        let unmerged = repo.graph(&tips, &[head])?;
         for (index, tip) in group {
             histories[index] = match reasons.get(&tip) {
-                Some(_) if !own.contains(tip) && is_unused(workspace, &removables[index], tip)? => {
+                Some(_) if !unmerged.contains(tip) && is_unused(workspace, &removables[index], tip)? => {
                     History::NoCommitsYet
                 }
                 Some(reason) => History::Merged(reason.clone()),
-                None => decide::unmerged(own.reached_from(tip).len(), target),
+                None => decide::unmerged(unmerged.reached_from(tip).len(), target),
             };
         }
     }
@@ -255,11 +257,11 @@ fn histories(workspace: &Workspace, removables: &[Removable]) -> Result<Vec<Hist
 
 /// Whether a branch that the target contains was only ever started from it, or brought up to date with it.
 fn is_unused(workspace: &Workspace, removable: &Removable, tip: Oid) -> Result<bool> {
-    let is_own = removable.record.as_ref().is_some_and(|record| record.owns_branch);
+    let is_boops = removable.record.as_ref().is_some_and(|record| record.owns_branch);
     let messages = workspace.repo.reflog_messages(&removable.branch)?;
     if messages.is_empty() {
-        // With no reflog, only its place tells.
+        // Without a reflog, a branch counts as unused only if it is exactly at the target.
         return Ok(removable.record.is_none() && workspace.repo.tip(&removable.target)? == Some(tip));
     }
-    Ok(merged::only_follows(&messages, &removable.target, is_own))
+    Ok(merged::only_follows(&messages, &removable.target, is_boops))
 }

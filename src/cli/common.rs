@@ -96,6 +96,7 @@ pub(super) fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text).map_err(|error| format!("{error}; write it as 90s, 20m or 2h"))
 }
 
+/// The flag of every verb that changes something.
 #[derive(clap::Args)]
 pub(super) struct DryRun {
     /// Say what would happen, and change nothing
@@ -103,6 +104,7 @@ pub(super) struct DryRun {
     pub(super) dry_run: bool,
 }
 
+/// The flags of the verbs that start workers.
 #[derive(clap::Args)]
 pub(super) struct AgentFlags {
     /// A preset, or a table under [agents]; `shell` runs the task as a script
@@ -125,6 +127,7 @@ impl AgentFlags {
     }
 }
 
+/// The flags of the verbs that make worktrees.
 #[derive(clap::Args)]
 pub(super) struct BaseFlags {
     /// The branch to start from and land on; origin/BRANCH insists on the remote's

@@ -11,7 +11,7 @@ use crate::verbs::doctor::{self, DoctorRequest};
 /// Check git, the configuration, the agent, ports and worktrees
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Mend what can be mended safely
+    /// Repair what can be repaired safely
     #[arg(long)]
     fix: bool,
     #[command(flatten)]

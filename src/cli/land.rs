@@ -46,6 +46,7 @@ pub(super) struct Args {
     pre_push: bool,
 }
 
+/// The flags of the verbs that land.
 #[derive(clap::Args)]
 pub(super) struct LandFlags {
     /// How a branch's commits get onto the target
@@ -113,7 +114,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let results = &report.results;
     if !results.passed_over.is_empty() {
         let described: Vec<_> = results.passed_over.iter().map(|one| format!("{} ({})", one.name, one.state)).collect();
-        call.reporter.progress(format!("passed over, as not done: {}", described.join(", ")));
+        call.reporter.progress(format!("skipped, as not done: {}", described.join(", ")));
     }
     let mut answer = Answer::new(&report, render(results)).exiting(exit(results)).unless_quiet(common);
     if let Some(cleaned) = report.cleaned.as_ref().filter(|_| !common.quiet) {

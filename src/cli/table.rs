@@ -12,6 +12,7 @@ const GAP: usize = 2;
 /// The last column is cut, but not below this; other columns go first.
 const LAST_COLUMN_MINIMUM: usize = 24;
 
+/// Printable text in one style.
 #[derive(Clone)]
 pub(super) struct Cell(String, Style);
 
@@ -23,6 +24,7 @@ pub(super) fn styled(style: Style, text: impl Display) -> Cell {
     Cell(text::printable(text), style)
 }
 
+/// Rows of cells, in columns as wide as their widest cell.
 #[derive(Default)]
 pub(super) struct Table {
     headings: Vec<&'static str>,
@@ -30,7 +32,7 @@ pub(super) struct Table {
     rows: Vec<(Vec<Cell>, String)>,
 }
 
-/// Of standard output, if that is a terminal: columns and rows.
+/// The columns and rows of standard output, if that is a terminal.
 pub(super) fn terminal_size() -> Option<(usize, usize)> {
     let size = rustix::termios::tcgetwinsize(std::io::stdout()).ok().filter(|size| size.ws_col > 0)?;
     Some((size.ws_col.into(), size.ws_row.into()))
@@ -49,7 +51,7 @@ impl Table {
         self.rows.push((cells.into(), details));
     }
 
-    /// Nothing is cut.
+    /// The table at its full width.
     pub(super) fn render(&self) -> String {
         self.fitted(usize::MAX, &[])
     }

@@ -18,6 +18,7 @@ use crate::store::TaskState;
 use crate::text;
 use crate::worker::AgentOptions;
 
+/// The flags of `run` and `loop`.
 #[derive(clap::Args)]
 pub(super) struct ScheduleFlags {
     /// Run at most N workers at a time; by default run.jobs
@@ -119,7 +120,7 @@ fn next_step(task: &TaskReport, source: TaskSource) -> Option<String> {
         TaskState::Failed => format!("`git boop logs {name}` shows what happened; the next run starts {id} afresh"),
         TaskState::Blocked => format!("`git boop resume {name} -m TEXT` answers {id}; then run again"),
         TaskState::Conflict | TaskState::VerifyFailed => {
-            format!("`git boop land {name} --verify-only` shows how to mend {id}; then run again, or run with --fix")
+            format!("`git boop land {name} --verify-only` shows how to fix {id}; then run again, or run with --fix")
         }
         _ => return None,
     })

@@ -13,7 +13,7 @@ use crate::config::TrustedPlaces;
 use crate::error::{AtPath, Context, Result, bail};
 use crate::files::{self, Access};
 use crate::git::Repo;
-use crate::store::{Mode, Record, State, Store};
+use crate::store::{CreatedBy, Record, State, Store};
 use crate::text;
 
 const STATE_FILE: &str = ".orchestrator-state.json";
@@ -37,7 +37,7 @@ pub(crate) fn begin(repo: &Repo, store: &Store, records: &[Record]) {
 
 /// Brings the groups of spawned worktrees up to date, in one rewrite. A failure is only a warning.
 pub(crate) fn update<'a>(repo: &Repo, store: &Store, records: impl IntoIterator<Item = &'a Record>) {
-    let spawned: Vec<_> = records.into_iter().filter(|record| record.mode == Mode::Spawn).collect();
+    let spawned: Vec<_> = records.into_iter().filter(|record| record.mode == CreatedBy::Spawn).collect();
     let update = |groups: &mut Vec<Part>| {
         // Read under the lock, so that whoever writes last writes the latest state.
         let latest = spawned.iter().map(|&record| Ok(store.find(record.name())?.unwrap_or_else(|| record.clone())));
@@ -110,7 +110,9 @@ fn rewrite(repo: &Repo, store: &Store, change: impl FnOnce(&mut Vec<Part>) -> Re
 fn merge(theirs: &mut Value, ours: Value) {
     match (theirs, ours) {
         (Value::Object(theirs), Value::Object(ours)) => {
-            ours.into_iter().for_each(|(key, value)| merge(theirs.entry(key).or_insert(Value::Null), value))
+            for (key, value) in ours {
+                merge(theirs.entry(key).or_insert(Value::Null), value);
+            }
         }
         (theirs, ours) => *theirs = ours,
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::values::{Dollars, InsidePath, VariableName};
 
+/// The agents and sandboxes that can be named: the presets, and the user's own tables over them.
 #[derive(Debug, Deserialize)]
 pub(crate) struct AgentCatalog {
     pub(crate) agents: IndexMap<String, Agent>,
@@ -29,7 +30,7 @@ pub(crate) struct AgentSettings {
     pub(crate) deny: Vec<String>,
     pub(crate) sandbox: Option<SandboxChoice>,
     pub(crate) preamble: String,
-    /// For the runs of `land --fix`.
+    /// The model for the runs of `--fix`.
     #[serde(rename = "fix-model")]
     pub(crate) fix_model: Option<String>,
 }
@@ -45,6 +46,7 @@ pub(crate) struct PlanSettings {
     pub(crate) timeout: Duration,
 }
 
+/// Something that an agent is allowed to do.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Grant {
@@ -58,6 +60,7 @@ pub(crate) enum Grant {
     Command(String),
 }
 
+/// The value of `agent.sandbox`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a sandbox's name, or an argument list")]
 pub(crate) enum SandboxChoice {
@@ -88,7 +91,7 @@ pub(crate) struct Agent {
     pub(crate) unset: Vec<VariableName>,
     /// Where it keeps logins and sessions, from the home directory.
     pub(crate) state: Vec<String>,
-    /// Those that apply go at the end of the command, or where it has `{flags}`.
+    /// The flags that apply go at the end of the command, or where it has `{flags}`.
     pub(crate) flags: IndexMap<Capability, Vec<String>>,
     pub(crate) policy: Policy,
     pub(crate) output: Output,

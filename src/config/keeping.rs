@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use toml::{Table, Value};
 
-use super::layers::Leaves;
+use super::layers::FlatSettings;
 
 /// A value of `.boop.toml` that keeps less than the layers below it.
 pub(super) struct Loosening {
@@ -16,7 +16,7 @@ pub(super) struct Loosening {
 
 impl Loosening {
     /// `below` has the defaults, and the user's own values over them.
-    pub(super) fn all_in(project: &Leaves, below: &Leaves) -> Vec<Loosening> {
+    pub(super) fn all_in(project: &FlatSettings, below: &FlatSettings) -> Vec<Loosening> {
         let judge = |key: &'static str| {
             let (value, otherwise) = (project.get(key)?, below.get(key)?);
             let harmless = match key {

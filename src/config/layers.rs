@@ -14,6 +14,7 @@ use crate::{files, text};
 const TABLES: [&str; 7] = ["agent", "plan", "worktree", "hooks", "land", "cleanup", "run"];
 const MAX_BYTES: u64 = 1 << 20;
 
+/// The layer that a value came from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Origin {
     Default,
@@ -32,7 +33,7 @@ impl fmt::Display for Origin {
 }
 
 /// Values by their dotted keys. `ports` is one value, since a layer replaces it whole.
-pub(crate) type Leaves = IndexMap<String, Value>;
+pub(crate) type FlatSettings = IndexMap<String, Value>;
 
 pub(super) fn read(path: &Path) -> Result<Table> {
     let Some(bytes) = files::read_limited(path, MAX_BYTES, Kind::Config)? else { return Ok(Table::new()) };
@@ -71,12 +72,12 @@ fn explain(error: &toml::de::Error, source: &str, path: &Path) -> Failure {
             let shown: String = source.lines().nth(line - 1).unwrap_or_default().trim().chars().take(120).collect();
             Kind::Config
                 .because(format!("{place}: {}", in_toml_terms(error.message().trim())))
-                .hint(format!("mend this line: {shown}"))
+                .hint(format!("fix this line: {shown}"))
         }
     }
 }
 
-/// For a key that lacks its heading, or stands under the wrong one.
+/// The end of a hint that names the tables which know `key`, as it may stand under the wrong heading.
 fn tables_with(key: &str) -> String {
     let knows = |table: &&str| {
         let tried = single(&format!("{table}.{key}"), true.into()).try_into::<Settings>();
@@ -99,15 +100,15 @@ fn in_toml_terms(message: &str) -> String {
     }
 }
 
-pub(super) fn leaves(table: &Table) -> Leaves {
-    let mut found = Leaves::new();
+pub(super) fn flatten(table: &Table) -> FlatSettings {
+    let mut found = FlatSettings::new();
     for (key, value) in table {
         collect(key.clone(), value, &mut found);
     }
     found
 }
 
-fn collect(path: String, value: &Value, found: &mut Leaves) {
+fn collect(path: String, value: &Value, found: &mut FlatSettings) {
     match value {
         Value::Table(table) if path != "ports" => {
             for (key, value) in table {

@@ -7,27 +7,30 @@ mod places;
 mod schema;
 mod trust;
 mod values;
+mod variables;
 
 use std::collections::HashMap;
-use std::env;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use agent::AgentCatalog;
-use keeping::Loosening;
-pub(crate) use layers::{Leaves, Origin};
-pub(crate) use places::{TrustedPlaces, WORKTREES_HOME};
-pub(crate) use schema::{Hook, Hooks, PortRule, Settings, Strategy};
 use toml::{Table, Value};
-pub(crate) use trust::{Approval, TrustScope, Unapproved};
-pub(crate) use values::{Dollars, Naming, VariableName, today};
 
 use crate::error::{Kind, Result, bail};
 use crate::git::Repo;
 use crate::reporter::Reporter;
 use crate::store::Store;
 use crate::{files, text};
+use agent::AgentCatalog;
+use keeping::Loosening;
+use variables::trusts_everything;
+
+pub(crate) use layers::{FlatSettings, Origin};
+pub(crate) use places::{TrustedPlaces, WORKTREES_HOME};
+pub(crate) use schema::{Hook, Hooks, PortRule, Settings, Strategy};
+pub(crate) use trust::{Approval, SettingChange, TrustScope};
+pub(crate) use values::{Dollars, Naming, VariableName, today};
+pub(crate) use variables::{is_switched_on, variable};
 
 pub(crate) const PROJECT_FILE: &str = ".boop.toml";
 
@@ -46,16 +49,17 @@ const PRESETS: &[&str] = &[
 const VARIABLES: [(&str, &str); 3] =
     [("BOOP_AGENT", "agent.use"), ("BOOP_MODEL", "agent.model"), ("BOOP_BASE", "base")];
 
+/// The settings in effect, with where each came from and whether it is trusted.
 pub(crate) struct Config {
     settings: Settings,
     merged: Table,
     catalog: OnceLock<AgentCatalog>,
-    /// Of the keys that are not at their defaults.
+    /// Where each key came from that is not at its default.
     origins: HashMap<String, Origin>,
     /// The part of `.boop.toml` that `git boop trust` approves.
     sensitive: Approval,
     pub(crate) approved: Approval,
-    unapproved: Vec<Unapproved>,
+    unapproved: Vec<SettingChange>,
     /// The `[cleanup]` values of `.boop.toml` that do not count, for lack of trust.
     ignored: Vec<Loosening>,
     project_file: PathBuf,
@@ -94,21 +98,23 @@ impl Config {
         let (mut project, local) = (read(&project_file)?, read(&local_file)?);
         let mut merged: Table = include_str!("defaults.toml").parse()?;
 
-        let (of_project, of_user) = (layers::leaves(&project), layers::leaves(&user));
-        let below = layers::leaves(&merged).into_iter().chain(of_user.clone()).collect();
+        let (of_project, of_user) = (layers::flatten(&project), layers::flatten(&user));
+        let below = layers::flatten(&merged).into_iter().chain(of_user.clone()).collect();
         let mut ignored = Loosening::all_in(&of_project, &below);
         let sensitive = Approval::needed_for(&of_project, &of_user, &ignored, repo.root());
         let approved = match approved {
             Some(earlier) if earlier.cleanup.is_none() => earlier.adopt(store, &of_project, &sensitive, || {
-                let own: Settings = project.clone().try_into()?;
-                places::needing_trust(repo, &places::parents_of_worktrees(repo, &own.worktree.dir))
+                let of_project: Settings = project.clone().try_into()?;
+                places::needing_trust(repo, &places::parents_of_worktrees(repo, &of_project.worktree.dir))
             }),
             approved => approved.unwrap_or_default(),
         };
-        let of_local = layers::leaves(&local);
+        let of_local = layers::flatten(&local);
         let is_trusted = |found: &Loosening| approved.cleanup.as_ref().is_some_and(|values| found.is_among(values));
         ignored.retain(|found| !is_trusted(found) && !trusts_everything() && !of_local.contains_key(found.key));
-        ignored.iter().for_each(|found| found.take_out_of(&mut project));
+        for found in &ignored {
+            found.take_out_of(&mut project);
+        }
 
         let mut all = vec![
             (Origin::File(user_file.clone().unwrap_or_default()), user),
@@ -123,7 +129,7 @@ impl Config {
 
         let mut origins = HashMap::new();
         for (origin, layer) in all {
-            origins.extend(layers::leaves(&layer).into_keys().map(|key| (key, origin.clone())));
+            origins.extend(layers::flatten(&layer).into_keys().map(|key| (key, origin.clone())));
             layers::overlay(&mut merged, layer);
         }
         let settings =
@@ -158,8 +164,8 @@ impl Config {
         self.model_in_files.as_deref()
     }
 
-    pub(crate) fn effective(&self) -> Result<Leaves> {
-        Ok(layers::leaves(&self.with_presets()?))
+    pub(crate) fn effective(&self) -> Result<FlatSettings> {
+        Ok(layers::flatten(&self.with_presets()?))
     }
 
     /// The presets under the user's own tables. Parsing them takes longer than most commands do, so it is left until now.
@@ -264,17 +270,4 @@ impl Config {
                 .hint("read them with `git boop trust --dry-run`, then run `git boop trust`")
         )
     }
-}
-
-fn trusts_everything() -> bool {
-    is_switched_on("BOOP_TRUST")
-}
-
-/// An empty variable counts as unset.
-pub(crate) fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-pub(crate) fn is_switched_on(name: &str) -> bool {
-    variable(name).is_some_and(|value| matches!(value.to_lowercase().as_str(), "1" | "true" | "yes" | "on"))
 }

@@ -33,7 +33,7 @@ impl<'a> TrustedPlaces<'a> {
 
     /// Refuses if a tracked link leads `directory` to a place that needs trust and lacks it.
     pub(super) fn require_trust(&mut self, directory: &Path) -> Result<()> {
-        if super::trusts_everything() {
+        if super::variables::trusts_everything() {
             return Ok(());
         }
         let Some(escape) = self.links.escape(directory)? else { return Ok(()) };

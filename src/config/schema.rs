@@ -10,24 +10,30 @@ use serde::{Deserialize, Serialize};
 use super::agent::{Agent, AgentSettings, PlanSettings, Sandbox};
 use super::values::{BranchTemplate, DirTemplate, InsidePath, Pattern, VariableName};
 
+/// The configuration of git boop: `.boop.toml`, or a user's `config.toml`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Settings {
+    /// The remote; by default origin.
     pub(crate) remote: Option<String>,
+    /// How long the remote may take to answer.
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub(crate) remote_timeout: Duration,
+    /// The target; by default the remote's default branch.
     pub(crate) base: Option<String>,
     pub(crate) run: RunSettings,
     pub(crate) worktree: WorktreeSettings,
+    /// The ports that each worktree gets, by their variables.
     pub(crate) ports: IndexMap<VariableName, PortRule>,
+    /// Further variables for each worktree.
     pub(crate) env: IndexMap<VariableName, String>,
     pub(crate) cleanup: CleanupSettings,
     pub(crate) land: LandSettings,
     pub(crate) hooks: Hooks,
     pub(crate) agent: AgentSettings,
     pub(crate) plan: PlanSettings,
-    /// These two are only checked here; `Config::catalog` has them with the presets.
+    /// Agents of your own, and changes to the presets.
     agents: IndexMap<String, Agent>,
     sandboxes: IndexMap<String, Sandbox>,
 }
@@ -39,9 +45,11 @@ impl Settings {
     }
 }
 
+/// `[run]`: the limits of `run` and `loop`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct RunSettings {
+    /// The most workers at a time.
     jobs: Option<NonZeroUsize>,
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
@@ -54,16 +62,21 @@ impl RunSettings {
     }
 }
 
+/// `[worktree]`: where a new worktree goes, and which untracked files it gets.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WorktreeSettings {
     pub(crate) dir: DirTemplate,
     pub(crate) branch: BranchTemplate,
+    /// Gitignore patterns for the untracked files that are copied from the main worktree.
     pub(crate) copy: Vec<String>,
+    /// Paths that become links into the main worktree.
     pub(crate) link: Vec<InsidePath>,
+    /// Whether `.env` files are copied and linked too.
     pub(crate) secrets: bool,
 }
 
+/// A worktree's port is `base + step * offset`.
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "a table, as in { base = 3000, step = 1 }")]
@@ -77,10 +90,13 @@ fn one() -> std::num::NonZeroU16 {
     std::num::NonZeroU16::MIN
 }
 
+/// `[cleanup]`: what is never removed, and what the trash keeps.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct CleanupSettings {
+    /// Branches that are never removed.
     pub(crate) protect: Vec<Pattern>,
+    /// Ignored caches that the trash does not keep.
     pub(crate) discard: Vec<Pattern>,
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
@@ -96,14 +112,17 @@ impl CleanupSettings {
     }
 }
 
+/// `[land]`: how branches are merged and checked.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct LandSettings {
     pub(crate) strategy: Strategy,
+    /// The check: a shell line that must pass on the merged commit.
     verify: String,
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub(crate) timeout: Duration,
+    /// The most branches that are checked together.
     pub(crate) batch: Option<NonZeroUsize>,
 }
 
@@ -114,6 +133,7 @@ impl LandSettings {
     }
 }
 
+/// How a branch's commits get onto the target.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Strategy {
@@ -126,6 +146,7 @@ pub(crate) enum Strategy {
     Rebase,
 }
 
+/// A moment at which boop runs a shell line of the user's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Hook {
@@ -138,6 +159,7 @@ pub(crate) enum Hook {
 
 crate::text::display_as_serialized!(Strategy, Hook);
 
+/// `[hooks]`: a shell line for each moment. An empty one runs nothing.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Hooks {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use toml::Value;
 
 use super::keeping::Loosening;
-use super::layers::Leaves;
+use super::layers::FlatSettings;
 use super::values::stays_inside;
 use crate::error::Result;
 use crate::files;
@@ -61,13 +61,13 @@ impl document::Document for Approval {
 
 /// A key whose value in `.boop.toml` is not the approved one.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
-pub(crate) struct Unapproved {
+pub(crate) struct SettingChange {
     pub(crate) key: String,
     pub(crate) approved: Option<String>,
     pub(crate) now: Option<String>,
 }
 
-impl Unapproved {
+impl SettingChange {
     /// Keeping secrets from agents needs no approval. It is recorded so that giving them back does.
     pub(crate) fn only_narrows(&self) -> bool {
         self.key == "worktree.secrets" && self.now.as_deref() == Some("false")
@@ -76,7 +76,12 @@ impl Unapproved {
 
 impl Approval {
     /// The part of `.boop.toml` that needs approval, given the user's own layer below it.
-    pub(super) fn needed_for(project: &Leaves, user: &Leaves, loosenings: &[Loosening], root: &Path) -> Approval {
+    pub(super) fn needed_for(
+        project: &FlatSettings,
+        user: &FlatSettings,
+        loosenings: &[Loosening],
+        root: &Path,
+    ) -> Approval {
         let needs_approval = |key: &str, value: &Value| match key {
             "agent.timeout" | "plan.timeout" => false,
             "worktree.dir" => value.as_str().is_none_or(|dir| {
@@ -86,7 +91,9 @@ impl Approval {
                 let has_open_parent = dir.rsplit_once('/').is_some_and(|(parent, _)| parent.contains('{'));
                 dir.starts_with('~') || has_open_parent || !resolved.strip_prefix(root).is_ok_and(stays_inside)
             }),
-            "worktree.secrets" => value.as_bool() == Some(false) || user.get(key).is_some_and(|own| own != value),
+            "worktree.secrets" => {
+                value.as_bool() == Some(false) || user.get(key).is_some_and(|of_user| of_user != value)
+            }
             _ if key.starts_with("worktree.") => false,
             _ => [TrustScope::Worktree, TrustScope::Worker, TrustScope::Land, TrustScope::Remove]
                 .iter()
@@ -119,7 +126,7 @@ impl Approval {
     pub(super) fn adopt(
         self,
         store: &Store,
-        project: &Leaves,
+        project: &FlatSettings,
         needed: &Approval,
         links: impl FnOnce() -> Result<BTreeMap<String, String>>,
     ) -> Approval {
@@ -160,10 +167,10 @@ impl Approval {
     }
 
     /// A removed setting counts too: a branch must not be able to switch off the check that guards the target.
-    pub(crate) fn differences(&self, now: &Approval) -> Vec<Unapproved> {
+    pub(crate) fn differences(&self, now: &Approval) -> Vec<SettingChange> {
         let (approved, now) = (self.listing(), now.listing());
         let keys: std::collections::BTreeSet<_> = self.settings.keys().chain(now.keys()).collect();
-        let pairs = keys.into_iter().map(|key| Unapproved {
+        let pairs = keys.into_iter().map(|key| SettingChange {
             key: key.clone(),
             approved: approved.get(key).cloned(),
             now: now.get(key).cloned(),

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::Branch;
 use crate::text;
 
+/// The name of an environment variable.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(inline)]
@@ -26,6 +27,7 @@ impl TryFrom<String> for VariableName {
     }
 }
 
+/// A glob for a branch or a directory.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(inline, with = "String")]
@@ -110,6 +112,7 @@ impl Naming<'_> {
     }
 }
 
+/// A path with `{name}` in it, and perhaps `{date}` and `{repo}`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(inline)]
@@ -133,6 +136,7 @@ impl TryFrom<String> for DirTemplate {
     }
 }
 
+/// A branch name with `{name}` in it, and perhaps `{date}` and `{repo}`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(inline)]

@@ -41,6 +41,7 @@ impl Access {
     }
 }
 
+/// An open directory. What is done through it follows no link below it.
 pub(crate) struct Dir(OwnedFd);
 
 fn mode(bits: u32) -> Mode {

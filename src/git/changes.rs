@@ -10,6 +10,7 @@ use super::{Checkout, LockScope, Oid, Repo};
 use crate::error::{AtPath, Result, bail};
 use crate::files;
 
+/// What `git status` shows in a checkout, by paths from its top.
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Changes {
     /// Staged or not.
@@ -22,7 +23,7 @@ pub(crate) struct Changes {
 
 /// What `git status` does not show, whatever it is asked.
 #[derive(Debug, Default)]
-pub(crate) struct Hidden {
+pub(crate) struct HiddenWork {
     /// Behind `--skip-worktree` or `--assume-unchanged`.
     pub(crate) edits: Vec<PathBuf>,
     /// Repositories that were committed as a link, and whose history lives inside the checkout.
@@ -52,7 +53,7 @@ impl Checkout {
         self.status(self.git(), "--ignored=no").map(|(changes, _)| changes)
     }
 
-    /// The same, for when every core is busy with another checkout, and git's own threads would only cost.
+    /// Like [`Checkout::changes`], for when every core is busy with another checkout, and git's own threads would only cost.
     pub(crate) fn changes_on_one_core(&self) -> Result<Changes> {
         self.status(self.git().args(["-c", "core.preloadIndex=false"]), "--ignored=no").map(|(changes, _)| changes)
     }
@@ -109,9 +110,9 @@ impl Checkout {
     }
 
     /// Costs one listing of the index, unless it has flagged entries.
-    pub(crate) fn hidden(&self) -> Result<Hidden> {
+    pub(crate) fn hidden(&self) -> Result<HiddenWork> {
         let listed = self.index_entries()?;
-        let mut hidden = Hidden { edits: self.flagged_edits(&listed)?, ..Hidden::default() };
+        let mut hidden = HiddenWork { edits: self.flagged_edits(&listed)?, ..HiddenWork::default() };
         for name in fields(&listed).filter(|entry| entry[2..].starts_with(b"160000")).map(name_in) {
             let directory = self.path.join(&name);
             if files::is_real_directory(&directory.join(".git")) {
@@ -232,7 +233,7 @@ pub(super) const WHOLE_INDEX: [&str; 10] = [
 impl Repo {
     /// Commits everything but `left_out`, running the user's hooks. A merge keeps its own message.
     pub(crate) fn commit_all(&self, checkout: &Checkout, message: &str, left_out: &[PathBuf]) -> Result<()> {
-        let commit = checkout.git().args(self.patience_for_refs()).args(DURABLY).args(["commit", "--quiet"]);
+        let commit = checkout.git().args(self.ref_lock_timeout_arguments()).args(DURABLY).args(["commit", "--quiet"]);
         self.writing(LockScope::of(&checkout.git_dir), || {
             checkout.staging_all(left_out).run()?;
             if checkout.git_dir.join("MERGE_HEAD").exists() {
@@ -247,7 +248,7 @@ impl Repo {
     /// The tracked files of a checkout that are not as `commit` has them.
     pub(crate) fn files_unlike(&self, checkout: &Checkout, commit: Oid) -> Result<Vec<PathBuf>> {
         let git = checkout.git().args(["diff", "--name-only", "--no-renames", "--ignore-submodules=dirty", "-z"]);
-        // It may refresh the index.
+        // `git diff` may refresh the index, and so takes its lock.
         self.writing(LockScope::of(&checkout.git_dir), || git.args([&commit.to_string(), "--"]).paths())
     }
 

@@ -13,6 +13,7 @@ use crate::files::{self, Access};
 /// A file in a git directory that says which of boop's worktrees it belongs to.
 const MARK_FILE: &str = "boop-id";
 
+/// What a checkout's HEAD points at.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Head {
     Branch(Branch),
@@ -182,7 +183,7 @@ impl Repo {
         self.parse_head(&content, git_dir)
     }
 
-    /// With reftable, the file names no real branch.
+    /// Reads the file `HEAD` itself. With reftable, that names no real branch.
     pub(super) fn head_from_file(&self, git_dir: &Path) -> Result<Head> {
         let file = git_dir.join("HEAD");
         // `core.preferSymlinkRefs` makes it a link to the branch's ref.

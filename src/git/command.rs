@@ -14,12 +14,14 @@ use crate::error::{Context, Failure, Kind, Result, bail};
 use crate::process::{self, Cancel, Input, Isolation};
 use crate::text;
 
+/// A git command that is being put together.
 pub(super) struct Git {
     command: Command,
     input: Input,
     isolation: Isolation,
 }
 
+/// The exit code and the output of a git command.
 pub(super) struct Finished {
     pub(super) code: i32,
     pub(super) stdout: Vec<u8>,
@@ -72,7 +74,7 @@ impl Git {
         self
     }
 
-    /// The same, and Ctrl-C does not reach it.
+    /// Like [`Git::holding`], and Ctrl-C does not reach the command.
     pub(super) fn outliving(mut self, lock: std::fs::File) -> Git {
         self.isolation = Isolation::OwnSession;
         self.holding(lock)
@@ -119,7 +121,7 @@ impl Git {
         Ok(fields(&self.run()?).map(path).collect())
     }
 
-    /// For a question that git answers "no" with exit code 1.
+    /// Runs a command that answers "no" with exit code 1, and gives `None` for that.
     pub(super) fn answer(self) -> Result<Option<Vec<u8>>> {
         let finished = self.attempt()?;
         match finished.code {

@@ -3,10 +3,9 @@
 //! Files are compared with a commit that the trash keeps, never with an index, whose blobs gc may take.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
@@ -18,8 +17,8 @@ use crate::error::{AtPath, Context, Result, bail};
 use crate::files::{self, Access};
 
 /// A directory in the trash, and a commit that it was a checkout of.
-pub(crate) struct Trashed {
-    /// With no link in it.
+pub(crate) struct TrashedCheckout {
+    /// The checkout's directory, by a path that has no link in it.
     pub(crate) top: PathBuf,
     /// The repository that has the commit.
     pub(crate) git_dir: PathBuf,
@@ -28,12 +27,12 @@ pub(crate) struct Trashed {
 
 /// A tracked file that the trash need not keep.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Dropped {
+pub(crate) struct DroppedFile {
     pub(crate) path: String,
     mode: u32,
     /// The id of its bytes as a blob.
     hash: Oid,
-    /// It is what a checkout makes of the commit's blob, through line endings or a filter such as LFS.
+    /// The file is what a checkout makes of the commit's blob, through line endings or a filter such as LFS.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_converted: bool,
 }
@@ -43,11 +42,11 @@ fn git_for(top: &Path, git_dir: &Path) -> Git {
     Git::at(top).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", top).arg("--no-replace-objects").args(WHOLE_INDEX)
 }
 
-impl Trashed {
+impl TrashedCheckout {
     /// A submodule, at its own HEAD.
-    pub(crate) fn at_head(top: PathBuf, git_dir: PathBuf) -> Result<Trashed> {
+    pub(crate) fn at_head(top: PathBuf, git_dir: PathBuf) -> Result<TrashedCheckout> {
         let commit = Oid::from_hex(&git_for(&top, &git_dir).args(["rev-parse", "--verify", "HEAD"]).run()?)?;
-        Ok(Trashed { top, git_dir, commit })
+        Ok(TrashedCheckout { top, git_dir, commit })
     }
 
     fn git(&self) -> Git {
@@ -56,8 +55,12 @@ impl Trashed {
 
     /// The files that are exactly the commit's blobs and, if `converted_too`, those that a checkout makes of them.
     ///
-    /// It reads every file, so it asks `must_stop` before each, and fails when told to.
-    pub(crate) fn reproducible_files(&self, converted_too: bool, must_stop: &dyn Fn() -> bool) -> Result<Vec<Dropped>> {
+    /// This reads every file, so it asks `must_stop` before each, and fails when told to.
+    pub(crate) fn reproducible_files(
+        &self,
+        converted_too: bool,
+        must_stop: &dyn Fn() -> bool,
+    ) -> Result<Vec<DroppedFile>> {
         let listed = self.git().args(["ls-tree", "-r", "-z", "--full-tree", &self.commit.to_string()]).run()?;
         let (mut same, mut different) = (Vec::new(), Vec::new());
         let mut real_directory = PathBuf::new();
@@ -79,7 +82,7 @@ impl Trashed {
             let Ok(hash) = hash_of(&file, blob) else { continue };
             let (mode, is_converted) = (found.permissions().mode() & 0o7777, hash != blob);
             let group = if is_converted { &mut different } else { &mut same };
-            group.push(Dropped { path: path.to_owned(), mode, hash, is_converted });
+            group.push(DroppedFile { path: path.to_owned(), mode, hash, is_converted });
         }
         // After a power cut, a tree may name a blob whose file is empty.
         let asked: String = same.iter().map(|file| format!("{}\n", file.hash)).collect();
@@ -96,7 +99,7 @@ impl Trashed {
     }
 
     /// Writes those of `dropped` that are missing. Gives the converted ones that git no longer makes as they were.
-    pub(crate) fn reproduce<'a>(&self, dropped: &'a [Dropped]) -> Result<Vec<&'a str>> {
+    pub(crate) fn reproduce<'a>(&self, dropped: &'a [DroppedFile]) -> Result<Vec<&'a str>> {
         let missing = dropped.iter().filter(|file| !files::exists(&self.top.join(&file.path)));
         let (converted, plain): (Vec<_>, Vec<_>) = missing.partition(|file| file.is_converted);
         self.write_blobs(&plain)?;
@@ -118,7 +121,7 @@ impl Trashed {
         let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
         git().args(["read-tree", &self.commit.to_string()]).run()?;
         let missing = git().args(["ls-files", "--deleted", "-z"]).paths()?;
-        // It passes over a file whose place something else has taken, and then exits with 1.
+        // git skips a file whose place something else has taken, and then exits with 1.
         git().args(["checkout-index", "--quiet", "--stdin", "-z"]).input_paths(missing).answer().map(drop)
     }
 
@@ -129,7 +132,7 @@ impl Trashed {
     }
 
     /// Checks `wanted` out into `files` in a new directory.
-    fn check_out_aside(&self, wanted: &[&Dropped]) -> Result<TempDir> {
+    fn check_out_aside(&self, wanted: &[&DroppedFile]) -> Result<TempDir> {
         let scratch = self.scratch()?;
         let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
         git().args(["read-tree", &self.commit.to_string()]).run()?;
@@ -141,40 +144,38 @@ impl Trashed {
         Ok(scratch)
     }
 
-    /// Blobs are streamed, so their size is free.
-    fn write_blobs(&self, wanted: &[&Dropped]) -> Result<()> {
+    /// Blobs are streamed, so they may be of any size.
+    fn write_blobs(&self, wanted: &[&DroppedFile]) -> Result<()> {
         if wanted.is_empty() {
             return Ok(());
         }
         let scratch = self.scratch()?;
-        let mut child = self.git().args(["cat-file", "--buffer", "--batch=%(objectsize)"]).converse()?;
-        let (mut input, output) = child.stdin.take().zip(child.stdout.take()).context("git has no pipes")?;
+        let partial = scratch.path().join("file");
         let lines: String = wanted.iter().map(|file| format!("{}\n", file.hash)).collect();
-        thread::spawn(move || input.write_all(lines.as_bytes()));
-        let finished = thread::spawn(move || child.wait_with_output());
-        let (mut output, partial) = (BufReader::new(output), scratch.path().join("file"));
-        for file in wanted {
-            let mut header = String::new();
-            output.read_line(&mut header)?;
-            let size = header.trim().parse().ok().with_context(|| format!("git has no content for {}", file.path))?;
-            let mut written = files::create(&partial, Access::Private).at("write", &partial)?;
-            if io::copy(&mut output.by_ref().take(size), &mut written).at("write", &partial)? != size {
-                bail!("git gave only a part of {}", file.path);
+        self.git().args(["cat-file", "--buffer", "--batch=%(objectsize)"]).input(lines).stream(|output| {
+            for file in wanted {
+                let mut header = String::new();
+                output.read_line(&mut header)?;
+                let size =
+                    header.trim().parse().ok().with_context(|| format!("git has no content for {}", file.path))?;
+                let mut written = files::create(&partial, Access::Private).at("write", &partial)?;
+                if io::copy(&mut Read::take(&mut *output, size), &mut written).at("write", &partial)? != size {
+                    bail!("git gave only a part of {}", file.path);
+                }
+                output.read_line(&mut header)?;
+                self.put_in_place(&partial, file)?;
             }
-            output.read_line(&mut header)?;
-            self.put_in_place(&partial, file)?;
-        }
-        finished.join().ok().context("lost track of git")??;
-        Ok(())
+            Ok(())
+        })
     }
 
-    fn put_in_place(&self, made: &Path, file: &Dropped) -> Result<()> {
+    fn put_in_place(&self, made: &Path, file: &DroppedFile) -> Result<()> {
         files::set_mode(made, file.mode)?;
         files::rename(made, &self.top.join(&file.path))
     }
 }
 
-impl Dropped {
+impl DroppedFile {
     fn is_at(&self, top: &Path) -> bool {
         hash_of(&top.join(&self.path), self.hash).is_ok_and(|hash| hash == self.hash)
     }

@@ -42,15 +42,15 @@ impl Repo {
     }
 }
 
-fn copy(mut index: gix::index::File, source: &Path, twin: &Checkout) -> Result<()> {
+fn copy(mut index: gix::index::File, source: &Path, copy: &Checkout) -> Result<()> {
     let (entries, names) = index.entries_mut_and_pathbacking();
     // Links come last, so that where case is folded no file is written through one.
     for links in [false, true] {
         entries.par_chunks_mut(FILES_AT_ONCE).try_for_each(|chunk| {
-            let mut directory = (twin.path.clone(), Dir::open(&twin.path).at("open", &twin.path)?);
+            let mut directory = (copy.path.clone(), Dir::open(&copy.path).at("open", &copy.path)?);
             for entry in chunk.iter_mut().filter(|entry| (entry.mode == Mode::SYMLINK) == links) {
                 let name = path(entry.path_in(names));
-                let to = twin.path.join(&name);
+                let to = copy.path.join(&name);
                 if let Some(parent) = to.parent().filter(|parent| *parent != directory.0) {
                     directory = (parent.to_owned(), Dir::make(parent, Access::ByUmask).at("create", parent)?);
                 }
@@ -62,8 +62,8 @@ fn copy(mut index: gix::index::File, source: &Path, twin: &Checkout) -> Result<(
     let extensions = Extensions::Given { tree_cache: true, untracked_cache: false, end_of_index_entry: false };
     let mut bytes = Vec::new();
     index.write_to(&mut bytes, gix::index::write::Options { extensions, skip_hash: false })?;
-    files::replace(&twin.git_dir.join("index"), &bytes, Access::Exactly(index.path().metadata()?.mode() & 0o777))?;
-    twin.set_filled()
+    files::replace(&copy.git_dir.join("index"), &bytes, Access::Exactly(index.path().metadata()?.mode() & 0o777))?;
+    copy.mark_checkout_finished()
 }
 
 /// Also tells the index that the copy is unchanged, provided that its original still is.
@@ -71,7 +71,7 @@ fn copy_entry(entry: &mut gix::index::Entry, original: &Path, directory: &Dir, c
     let name = copy.file_name().unwrap_or_default();
     match entry.mode {
         Mode::COMMIT => return directory.make_child(name, Access::ByUmask).at("create", copy),
-        // With core.symlinks off, it is a plain file.
+        // With core.symlinks off, git checks a link out as a plain file.
         Mode::SYMLINK if original.is_symlink() => {
             fs::read_link(original).and_then(|target| directory.make_link(name, &target))
         }

@@ -9,10 +9,11 @@ use super::command::{Git, fields, path};
 use super::{Oid, Repo};
 use crate::error::{Kind, Result, bail};
 
-/// The same for two diffs that differ only in their line numbers. White space counts.
+/// A hash that is equal for two diffs that differ only in their line numbers. White space counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct PatchId([u8; 32]);
 
+/// One file that differs between two commits.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Change {
     pub(crate) path: PathBuf,

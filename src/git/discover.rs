@@ -18,7 +18,7 @@ const PINS: [&str; 2] = ["GIT_DIR", "GIT_WORK_TREE"];
 
 /// The common and the own git directory of the user's worktree whose top is `directory`.
 ///
-/// Hooks and aliases start there, and it saves each command a process. Whatever is less plain, git judges.
+/// Hooks and aliases start there, and it saves each command a process. Any other case is left to git.
 fn at_top(directory: &Path) -> Option<(PathBuf, PathBuf)> {
     let git_dir = super::checkouts::git_dir_of(directory)?;
     let common_dir = match files::if_present(fs::read(git_dir.join("commondir"))).ok()? {
@@ -34,7 +34,7 @@ fn at_top(directory: &Path) -> Option<(PathBuf, PathBuf)> {
     parts.iter().all(is_sound).then_some((common_dir, git_dir))
 }
 
-/// For a value of `core.sharedRepository`.
+/// Whether this value of `core.sharedRepository` lets the group write.
 fn lets_group_write(value: &str) -> bool {
     let by_mode = u32::from_str_radix(value, 8).is_ok_and(|mode| mode & 0o020 != 0);
     by_mode || ["group", "true", "yes", "on", "1", "all", "world", "everybody", "2"].contains(&value)
@@ -78,7 +78,7 @@ impl Repo {
         Repo::open(files::resolve(&common_dir), git_dir, top, reporter, cancel)
     }
 
-    /// For a background helper, which is told where the repository is.
+    /// Opens the repository for a background helper, which is told where it is.
     pub(crate) fn at_common_dir(common_dir: &Path, reporter: &Reporter, cancel: &Cancel) -> Result<Repo> {
         Repo::open(common_dir.to_owned(), common_dir.to_owned(), None, reporter, cancel)
     }
@@ -90,7 +90,7 @@ impl Repo {
         reporter: &Reporter,
         cancel: &Cancel,
     ) -> Result<Repo> {
-        // Its ownership has been judged already. The spare slots are for packs that arrive later.
+        // The repository's ownership has been checked already. The spare slots are for packs that arrive later.
         let options = gix::open::Options::isolated()
             .with_trust(gix::sec::Trust::Full)
             .open_path_as_is(true)
@@ -150,7 +150,7 @@ impl Repo {
         Ok(repo)
     }
 
-    /// In a bare repository, this one stands in for the main worktree.
+    /// The checkout of a bare repository's default branch, which stands in for the main worktree.
     fn checkout_of_default_branch(&self) -> Result<Option<PathBuf>> {
         let Head::Branch(default) = self.head(&self.common_dir)? else { return Ok(None) };
         let found = self

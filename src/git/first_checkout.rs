@@ -7,19 +7,19 @@ use super::{Checkout, Repo};
 use crate::error::Result;
 use crate::files::{self, Access};
 
-/// In the git directory until all files are written. An index proves nothing: any `git add` there makes one.
+/// A marker in the git directory until all files are written. An index proves nothing: any `git add` there makes one.
 const UNFILLED: &str = "boop-unfilled";
 
 impl Checkout {
-    pub(crate) fn is_unfilled(&self) -> bool {
+    pub(crate) fn is_checkout_unfinished(&self) -> bool {
         self.git_dir.join(UNFILLED).exists()
     }
 
-    pub(crate) fn set_unfilled(&self) -> Result<()> {
+    pub(crate) fn mark_checkout_unfinished(&self) -> Result<()> {
         files::replace(&self.git_dir.join(UNFILLED), b"", Access::Usual)
     }
 
-    pub(super) fn set_filled(&self) -> Result<()> {
+    pub(super) fn mark_checkout_finished(&self) -> Result<()> {
         files::remove(&self.git_dir.join(UNFILLED))
     }
 
@@ -34,7 +34,7 @@ impl Checkout {
 
     /// The files that are not HEAD's, half-written ones included. No index is needed or believed.
     pub(crate) fn files_unlike_head(&self) -> Result<Vec<PathBuf>> {
-        let _lock = self.is_unfilled().then(|| self.lock_filling()).transpose()?;
+        let _lock = if self.is_checkout_unfinished() { Some(self.lock_filling()?) } else { None };
         if self.has_no_files()? {
             return Ok(Vec::new());
         }
@@ -52,14 +52,14 @@ impl Checkout {
 }
 
 impl Repo {
-    /// Unless that has been done.
+    /// Checks the start commit out, unless an earlier call already did.
     pub(crate) fn check_out(&self, checkout: &Checkout) -> Result<()> {
         self.check_out_over(checkout, &checkout.git_dir.join("index"), 1)
     }
 
     /// Writes only what differs from the files that `index` lists, on so many cores unless the user has set that.
     pub(crate) fn check_out_over(&self, checkout: &Checkout, index: &Path, cores: usize) -> Result<()> {
-        if !checkout.is_unfilled() {
+        if !checkout.is_checkout_unfinished() {
             return Ok(());
         }
         let lock = checkout.lock_filling()?;
@@ -71,6 +71,6 @@ impl Repo {
             .args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"])
             .run()?;
         files::rename(index, &checkout.git_dir.join("index"))?;
-        checkout.set_filled()
+        checkout.mark_checkout_finished()
     }
 }

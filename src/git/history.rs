@@ -7,6 +7,7 @@ use gix::bstr::{BString, ByteSlice};
 use super::{Oid, Repo};
 use crate::error::{Context, Result};
 
+/// A commit, as it was read.
 #[derive(Debug, Clone)]
 pub(crate) struct Commit {
     pub(crate) id: Oid,

@@ -12,7 +12,7 @@ use super::{Checkout, Repo};
 use crate::error::Result;
 use crate::files;
 
-/// As many as Linux follows.
+/// The most links that are followed in one path, as on Linux.
 const MAX_HOPS: usize = 40;
 /// An older lock on an index is taken for one that a dead git left.
 const CHECKOUT_PATIENCE: Duration = Duration::from_secs(10);
@@ -38,11 +38,15 @@ impl Walk {
             self.place.pop();
             return;
         }
-        self.place.extend((part != Component::CurDir).then_some(part));
+        if part != Component::CurDir {
+            self.place.push(part);
+        }
         if let Some(target) = fs::read_link(&self.place).ok().filter(|_| self.links.len() < MAX_HOPS) {
             self.links.push(self.place.clone());
             self.place.pop();
-            target.components().for_each(|part| self.step(part));
+            for part in target.components() {
+                self.step(part);
+            }
         }
     }
 }

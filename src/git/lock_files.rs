@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Checkout, Head, Repo};
+use super::{Checkout, Head, LockScope, Repo};
 use crate::error::Result;
 use crate::files;
 use crate::process::gits::{self, RunningGit};
@@ -30,25 +28,6 @@ const SHARED_LOCKS: [&str; 6] = [
     "reftable/tables.list.lock",
     "shallow.lock",
 ];
-
-/// What some git commands write to.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct LockScope {
-    /// Of a checkout, which stands for its branch too, or of a remote on this machine.
-    git_dir: Option<PathBuf>,
-    refs: Vec<String>,
-}
-
-impl LockScope {
-    pub(crate) fn of(git_dir: &Path) -> LockScope {
-        LockScope { git_dir: Some(git_dir.to_owned()), refs: Vec::new() }
-    }
-
-    pub(crate) fn with_refs(mut self, refs: impl IntoIterator<Item = String>) -> LockScope {
-        self.refs.extend(refs);
-        self
-    }
-}
 
 /// One lock file, told from a later one of the same name.
 #[derive(PartialEq)]

@@ -12,8 +12,9 @@ use crate::files;
 /// Before this version, `git merge-tree` takes attributes only from the directory that it runs in.
 const HAS_ATTR_SOURCE: Version = Version(2, 43);
 
+/// The merged tree, or the files in conflict.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Merged {
+pub(crate) enum MergeResult {
     Clean(Oid),
     Conflict(Vec<PathBuf>),
 }
@@ -30,9 +31,9 @@ impl<'a> Merger<'a> {
         Merger { repo, stage: None }
     }
 
-    pub(crate) fn merge(&mut self, ours: Oid, theirs: Oid) -> Result<Merged> {
+    pub(crate) fn merge(&mut self, ours: Oid, theirs: Oid) -> Result<MergeResult> {
         if let Some(tree) = self.repo.merge_trivially(ours, theirs) {
-            return Ok(Merged::Clean(tree));
+            return Ok(MergeResult::Clean(tree));
         }
         let git = self.git_with_attributes_of(ours)?.args(MERGE_TREE).args([ours.to_string(), theirs.to_string()]);
         let finished = git.attempt()?;
@@ -41,14 +42,14 @@ impl<'a> Merger<'a> {
         let digits = ours.0.kind().len_in_hex();
         let tree = fields.next().and_then(|first| Oid::from_hex(first.get(first.len().checked_sub(digits)?..)?).ok());
         match (finished.code, tree) {
-            (0, Some(tree)) => Ok(Merged::Clean(tree)),
+            (0, Some(tree)) => Ok(MergeResult::Clean(tree)),
             (1, Some(_)) => Ok(conflict_in(fields, (ours, theirs))),
             _ => bail!(git.failure(&finished)),
         }
     }
 
     /// Applies what `commit` changed to `onto`, as `git cherry-pick` would.
-    pub(crate) fn pick(&mut self, onto: Oid, commit: &super::Commit) -> Result<Merged> {
+    pub(crate) fn pick(&mut self, onto: Oid, commit: &super::Commit) -> Result<MergeResult> {
         // A sibling of the commit has its parent as the merge base; git 2.39 cannot be told one.
         let sibling = self.repo.private_commit(self.repo.commit(onto)?.tree, &commit.parents, "cherry-pick")?;
         self.merge(sibling, commit.id)
@@ -85,12 +86,12 @@ impl<'a> Merger<'a> {
 pub(super) const MERGE_TREE: [&str; 5] = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
 
 /// Where a file meets a directory, git lists it as `FILE~SIDE`.
-fn conflict_in<'a>(listed: impl Iterator<Item = &'a [u8]>, (ours, theirs): (Oid, Oid)) -> Merged {
+fn conflict_in<'a>(listed: impl Iterator<Item = &'a [u8]>, (ours, theirs): (Oid, Oid)) -> MergeResult {
     let sides = [format!("~{ours}"), format!("~{theirs}")];
     let plain = |name: &'a [u8]| sides.iter().find_map(|side| name.strip_suffix(side.as_bytes())).unwrap_or(name);
     let mut files: Vec<_> = listed.map(plain).map(path).collect();
     files.dedup();
-    Merged::Conflict(files)
+    MergeResult::Conflict(files)
 }
 
 fn git_in_stage(repo: &Repo, stage: &TempDir) -> Git {
@@ -121,24 +122,24 @@ fn make_stage(repo: &Repo, entries: &[u8]) -> Result<TempDir> {
 }
 
 /// Runs `git merge-tree --stdin` on pairs that have common history.
-pub(super) fn merge_each(git: Git, pairs: &[(Oid, Oid)]) -> Result<Vec<Merged>> {
+pub(super) fn merge_each(git: Git, pairs: &[(Oid, Oid)]) -> Result<Vec<MergeResult>> {
     let lines: String = pairs.iter().map(|(ours, theirs)| format!("{ours} {theirs}\n")).collect();
     let output = git.args(MERGE_TREE).arg("--stdin").input(lines).run()?;
     let mut fields = output.split(|&byte| byte == 0);
     let mut results = Vec::new();
     for &pair in pairs {
-        // Here 1 means clean. The last byte is the status, whatever a merge driver printed before it.
+        // In this output, 1 means clean. The last byte is the status, whatever a merge driver printed before it.
         let is_clean = fields.next().is_some_and(|status| status.ends_with(b"1"));
         let tree = Oid::from_hex(fields.next().unwrap_or_default())?;
         let conflict = conflict_in(fields.by_ref().take_while(|field| !field.is_empty()), pair);
-        results.push(if is_clean { Merged::Clean(tree) } else { conflict });
+        results.push(if is_clean { MergeResult::Clean(tree) } else { conflict });
     }
     Ok(results)
 }
 
 impl Repo {
     /// Merges each pair by content alone: a driver that drops one side would make lost work look merged.
-    pub(crate) fn merge_plainly(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Merged>> {
+    pub(crate) fn merge_plainly(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<MergeResult>> {
         if pairs.is_empty() {
             return Ok(Vec::new());
         }

@@ -18,6 +18,7 @@ mod history;
 mod in_the_way;
 mod links;
 mod lock_files;
+mod lock_scope;
 mod merge;
 mod names;
 mod populate;
@@ -25,13 +26,13 @@ mod preserve;
 mod refs;
 mod register;
 mod remote;
+mod scratch_store;
 mod spare;
 mod spelling;
 mod submodules;
 mod switch;
 mod transaction;
 mod tree_merge;
-mod trial;
 mod url;
 mod worktree_merge;
 mod writing;
@@ -42,20 +43,20 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 pub(crate) use changes::Changes;
 pub(crate) use checkouts::{Checkout, Head, is_any_checkout, repository_in};
 use command::Git;
-pub(crate) use compact::{Dropped, Trashed};
+pub(crate) use compact::{DroppedFile, TrashedCheckout};
 pub(crate) use damage::GitFile;
 pub(crate) use diff::{Change, PatchId};
 pub(crate) use history::{Commit, CommitGraph};
 pub(crate) use links::{Escape, Links};
-pub(crate) use lock_files::LockScope;
-pub(crate) use merge::{Merged, Merger};
+pub(crate) use lock_scope::LockScope;
+pub(crate) use merge::{MergeResult, Merger};
 pub(crate) use names::{Branch, Oid, Remote};
 pub(crate) use preserve::Submodule;
 pub(crate) use refs::RefEdit;
 pub(crate) use remote::{RemoteHeads, clone, origin_of};
-pub(crate) use submodules::Existing;
+pub(crate) use scratch_store::{LineCounts, ScratchStore};
+pub(crate) use submodules::ExistingSubmodule;
 pub(crate) use switch::{BranchMove, MoveResult};
-pub(crate) use trial::{LineCounts, Trial};
 pub(crate) use url::{hide_passwords, repository_identity};
 pub(crate) use worktree_merge::FIX_IN_REFLOG;
 
@@ -63,12 +64,14 @@ use crate::error::Result;
 use crate::process::Cancel;
 use crate::reporter::Reporter;
 
+/// git's major and minor version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Version(pub(crate) u32, pub(crate) u32);
 
+/// A repository, opened for one call. The other files of `git` add its methods.
 pub(crate) struct Repo {
     common_dir: PathBuf,
-    /// Of the worktree that boop was started in.
+    /// The git directory of the worktree that boop was started in.
     git_dir: PathBuf,
     root: PathBuf,
     main: Option<PathBuf>,
@@ -80,7 +83,7 @@ pub(crate) struct Repo {
     folds_case: bool,
     /// `core.sharedRepository`: the members of a group all write to it.
     is_shared: bool,
-    /// Of the call that opened it.
+    /// These two belong to the call that opened the repository.
     pub(crate) reporter: Reporter,
     pub(crate) cancel: Cancel,
     objects: Mutex<gix::Repository>,

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Kind, Result, bail};
 use crate::text;
 
+/// A full object id, in hexadecimal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 #[schemars(inline, with = "String")]
@@ -94,7 +95,7 @@ impl FromStr for Branch {
     }
 }
 
-/// For stored names. A repository may have a branch, such as `@`, whose name boop would not take from a user.
+/// Reads a stored name. A repository may have a branch, such as `@`, whose name boop would not take from a user.
 impl TryFrom<String> for Branch {
     type Error = Error;
 

@@ -80,8 +80,8 @@ impl Repo {
             return Ok(());
         };
         // Under git these never overlap, and two that write its configuration would fail.
-        static IN_TURN: Mutex<()> = Mutex::new(());
-        let _turn = IN_TURN.lock();
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _guard = ONE_AT_A_TIME.lock();
         let output = tempfile::tempfile()?;
         command.arg(hooks.join("post-checkout")).args([&commit.0.kind().null().to_string(), &commit.to_string(), "1"]);
         let status = process::run(command.stdout(output.try_clone()?).stderr(output.try_clone()?), &self.cancel)?;

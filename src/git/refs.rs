@@ -54,7 +54,7 @@ impl Repo {
         }
         let objects = self.objects();
         let mut refs = BTreeMap::new();
-        // Git passes over a broken ref too.
+        // Git skips a broken ref too.
         for found in objects.references()?.prefixed(prefix)?.flatten() {
             if let Some(id) = found.try_id() {
                 refs.insert(found.name().as_bstr().to_string(), Oid(id.detach()));
@@ -106,20 +106,26 @@ impl Repo {
         });
         // Without the closing word, input that a kill cut short would be carried out.
         let script = format!("start\n{}commit\n", lines.collect::<String>());
-        let git = self.git().args(self.patience_for_refs()).args(["update-ref", "--no-deref", "-m", reason, "--stdin"]);
+        let git = self.git().args(self.ref_lock_timeout_arguments()).args([
+            "update-ref",
+            "--no-deref",
+            "-m",
+            reason,
+            "--stdin",
+        ]);
         let scope = LockScope::default().with_refs(edits.iter().map(|edit| edit.name().to_owned()));
         self.writing(scope, || git.in_own_group().input(script).run().map(drop))
     }
 
     /// A setting that has git wait for a reftable's one lock, which it gives up on after 100 ms by default.
-    pub(crate) fn reftable_patience(&self) -> Option<&'static str> {
+    pub(crate) fn reftable_lock_timeout(&self) -> Option<&'static str> {
         let is_unset = || self.setting("reftable.locktimeout").is_ok_and(|set| set.is_none());
         (self.reftable && is_unset()).then_some("reftable.locktimeout=10000")
     }
 
-    /// The same, as arguments of a git command.
-    pub(super) fn patience_for_refs(&self) -> Vec<&'static str> {
-        self.reftable_patience().into_iter().flat_map(|setting| ["-c", setting]).collect()
+    /// That timeout, as arguments of a git command.
+    pub(super) fn ref_lock_timeout_arguments(&self) -> Vec<&'static str> {
+        self.reftable_lock_timeout().into_iter().flat_map(|setting| ["-c", setting]).collect()
     }
 
     /// The messages in a branch's reflog, oldest first.
@@ -176,7 +182,7 @@ impl Repo {
     }
 
     pub(crate) fn remove_branch_settings(&self, branch: &Branch) -> Result<()> {
-        // It fails when the section is gone already, or is in another file.
+        // git fails when the section is gone already, or is in another file.
         let git = self.git().args(["config", "--local", "--remove-section", &format!("branch.{branch}")]);
         self.writing(LockScope::default(), || git.attempt().map(drop))
     }

@@ -8,7 +8,7 @@ use super::{Branch, Checkout, Head, LockScope, Repo};
 use crate::error::{AtPath, Context, Result};
 use crate::files::{self, Access};
 
-/// Each makes `git worktree add` write more, or other, files than the four of a plain repository.
+/// Settings that make `git worktree add` write more, or other, files than the four of a plain repository.
 const SPECIAL_SETTINGS: [&str; 4] =
     ["extensions.worktreeconfig", "core.sparsecheckout", "core.sharedrepository", "worktree.userelativepaths"];
 
@@ -25,7 +25,7 @@ impl Repo {
         self.registered_at(path)
     }
 
-    /// For a branch that the caller has just made, so that no worktree has it.
+    /// Adds a worktree on a branch that the caller has just made, which no other worktree can have.
     ///
     /// Git would read every other worktree to find that out, which makes a batch quadratic.
     pub(crate) fn register_new_branch(&self, path: &Path, branch: &Branch) -> Result<Checkout> {
@@ -43,7 +43,7 @@ impl Repo {
         let pointer = [b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat();
         files::create(&dot_git, Access::Usual).and_then(|mut file| file.write_all(&pointer)).at("write", &dot_git)?;
 
-        // It appears whole, so no other git command meets a part of it.
+        // The git directory appears whole, so no other git command meets a part of it.
         let draft = self.common_dir.join(format!("{}worktree", files::UNFINISHED));
         files::remove(&draft)?;
         files::make_directories(&draft.join("refs"))?;

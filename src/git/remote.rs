@@ -39,7 +39,7 @@ impl Repo {
     }
 
     /// Asks the remote, in one connection.
-    pub(crate) fn ask_heads(&self, remote: &Remote, limit: Duration) -> Result<RemoteHeads> {
+    pub(crate) fn query_heads(&self, remote: &Remote, limit: Duration) -> Result<RemoteHeads> {
         let listed = self
             .git()
             .args(["ls-remote", "--symref", "--", &remote.0, "HEAD", "refs/heads/*"])
@@ -56,7 +56,7 @@ impl Repo {
     }
 
     /// What the last fetch saw.
-    pub(crate) fn remembered_heads(&self, remote: &Remote) -> Result<RemoteHeads> {
+    pub(crate) fn fetched_heads(&self, remote: &Remote) -> Result<RemoteHeads> {
         let prefix = format!("refs/remotes/{remote}/");
         let branch = |name: &str| name.strip_prefix(&prefix)?.parse().ok();
         let branches = self.refs_under(&prefix)?.iter().filter_map(|(name, &tip)| Some((branch(name)?, tip))).collect();
@@ -109,7 +109,7 @@ impl Repo {
         })
     }
 
-    /// For a remote on this machine, whose side of a push is boop's child too.
+    /// The git directory of a remote on this machine. Its side of a push is boop's child too, and may leave locks.
     fn git_dir_of_remote(&self, remote: &Remote) -> Result<Option<PathBuf>> {
         let url = self.setting(&format!("remote.{remote}.pushurl"))?.or(self.setting(&format!("remote.{remote}.url"))?);
         let place = url.map(|url| files::resolve(&self.root.join(url.trim_start_matches("file://"))));

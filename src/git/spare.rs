@@ -46,7 +46,7 @@ impl Repo {
             Some(set) => set.strip_prefix("~/").map_or(Some(set.into()), |below| Some(env::home_dir()?.join(below))),
             None => files::xdg_directory("XDG_CONFIG_HOME", ".config").map(|config| config.join("git/attributes")),
         };
-        // Git too passes over one that it cannot read.
+        // Git too skips one that it cannot read.
         let attributes = [global, Some(self.common_dir.join("info/attributes"))].map(|file| fs::read(file?).ok());
         Ok(text::digest(serde_json::to_vec(&(self.smudge_filters()?, attributes))?))
     }

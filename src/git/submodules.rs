@@ -13,19 +13,19 @@ use crate::text;
 
 /// What becomes of a submodule that is checked out already.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Existing<'a> {
+pub(crate) enum ExistingSubmodule<'a> {
     /// One whose checkout was cut short moves to this place.
     Kept(&'a Path),
     Reset,
 }
 
 impl Repo {
-    pub(crate) fn mirror_submodules(&self, checkout: &Checkout, existing: Existing) -> Result<()> {
+    pub(crate) fn mirror_submodules(&self, checkout: &Checkout, existing: ExistingSubmodule) -> Result<()> {
         self.main.as_deref().map_or(Ok(()), |main| mirror(main, &checkout.path, existing, &self.reporter))
     }
 }
 
-fn mirror(source: &Path, directory: &Path, existing: Existing, reporter: &Reporter) -> Result<()> {
+fn mirror(source: &Path, directory: &Path, existing: ExistingSubmodule, reporter: &Reporter) -> Result<()> {
     for (name, path) in declared_submodules(directory)? {
         let (original, copy) = (source.join(&path), directory.join(&path));
         let is_behind_link = files::resolve(&copy) != files::resolve(directory).join(&path);
@@ -33,10 +33,10 @@ fn mirror(source: &Path, directory: &Path, existing: Existing, reporter: &Report
             continue;
         }
         let git_dir = git_dir_of(directory).with_context(|| format!("{} has no git directory", directory.display()))?;
-        // It is there while git writes, and git holds a lock on it.
+        // This marker is there while git writes, and git holds a lock on it.
         let sign = git_dir.join(format!("boop-unfilled-{}", text::digest(&name)));
         let was_cut_short = sign.exists();
-        if was_cut_short || existing == Existing::Reset || !is_any_checkout(&copy) {
+        if was_cut_short || existing == ExistingSubmodule::Reset || !is_any_checkout(&copy) {
             files::append_to(&sign, Access::Private)?;
             let lock = files::open_locked(&sign)?;
             if was_cut_short {
@@ -54,18 +54,20 @@ fn mirror(source: &Path, directory: &Path, existing: Existing, reporter: &Report
 }
 
 /// A killed git leaves lock files, half a clone or the wrong URL, and none of these can be built on.
-fn clear(copy: &Path, git_dir: Option<PathBuf>, existing: Existing, reporter: &Reporter) -> Result<()> {
+fn clear(copy: &Path, git_dir: Option<PathBuf>, existing: ExistingSubmodule, reporter: &Reporter) -> Result<()> {
     let take = |path: &Path, to: &Path| match existing {
-        Existing::Kept(aside) => files::rename(path, &aside.join(to)),
-        Existing::Reset => files::remove(path),
+        ExistingSubmodule::Kept(aside) => files::rename(path, &aside.join(to)),
+        ExistingSubmodule::Reset => files::remove(path),
     };
     if copy.join(".git").is_file() {
         let mut children = files::children(copy)?;
         children.sort_by_key(|child| child.ends_with(".git"));
         children.iter().try_for_each(|child| take(child, &Path::new("files").join(child.strip_prefix(copy)?)))?;
     }
-    git_dir.filter(|git_dir| git_dir.exists()).map(|git_dir| take(&git_dir, Path::new("git"))).transpose()?;
-    if let Existing::Kept(aside) = existing
+    if let Some(git_dir) = git_dir.filter(|git_dir| git_dir.exists()) {
+        take(&git_dir, Path::new("git"))?;
+    }
+    if let ExistingSubmodule::Kept(aside) = existing
         && aside.exists()
     {
         reporter.warn(format!("{} was never checked out whole; moved it to {}", copy.display(), aside.display()));

@@ -13,6 +13,7 @@ use super::{Branch, Checkout, LockScope, Oid, Repo};
 use crate::error::{AtPath, Context, Kind, Result, bail};
 use crate::files::{self, Access, sync};
 
+/// How an attempt to move a branch ended.
 #[derive(Debug)]
 pub(crate) enum MoveResult {
     Done,
@@ -29,7 +30,7 @@ pub(crate) struct BranchMove<'a> {
     pub(crate) old: Option<Oid>,
     pub(crate) new: Oid,
     pub(crate) checkout: Option<&'a Checkout>,
-    /// For the reflog.
+    /// The message for the reflog.
     pub(crate) reason: &'a str,
     /// Stays locked for as long as files change, whatever becomes of boop.
     pub(crate) lock: File,
@@ -108,7 +109,7 @@ impl Repo {
     }
 
     fn lock_branch(&self, switch: &BranchMove) -> Result<Result<Transaction, MoveResult>> {
-        let git = switch.checkout.map_or_else(|| self.git(), Checkout::git).args(self.patience_for_refs());
+        let git = switch.checkout.map_or_else(|| self.git(), Checkout::git).args(self.ref_lock_timeout_arguments());
         let mut transaction = Transaction::start(git, switch.reason)?;
         let Err(said) = transaction.prepare(switch.branch, switch.old, switch.new)? else { return Ok(Ok(transaction)) };
         match self.tip(switch.branch)? {

@@ -20,7 +20,7 @@ impl Repo {
             .into_iter()
             .map(|base| Oid(base.detach()))
             .collect();
-        // Of several bases, git first makes one.
+        // With several merge bases, git first merges those, which is left to it.
         let &[base] = bases.as_slice() else { return None };
         self.combine_changes(base, ours, theirs)
     }
@@ -83,7 +83,7 @@ mod tests {
 
     use super::super::command::Git;
     use super::*;
-    use crate::git::Merged;
+    use crate::git::MergeResult;
 
     /// A commit for `git fast-import`. Few names and contents make renames and clashes of files with directories common.
     fn commit(branch: &str, parent: Option<&str>, edits: &[(String, Option<u8>)]) -> String {
@@ -122,7 +122,9 @@ mod tests {
         let tip = |side: &str, case| repo.read_ref(&format!("refs/heads/{side}{case}")).unwrap().unwrap();
         let pairs = (0..CASES).map(|case| (tip("ours", case), tip("theirs", case)));
         let (pairs, trees): (Vec<_>, Vec<_>) = pairs
-            .filter_map(|(ours, theirs)| Some(((ours, theirs), Merged::Clean(repo.merge_trivially(ours, theirs)?))))
+            .filter_map(|(ours, theirs)| {
+                Some(((ours, theirs), MergeResult::Clean(repo.merge_trivially(ours, theirs)?)))
+            })
             .unzip();
         assert!(pairs.len() > CASES / 4);
         assert_eq!(trees, crate::git::merge::merge_each(git(), &pairs).unwrap());

@@ -74,7 +74,7 @@ impl Repo {
     pub(crate) fn merge_into(&self, checkout: &Checkout, commit: Oid, message: &str) -> Result<Vec<PathBuf>> {
         let plain =
             ["--no-edit", "--no-autostash", "--no-squash", "--commit", "--ff", "--no-verify", "--no-rerere-autoupdate"];
-        let git = checkout.git().env(FIX_IN_REFLOG.0, FIX_IN_REFLOG.1).args(self.patience_for_refs());
+        let git = checkout.git().env(FIX_IN_REFLOG.0, FIX_IN_REFLOG.1).args(self.ref_lock_timeout_arguments());
         let git = git.args(super::changes::DURABLY).arg("merge").args(plain).args([
             "--message",
             message,
@@ -94,7 +94,7 @@ impl Repo {
     }
 
     /// A commit, on no branch, with all that a checkout holds but `left_out`. `ignored_too` count though git ignores them.
-    pub(crate) fn shelve(
+    pub(crate) fn snapshot_worktree(
         &self,
         checkout: &Checkout,
         branch: &Branch,
@@ -121,33 +121,39 @@ impl Repo {
         self.private_commit(Oid::from_hex(&tree)?, &Vec::from_iter(parents), "A fix that failed")
     }
 
-    /// Puts the shelf under the new ref `name`, and on the disk. False if it has nothing that `tip` lacks.
-    pub(crate) fn keep_shelf(&self, shelf: Oid, tip: Oid, name: &str) -> Result<bool> {
-        let commit = self.commit(shelf)?;
+    /// Puts the snapshot under the new ref `name`, and on the disk. False if it has nothing that `tip` lacks.
+    pub(crate) fn keep_snapshot(&self, snapshot: Oid, tip: Oid, name: &str) -> Result<bool> {
+        let commit = self.commit(snapshot)?;
         if commit.parents == [tip] && commit.tree == self.commit(tip)?.tree {
             return Ok(false);
         }
-        self.sync_objects(&[shelf], &[tip])?;
-        self.edit_refs(&[RefEdit::Create(name.to_owned(), shelf)], "boop: failed fix")?;
+        self.sync_objects(&[snapshot], &[tip])?;
+        self.edit_refs(&[RefEdit::Create(name.to_owned(), snapshot)], "boop: failed fix")?;
         self.sync_refs(&[name.to_owned()]).map(|()| true)
     }
 
-    /// Takes a checkout that was just shelved to `branch`, and that to `tip`.
-    pub(crate) fn reset_from_shelf(&self, checkout: &Checkout, shelf: Oid, branch: &Branch, tip: Oid) -> Result<()> {
-        let git = || checkout.git().args(self.patience_for_refs());
+    /// Takes a checkout whose snapshot was just taken to `branch`, and that to `tip`.
+    pub(crate) fn reset_from_snapshot(
+        &self,
+        checkout: &Checkout,
+        snapshot: Oid,
+        branch: &Branch,
+        tip: Oid,
+    ) -> Result<()> {
+        let git = || checkout.git().args(self.ref_lock_timeout_arguments());
         self.writing(LockScope::of(&checkout.git_dir), || {
             if self.operation_in(checkout)? == Some("rebase") {
                 git().args(["rebase", "--quit"]).run()?;
             }
             self.attach_head(checkout, branch)?;
-            // Unlike `reset --hard`, this spares an edit behind `--assume-unchanged`, which the shelf lacks.
+            // Unlike `reset --hard`, this spares an edit behind `--assume-unchanged`, which the snapshot lacks.
             git()
-                .args(["read-tree", "-m", "-u", "--no-recurse-submodules", &shelf.to_string(), &tip.to_string()])
+                .args(["read-tree", "-m", "-u", "--no-recurse-submodules", &snapshot.to_string(), &tip.to_string()])
                 .run()?;
             crate::crash::point("fix-files-reset");
             git().args(["reset", "--quiet", &tip.to_string(), "--"]).run()
         })?;
-        let written = self.changed_paths(&[(shelf, tip)])?.concat().into_iter().map(|file| checkout.path.join(file));
+        let written = self.changed_paths(&[(snapshot, tip)])?.concat().into_iter().map(|file| checkout.path.join(file));
         files::sync::files(&Vec::from_iter(written.chain([checkout.git_dir.join("index")])))?;
         self.sync_refs(&[branch.to_ref()])
     }

@@ -37,14 +37,14 @@ struct Note {
 }
 
 /// Dropping it clears the locks that were left in its scope.
-pub(crate) struct Writing<'a> {
+pub(crate) struct WriteNote<'a> {
     repo: &'a Repo,
     scope: LockScope,
     /// `None` on a full disk, which must not stop the commands that free it.
     note: Option<(PathBuf, File)>,
 }
 
-impl Writing<'_> {
+impl WriteNote<'_> {
     /// Says that every git ended by itself, and so has left no lock.
     fn close(mut self) {
         if let Some((path, _held)) = self.note.take() {
@@ -53,7 +53,7 @@ impl Writing<'_> {
     }
 }
 
-impl Drop for Writing<'_> {
+impl Drop for WriteNote<'_> {
     fn drop(&mut self) {
         let Some((path, file)) = self.note.take() else { return };
         let since = file.metadata().and_then(|found| found.modified());
@@ -80,15 +80,15 @@ impl Repo {
         result
     }
 
-    /// The same for an agent or a hook, whose git commands go on if boop dies.
-    pub(crate) fn let_others_write(&self, scope: LockScope) -> Writing<'_> {
+    /// Like [`Repo::writing`], for an agent or a hook, whose git commands go on if boop dies.
+    pub(crate) fn note_foreign_writes(&self, scope: LockScope) -> WriteNote<'_> {
         self.begin_writing(scope, NO_STARTER)
     }
 
-    fn begin_writing(&self, scope: LockScope, starter: &str) -> Writing<'_> {
+    fn begin_writing(&self, scope: LockScope, starter: &str) -> WriteNote<'_> {
         // A lock that may still be held costs a wait at each look.
         if self.last_unsettled.lock().is_ok_and(|last| last.is_none_or(|last| last.elapsed() > RETRY_AFTER)) {
-            self.reporter.warn_once_on_error(self.settle_killed_writers());
+            self.reporter.warn_once_on_error(self.clean_up_killed_gits());
         }
         let path = self.notes().join(note_name(starter));
         let draft = path.with_file_name(note_name(files::UNFINISHED));
@@ -99,7 +99,7 @@ impl Repo {
             files::rename(&draft, &path).map(|()| file)
         };
         let file = write().inspect_err(|_| _ = files::remove_file(&draft)).ok();
-        Writing { repo: self, scope, note: file.map(|file| (path, file)) }
+        WriteNote { repo: self, scope, note: file.map(|file| (path, file)) }
     }
 
     fn note(&self, scope: LockScope) -> Note {
@@ -111,7 +111,7 @@ impl Repo {
     }
 
     /// Ends the git commands that killed boop processes left running, and clears the locks of those that died too.
-    pub(crate) fn settle_killed_writers(&self) -> Result<()> {
+    pub(crate) fn clean_up_killed_gits(&self) -> Result<()> {
         for path in files::children(&self.notes())? {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let Some(file) = File::open(&path).ok().filter(|file| file.try_lock_shared().is_ok()) else { continue };

@@ -10,7 +10,7 @@ use crate::workspace::Workspace;
 /// A branch that was asked for.
 #[derive(Debug, Clone)]
 pub(crate) struct Submission {
-    /// The worktree's, or else the branch's.
+    /// The worktree's name, or else the branch's.
     pub(crate) name: String,
     pub(crate) branch: Branch,
     pub(crate) target: Branch,

@@ -9,7 +9,7 @@ use super::request::LandOptions;
 use crate::branch::base;
 use crate::config::TrustScope;
 use crate::error::{Kind, Result, bail};
-use crate::git::{Branch, Merged, Merger, Oid};
+use crate::git::{Branch, MergeResult, Merger, Oid};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -94,7 +94,7 @@ pub(crate) fn judge(
 fn warn_of_conflict(workspace: &Workspace, branch: &Branch, commit: Oid, target: &Branch) -> Result<()> {
     if let Some(tip) = base::target_tip(workspace, target)?
         && workspace.repo.merge_base(tip, commit)?.is_some_and(|base| base != tip && base != commit)
-        && let Merged::Conflict(files) = Merger::new(&workspace.repo).merge(tip, commit)?
+        && let MergeResult::Conflict(files) = Merger::new(&workspace.repo).merge(tip, commit)?
     {
         workspace.reporter.warn(format!("{branch} conflicts with {target} in {}", text::list_paths(&files)));
     }

@@ -8,7 +8,7 @@ use super::candidate::Candidate;
 use super::deliver;
 use super::deliver::advance::{self, Advanced};
 use super::deliver::delivery::{Delivery, RoundStart};
-use super::evaluate::batch::{Batch, Merged, Unmerged, UnmergedReason};
+use super::evaluate::batch::{Batch, MergedBranch, UnmergedBranch, UnmergedReason};
 use super::evaluate::check::Checker;
 use super::evaluate::explain::Explainer;
 use super::evaluate::temporary_merge::TemporaryMerger;
@@ -27,7 +27,7 @@ const MAX_RETRIES: usize = 100;
 struct Broken {
     commit: Oid,
     check: FailedCheck,
-    /// The candidates that did not mend it.
+    /// The candidates that did not fix it.
     tried: Vec<usize>,
 }
 
@@ -179,10 +179,10 @@ impl<'a, 'c> Queue<'a, 'c> {
         }
     }
 
-    fn note_landed(&mut self, merged: &[Merged]) {
+    fn note_landed(&mut self, merged: &[MergedBranch]) {
         self.broken = None;
         let outcome = if self.request.moves_targets() { Outcome::Landed } else { Outcome::WouldLand };
-        for Merged { index, landing } in merged {
+        for MergedBranch { index, landing } in merged {
             let verdict = self.candidates[*index].submission.verdict(outcome);
             self.verdicts[*index] =
                 Some(Verdict { commit: self.request.moves_targets().then_some(landing.commit), ..verdict });
@@ -190,7 +190,7 @@ impl<'a, 'c> Queue<'a, 'c> {
         }
     }
 
-    fn judge_unmerged(&mut self, Unmerged { index, onto, reason, .. }: Unmerged) -> Result<()> {
+    fn judge_unmerged(&mut self, UnmergedBranch { index, onto, reason, .. }: UnmergedBranch) -> Result<()> {
         let candidate = &self.candidates[index];
         self.verdicts[index] = Some(match reason {
             UnmergedReason::UpToDate => {
@@ -212,7 +212,7 @@ impl<'a, 'c> Queue<'a, 'c> {
     }
 
     /// Blames the candidate, unless it stands on an `unchecked` commit that fails by itself.
-    fn judge_failing(&mut self, one: &Merged, check: FailedCheck, unchecked: Option<Oid>) -> Result<()> {
+    fn judge_failing(&mut self, one: &MergedBranch, check: FailedCheck, unchecked: Option<Oid>) -> Result<()> {
         if let Some(commit) = unchecked
             && let Some(check) = self.checker.failure(commit, self.target, &format!("{} by itself", self.target))?
         {
@@ -243,7 +243,7 @@ impl<'a, 'c> Queue<'a, 'c> {
     /// Refuses the first branch that would overwrite the user's files, so that the others can go on.
     ///
     /// One at a time: a later branch may be blocked only by what an earlier one did, such as a rename.
-    fn refuse_blocked(&mut self, merged: &[Merged], checkout: &Checkout, paths: &[PathBuf]) -> Result<Round> {
+    fn refuse_blocked(&mut self, merged: &[MergedBranch], checkout: &Checkout, paths: &[PathBuf]) -> Result<Round> {
         let pairs: Vec<_> = merged.iter().map(|one| (one.landing.onto, one.landing.commit)).collect();
         let among = |changed: Vec<PathBuf>| -> Vec<PathBuf> {
             let overlaps = |path: &&PathBuf| changed.iter().any(|one| path.starts_with(one) || one.starts_with(path));

@@ -77,7 +77,7 @@ pub(crate) struct Verdict {
     pub(crate) outcome: Outcome,
     /// The commit of the target that has the work.
     pub(crate) commit: Option<Oid>,
-    /// In conflict, or in the way.
+    /// The files that are in conflict, or in the way.
     pub(crate) files: Vec<ShownPath>,
     pub(crate) reason: Option<String>,
     pub(crate) code: Option<LandCode>,

@@ -6,8 +6,7 @@ use std::num::NonZeroUsize;
 use crate::config::{Config, Strategy, TrustScope};
 use crate::error::Result;
 use crate::git::Branch;
-use crate::store::Name;
-use crate::store::ledger::EntryId;
+use crate::store::{EntryId, Name};
 use crate::worker::AgentOptions;
 
 /// Which branches to land.
@@ -69,7 +68,7 @@ pub(crate) struct LandRequest {
     /// First commit whatever is uncommitted.
     pub(crate) commit: bool,
     pub(crate) options: LandOptions,
-    /// For the agents that fix.
+    /// The options for the agents that fix.
     pub(crate) agent: AgentOptions,
     /// The agents that task files name, by their worktrees.
     pub(crate) task_agents: HashMap<Name, String>,

@@ -60,7 +60,7 @@ pub(super) fn add_this_thread(command: &mut Command) {
     }
 }
 
-/// For a child that nobody waits for.
+/// Tells the child that nobody waits for it.
 pub(super) fn clear(command: &mut Command) {
     command.env_remove(PROCESSES).env_remove(THREADS);
 }

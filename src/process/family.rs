@@ -19,7 +19,7 @@ pub(crate) const GRACE: Duration = Duration::from_secs(2);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct ProcessId {
     pub(crate) pid: u32,
-    /// Only for comparing: on Linux it is no date.
+    /// When it started, only for comparing: on Linux this is not a date.
     started: u64,
 }
 
@@ -35,6 +35,7 @@ impl ProcessId {
     }
 }
 
+/// A description of some processes, by which they and their descendants are found.
 #[derive(Default)]
 pub(crate) struct ProcessFamily {
     marks: HashSet<String>,
@@ -160,7 +161,7 @@ impl ProcessFamily {
 
 pub(crate) fn signal(pid: u32, signal: Signal) {
     if let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) {
-        // It may have ended by itself.
+        // The process may have ended by itself.
         let _ = kill_process(pid, signal);
     }
 }

@@ -17,10 +17,11 @@ pub(crate) const STARTER: &str = "BOOP_GIT_STARTER";
 
 /// The value of [`STARTER`] for this process.
 pub(crate) static THIS_STARTER: LazyLock<String> = LazyLock::new(|| text::random_hex(12));
-/// These may run for days, and lock nothing.
+/// The git commands that may run for days, and lock nothing.
 const READERS: [&str; 8] =
     ["blame", "cat-file", "credential-cache--daemon", "daemon", "fsmonitor--daemon", "help", "log", "show"];
 
+/// A live git process.
 pub(crate) struct RunningGit {
     pub(crate) identity: ProcessId,
     /// Its working directory, and the git directory that it was given. Empty for another user's process.

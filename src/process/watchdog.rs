@@ -28,8 +28,9 @@ use crate::error::Result;
 
 pub(crate) const ROLE: &str = "watchdog";
 
+/// How a shell line under the watchdog ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Ending {
+pub(crate) enum ShellEnding {
     Exited(i32),
     Signalled(i32),
     TimedOut,
@@ -53,7 +54,7 @@ pub(crate) fn run(
     log: File,
     limit: Duration,
     cancel: &Cancel,
-) -> Result<(usize, Ending)> {
+) -> Result<(usize, ShellEnding)> {
     let _critical = cancel.critical_section()?;
     let (mut ours, theirs) = UnixStream::pair()?;
     let mut helper = child::start(command.stdin(OwnedFd::from(theirs)).stdout(lock).stderr(log))?;
@@ -79,9 +80,9 @@ pub(crate) fn run(
     }
     cancel.check()?;
     let ending = match status.signal() {
-        _ if has_timed_out => Ending::TimedOut,
-        Some(signal) => Ending::Signalled(signal),
-        None => Ending::Exited(child::exit_code(status)),
+        _ if has_timed_out => ShellEnding::TimedOut,
+        Some(signal) => ShellEnding::Signalled(signal),
+        None => ShellEnding::Exited(child::exit_code(status)),
     };
     Ok((usize::saturating_sub(begun, 1), ending))
 }
@@ -108,7 +109,7 @@ pub(crate) fn watch(lines: &[OsString]) -> Result<i32> {
         if code != 0 || caught().is_some() || boop.write_all(&[0]).is_err() {
             break;
         }
-        // Its environment is complete already.
+        // The watchdog's own environment is the one that the line needs.
         let mut command = Command::new(child::SHELL);
         let pid = child::start(command.arg("-c").arg(line).stdin(Stdio::null()).stdout(io::stderr()))?.id();
         while caught().is_none() {

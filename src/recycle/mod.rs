@@ -10,7 +10,8 @@ use rayon::prelude::*;
 
 use crate::cleanup::{self, Cleaned, CleanupRequest};
 use crate::error::{Context, Result};
-use crate::store::ledger::{EntryId, Removal};
+use crate::store::EntryId;
+use crate::store::ledger::Removal;
 use crate::trash::directory::TrashDir;
 use crate::trash::{compact, sweeper};
 use crate::workspace::Workspace;

@@ -5,7 +5,7 @@ use crate::branch::base::{self, BaseOptions};
 use crate::cleanup::{self, CleanupRequest};
 use crate::config::TrustScope;
 use crate::error::{Context, Kind, Result, bail};
-use crate::store::{Mode, Name};
+use crate::store::{CreatedBy, Name};
 use crate::trash::expire;
 use crate::workspace::Workspace;
 use crate::worktree::allocate::{self, BatchInputs, WorktreeSpec};
@@ -46,7 +46,7 @@ pub(crate) fn warm(workspace: &Workspace, wanted: usize, base: &BaseOptions, dry
         Ok(WorktreeSpec {
             branch: Some(format!("boop/{name}").parse()?),
             takes_spare: false,
-            ..WorktreeSpec::new(name, OffsetChoice::High, Mode::Spare)
+            ..WorktreeSpec::new(name, OffsetChoice::High, CreatedBy::Spare)
         })
     };
     let specs = (0..missing).map(spec).collect::<Result<Vec<_>>>()?;
@@ -60,10 +60,9 @@ pub(crate) fn warm(workspace: &Workspace, wanted: usize, base: &BaseOptions, dry
     if !names.is_empty() {
         let request = CleanupRequest { force: true, ..removal_of(names) };
         let report = clean_and_recycle(workspace, &request, SpareOwner::User, if set_up.is_ok() { wanted } else { 0 })?;
-        report
-            .kept
-            .iter()
-            .for_each(|kept| workspace.reporter.warn(format!("{} stays: {}", kept.name, kept.reason.text)));
+        for kept in &report.kept {
+            workspace.reporter.warn(format!("{} stays: {}", kept.name, kept.reason.text));
+        }
         // Nobody has worked in them, so there is nothing to undo.
         expire::drop_entry(workspace, &request.entry)?;
     }
@@ -73,7 +72,7 @@ pub(crate) fn warm(workspace: &Workspace, wanted: usize, base: &BaseOptions, dry
 
 /// A killed `warm` leaves its worktrees. Unforced, any that someone has worked in since stays.
 fn remove_leftovers(workspace: &Workspace) -> Result<()> {
-    let left = workspace.store.records()?.into_iter().filter(|record| record.mode == Mode::Spare);
+    let left = workspace.store.records()?.into_iter().filter(|record| record.mode == CreatedBy::Spare);
     let names: Vec<_> = left.map(|record| record.name().to_string()).collect();
     if !names.is_empty() {
         cleanup::clean(workspace, &removal_of(names))?;

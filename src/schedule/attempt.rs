@@ -201,7 +201,7 @@ impl<'a> Attempts<'a> {
         }
         let unique = format!("{}-{}", id.slug(), text::random_hex(6));
         let plain: Name = id.slug().parse()?;
-        let is_free = !files::exists(&workspace.store.folder(&plain).0)
+        let is_free = !files::exists(&workspace.store.record_dir(&plain).0)
             && !files::exists(&allocate::path_for(workspace, &plain))
             && taken.insert(plain.clone());
         // Waiting for one claim while holding others could deadlock with a `spawn`.

@@ -12,7 +12,7 @@ use crate::branch::base;
 use crate::config::TrustScope;
 use crate::error::{Context, Kind, Result, bail};
 use crate::files::{self, Access};
-use crate::store::{self, Mode, Name, Phase, Record, State, Variables};
+use crate::store::{self, CreatedBy, Name, Phase, Record, State, Variables};
 use crate::text;
 use crate::worker::choose::TaskChoices;
 use crate::worker::job::Job;
@@ -34,7 +34,7 @@ needs: [other-id]
 
 Put what all of the tasks share in FOLDER/README.md. Change no other file, and commit nothing.";
 
-/// Not the user's own folder, in which the planner's start may have earlier tasks.
+/// Where the planner writes. It is not the user's own folder, in which the planner's start may have earlier tasks.
 const PLACE: &str = ".boop-tasks";
 
 /// Valid task files, still in the planner's worktree.
@@ -78,7 +78,7 @@ impl Draft {
         let specs = [WorktreeSpec {
             branch: Some(format!("boop/task/{name}").parse()?),
             env,
-            ..WorktreeSpec::new(name.clone(), OffsetChoice::High, Mode::Run)
+            ..WorktreeSpec::new(name.clone(), OffsetChoice::High, CreatedBy::Run)
         }];
 
         let claim = workspace.store.claim(&name)?;

@@ -13,6 +13,7 @@ pub(crate) mod draft;
 mod drive;
 pub(crate) mod files;
 mod graph;
+mod halt;
 mod options;
 mod removal;
 mod report;

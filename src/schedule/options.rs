@@ -7,7 +7,7 @@ use crate::branch::base::BaseOptions;
 use crate::config::{Config, Dollars};
 use crate::git::Branch;
 use crate::land::LandOptions;
-use crate::store::{Mode, Variables};
+use crate::store::{CreatedBy, Variables};
 use crate::worker::AgentOptions;
 
 /// What `run` and `loop` both take.
@@ -50,7 +50,7 @@ pub(crate) enum WorktreeMode {
 
 /// How the worktrees and workers of one source are made.
 pub(super) struct SourcePolicy {
-    pub(super) mode: Mode,
+    pub(super) mode: CreatedBy,
     pub(super) worktree_mode: WorktreeMode,
     /// Variables for every worktree, besides those of `[env]`.
     pub(super) env: Variables,

@@ -3,8 +3,7 @@
 use crate::cleanup::{self, Cleaned, CleanupRequest};
 use crate::error::{Kind, Result, bail};
 use crate::recycle;
-use crate::store::Name;
-use crate::store::ledger::EntryId;
+use crate::store::{EntryId, Name};
 use crate::workspace::Workspace;
 use crate::worktree::spare::SpareOwner;
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::step::Halt;
+use super::halt::Halt;
 use super::task::TaskId;
 use crate::error::Error;
 use crate::git::Branch;

@@ -58,7 +58,7 @@ impl RunStore {
         self.path("tasks").join(format!("{}-{}.json", id.slug(), &text::digest(&id.0)[..8]))
     }
 
-    /// Only one scheduler works on a source at a time.
+    /// Waits until no other scheduler works on this source.
     pub(super) fn lock(&self) -> Result<Lock<Scheduling>> {
         self.store.run_lock(&self.key).acquire_saying("waiting for another run of the same tasks to end")
     }

@@ -6,7 +6,7 @@ use crate::branch::base::Base;
 use crate::config::TrustScope;
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Head, Oid};
-use crate::store::{Claim, CreationStage, Mode, Name, Offset, Record, Worker, Worktree};
+use crate::store::{Claim, CreatedBy, CreationStage, Name, Offset, Record, Worker, Worktree};
 use crate::workspace::Workspace;
 use crate::worktree::allocate::{BatchInputs, WorktreeSpec};
 use crate::worktree::ports::OffsetChoice;
@@ -28,7 +28,7 @@ pub(super) fn open(workspace: &Workspace, policy: &SourcePolicy, claim: &Claim, 
         }
     }
     if let Some(record) = workspace.store.find(name)? {
-        if !matches!(record.mode, Mode::Prefix | Mode::WorkFlow) || is_in_place {
+        if !matches!(record.mode, CreatedBy::Prefix | CreatedBy::WorkFlow) || is_in_place {
             bail!(
                 Kind::Refused
                     .because(format!("the worktree {name} exists, and was not made by this kind of loop"))
@@ -57,7 +57,7 @@ fn borrow_current_checkout(workspace: &Workspace, policy: &SourcePolicy, name: &
     let refused = |why: &str| {
         Kind::Refused
             .because(format!("--no-branch works in the current checkout, {why}"))
-            .hint("mend that, or leave out --no-branch")
+            .hint("fix that, or leave out --no-branch")
     };
     let checkout = repo
         .checkouts()?
@@ -107,7 +107,7 @@ fn borrow_current_checkout(workspace: &Workspace, policy: &SourcePolicy, name: &
 }
 
 fn is_borrowed(record: &Record) -> bool {
-    matches!(record.mode, Mode::Prefix | Mode::WorkFlow)
+    matches!(record.mode, CreatedBy::Prefix | CreatedBy::WorkFlow)
         && record.branch == record.target
         && record.worktree.offset == Offset::MAX
 }
@@ -126,7 +126,7 @@ pub(super) fn give_back(workspace: &Workspace, name: &Name) -> Result<bool> {
         checkout.clear_worktree_id()?;
     }
     let kept = workspace.store.path("loops").join(format!("{name}-{}", record.worktree.id));
-    files::rename(&workspace.store.folder(name).0, &kept).map(|()| true)
+    files::rename(&workspace.store.record_dir(name).0, &kept).map(|()| true)
 }
 
 /// Readies the worktree for another task: clean, with no session or cost, and on that task's branch.

@@ -11,7 +11,7 @@ use crate::git::{Branch, Oid};
 use crate::store::{self, Name, TaskState, document};
 use crate::text;
 
-/// As in beads, a lower number goes first.
+/// The priority of a task that names none. As in beads, a lower number goes first.
 pub(super) const DEFAULT_PRIORITY: i64 = 2;
 
 /// A file's stem, or an issue's id.
@@ -38,6 +38,7 @@ impl fmt::Display for TaskId {
     }
 }
 
+/// A piece of work for one agent, as its source describes it.
 #[derive(Debug, Clone)]
 pub(super) struct Task {
     pub(super) id: TaskId,
@@ -77,7 +78,7 @@ pub(crate) struct Progress {
     pub(super) id: TaskId,
     pub(super) state: TaskState,
     pub(super) reason: Option<String>,
-    /// Of the body that was last run.
+    /// The hash of the body that was last run.
     pub(super) digest: Option<String>,
     /// Written before the worktree is made.
     pub(super) attempt: Option<Attempt>,
@@ -120,6 +121,7 @@ impl Progress {
     }
 }
 
+/// One try at a task, in one worktree and on one branch.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Attempt {
     pub(super) name: Name,

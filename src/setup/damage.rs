@@ -17,30 +17,30 @@ use crate::worktree::fix_merges::FixMerges;
 use crate::worktree::spare::SpareLabel;
 
 /// One kind of document.
-struct Shelf {
+struct DocumentKind {
     /// From the store's top. `*` is any name.
     pattern: &'static str,
     /// What means nothing without the document, from its directory.
-    goes_along: &'static [&'static str],
+    companions: &'static [&'static str],
     /// What follows when it is set aside.
     loss: &'static str,
     read: fn(&Path) -> Result<()>,
 }
 
-const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str) -> Shelf {
-    Shelf { pattern, goes_along: &[], loss, read: |path| document::read::<T>(path).map(drop) }
+const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str) -> DocumentKind {
+    DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const SHELVES: [Shelf; 15] = [
-    Shelf {
-        goes_along: &["landing.writing"],
+const DOCUMENT_KINDS: [DocumentKind; 15] = [
+    DocumentKind {
+        companions: &["landing.writing"],
         ..alone::<MoveJournal>(
             "landing.json",
             "`git status` shows whether that landing left files in the target's checkout",
         )
     },
-    Shelf {
-        goes_along: &["*"],
+    DocumentKind {
+        companions: &["*"],
         ..alone::<Entry>(
             "trash/*/entry.json",
             "it cannot be undone, but its files go along, and its commits stay under refs/boop/trash",
@@ -70,6 +70,7 @@ const SHELVES: [Shelf; 15] = [
     alone::<SpareLabel>("spares/*/spare.json", "that spare is not used"),
 ];
 
+/// A document that cannot be read.
 pub(super) struct Damage {
     pub(super) message: String,
     /// The document, and what has to go with it.
@@ -80,14 +81,14 @@ pub(super) struct Damage {
 /// A document in a newer format is an error, as it is for every other verb.
 pub(super) fn find(store: &Store) -> Result<Vec<Damage>> {
     let mut found = Vec::new();
-    for Shelf { pattern, goes_along, loss, read } in SHELVES {
+    for DocumentKind { pattern, companions, loss, read } in DOCUMENT_KINDS {
         for path in matching(&store.path(""), pattern)? {
             let Err(error) = read(&path) else { continue };
             if Kind::of(&error) != Kind::Damaged {
                 return Err(error);
             }
             let mut paths = Vec::new();
-            for pattern in goes_along {
+            for pattern in companions {
                 paths.extend(matching(path.parent().unwrap_or(&path), pattern)?);
             }
             // Last, so that a repair that is killed can be repeated.

@@ -1,4 +1,4 @@
-//! `doctor`: what is wrong with git, the configuration, the agent, ports and worktrees, and how to mend it.
+//! `doctor`: what is wrong with git, the configuration, the agent, ports and worktrees, and how to fix it.
 
 use std::path::PathBuf;
 
@@ -21,6 +21,7 @@ use crate::worktree::{ownership, ports};
 
 const OLDEST_GIT: Version = Version(2, 39);
 
+/// How serious a finding is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Health {
@@ -30,6 +31,7 @@ pub(crate) enum Health {
     Fixed,
 }
 
+/// What a finding is about.
 #[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Topic {
@@ -43,6 +45,7 @@ pub(crate) enum Topic {
 
 text::display_as_serialized!(Health, Topic);
 
+/// One line of `doctor`.
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Finding {
     pub(crate) topic: Topic,
@@ -99,7 +102,7 @@ pub(crate) fn examine(call: &Call, fix: bool) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-/// Those that boop's own git commands leave are gone by now, so this one is somebody else's.
+/// Reports a lock file of git's. Recovery has removed those that boop left, so this one is somebody else's.
 fn stale_lock(lock: PathBuf) -> Finding {
     let message = format!("{} blocks git, and no running git can hold it", lock.display());
     Finding::new(Topic::Git, Health::Problem, message)
@@ -145,11 +148,9 @@ fn listeners(workspace: &Workspace) -> Result<Vec<Finding>> {
             );
         }
     }
-    findings.extend(
-        findings
-            .is_empty()
-            .then(|| Finding::new(Topic::Ports, Health::Ok, "no other program listens on a worktree's port")),
-    );
+    if findings.is_empty() {
+        findings.push(Finding::new(Topic::Ports, Health::Ok, "no other program listens on a worktree's port"));
+    }
     Ok(findings)
 }
 
@@ -171,7 +172,9 @@ fn worktrees(workspace: &Workspace, fix: bool) -> Result<Vec<Finding>> {
         _ => None,
     };
     let explained: Vec<_> = damage.iter().filter_map(is_rewritten).collect();
-    damage.into_iter().for_each(&mut attempt);
+    for found in damage {
+        attempt(found);
+    }
     let mut beyond_repair = Vec::new();
     let records = workspace.store.records()?;
     for record in records.iter().filter(|record| !explained.contains(record.name())) {
@@ -186,9 +189,10 @@ fn worktrees(workspace: &Workspace, fix: bool) -> Result<Vec<Finding>> {
         }
     }
     findings.extend(beyond_repair.into_iter().chain(foreign_paths(workspace)?));
-    findings.extend(findings.is_empty().then(|| {
-        Finding::new(Topic::Worktrees, Health::Ok, format!("{}, none broken", text::count(records.len(), "worktree")))
-    }));
+    if findings.is_empty() {
+        let message = format!("{}, none broken", text::count(records.len(), "worktree"));
+        findings.push(Finding::new(Topic::Worktrees, Health::Ok, message));
+    }
     Ok(findings)
 }
 

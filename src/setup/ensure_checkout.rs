@@ -32,7 +32,7 @@ pub(crate) fn ensure(call: &Call, url: &str, directory: &Path, dry_run: bool) ->
     call.reporter.progress(format!("cloning {shown}"));
     let failed = || format!("cannot clone {shown}");
     if directory.is_dir() {
-        // It may be a mount point, or where a shell stands, so it cannot be replaced.
+        // The directory may be a mount point, or where a shell stands, so it cannot be replaced.
         return git::clone(url, directory, from, &call.cancel).with_context(failed).map(|()| true);
     }
     // A clone that was killed must not pass for a finished one.

@@ -24,6 +24,7 @@ fi
 replay | git boop land --pre-push --quiet >&2
 "#;
 
+/// Where boop's pre-push hook is, and what was there before.
 pub(crate) struct Installed {
     pub(crate) path: PathBuf,
     pub(crate) was_there: bool,

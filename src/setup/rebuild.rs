@@ -8,7 +8,7 @@ use crate::branch::base;
 use crate::error::{Context, Result, bail};
 use crate::files::{self, Access};
 use crate::git::{Branch, Checkout, Head};
-use crate::store::{AssignedTask, CreationStage, Mode, Name, Record, Worker, Worktree};
+use crate::store::{AssignedTask, CreatedBy, CreationStage, Name, Record, Worker, Worktree};
 use crate::workspace::Workspace;
 use crate::worktree::ports::{OffsetChoice, Reservations};
 use crate::worktree::seed::{self, Seeds};
@@ -18,7 +18,7 @@ use crate::worktree::{allocate, managed_files};
 #[derive(Deserialize)]
 struct Description {
     scope: String,
-    mode: Mode,
+    mode: CreatedBy,
 }
 
 fn description(checkout: &Checkout) -> Option<Description> {
@@ -54,7 +54,7 @@ fn target_of(workspace: &Workspace, branch: &Branch) -> Result<Branch> {
 
 /// The damaged file stays beside the new one. How its worker ended is not known any more.
 pub(super) fn record(workspace: &Workspace, name: &Name, checkout: &Checkout) -> Result<()> {
-    let (repo, folder) = (&workspace.repo, workspace.store.folder(name));
+    let (repo, record_dir) = (&workspace.repo, workspace.store.record_dir(name));
     let id = checkout.worktree_id().context("its worktree is gone")?;
     let Head::Branch(branch) = repo.head(&checkout.git_dir)? else {
         bail!("its HEAD is detached; switch it to its branch first")
@@ -66,8 +66,8 @@ pub(super) fn record(workspace: &Workspace, name: &Name, checkout: &Checkout) ->
         .transpose()?
         .flatten()
         .context("it has no history in common with the target")?;
-    let task = fs::read(folder.task()).ok().map(|content| AssignedTask::new(None, &content));
-    let usual_mode = if task.is_some() { Mode::Spawn } else { Mode::Worktree };
+    let task = fs::read(record_dir.task()).ok().map(|content| AssignedTask::new(None, &content));
+    let usual_mode = if task.is_some() { CreatedBy::Spawn } else { CreatedBy::Worktree };
     let mode = description(checkout).map_or(usual_mode, |description| description.mode);
     let seeds = Seeds::find(workspace)?;
 
@@ -90,7 +90,11 @@ pub(super) fn record(workspace: &Workspace, name: &Name, checkout: &Checkout) ->
     worktree.seeded = paths.into_iter().filter(|path| untracked.contains(path) && !tracked.contains(path)).collect();
     seed::update_env(&worktree)?;
     // A copy: with no record at all, a failure from here on would hide the worktree from the next `doctor`.
-    files::replace(&folder.record().with_extension("json.damaged"), &fs::read(folder.record())?, Access::Private)?;
+    files::replace(
+        &record_dir.record().with_extension("json.damaged"),
+        &fs::read(record_dir.record())?,
+        Access::Private,
+    )?;
     workspace.store.save(&Record {
         worktree,
         stage: CreationStage::Made,

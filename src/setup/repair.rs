@@ -14,10 +14,11 @@ use crate::worktree::seed::Seeds;
 use crate::worktree::{allocate, check_worktree, create, managed_files, ownership};
 use crate::{files, text, trash, worker};
 
+/// One thing that `doctor --fix` can do.
 pub(super) enum Repair {
-    /// With what follows from that.
+    /// Move these files to `damaged/`. The text says what follows from that.
     SetAside(Vec<PathBuf>, &'static str),
-    /// With its worktree, if that was found.
+    /// Rebuild a record from its worktree, or move it away if none was found.
     DamagedRecord(Name, Option<Checkout>),
     Finish(Name),
     /// The files are at this checkout's path, and belong to its git directory. Boop's own worktrees have no name.
@@ -99,7 +100,7 @@ fn was_left_by_its_git_dir(checkout: &Checkout) -> bool {
             .is_ok_and(|line| Path::new(line.trim()).ends_with(ending))
 }
 
-/// The repair for a worktree that failed its proof, if one is safe.
+/// The repair for a worktree that failed `ownership::verify`, if one is safe.
 pub(super) fn of_record(workspace: &Workspace, record: &Record) -> Result<Option<Repair>> {
     let (repo, worktree) = (&workspace.repo, &record.worktree);
     if record.stage == CreationStage::Making {
@@ -191,7 +192,7 @@ impl Repair {
                 bail!("its worker is still running")
             }
             Repair::DamagedRecord(name, Some(checkout)) => rebuild::record(workspace, name, checkout),
-            Repair::DamagedRecord(name, None) => set_aside(store, &[store.folder(name).0]),
+            Repair::DamagedRecord(name, None) => set_aside(store, &[store.record_dir(name).0]),
             // Read again: its maker may have finished it, or rolled it back, before the claim.
             Repair::Finish(name) => complete(&store.get(name)?),
             Repair::Relink(None, checkout) => checkout.link(),
@@ -199,7 +200,7 @@ impl Repair {
                 checkout.link()?;
                 let record = store.update(name, |record| record.worktree.path = checkout.path.clone())?;
                 if record.worker.started.is_some() {
-                    markers::link_log(&record.worktree, &store.folder(record.name()).log())?;
+                    markers::link_log(&record.worktree, &store.record_dir(record.name()).log())?;
                 }
                 managed_files::describe(&record)
             }
@@ -224,7 +225,7 @@ impl Repair {
 
 /// Moves files to a new directory under `damaged`.
 fn set_aside(store: &Store, paths: &[PathBuf]) -> Result<()> {
-    let place = store.new_place_for_damage();
+    let place = store.new_damage_directory();
     paths.iter().try_for_each(|path| {
         files::rename(&files::resolve_parent(path), &place.join(path.file_name().unwrap_or_default()))
     })

@@ -4,6 +4,7 @@ use crate::error::{Kind, Result, bail};
 
 const RESTART_SECONDS: u32 = 30;
 
+/// A command that a service manager is to keep running.
 pub(crate) struct Service {
     /// Letters, digits and hyphens.
     pub(crate) name: String,

@@ -13,7 +13,7 @@ use start::PendingStart;
 use crate::branch::base::{self, BaseOptions};
 use crate::config::TrustScope;
 use crate::error::{Context, Error, Kind, Result, bail};
-use crate::store::{Claim, CreationStage, Mode, Name, Record, State};
+use crate::store::{Claim, CreatedBy, CreationStage, Name, Record, State};
 use crate::worker::choose::{self, TaskChoices};
 use crate::worker::job::Job;
 use crate::worker::{self, AgentOptions, launch};
@@ -39,6 +39,7 @@ pub(crate) struct SpawnRequest {
     pub(crate) dry_run: bool,
 }
 
+/// The worktrees of a batch, in the order of their specs.
 #[derive(Default)]
 pub(crate) struct Spawned {
     pub(crate) records: Vec<Record>,
@@ -67,7 +68,11 @@ pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spa
     let actions = specs.iter().map(|spec| action_for(workspace, spec)).collect::<Result<Vec<_>>>()?;
     let new = specs.iter().zip(&actions).filter(|(_, action)| matches!(action, Action::Make));
     let worktree_spec = |spec: &SpawnSpec| {
-        WorktreeSpec::new(spec.name.clone(), spec.offset.map_or(OffsetChoice::Lowest, OffsetChoice::Given), Mode::Spawn)
+        WorktreeSpec::new(
+            spec.name.clone(),
+            spec.offset.map_or(OffsetChoice::Lowest, OffsetChoice::Given),
+            CreatedBy::Spawn,
+        )
     };
     let mut made = make_all(
         workspace,
@@ -104,7 +109,7 @@ pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spa
         }
     }
     if has_tasks && job.is_none() && report.records.iter().any(|record| record.worker.state == State::Ready) {
-        hint_at_agents(workspace);
+        suggest_agents(workspace);
     }
     Ok(report)
 }
@@ -180,13 +185,13 @@ fn job_for(workspace: &Workspace, job: &Job, spec: &SpawnSpec) -> Result<Job> {
         && let Some(path) = workspace.find(format!("plans/parallel-tasks/{}-plan.md", spec.name), Path::is_file)
     {
         workspace.refuse_escapes(&[&path])?;
-        let own = files::read_limited(&path, worker::MAX_TASK_BYTES, Kind::InvalidInput)?;
-        planning.prompt = own.map(|own| String::from_utf8_lossy(&text::unix_text(&own)).into_owned());
+        let custom = files::read_limited(&path, worker::MAX_TASK_BYTES, Kind::InvalidInput)?;
+        planning.prompt = custom.map(|custom| String::from_utf8_lossy(&text::unix_text(&custom)).into_owned());
     }
     Ok(job)
 }
 
-fn hint_at_agents(workspace: &Workspace) {
+fn suggest_agents(workspace: &Workspace) {
     let found = match choose::installed_agents(workspace) {
         found if found.is_empty() => {
             "no known agent is on PATH, but `--agent shell` runs the task as a script".to_owned()

@@ -19,6 +19,7 @@ struct Words<'a> {
     task: &'a str,
 }
 
+/// One argument of `spawn`, with its task read.
 pub(super) struct SpawnSpec {
     pub(super) name: Name,
     pub(super) offset: Option<Offset>,

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::spec::SpawnSpec;
 use crate::compat::state_file;
 use crate::error::{Context, Result};
-use crate::store::{Claim, Mode, Name, Record};
+use crate::store::{Claim, CreatedBy, Name, Record};
 use crate::worker::job::{Job, JobLimit};
 use crate::worker::launch;
 use crate::workspace::Workspace;
@@ -54,7 +54,9 @@ fn start_each(
     let start_next = |pending: Result<PendingStart>| {
         let record =
             pending?.start(workspace, (ahead.len() >= jobs.get()).then(|| JobLimit { jobs, ahead: ahead.clone() }))?;
-        ahead.extend(record.worker.state.is_live().then(|| record.name().clone()));
+        if record.worker.state.is_live() {
+            ahead.push(record.name().clone());
+        }
         Ok(record)
     };
     batch.into_iter().map(start_next).collect()
@@ -88,8 +90,8 @@ impl PendingStart<'_> {
 
     fn assign_and_launch(&self, workspace: &Workspace, queue: Option<JobLimit>) -> Result<Record> {
         let mut record = self.record.clone();
-        if record.mode != Mode::Spawn {
-            record = workspace.store.update(record.name(), |record| record.mode = Mode::Spawn)?;
+        if record.mode != CreatedBy::Spawn {
+            record = workspace.store.update(record.name(), |record| record.mode = CreatedBy::Spawn)?;
         }
         let Some((task, content)) = &self.spec.task else { return Ok(record) };
         let assigned = launch::assign(workspace, &record, task.clone(), content)?;

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Row, Work};
+use super::row::{Row, Work};
 use crate::error::Result;
-use crate::git::{Change, Merged, Repo, Trial};
+use crate::git::{Change, MergeResult, Repo, ScratchStore};
 
 /// A row's index, the name of the other side, and the files.
 type Conflict = (usize, String, Vec<PathBuf>);
 
-pub(super) fn conflicts(repo: &Repo, trial: &Trial, rows: &[Row]) -> Result<Vec<Conflict>> {
+pub(super) fn conflicts(repo: &Repo, scratch_store: &ScratchStore, rows: &[Row]) -> Result<Vec<Conflict>> {
     let mut by_target: IndexMap<_, Vec<(usize, &Work)>> = IndexMap::new();
     for (index, row) in rows.iter().enumerate() {
         let is_open = |work: &&Work| work.latest != work.base && !(work.merged && work.latest == work.tip);
@@ -27,7 +27,7 @@ pub(super) fn conflicts(repo: &Repo, trial: &Trial, rows: &[Row]) -> Result<Vec<
         let gains: IndexSet<_> = group.iter().map(|(_, work)| (work.base, work.target)).collect();
         let spans: Vec<_> =
             group.iter().map(|(_, work)| (work.base, work.latest)).chain(gains.iter().copied()).collect();
-        let changes = trial.changes(&spans)?;
+        let changes = scratch_store.changes(&spans)?;
         let meeting = overlapping(&changes, group.len());
 
         // Each side is a row, or else the target.
@@ -44,9 +44,9 @@ pub(super) fn conflicts(repo: &Repo, trial: &Trial, rows: &[Row]) -> Result<Vec<
                 _ => {}
             }
         }
-        let results = trial.merge(first.target, &merges.iter().map(|&(.., pair)| pair).collect::<Vec<_>>())?;
+        let results = scratch_store.merge(first.target, &merges.iter().map(|&(.., pair)| pair).collect::<Vec<_>>())?;
         for ((index, other, _), result) in merges.into_iter().zip(results) {
-            let Merged::Conflict(files) = result else { continue };
+            let MergeResult::Conflict(files) = result else { continue };
             let name = |index: usize| rows[index].record.name().to_string();
             found.extend(other.map(|other| (other, name(index), files.clone())));
             found.push((index, other.map_or(target.to_string(), name), files));

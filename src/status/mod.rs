@@ -1,47 +1,24 @@
 //! `status`: workers, changes and coming conflicts. Looking takes no lock of git's, and writes no object.
 
 mod forecast;
+mod row;
 
+pub(crate) use row::Row;
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use crate::branch::{base, merged};
 use crate::error::{Context, Result};
-use crate::git::{Branch, Changes, Checkout, LineCounts, Oid, Trial};
+use crate::git::{Branch, Changes, Checkout, LineCounts, ScratchStore};
 use crate::store::{CreationStage, Name, Record};
 use crate::worker::{self, transcript};
 use crate::workspace::Workspace;
 use crate::worktree::ownership;
+use row::Work;
 
 type Look = fn(&Checkout) -> Result<Changes>;
-
-pub(crate) struct Row {
-    pub(crate) record: Record,
-    /// What is wrong with the worktree itself.
-    pub(crate) problem: Option<String>,
-    pub(crate) work: Option<Work>,
-    /// Files, by the name of the worktree or target that they would conflict with.
-    pub(crate) conflicts: IndexMap<String, Vec<PathBuf>>,
-    pub(crate) last_activity: Option<String>,
-}
-
-pub(crate) struct Work {
-    pub(crate) ahead: usize,
-    pub(crate) behind: usize,
-    /// Unknown in a broken worktree.
-    pub(crate) uncommitted: Option<usize>,
-    pub(crate) merged: bool,
-    /// Committed or not.
-    pub(crate) lines: LineCounts,
-    target: Oid,
-    base: Oid,
-    tip: Oid,
-    /// The tip, or a trial commit on it that has the uncommitted work.
-    latest: Oid,
-}
 
 /// The rows for `names`, or for all. Conflicts with the other worktrees are found either way.
 pub(crate) fn survey(workspace: &Workspace, names: &[Name]) -> Result<Vec<Row>> {
@@ -51,22 +28,24 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name]) -> Result<Vec<Row>> 
     if records.is_empty() {
         return Ok(Vec::new());
     }
-    let trial = Trial::new(repo);
+    let scratch_store = ScratchStore::new(repo);
     // Twice the cores, so that none idles while a git process starts or ends.
     let threads = std::thread::available_parallelism().map_or(1, usize::from) * 2;
     let look: Look = if records.len() >= threads { Checkout::changes_on_one_core } else { Checkout::changes };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(records.len())).build()?;
-    let rows = records.into_par_iter().with_max_len(1).map(|record| row(workspace, &trial, look, record));
+    let rows = records.into_par_iter().with_max_len(1).map(|record| row(workspace, &scratch_store, look, record));
     let mut rows: Vec<_> = pool.install(|| rows.collect());
-    // It may need a temporary directory, and `status` must work on a full disk.
+    // Only a warning: this may need a temporary directory, and `status` must work on a full disk.
     workspace.reporter.warn_once_on_error(mark_merged(workspace, &mut rows).context("cannot tell what is merged"));
 
     let (lines, conflicts) = {
         let spans: Vec<_> =
             rows.iter().filter_map(|row| row.work.as_ref()).map(|work| (work.base, work.latest)).collect();
-        rayon::join(|| trial.lines(&spans), || forecast::conflicts(repo, &trial, &rows))
+        rayon::join(|| scratch_store.lines(&spans), || forecast::conflicts(repo, &scratch_store, &rows))
     };
-    rows.iter_mut().filter_map(|row| row.work.as_mut()).zip(lines?).for_each(|(work, lines)| work.lines = lines);
+    for (work, lines) in rows.iter_mut().filter_map(|row| row.work.as_mut()).zip(lines?) {
+        work.lines = lines;
+    }
     for (index, other, files) in
         workspace.reporter.warn_once_on_error(conflicts.context("cannot forecast conflicts")).unwrap_or_default()
     {
@@ -76,9 +55,9 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name]) -> Result<Vec<Row>> 
     Ok(rows)
 }
 
-fn row(workspace: &Workspace, trial: &Trial, look: Look, mut record: Record) -> Row {
+fn row(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, mut record: Record) -> Row {
     let mut problem = ownership::verify_on_branch(&workspace.repo, &record).err().map(|error| error.to_string());
-    let work = (record.stage == CreationStage::Made).then(|| work(workspace, trial, look, &record)).transpose();
+    let work = (record.stage == CreationStage::Made).then(|| work(workspace, scratch_store, look, &record)).transpose();
     let work = work.map_err(|error| problem = problem.take().or(Some(format!("{error:#}")))).unwrap_or_default();
     if let Some(cost) = transcript::unread_cost(&workspace.store, &record) {
         record.worker.cost = Some(cost + record.worker.cost.unwrap_or(0.0));
@@ -92,7 +71,7 @@ fn row(workspace: &Workspace, trial: &Trial, look: Look, mut record: Record) -> 
     }
 }
 
-fn work(workspace: &Workspace, trial: &Trial, look: Look, record: &Record) -> Result<Work> {
+fn work(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, record: &Record) -> Result<Work> {
     let repo = &workspace.repo;
     let checkout = ownership::verify(repo, &record.worktree).ok();
     let head = checkout.as_ref().map(|checkout| repo.head_commit(checkout)).transpose()?.flatten();
@@ -109,7 +88,7 @@ fn work(workspace: &Workspace, trial: &Trial, look: Look, record: &Record) -> Re
     // An agent may delete a file at any moment; then only its commits count this time.
     let snapshot = checkout
         .zip(changes.as_ref().filter(|changes| !changes.is_clean()))
-        .and_then(|(checkout, changes)| trial.snapshot(&checkout, tip, changes).ok());
+        .and_then(|(checkout, changes)| scratch_store.snapshot(&checkout, tip, changes).ok());
     Ok(Work {
         ahead: repo.commits_between(target, tip)?.len(),
         behind: repo.commits_between(tip, target)?.len(),
@@ -130,7 +109,9 @@ fn mark_merged(workspace: &Workspace, rows: &mut [Row]) -> Result<()> {
     }
     for (target, works) in by_target {
         let reasons = merged::find(workspace, target, &works.iter().map(|work| work.tip).collect::<Vec<_>>())?;
-        works.into_iter().for_each(|work| work.merged = reasons.contains_key(&work.tip));
+        for work in works {
+            work.merged = reasons.contains_key(&work.tip);
+        }
     }
     Ok(())
 }

@@ -44,7 +44,7 @@ pub(crate) fn read<T: Document>(path: &Path) -> Result<Option<T>> {
     Ok(Some(serde_json::from_slice(&bytes).map_err(unreadable)?))
 }
 
-/// Like [`read`], for one of many: a damaged file is reported and passed over.
+/// Like [`read`], for one of many: a damaged file is reported and skipped.
 pub(crate) fn read_or_report<T: Document>(path: &Path, reporter: &Reporter) -> Result<Option<T>> {
     match read(path) {
         Err(error) if Kind::of(&error) == Kind::Damaged => Ok(reporter.warn_once_on_error(Err(error))),

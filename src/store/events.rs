@@ -19,7 +19,7 @@ const ROTATE_AT_BYTES: u64 = 4 << 20;
 
 /// One line of `status --events`.
 #[derive(Serialize, JsonSchema)]
-pub(crate) struct Event<'a> {
+pub(crate) struct LoggedEvent<'a> {
     version: u64,
     #[schemars(with = "String")]
     time: Timestamp,
@@ -87,11 +87,11 @@ impl Store {
 
     /// Nothing in boop depends on the log, so a failure to write it is only a warning.
     pub(crate) fn log_event(&self, name: &str, state: StateChange, reason: Option<&str>) {
-        let event = Event { version: VERSION, time: Timestamp::now(), name, state, reason };
+        let event = LoggedEvent { version: VERSION, time: Timestamp::now(), name, state, reason };
         self.reporter.warn_once_on_error(self.append_event(&event));
     }
 
-    fn append_event(&self, event: &Event) -> Result<()> {
+    fn append_event(&self, event: &LoggedEvent) -> Result<()> {
         let line = serde_json::to_string(event)? + "\n";
         // Under the lock, no line goes to a file that has been rotated and read to its end.
         let _lock = self.events_lock().acquire()?;

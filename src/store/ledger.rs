@@ -1,39 +1,17 @@
 //! What each `land` and each removal did, for `undo` and `cleanup`.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::entry_id::EntryId;
 use super::locks::QueueLock;
 use super::{Name, Store, document};
 use crate::error::Result;
+use crate::files;
 use crate::git::{Branch, Oid, Submodule};
-use crate::{files, text};
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub(crate) struct EntryId(String);
-
-impl EntryId {
-    pub(crate) fn random() -> EntryId {
-        EntryId(text::random_hex(8))
-    }
-
-    /// The ID that a file is named after.
-    pub(crate) fn from_file(file: &Path) -> Option<EntryId> {
-        file.file_name()?.to_str().map(|name| EntryId(name.to_owned()))
-    }
-}
-
-impl fmt::Display for EntryId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
 
 /// All that one command did.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -60,6 +38,7 @@ pub(crate) struct Move {
     pub(crate) landings: Vec<Landing>,
 }
 
+/// One branch that a move brought onto its target.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Landing {
     pub(crate) name: String,
@@ -98,6 +77,7 @@ pub(crate) struct Removal {
     pub(crate) restoring: Option<Destination>,
 }
 
+/// All that is needed to make a removed branch again.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct RemovedBranch {
     pub(crate) name: Branch,
@@ -110,6 +90,7 @@ pub(crate) struct RemovedBranch {
     pub(crate) reflog: String,
 }
 
+/// Where a removed worktree was, and where its parts are now.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct RemovedWorktree {
     /// From the repository's root.
@@ -121,6 +102,7 @@ pub(crate) struct RemovedWorktree {
     pub(crate) submodules: Vec<Submodule>,
 }
 
+/// Where the files of a removed worktree lie.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum FilesPlace {
@@ -227,7 +209,9 @@ impl Store {
     /// Keeps a removal from ever expiring.
     pub(crate) fn mark_as_work(&self, id: &EntryId, slot: usize) -> Result<()> {
         self.update_entry(id, |entry| {
-            entry.removals.iter_mut().filter(|removal| removal.slot == slot).for_each(|found| found.holds_work = true)
+            if let Some(removal) = entry.removals.iter_mut().find(|removal| removal.slot == slot) {
+                removal.holds_work = true;
+            }
         })
     }
 

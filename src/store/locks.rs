@@ -5,9 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use super::ledger::EntryId;
 use super::lock_file::{Lock, LockFile, LockKind};
-use super::{Name, Store};
+use super::{EntryId, Name, Store};
 use crate::error::Result;
 use crate::process;
 

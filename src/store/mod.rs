@@ -1,6 +1,7 @@
-//! The truth about boop's worktrees, under `boop/` in the common git directory.
+//! All that boop stores, under `boop/` in the common git directory.
 
 pub(crate) mod document;
+mod entry_id;
 pub(crate) mod events;
 pub(crate) mod ledger;
 mod lock_file;
@@ -17,13 +18,14 @@ mod unknown;
 
 use std::path::PathBuf;
 
+pub(crate) use entry_id::EntryId;
 pub(crate) use events::StateChange;
 pub(crate) use lock_file::{Lock, LockFile, LockKind};
 pub(crate) use locks::{Claim, EntryLock, QueueLock, RegistryLock};
 pub(crate) use name::{Name, Offset};
 pub(crate) use order::EntryOrder;
 pub(crate) use record::{
-    AssignedTask, CreationStage, Mode, Phase, PlanStatus, Ports, Record, State, Variables, Worker, Worktree,
+    AssignedTask, CreatedBy, CreationStage, Phase, PlanStatus, Ports, Record, State, Variables, Worker, Worktree,
 };
 pub(crate) use step::{Step, StepJournal};
 pub(crate) use task_state::TaskState;
@@ -34,10 +36,11 @@ use crate::process::Cancel;
 use crate::reporter::Reporter;
 use crate::{files, text};
 
+/// boop's files for one repository. The other files of `store` add its methods.
 #[derive(Clone)]
 pub(crate) struct Store {
     directory: PathBuf,
-    /// Of the call that opened it.
+    /// These two belong to the call that opened the store.
     pub(crate) reporter: Reporter,
     cancel: Cancel,
 }
@@ -84,17 +87,17 @@ impl Store {
         files::follow_own_link(self.directory.join(name))
     }
 
-    /// For what is in the way, and may yet be wanted. Nothing ever deletes it.
-    pub(crate) fn new_place_for_damage(&self) -> PathBuf {
+    /// A new place for files that are in the way, and may yet be wanted. Nothing ever deletes it.
+    pub(crate) fn new_damage_directory(&self) -> PathBuf {
         self.path("damaged").join(text::random_hex(12))
     }
 
-    pub(crate) fn folder(&self, name: &Name) -> RecordDir {
+    pub(crate) fn record_dir(&self, name: &Name) -> RecordDir {
         RecordDir(self.path("worktrees").join(name.as_str()))
     }
 
     pub(crate) fn find(&self, name: &Name) -> Result<Option<Record>> {
-        document::read(&self.folder(name).record())
+        document::read(&self.record_dir(name).record())
     }
 
     pub(crate) fn get(&self, name: &Name) -> Result<Record> {
@@ -111,11 +114,11 @@ impl Store {
     }
 
     pub(crate) fn names(&self) -> Result<Vec<Name>> {
-        let folders = files::children(&self.path("worktrees"))?;
-        Ok(folders.iter().filter_map(|folder| folder.file_name()?.to_str()?.parse().ok()).collect())
+        let record_dirs = files::children(&self.path("worktrees"))?;
+        Ok(record_dirs.iter().filter_map(|record_dir| record_dir.file_name()?.to_str()?.parse().ok()).collect())
     }
 
-    /// All readable records, oldest first. A damaged one is reported and passed over.
+    /// All readable records, oldest first. A damaged one is reported and skipped.
     pub(crate) fn records(&self) -> Result<Vec<Record>> {
         let mut records = Vec::new();
         for name in self.names()? {
@@ -138,7 +141,7 @@ impl Store {
     }
 
     pub(crate) fn save(&self, record: &Record) -> Result<()> {
-        document::write(&self.folder(&record.worktree.name).record(), record)
+        document::write(&self.record_dir(&record.worktree.name).record(), record)
     }
 
     /// Changes a record under a lock, and logs a change of state.

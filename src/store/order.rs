@@ -6,10 +6,10 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::ledger::{Entry, EntryId};
+use super::ledger::Entry;
 use super::lock_file::Lock;
 use super::locks::WritingLedger;
-use super::{Store, document};
+use super::{EntryId, Store, document};
 use crate::error::Result;
 use crate::files;
 

@@ -11,7 +11,9 @@ use super::{Name, Offset, document};
 use crate::git::{Branch, Oid};
 use crate::process::family::ProcessId;
 
+/// Port numbers, by the variables that hold them.
 pub(crate) type Ports = IndexMap<String, u16>;
+/// Values of environment variables, by their names.
 pub(crate) type Variables = IndexMap<String, String>;
 
 /// A directory with ports and variables of its own.
@@ -40,12 +42,13 @@ impl Worktree {
     }
 }
 
+/// `record.json`: all that boop knows about a worktree that it made for a person or a task.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Record {
     #[serde(flatten)]
     pub(crate) worktree: Worktree,
     pub(crate) stage: CreationStage,
-    pub(crate) mode: Mode,
+    pub(crate) mode: CreatedBy,
     pub(crate) created: Timestamp,
     pub(crate) branch: Branch,
     /// False when the worktree was attached to a branch that was there before.
@@ -70,6 +73,7 @@ impl Record {
     }
 }
 
+/// Whether a worktree is finished.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum CreationStage {
@@ -81,7 +85,7 @@ pub(crate) enum CreationStage {
 /// The verb that made a worktree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Mode {
+pub(crate) enum CreatedBy {
     Spawn,
     Worktree,
     Run,
@@ -96,9 +100,10 @@ pub(crate) enum Mode {
     Newer,
 }
 
+/// Which task a worktree was given. The text itself is in `task.md`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct AssignedTask {
-    /// As the user named it. An inline task has none.
+    /// The task's file, as the user named it. An inline task has none.
     pub(crate) file: Option<PathBuf>,
     pub(crate) digest: String,
 }
@@ -110,6 +115,7 @@ impl AssignedTask {
     }
 }
 
+/// The state of a worktree's latest worker. `ready` means that it has had none.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum State {
@@ -135,6 +141,7 @@ impl State {
     }
 }
 
+/// What an agent is run for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Phase {
@@ -146,6 +153,7 @@ pub(crate) enum Phase {
     Newer,
 }
 
+/// How the planning run of `--plan-first` went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum PlanStatus {
@@ -165,13 +173,13 @@ pub(crate) struct Worker {
     pub(crate) state: State,
     pub(crate) agent: Option<String>,
     pub(crate) model: Option<String>,
-    /// In US dollars, for the task as a whole.
+    /// The most that may be spent, in US dollars, on the task as a whole.
     pub(crate) budget: Option<f64>,
     pub(crate) cost: Option<f64>,
     pub(crate) session: Option<String>,
     pub(crate) plan: Option<PlanStatus>,
     pub(crate) supervisor: Option<ProcessId>,
-    /// The agent's.
+    /// The agent's process id.
     pub(crate) pid: Option<u32>,
     /// The agent, while it runs; afterwards, what it left running.
     pub(crate) processes: Vec<ProcessId>,

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::files;
 use crate::git::{Branch, Oid};
 
+/// A change of one worktree that takes several git commands.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "kebab-case")]
 pub(crate) enum Step {
@@ -23,9 +24,10 @@ pub(crate) enum Step {
     Switch { from: Oid, to: Oid, branch: Branch, start: Oid },
 }
 
+/// `steps/NAME.json`: the step that is under way in a worktree.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StepJournal {
-    /// The worktree's, as its name may be used again.
+    /// The worktree's id, as its name may be used again.
     mark: String,
     #[serde(flatten)]
     step: Step,

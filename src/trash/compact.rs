@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::directory::TrashDir;
 use crate::error::{Result, bail};
 use crate::files::{self, Access};
-use crate::git::{Dropped, Repo, Trashed};
+use crate::git::{DroppedFile, Repo, TrashedCheckout};
 use crate::store::document;
 use crate::store::ledger::Removal;
 use crate::{crash, text};
@@ -18,7 +18,7 @@ use crate::{crash, text};
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     /// By the top of their checkout: the empty path, or a submodule's.
-    files: BTreeMap<PathBuf, Vec<Dropped>>,
+    files: BTreeMap<PathBuf, Vec<DroppedFile>>,
     /// The modes of the directories that go if they end up empty.
     directories: BTreeMap<PathBuf, u32>,
 }
@@ -29,18 +29,20 @@ impl document::Document for Manifest {
 }
 
 /// The worktree at `place` and each of its submodules, by their paths in it.
-fn checkouts(repo: &Repo, trashed: &TrashDir, removal: &Removal, place: &Path) -> BTreeMap<PathBuf, Trashed> {
+fn checkouts(repo: &Repo, trashed: &TrashDir, removal: &Removal, place: &Path) -> BTreeMap<PathBuf, TrashedCheckout> {
     let top = files::resolve(place);
     let mut found = BTreeMap::new();
     for submodule in removal.worktree.iter().flat_map(|worktree| &worktree.submodules) {
         if submodule.has_directory()
-            && let Ok(trashed) = Trashed::at_head(top.join(&submodule.path), trashed.git_dir().join(&submodule.git_dir))
+            && let Ok(trashed) =
+                TrashedCheckout::at_head(top.join(&submodule.path), trashed.git_dir().join(&submodule.git_dir))
         {
             found.insert(submodule.path.clone(), trashed);
         }
     }
     if let Some(branch) = &removal.branch {
-        found.insert(PathBuf::new(), Trashed { top, git_dir: repo.common_dir().to_owned(), commit: branch.tip });
+        found
+            .insert(PathBuf::new(), TrashedCheckout { top, git_dir: repo.common_dir().to_owned(), commit: branch.tip });
     }
     found
 }
@@ -126,6 +128,6 @@ pub(crate) fn refill_without_list(repo: &Repo, trashed: &TrashDir, removal: &Rem
     for submodule in removal.worktree.iter().flat_map(|worktree| &worktree.submodules) {
         files::make_directories(&files::resolve(place).join(&submodule.path))?;
     }
-    checkouts(repo, trashed, removal, place).values().try_for_each(Trashed::write_missing)?;
+    checkouts(repo, trashed, removal, place).values().try_for_each(TrashedCheckout::write_missing)?;
     files::sync::file_system(place)
 }

@@ -4,10 +4,11 @@ use super::compact::{self, Manifest};
 use super::directory::TrashDir;
 use crate::error::{Kind, Result};
 use crate::files;
-use crate::store::document;
-use crate::store::ledger::{EntryId, Removal};
+use crate::store::ledger::Removal;
+use crate::store::{EntryId, document};
 use crate::workspace::Workspace;
 
+/// A removal whose list of dropped files cannot be read.
 pub(crate) struct DamagedList {
     pub(crate) message: String,
     id: EntryId,

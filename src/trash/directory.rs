@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::files;
-use crate::store::ledger::{Entry, EntryId, FilesPlace, Removal};
-use crate::store::{Store, document};
+use crate::store::ledger::{Entry, FilesPlace, Removal};
+use crate::store::{EntryId, Store, document};
 
 /// The folder of one removal.
 pub(crate) struct TrashDir {
@@ -66,7 +66,7 @@ impl TrashDir {
     }
 
     /// Boop's record of the worktree, with its task and log.
-    pub(crate) fn folder(&self) -> PathBuf {
+    pub(crate) fn record_dir(&self) -> PathBuf {
         self.directory.join("record")
     }
 

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::files::{self, Access};
-use crate::store::Store;
-use crate::store::ledger::EntryId;
+use crate::store::{EntryId, Store};
 
 /// Lists of entries, as directories of empty files, so that a look at them costs nothing.
 #[derive(Clone, Copy)]

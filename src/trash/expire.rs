@@ -9,8 +9,8 @@ use crate::branch::merged;
 use crate::error::Result;
 use crate::files::{self, Access};
 use crate::git::RefEdit;
-use crate::store::ledger::{EntryId, Removal, is_untouched_for};
-use crate::store::{EntryLock, Store};
+use crate::store::ledger::{Removal, is_untouched_for};
+use crate::store::{EntryId, EntryLock, Store};
 use crate::workspace::Workspace;
 use crate::{crash, text};
 

@@ -15,8 +15,8 @@ use crate::crash;
 use crate::error::{Context, Result};
 use crate::files::{self, Access};
 use crate::git::{Oid, RefEdit};
-use crate::store::ledger::{Destination, EntryId, FilesPlace, PortablePath, Removal, RemovedBranch, RemovedWorktree};
-use crate::store::{StateChange, Store};
+use crate::store::ledger::{Destination, FilesPlace, PortablePath, Removal, RemovedBranch, RemovedWorktree};
+use crate::store::{EntryId, StateChange, Store};
 use crate::workspace::Workspace;
 
 /// Takes each of `group` whole or not at all.
@@ -27,7 +27,7 @@ pub(crate) fn take(workspace: &Workspace, id: &EntryId, group: &[&PendingRemoval
     }
     let lock = store.entry_lock(id).acquire()?;
     let first_slot = store.entry(id)?.removals.iter().map(|removal| removal.slot + 1).max().unwrap_or(0);
-    // It will hold copies of secrets.
+    // The entry will hold copies of secrets.
     let directory = store.entry_directory(id);
     if !directory.exists() {
         files::make_directory(&directory, Access::Private)?;
@@ -74,11 +74,9 @@ pub(crate) fn take(workspace: &Workspace, id: &EntryId, group: &[&PendingRemoval
         removals.iter().zip(&results).filter(|(_, result)| result.is_ok()).map(|(removal, _)| removal.slot).collect();
     EntryList::Unswept.add(store, id)?;
     store.update_entry(id, |entry| {
-        entry
-            .removals
-            .iter_mut()
-            .filter(|removal| taken.contains(&removal.slot))
-            .for_each(|removal| removal.restoring = None)
+        for removal in entry.removals.iter_mut().filter(|removal| taken.contains(&removal.slot)) {
+            removal.restoring = None;
+        }
     })?;
     let mut is_settled = true;
     for (removal, result) in removals.iter().zip(&mut results) {
@@ -91,7 +89,7 @@ pub(crate) fn take(workspace: &Workspace, id: &EntryId, group: &[&PendingRemoval
             }
         }
     }
-    // Otherwise the next command tries again.
+    // While the entry stays on this list, each command tries to put back what failed.
     if is_settled {
         EntryList::Unsettled.remove(store, id)?;
     }
@@ -175,7 +173,7 @@ pub(crate) fn keep_commit(workspace: &Workspace, pending: &PendingRemoval) -> Re
 
 fn move_in(workspace: &Workspace, id: &EntryId, pending: &PendingRemoval, removal: &Removal) -> Result<()> {
     let trashed = TrashDir::of(&workspace.store, id, removal);
-    // This goes first: `git worktree prune` would delete a git directory that a kill left without its files.
+    // The git directory goes first: `git worktree prune` would delete a git directory that a kill left without its files.
     if let Some(checkout) = &pending.removable.checkout {
         files::rename(&checkout.git_dir, &trashed.git_dir())?;
         crash::point("trash-git-dir-moved");
@@ -189,7 +187,7 @@ fn move_in(workspace: &Workspace, id: &EntryId, pending: &PendingRemoval, remova
         crash::point("trash-files-moved");
     }
     match &removal.recorded_as {
-        Some(name) => files::rename(&workspace.store.folder(name).0, &trashed.folder()),
+        Some(name) => files::rename(&workspace.store.record_dir(name).0, &trashed.record_dir()),
         None => Ok(()),
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct Contents {
     pub(crate) uncommitted: Vec<String>,
 }
 
-/// A subject that is to go, with what the last look found.
+/// A worktree or a branch that is to go, with what the last look found.
 pub(crate) struct PendingRemoval {
     pub(crate) removable: Removable,
 
@@ -46,7 +46,7 @@ pub(crate) struct PendingRemoval {
 }
 
 impl PendingRemoval {
-    /// Such a removal never expires.
+    /// Whether it has unmerged commits or uncommitted files. Such a removal never expires.
     pub(crate) fn holds_work(&self) -> bool {
         self.has_unmerged || !self.contents.uncommitted.is_empty()
     }

@@ -8,8 +8,8 @@ use super::entry_list::EntryList;
 use crate::compat::markers;
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Checkout, Head, RefEdit};
-use crate::store::ledger::{Destination, EntryId, Removal, RemovedBranch, RemovedWorktree};
-use crate::store::{CreationStage, EntryLock, Name, Record, RecordDir, RegistryLock, StateChange, document};
+use crate::store::ledger::{Destination, Removal, RemovedBranch, RemovedWorktree};
+use crate::store::{CreationStage, EntryId, EntryLock, Name, Record, RecordDir, RegistryLock, StateChange, document};
 use crate::workspace::Workspace;
 use crate::worktree::ports::{OffsetChoice, Reservations, is_listening};
 use crate::worktree::{create, managed_files, seed};
@@ -33,7 +33,7 @@ pub(crate) fn put_back(workspace: &Workspace, _lock: &EntryLock, id: &EntryId, r
             put_back_worktree(workspace, &trashed, removal, worktree, to)?;
         }
         crash::point("undo-files-restored");
-        if let Some(name) = to.name.as_ref().filter(|_| files::exists(&trashed.folder())) {
+        if let Some(name) = to.name.as_ref().filter(|_| files::exists(&trashed.record_dir())) {
             put_back_record(workspace, &registry, &trashed, name, to)?;
         }
     }
@@ -41,7 +41,9 @@ pub(crate) fn put_back(workspace: &Workspace, _lock: &EntryLock, id: &EntryId, r
     let pointer = to.path.as_ref().map(|path| path.under(repo.root()).join(".git"));
     files::sync::files(pointer.as_slice())?;
     let back_pointer = to.git_dir.as_ref().map(|git_dir| git_dir.under(repo.common_dir()).join("gitdir"));
-    files::sync::files(&Vec::from_iter(to.name.iter().map(|name| store.folder(name).record()).chain(back_pointer)))?;
+    files::sync::files(&Vec::from_iter(
+        to.name.iter().map(|name| store.record_dir(name).record()).chain(back_pointer),
+    ))?;
     repo.sync_refs(&Vec::from_iter(to.branch.as_ref().map(Branch::to_ref)))?;
     repo.edit_refs(&[RefEdit::Forget(directory::keeping_ref(id, removal))], "boop: undo")?;
     files::remove(&trashed.directory)?;
@@ -99,7 +101,7 @@ fn put_back_worktree(
     let path = &to.path.as_ref().context("it has no path")?.under(repo.root());
     let git_dir = to.git_dir.as_ref().map(|git_dir| git_dir.under(repo.common_dir()));
     if let Some(place) = trashed.files() {
-        if !files::exists(path) && trashed.files_if_ours().is_none_or(|own| !files::exists(&own)) {
+        if !files::exists(path) && trashed.files_if_ours().is_none_or(|ours| !files::exists(&ours)) {
             bail!("its files are not in {}", place.display());
         }
         if let Some(trashed) = trashed.files_if_ours() {
@@ -134,12 +136,12 @@ fn put_back_record(
     name: &Name,
     to: &Destination,
 ) -> Result<()> {
-    let (folder, home) = (RecordDir(trashed.folder()), workspace.store.folder(name));
-    let mut record: Record = match document::read(&folder.record()) {
+    let (record_dir, home) = (RecordDir(trashed.record_dir()), workspace.store.record_dir(name));
+    let mut record: Record = match document::read(&record_dir.record()) {
         // Beside its worktree again, it can be rebuilt.
         Err(error) if Kind::of(&error) == Kind::Damaged => {
             workspace.reporter.warn(format!("the record of {name} is damaged; `git boop doctor --fix` rebuilds it"));
-            return move_back(&folder.0, &home.0);
+            return move_back(&record_dir.0, &home.0);
         }
         read => read?.context("its record is missing from the trash")?,
     };
@@ -170,12 +172,12 @@ fn put_back_record(
         }
     }
     if (is_renamed || has_moved) && record.stage == CreationStage::Made && has_files {
-        create::hide(workspace, [&record.worktree])?;
+        create::exclude_from_git(workspace, [&record.worktree])?;
         managed_files::describe(&record)?;
         markers::link_log(&record.worktree, &home.log())?;
     }
-    document::write(&folder.record(), &record)?;
-    move_back(&folder.0, &home.0)?;
+    document::write(&record_dir.record(), &record)?;
+    move_back(&record_dir.0, &home.0)?;
     workspace.store.log_event(name.as_str(), StateChange::Restored, None);
     Ok(())
 }

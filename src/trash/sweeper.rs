@@ -8,8 +8,8 @@ use super::directory::TrashDir;
 use super::entry_list::EntryList;
 use crate::error::Result;
 use crate::git::{self, Repo};
-use crate::store::Store;
-use crate::store::ledger::{EntryId, Removal};
+use crate::store::ledger::Removal;
+use crate::store::{EntryId, Store};
 use crate::workspace::Workspace;
 use crate::{files, process};
 

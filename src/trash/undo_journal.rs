@@ -7,6 +7,7 @@ use crate::files;
 use crate::store::ledger::Entry;
 use crate::store::{Name, Store, document};
 
+/// `undo.json`: the arguments and the plan of the `undo` that is under way.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct UndoJournal {
     /// The arguments, by which a repeat is known.
@@ -29,7 +30,7 @@ pub(crate) fn write(store: &Store, journal: &UndoJournal) -> Result<()> {
     document::write_anew(&store.undo_file(), journal)
 }
 
-/// For when the user has been told the result, and another `undo` is meant to go further.
+/// Ends the journal once the user has been told the result, so that another `undo` goes further back.
 pub(crate) fn close(store: &Store) -> Result<()> {
     files::remove(&store.undo_file())
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::error::{Kind, Result, bail};
-use crate::store::Name;
-use crate::store::ledger::{Destination, EntryId, PortablePath, Removal};
+use crate::store::ledger::{Destination, PortablePath, Removal};
+use crate::store::{EntryId, Name};
 use crate::trash::directory::TrashDir;
 use crate::workspace::Workspace;
 use crate::worktree::allocate;
@@ -43,7 +43,7 @@ pub(super) fn destination(
         Kind::Refused.because(format!("cannot restore {}: {what}", removal.name)).hint(hint)
     };
     let name = removal.recorded_as.as_ref().map(|recorded| rename.unwrap_or(recorded).clone());
-    if let Some(name) = name.as_ref().filter(|name| files::exists(&workspace.store.folder(name).0)) {
+    if let Some(name) = name.as_ref().filter(|name| files::exists(&workspace.store.record_dir(name).0)) {
         bail!(reused(format!("the name {name} is in use")));
     }
     let path = removal.worktree.as_ref().map(|worktree| match rename {
@@ -78,7 +78,7 @@ pub(super) fn destination(
 fn require_files(trashed: &TrashDir, removal: &Removal) -> Result<()> {
     let Some(place) = trashed.files() else { return Ok(()) };
     let fault = match trashed.files_if_ours() {
-        Some(own) if files::exists(&own) => return Ok(()),
+        Some(place) if files::exists(&place) => return Ok(()),
         Some(_) => "are missing from",
         None => "belong to the repository that this one was copied from, and are in",
     };

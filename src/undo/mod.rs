@@ -101,10 +101,9 @@ fn finish(workspace: &Workspace, request: &UndoRequest, mut plan: Entry) -> Resu
     left.removals.retain(|removal| plan.removals.iter().any(|planned| planned.slot == removal.slot));
     if !left.moves.is_empty() || !left.removals.is_empty() {
         for restored in reverse(workspace, request, left, |_| Ok(()))?.removals {
-            plan.removals
-                .iter_mut()
-                .filter(|planned| planned.slot == restored.slot)
-                .for_each(|it| *it = restored.clone());
+            if let Some(planned) = plan.removals.iter_mut().find(|planned| planned.slot == restored.slot) {
+                *planned = restored;
+            }
         }
     }
     Ok(plan)
@@ -155,7 +154,9 @@ fn reverse(
             &MoveJournal { entry: entry.id.clone(), step: step.clone(), is_undo: true },
         )? {
             Advanced::Done => {
-                step.landings.iter().for_each(|landing| store.log_event(&landing.name, StateChange::Unlanded, None))
+                for landing in &step.landings {
+                    store.log_event(&landing.name, StateChange::Unlanded, None);
+                }
             }
             Advanced::Overtaken => bail!(cannot_reverse(&step.target, "it has just moved")),
             Advanced::InTheWay(checkout, paths) => {

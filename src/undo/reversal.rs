@@ -19,7 +19,9 @@ pub(super) fn cannot_reverse(target: &Branch, why: &str) -> Failure {
 pub(super) fn reversals(workspace: &Workspace, entry: &Entry) -> Result<Vec<Move>> {
     let repo = &workspace.repo;
     let mut by_target: IndexMap<&Branch, Vec<&Move>> = IndexMap::new();
-    entry.moves.iter().for_each(|step| by_target.entry(&step.target).or_default().push(step));
+    for step in &entry.moves {
+        by_target.entry(&step.target).or_default().push(step);
+    }
     let remote_refs = repo.refs_under("refs/remotes/")?;
     let mut reversals = Vec::new();
     for (target, steps) in by_target {

@@ -11,7 +11,7 @@ const VERSION: u64 = 1;
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "{R}Output")]
 pub(crate) struct Envelope<R> {
-    /// Of the output's format. Keys may be added within a version.
+    /// The version of the output's format. Keys may be added within a version.
     version: u64,
     #[serde(flatten)]
     report: R,

@@ -11,7 +11,7 @@ use crate::cleanup::{self, Cleaned, CleanupRequest};
 use crate::error::{Error, Result};
 use crate::git::Branch;
 use crate::land::{self, LandOptions, LandRequest, LandResults, Outcome, pre_push};
-use crate::store::ledger::EntryId;
+use crate::store::EntryId;
 use crate::trash::directory::TrashSize;
 
 /// What `land` is asked to do.

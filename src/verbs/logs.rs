@@ -34,7 +34,7 @@ pub(crate) struct LogsReport {
 pub(crate) fn logs(call: &Call, request: &LogsRequest, out: Option<&mut dyn Write>) -> Result<LogsReport> {
     let store = &open_despite_settings(call)?.store;
     let name = store.get(&request.name)?.worktree.name;
-    let log = Some(store.folder(&name).log()).filter(|log| log.exists());
+    let log = Some(store.record_dir(&name).log()).filter(|log| log.exists());
     match (&log, out) {
         (_, None) => {}
         (None, Some(_)) => call.reporter.progress(format!("no worker has run in {name} yet")),

@@ -27,7 +27,7 @@ use crate::config::Settings;
 use crate::files::{self, Access};
 use crate::land::LandResults;
 use crate::schedule::RunOutcome;
-use crate::store::events::Event;
+use crate::store::events::LoggedEvent;
 
 type Describe = fn(&mut SchemaGenerator) -> Schema;
 
@@ -84,7 +84,7 @@ fn of_settings() -> Schema {
 
 #[test]
 fn the_schemas_are_current() {
-    let event = SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<Event>();
+    let event = SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<LoggedEvent>();
     let mut schemas = vec![("boop.toml.json".to_owned(), of_settings()), ("event.json".to_owned(), event)];
     schemas.extend(VERBS.iter().map(|(verb, reports)| (format!("output/{verb}.json"), of_verb(verb, reports))));
     let directory = files::resolve(&Path::new(env!("CARGO_MANIFEST_DIR")).join("schema"));

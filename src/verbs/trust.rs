@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::open::open;
 use crate::call::Call;
-use crate::config::{Approval, Unapproved};
+use crate::config::{Approval, SettingChange};
 use crate::error::Result;
 use crate::workspace::Workspace;
 
@@ -24,7 +24,7 @@ pub(crate) struct TrustReport {
     /// Values, as TOML, by their keys.
     pub(crate) trusted: BTreeMap<String, String>,
     /// How that differs from the earlier approval.
-    pub(crate) changes: Vec<Unapproved>,
+    pub(crate) changes: Vec<SettingChange>,
     /// It covers tracked links, and not only `.boop.toml`.
     #[serde(skip)]
     pub(crate) has_links: bool,

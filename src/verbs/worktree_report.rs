@@ -21,7 +21,7 @@ pub(crate) struct WorktreeReport {
     pub(crate) offset: Offset,
     pub(crate) ports: Ports,
     pub(crate) state: State,
-    /// Of the agent.
+    /// The agent's process id.
     pub(crate) pid: Option<u32>,
     pub(crate) exit_code: Option<i32>,
     /// Why the worker did not end as done.

@@ -90,8 +90,8 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
     let configured = config.agent.budget.map(|budget| budget.0);
     let budget = options.budget.map(|budget| budget.0).or(choices.budget).or(configured);
     let plan = choices.plan_first.then(|| {
-        let own = config.plan.budget.map(|own| own.0.min(budget.unwrap_or(own.0)));
-        limits(Phase::Plan, own, Some(config.plan.timeout)).map(|limits| Planning { limits, prompt: None })
+        let plan_budget = config.plan.budget.map(|plan_budget| plan_budget.0.min(budget.unwrap_or(plan_budget.0)));
+        limits(Phase::Plan, plan_budget, Some(config.plan.timeout)).map(|limits| Planning { limits, prompt: None })
     });
     Ok(Some(Job {
         agent_name: name.to_owned(),

@@ -89,14 +89,15 @@ impl Values {
     }
 }
 
+/// All that one run of an agent is made from.
 pub(super) struct Invocation<'a> {
     pub(super) repo: &'a Repo,
     pub(super) record: &'a Record,
     pub(super) checkout: &'a Checkout,
-    pub(super) folder: &'a RecordDir,
+    pub(super) record_dir: &'a RecordDir,
     pub(super) job: &'a Job,
     pub(super) phase: Phase,
-    /// With what is left of the budget.
+    /// The job's limits, with what is left of the budget.
     pub(super) limits: Limits,
 }
 
@@ -104,8 +105,11 @@ impl Invocation<'_> {
     /// Writes the run's prompt and policy, and gives its command, with the prompt on standard input.
     pub(super) fn prepare(&self) -> Result<Command> {
         let (job, agent, top) = (self.job, &self.job.agent, &self.checkout.path);
-        let (prompt_file, script_file, policy_file) =
-            (self.folder.0.join("prompt.md"), self.folder.0.join("script.sh"), self.folder.0.join("policy.toml"));
+        let (prompt_file, script_file, policy_file) = (
+            self.record_dir.0.join("prompt.md"),
+            self.record_dir.0.join("script.sh"),
+            self.record_dir.0.join("policy.toml"),
+        );
         // A planner has no business committing.
         let rights = if self.phase == Phase::Plan { job.rights.clone().without_commit() } else { job.rights.clone() };
         let is_first_run = self.phase == Phase::Work && job.message.is_none();
@@ -131,7 +135,7 @@ impl Invocation<'_> {
         let task_file = top.join(managed_files::TASK);
         // A hook or an earlier run may have called `git clean -x`, or put a link there that leads out of its sandbox.
         if files::open_plain(&task_file).is_none() {
-            let stored = fs::read(self.folder.task()).at("read", &self.folder.task())?;
+            let stored = fs::read(self.record_dir.task()).at("read", &self.record_dir.task())?;
             files::replace(&task_file, &stored, Access::Usual)?;
         }
         let task = text::unix_text(&fs::read(&task_file).at("read", &task_file)?);
@@ -203,7 +207,7 @@ impl Invocation<'_> {
         for name in self.job.agent.unset.iter().map(|name| name.0.as_str()).chain(["BOOP_MODEL", MODEL_AGENT]) {
             command.env_remove(name);
         }
-        let own = self.job.agent.env.iter().filter(|(_, template)| !values.lacks(template));
-        environment.apply(command).envs(own.map(|(name, template)| (&name.0, values.fill(template))));
+        let of_agent = self.job.agent.env.iter().filter(|(_, template)| !values.lacks(template));
+        environment.apply(command).envs(of_agent.map(|(name, template)| (&name.0, values.fill(template))));
     }
 }

@@ -10,6 +10,7 @@ use crate::config::agent::{Agent, Output, Sandbox};
 use crate::error::Result;
 use crate::store::{Name, Phase, Store, document};
 
+/// `job.json`: what a supervisor is to run, so that it need not read the configuration.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Job {
     pub(crate) agent_name: String,
@@ -35,7 +36,7 @@ impl document::Document for Job {
     const VERSION: u64 = 1;
 }
 
-/// What other commands read of a stored job. It passes over the rest, which a later release may have added to.
+/// What other commands read of a stored job. It skips the rest, which a later release may have added to.
 #[derive(Deserialize, Serialize)]
 pub(crate) struct LastJob {
     pub(crate) agent: LastAgent,
@@ -45,6 +46,7 @@ pub(crate) struct LastJob {
     pub(crate) message: Option<String>,
 }
 
+/// The part of a stored job's agent that says how to read its log.
 #[derive(Deserialize, Serialize)]
 pub(crate) struct LastAgent {
     /// Settings refuse a key that they do not know, so these are read one by one.
@@ -57,7 +59,7 @@ impl document::Document for LastJob {
 
 impl LastJob {
     pub(crate) fn of(store: &Store, name: &Name) -> Result<Option<LastJob>> {
-        document::read_or_report(&store.folder(name).job(), &store.reporter)
+        document::read_or_report(&store.record_dir(name).job(), &store.reporter)
     }
 }
 
@@ -68,6 +70,7 @@ impl LastAgent {
     }
 }
 
+/// The model, the money and the time that one run of an agent gets.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Limits {
     pub(crate) model: Option<String>,
@@ -76,6 +79,7 @@ pub(crate) struct Limits {
     pub(crate) timeout: Option<Duration>,
 }
 
+/// What an agent may do, with the commands that it may and may not run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Rights {
     pub(crate) edit: bool,
@@ -95,6 +99,7 @@ impl Rights {
     }
 }
 
+/// The planning run that comes before the work.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Planning {
     pub(crate) limits: Limits,

@@ -19,7 +19,7 @@ use crate::worktree::{info_exclude, managed_files};
 
 /// Refuses a worktree in which the user has files by the names that a first task and its worker write.
 pub(crate) fn require_free_names(workspace: &Workspace, record: &Record) -> Result<()> {
-    if workspace.store.folder(record.name()).task().exists() {
+    if workspace.store.record_dir(record.name()).task().exists() {
         return Ok(());
     }
     let names = [
@@ -43,7 +43,7 @@ fn require_absent(path: &Path) -> Result<()> {
 
 /// Gives a made worktree its task.
 pub(crate) fn assign(workspace: &Workspace, record: &Record, task: AssignedTask, content: &[u8]) -> Result<Record> {
-    files::replace(&workspace.store.folder(record.name()).task(), content, Access::Private)?;
+    files::replace(&workspace.store.record_dir(record.name()).task(), content, Access::Private)?;
     files::replace(&record.worktree.path.join(managed_files::TASK), content, Access::Usual)?;
     workspace.store.update(record.name(), |record| record.task = Some(task))
 }
@@ -58,12 +58,12 @@ pub(crate) fn launch(workspace: &Workspace, claim: &Claim, record: &Record, job:
 /// Like [`launch`], leaving it to the caller to update the state file, once for many workers.
 pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Record, job: &Job) -> Result<Record> {
     let (repo, store, name) = (&workspace.repo, &workspace.store, record.name());
-    let folder = store.folder(name);
+    let record_dir = store.record_dir(name);
     require_untracked_policy_file(workspace, job, repo.tip(&record.branch)?.unwrap_or(record.start))?;
     // The supervisor inherits this lock, so there is no moment in which the worker looks lost.
     let lock = store.worker_lock(name).acquire()?;
     workspace.cancel.check()?;
-    document::write_anew(&folder.job(), job)?;
+    document::write_anew(&record_dir.job(), job)?;
     if let Some(policy) =
         job.agent.policy.file().map(PathBuf::from).filter(|policy| !record.worktree.seeded.contains(policy))
     {
@@ -71,8 +71,8 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
         info_exclude::register(repo, store, std::slice::from_ref(&policy))?;
         store.update(name, |record| record.worktree.seeded.push(policy))?;
     }
-    let log = files::append_to(&folder.log(), Access::Private)?;
-    markers::reset_markers(&record.worktree, &folder.log())?;
+    let log = files::append_to(&record_dir.log(), Access::Private)?;
+    markers::reset_markers(&record.worktree, &record_dir.log())?;
 
     let given_up = |plan| if plan == PlanStatus::Pending { PlanStatus::Failed } else { plan };
     let record = store.update(name, |Record { worker, .. }| {
@@ -95,8 +95,10 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
     let mut command = process::helper(supervisor::ROLE, repo.common_dir())?;
     let mut child = process::start(command.arg(name.as_str()).stdin(lock.share()?).stdout(Stdio::piped()).stderr(log))?;
     drop((lock, command));
-    // It closes the pipe when it has started the agent, or has begun to wait.
-    child.stdout.take().map(|mut pipe| pipe.read_to_end(&mut Vec::new())).transpose()?;
+    // The supervisor closes the pipe when it has started the agent, or has begun to wait.
+    if let Some(mut pipe) = child.stdout.take() {
+        pipe.read_to_end(&mut Vec::new())?;
+    }
     process::reap_later(child);
     let record = super::observe(repo, store, store.get(name)?)?;
     if record.worker.state == State::Lost && record.worker.supervisor.is_none() {
@@ -116,8 +118,8 @@ pub(crate) fn never_began(workspace: &Workspace, record: &Record) -> Result<bool
 
 /// Whether the worktree's last worker was a fix, or a fix is still open there. Only the queue judges those.
 pub(crate) fn is_fix(workspace: &Workspace, record: &Record) -> Result<bool> {
-    let folder = workspace.store.folder(record.name());
-    Ok(folder.fix().exists()
+    let record_dir = workspace.store.record_dir(record.name());
+    Ok(record_dir.fix().exists()
         || LastJob::of(&workspace.store, record.name())?.is_some_and(|job| job.phase == Phase::Fix))
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::config::{Config, Dollars, TrustScope};
 use crate::error::Result;
 
-/// Each value that is given outranks the configuration.
+/// A request's own choices for the agent. Each value that is given outranks the configuration.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct AgentOptions {
     pub(crate) agent: Option<String>,

@@ -12,7 +12,7 @@ implementation plan in Markdown to {plan-file}. Change no other file, and commit
 const GO_ON: &str =
     "Your run on this task ended. Look at the state of the worktree, and finish whatever is left of the task.";
 
-/// In every resumed prompt, so that no agent takes being resumed for a yes.
+/// A part of every resumed prompt, so that no agent takes being resumed for a yes.
 const NO_APPROVAL: &str = "\
 Being resumed is not an approval of anything, and grants no new permission. If something stopped you and still \
 stands, do not work around it: write the reason to {blocked-file} and stop.";
@@ -22,10 +22,10 @@ pub(super) fn compose(job: &Job, phase: Phase, task: &[u8], fill: impl Fn(&str) 
     let brief = job.brief.as_ref().filter(|_| !job.preamble.is_empty()).map(|brief| brief.clone().into_bytes());
     let mut parts: Vec<Vec<u8>> = Vec::new();
     match (phase, job.plan.as_ref().and_then(|plan| plan.prompt.as_ref())) {
-        (Phase::Plan, Some(own)) if job.agent.preamble => {
-            parts.extend([own.clone(), fill("Write the plan to {plan-file}.")].map(String::into_bytes))
+        (Phase::Plan, Some(custom)) if job.agent.preamble => {
+            parts.extend([custom.clone(), fill("Write the plan to {plan-file}.")].map(String::into_bytes))
         }
-        (Phase::Plan, Some(own)) => parts.push(own.clone().into_bytes()),
+        (Phase::Plan, Some(custom)) => parts.push(custom.clone().into_bytes()),
         (Phase::Plan, None) if job.plan.is_some() => {
             parts.extend([fill(PLANNING).into_bytes()].into_iter().chain(brief).chain([task.to_vec()]))
         }

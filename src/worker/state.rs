@@ -13,12 +13,12 @@ pub(crate) fn observe(repo: &Repo, store: &Store, record: Record) -> Result<Reco
     if !record.worker.state.is_live() || lock.is_held()? {
         return Ok(record);
     }
-    // It may have ended well since the record was read. Writing that back could undo its removal.
+    // The worker may have ended well since the record was read. Writing that back could undo its removal.
     let record = store.get(record.name())?;
     if !record.worker.state.is_live() {
         return Ok(record);
     }
-    // Or it may have been started again.
+    // The lock is looked at again, as the worker may have been resumed meanwhile.
     transition_if_possible(repo, store, record, |worker| {
         if worker.state.is_live() && lock.is_held().is_ok_and(|held| !held) {
             worker.state = State::Lost;

@@ -25,9 +25,9 @@ pub(crate) fn stop(workspace: &Workspace, mut records: Vec<Record>) -> Result<(V
     let has_ended =
         |record: &&Record| !record.worker.state.is_live() && !store.worker_lock(record.name()).is_held_by_caller();
     let in_hook = records.iter().filter(has_ended).filter_map(|record| record.worker.supervisor);
-    in_hook
-        .filter(|supervisor| supervisor.is_alive())
-        .for_each(|supervisor| family::signal(supervisor.pid, Signal::TERM));
+    for supervisor in in_hook.filter(|supervisor| supervisor.is_alive()) {
+        family::signal(supervisor.pid, Signal::TERM);
+    }
     let began = Instant::now();
     let mut asked = std::collections::HashSet::new();
     while records.iter().any(|record| record.worker.state.is_live()) {
@@ -99,7 +99,7 @@ fn clear_up_after_lost(workspace: &Workspace, record: &Record) -> Result<Record>
         workspace.repo.clear_locks(&state::git_scope(&workspace.repo, record), since)?;
     }
     let Some(from) = record.worker.unread_from else { return Ok(record.clone()) };
-    let folder = workspace.store.folder(record.name());
-    let digest = OutputSummary::read(&folder.log(), from, &transcript::rules_in(&workspace.store, record.name())?)?;
+    let record_dir = workspace.store.record_dir(record.name());
+    let digest = OutputSummary::read(&record_dir.log(), from, &transcript::rules_in(&workspace.store, record.name())?)?;
     workspace.store.update(record.name(), |record| digest.add_to(&mut record.worker))
 }

@@ -14,7 +14,7 @@ use rustix::fs::OFlags;
 use super::invocation::Invocation;
 use super::job::{Job, Limits, Planning};
 use super::transcript::OutputSummary;
-use super::watch::{self, Ending, Watch};
+use super::watch::{self, ChildEnding, Waiter};
 use super::{prompt, state, transition};
 use crate::compat::markers;
 use crate::config::Hook;
@@ -31,7 +31,7 @@ use crate::{process, text};
 pub(crate) const ROLE: &str = "supervise";
 
 const POST_WORKER_TIMEOUT: Duration = Duration::from_secs(10 * 60);
-/// As shells and timeout(1) report them.
+/// The exit codes of a stopped and a timed-out worker, as shells and timeout(1) report them.
 pub(super) const STOPPED_CODE: i32 = 143;
 const TIMED_OUT_CODE: i32 = 124;
 const MAX_NOTE_BYTES: u64 = 256 * 1024;
@@ -57,9 +57,9 @@ struct Supervisor<'a> {
     repo: &'a Repo,
     store: Store,
     name: &'a Name,
-    folder: RecordDir,
+    record_dir: RecordDir,
     job: Job,
-    watch: Watch,
+    watch: Waiter,
     log: File,
     is_launcher_waiting: Cell<bool>,
 }
@@ -72,15 +72,15 @@ pub(super) fn first_state(job: &Job) -> State {
 pub(crate) fn supervise(repo: &Repo, name: &Name) -> Result<()> {
     let store = Store::of(repo);
     let _lock = store.worker_lock(name).inherit(io::stdin().as_fd().try_clone_to_owned()?.into())?;
-    let folder = store.folder(name);
-    let job = document::read(&folder.job())?.context("the worker has no job")?;
-    let watch = Watch::begin(&store.get(name)?.worktree.id)?;
+    let record_dir = store.record_dir(name);
+    let job = document::read(&record_dir.job())?.context("the worker has no job")?;
+    let watch = Waiter::begin(&store.get(name)?.worktree.id)?;
     let supervisor = Supervisor {
         repo,
-        log: files::append_to(&folder.log(), Access::Private)?,
+        log: files::append_to(&record_dir.log(), Access::Private)?,
         store,
         name,
-        folder,
+        record_dir,
         job,
         watch,
         is_launcher_waiting: Cell::new(true),
@@ -124,8 +124,8 @@ impl Supervisor<'_> {
         if !record.set_up && self.job.hooks.line(Hook::Setup).is_some() {
             let from = self.log.metadata()?.len();
             match self.run_hook(Hook::Setup, &Environment::of(self.repo, &record), deadline)? {
-                Ending::Exited(0) => drop(self.store.update(self.name, |record| record.set_up = true)?),
-                Ending::Exited(code) => {
+                ChildEnding::Exited(0) => drop(self.store.update(self.name, |record| record.set_up = true)?),
+                ChildEnding::Exited(code) => {
                     return Ok(End::new(
                         State::Failed,
                         code,
@@ -137,8 +137,8 @@ impl Supervisor<'_> {
         }
         if let Some(planning) = &self.job.plan {
             let ending = self.plan(planning, deadline)?;
-            let is_out_of_time = ending == Ending::TimedOut && deadline.is_some_and(|end| end <= Instant::now());
-            if ending == Ending::Stopped || is_out_of_time {
+            let is_out_of_time = ending == ChildEnding::TimedOut && deadline.is_some_and(|end| end <= Instant::now());
+            if ending == ChildEnding::Stopped || is_out_of_time {
                 return Ok(self.cut_short(ending));
             }
         }
@@ -146,22 +146,22 @@ impl Supervisor<'_> {
     }
 
     /// A plan that fails or is empty is noted, and the work goes on without it.
-    fn plan(&self, planning: &Planning, deadline: Option<Instant>) -> Result<Ending> {
+    fn plan(&self, planning: &Planning, deadline: Option<Instant>) -> Result<ChildEnding> {
         let deadline = deadline.into_iter().chain(deadline_after(planning.limits.timeout)).min();
         let (ending, _) = self.run_agent(Phase::Plan, planning.limits.clone(), deadline)?;
         let record = self.store.get(self.name)?;
         let plan = read_note(&record, managed_files::PLAN).unwrap_or_default();
         let status = match ending {
-            Ending::Stopped => return Ok(ending),
-            Ending::Exited(0) if plan.is_empty() => PlanStatus::Empty,
-            Ending::Exited(0) => PlanStatus::Done,
+            ChildEnding::Stopped => return Ok(ending),
+            ChildEnding::Exited(0) if plan.is_empty() => PlanStatus::Empty,
+            ChildEnding::Exited(0) => PlanStatus::Done,
             _ => PlanStatus::Failed,
         };
         if status == PlanStatus::Done {
-            let mut task = fs::read(self.folder.task())?;
+            let mut task = fs::read(self.record_dir.task())?;
             task.extend(if task.ends_with(b"\n") { "" } else { "\n" }.bytes());
             task.extend(format!("{}{plan}\n", prompt::PLAN_HEADING).bytes());
-            files::replace(&self.folder.task(), &task, Access::Private)?;
+            files::replace(&self.record_dir.task(), &task, Access::Private)?;
             files::replace(&record.worktree.path.join(managed_files::TASK), &task, Access::Usual)?;
         } else {
             self.say(&format!("warning: the planning run gave no plan ({status}); going on without one"));
@@ -178,7 +178,7 @@ impl Supervisor<'_> {
         }
         let (ending, digest) =
             self.run_agent(self.job.phase, Limits { budget: left, ..self.job.limits.clone() }, deadline)?;
-        let Ending::Exited(code) = ending else { return Ok(self.cut_short(ending)) };
+        let ChildEnding::Exited(code) = ending else { return Ok(self.cut_short(ending)) };
         Ok(if let Some(reason) = read_note(&self.store.get(self.name)?, managed_files::BLOCKED) {
             End::new(
                 State::Blocked,
@@ -196,7 +196,12 @@ impl Supervisor<'_> {
         })
     }
 
-    fn run_agent(&self, phase: Phase, limits: Limits, deadline: Option<Instant>) -> Result<(Ending, OutputSummary)> {
+    fn run_agent(
+        &self,
+        phase: Phase,
+        limits: Limits,
+        deadline: Option<Instant>,
+    ) -> Result<(ChildEnding, OutputSummary)> {
         let record = self.store.get(self.name)?;
         let checkout = ownership::verify_on_branch(self.repo, &record)?;
         files::remove(&checkout.path.join(managed_files::BLOCKED))?;
@@ -204,7 +209,7 @@ impl Supervisor<'_> {
             repo: self.repo,
             record: &record,
             checkout: &checkout,
-            folder: &self.folder,
+            record_dir: &self.record_dir,
             job: &self.job,
             phase,
             limits,
@@ -218,13 +223,13 @@ impl Supervisor<'_> {
             })
             .map(drop)
         })?;
-        let digest = OutputSummary::read(&self.folder.log(), from, &self.job.agent.output)?;
+        let digest = OutputSummary::read(&self.record_dir.log(), from, &self.job.agent.output)?;
         self.update(|worker| digest.add_to(worker))?;
         Ok((ending, digest))
     }
 
-    fn run_hook(&self, hook: Hook, environment: &Environment, deadline: Option<Instant>) -> Result<Ending> {
-        let Some(line) = self.job.hooks.line(hook) else { return Ok(Ending::Exited(0)) };
+    fn run_hook(&self, hook: Hook, environment: &Environment, deadline: Option<Instant>) -> Result<ChildEnding> {
+        let Some(line) = self.job.hooks.line(hook) else { return Ok(ChildEnding::Exited(0)) };
         let worktree = self.store.get(self.name)?.worktree;
         let mut command = process::shell(line, &ownership::verify(self.repo, &worktree)?.path);
         self.run(environment.clone().marked(&worktree).apply(&mut command), deadline, |_| Ok(()))
@@ -236,14 +241,14 @@ impl Supervisor<'_> {
         command: &mut Command,
         deadline: Option<Instant>,
         started: impl FnOnce(u32) -> Result<()>,
-    ) -> Result<Ending> {
+    ) -> Result<ChildEnding> {
         command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?);
-        let _writing = self.repo.let_others_write(state::git_scope(self.repo, &self.store.get(self.name)?));
+        let _writing = self.repo.note_foreign_writes(state::git_scope(self.repo, &self.store.get(self.name)?));
         self.watch.run(command, deadline, |pid| started(pid).and_then(|()| self.release_launcher()))
     }
 
-    fn cut_short(&self, ending: Ending) -> End {
-        match self.job.limits.timeout.filter(|_| ending == Ending::TimedOut) {
+    fn cut_short(&self, ending: ChildEnding) -> End {
+        match self.job.limits.timeout.filter(|_| ending == ChildEnding::TimedOut) {
             Some(limit) => End::new(
                 State::Failed,
                 TIMED_OUT_CODE,
@@ -270,8 +275,8 @@ impl Supervisor<'_> {
             self.say(&format!("{}: {reason}", end.state));
         }
         let record = self.store.get(self.name)?;
-        if self.folder.fix().exists() {
-            self.repo.reporter.warn_on_error(FixMerges::note_fixers_end(self.repo, &self.folder, &record));
+        if self.record_dir.fix().exists() {
+            self.repo.reporter.warn_on_error(FixMerges::note_fixers_end(self.repo, &self.record_dir, &record));
         }
         self.repo.reporter.warn_on_error(markers::write_exit(self.repo, &record.worktree, end.code));
         let leftovers = self.watch.leftovers();
@@ -284,12 +289,12 @@ impl Supervisor<'_> {
         markers::write_done(self.repo, &record.worktree);
         let environment = Environment::of(self.repo, &record).with("BOOP_STATE", end.state.to_string());
         if self.run_hook(Hook::PostWorker, &environment, deadline_after(Some(POST_WORKER_TIMEOUT)))?
-            != Ending::Exited(0)
+            != ChildEnding::Exited(0)
         {
             self.say("warning: the post-worker hook failed");
         }
-        if self.folder.fix().exists() {
-            FixMerges::note_leftovers(self.repo, &self.folder, &record)?;
+        if self.record_dir.fix().exists() {
+            FixMerges::note_leftovers(self.repo, &self.record_dir, &record)?;
         }
         Ok(())
     }

@@ -71,7 +71,7 @@ pub(crate) fn readable(line: &[u8], rules: &Output) -> String {
 
 /// The last thing that the agent said or did.
 pub(crate) fn last_activity(store: &Store, name: &Name) -> Option<String> {
-    let tail = files::tail(&File::open(store.folder(name).log()).ok()?, 20).ok()?;
+    let tail = files::tail(&File::open(store.record_dir(name).log()).ok()?, 20).ok()?;
     let rules = if tail.contains('{') { rules_in(store, name).ok()? } else { Output::default() };
     // The tail may start in the middle of an event.
     let whole =
@@ -86,11 +86,12 @@ pub(crate) fn last_activity(store: &Store, name: &Name) -> Option<String> {
 pub(crate) fn unread_cost(store: &Store, record: &Record) -> Option<f64> {
     const QUICK_BYTES: u64 = 8 << 20;
     let (name, worker) = (record.name(), &record.worker);
-    let folder = store.folder(name);
-    let from =
-        worker.unread_from.filter(|from| folder.log().metadata().is_ok_and(|log| log.len() < from + QUICK_BYTES))?;
+    let record_dir = store.record_dir(name);
+    let from = worker
+        .unread_from
+        .filter(|from| record_dir.log().metadata().is_ok_and(|log| log.len() < from + QUICK_BYTES))?;
     let rules = Output { cost: rules_in(store, name).ok()?.cost, ..Output::default() };
-    OutputSummary::read(&folder.log(), from, &rules).ok()?.cost
+    OutputSummary::read(&record_dir.log(), from, &rules).ok()?.cost
 }
 
 /// What one run's output says about it.

@@ -18,6 +18,7 @@ pub(crate) struct Waited {
     pub(crate) timed_out: bool,
 }
 
+/// How many workers a wait needs to end.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Until {
     All,

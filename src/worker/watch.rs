@@ -20,30 +20,32 @@ use crate::store::{LockFile, LockKind, Store};
 /// How long processes get to end by themselves before they are killed.
 pub(super) const GRACE: Duration = Duration::from_secs(5);
 
-enum Event {
+enum Wakeup {
     Stop,
     ChildEnded,
     LockFreed,
 }
 
+/// How an agent or a hook under the supervisor ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(super) enum ChildEnding {
     Exited(i32),
     Stopped,
     TimedOut,
 }
 
-pub(super) struct Watch {
-    events: Receiver<Event>,
-    sender: Sender<Event>,
+/// Turns a supervisor's signals and locks into events that it can wait for.
+pub(super) struct Waiter {
+    events: Receiver<Wakeup>,
+    sender: Sender<Wakeup>,
     mark: String,
     adopts_orphans: bool,
     /// Set by the handler itself, so it is never behind the end of an agent that got the same signal.
     is_stopped: Arc<AtomicBool>,
 }
 
-impl Watch {
-    pub(super) fn begin(mark: &str) -> Result<Watch> {
+impl Waiter {
+    pub(super) fn begin(mark: &str) -> Result<Waiter> {
         let (sender, events) = mpsc::channel();
         let is_stopped = Arc::default();
         for signal in [SIGTERM, SIGINT] {
@@ -54,10 +56,11 @@ impl Watch {
         thread::spawn(move || {
             // A hang-up is caught only so that it does nothing.
             let mut caught = signals.forever().filter(|&signal| signal != SIGHUP);
-            caught.try_for_each(|signal| forward.send(if signal == SIGCHLD { Event::ChildEnded } else { Event::Stop }))
+            caught
+                .try_for_each(|signal| forward.send(if signal == SIGCHLD { Wakeup::ChildEnded } else { Wakeup::Stop }))
         });
         let adopts_orphans = process::family::adopt_orphans();
-        Ok(Watch { events, sender, mark: mark.to_owned(), adopts_orphans, is_stopped })
+        Ok(Waiter { events, sender, mark: mark.to_owned(), adopts_orphans, is_stopped })
     }
 
     /// Everything that this worker has started.
@@ -77,9 +80,9 @@ impl Watch {
         command: &mut Command,
         deadline: Option<Instant>,
         started: impl FnOnce(u32) -> Result<()>,
-    ) -> Result<Ending> {
+    ) -> Result<ChildEnding> {
         if self.is_stopped.swap(false, Ordering::SeqCst) {
-            return Ok(Ending::Stopped);
+            return Ok(ChildEnding::Stopped);
         }
         // In a group of its own, the agent's `kill 0` cannot reach the supervisor.
         let pid = process::start(command.process_group(0))?.id();
@@ -87,15 +90,15 @@ impl Watch {
         let ending = loop {
             let left = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
             if self.events.recv_timeout(left).is_err() {
-                break Ending::TimedOut;
+                break ChildEnding::TimedOut;
             }
             let exited = process::reap_all(pid);
             // An agent that a shutdown has cut short may exit with 0, and is not done.
             if self.is_stopped.swap(false, Ordering::SeqCst) {
-                break Ending::Stopped;
+                break ChildEnding::Stopped;
             }
             if let Some(code) = exited {
-                return Ok(Ending::Exited(code));
+                return Ok(ChildEnding::Exited(code));
             }
         };
         self.family().end(GRACE);
@@ -117,14 +120,14 @@ impl Watch {
             if lock.is_held()? {
                 held += 1;
                 let sender = self.sender.clone();
-                thread::spawn(move || (lock.wait_until_free(), sender.send(Event::LockFreed)));
+                thread::spawn(move || (lock.wait_until_free(), sender.send(Wakeup::LockFreed)));
             }
         }
         while held >= limit {
             match self.events.recv()? {
-                Event::Stop => return Ok(!self.is_stopped.swap(false, Ordering::SeqCst)),
-                Event::LockFreed => held -= 1,
-                Event::ChildEnded => {}
+                Wakeup::Stop => return Ok(!self.is_stopped.swap(false, Ordering::SeqCst)),
+                Wakeup::LockFreed => held -= 1,
+                Wakeup::ChildEnded => {}
             }
         }
         Ok(true)

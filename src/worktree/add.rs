@@ -11,10 +11,11 @@ use crate::branch::base::{self, BaseOptions, Network};
 use crate::config::{Hook, TrustScope};
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Oid};
-use crate::store::{Claim, Mode, Name, Offset, Record};
+use crate::store::{Claim, CreatedBy, Name, Offset, Record};
 use crate::text;
 use crate::workspace::Workspace;
 
+/// What `worktree add` is asked to do.
 #[derive(Clone)]
 pub(crate) struct AddRequest {
     pub(crate) name: Name,
@@ -136,7 +137,7 @@ fn create(workspace: &Workspace, claim: &Claim, request: &AddRequest, at: Option
     let specs = [WorktreeSpec {
         branch: request.branch.clone(),
         takes_spare: at.is_none(),
-        ..WorktreeSpec::new(request.name.clone(), offset, Mode::Worktree)
+        ..WorktreeSpec::new(request.name.clone(), offset, CreatedBy::Worktree)
     }];
     if request.dry_run {
         return Ok(allocate::preflight(workspace, &inputs, &specs)?.remove(0));

@@ -12,7 +12,7 @@ use crate::branch::disambiguate::TakenNames;
 use crate::config::{self, Naming};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Oid};
-use crate::store::{CreationStage, Mode, Name, Offset, Ports, Record, RegistryLock, Variables, Worker, Worktree};
+use crate::store::{CreatedBy, CreationStage, Name, Offset, Ports, Record, RegistryLock, Variables, Worker, Worktree};
 use crate::workspace::Workspace;
 use crate::{files, text};
 
@@ -21,7 +21,7 @@ use crate::{files, text};
 pub(crate) struct WorktreeSpec {
     pub(crate) name: Name,
     pub(crate) offset: OffsetChoice,
-    pub(crate) mode: Mode,
+    pub(crate) mode: CreatedBy,
     /// This very branch, which may exist. Without it, the name comes from `worktree.branch`.
     pub(crate) branch: Option<Branch>,
     /// Without it, the path comes from `worktree.dir`.
@@ -32,7 +32,7 @@ pub(crate) struct WorktreeSpec {
 }
 
 impl WorktreeSpec {
-    pub(crate) fn new(name: Name, offset: OffsetChoice, mode: Mode) -> WorktreeSpec {
+    pub(crate) fn new(name: Name, offset: OffsetChoice, mode: CreatedBy) -> WorktreeSpec {
         WorktreeSpec { name, offset, mode, branch: None, path: None, env: Variables::new(), takes_spare: true }
     }
 }

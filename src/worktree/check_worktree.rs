@@ -30,7 +30,7 @@ pub(crate) fn prepare(workspace: &Workspace, claim: &Claim, commit: Oid) -> Resu
     workspace.repo.check_out_everything(&checkout)?;
     checkout.clear_skip_worktree()?;
     workspace.repo.reset_to(&checkout, commit)?;
-    create::finish_checkout(workspace, &seeds, &mut worktree, &checkout, commit, crate::git::Existing::Reset)?;
+    create::finish_checkout(workspace, &seeds, &mut worktree, &checkout, commit, crate::git::ExistingSubmodule::Reset)?;
     document::write(&workspace.store.check_worktree_file(name), &worktree)?;
     Ok(worktree)
 }
@@ -60,7 +60,7 @@ fn reserve(workspace: &Workspace, seeds: &Seeds, name: &Name, commit: Oid) -> Re
         .filter(|_| proven.is_some())
         .flat_map(|worktree| worktree.seeded.iter().map(|path| worktree.path.join(path)));
     stale.filter(|path| !files::is_real_directory(path)).try_for_each(|path| files::remove(&path))?;
-    // It is what a move of the repository left behind. In a copy, it would still be the original's checkout.
+    // A registered worktree that is no checkout any more was left behind by a move of the repository. In a copy, it would still be the original's checkout.
     if let Some(worktree) = earlier.as_ref().filter(|worktree| proven.is_none() && !is_any_checkout(&worktree.path))
         && ownership::registration(&workspace.repo, worktree)?.is_some()
     {
@@ -79,12 +79,12 @@ fn reserve(workspace: &Workspace, seeds: &Seeds, name: &Name, commit: Oid) -> Re
     worktree.env = reservations.fill_env(workspace, &worktree);
     worktree.seeded = seeds.paths(&worktree.variables());
     document::write(&file, &worktree)?;
-    create::hide(workspace, [&worktree])?;
+    create::exclude_from_git(workspace, [&worktree])?;
     if let Some(checkout) = proven {
         return Ok((worktree, checkout));
     }
     create::erase(workspace, &registry, &worktree)?;
-    // It holds secrets. In a shared temporary directory, this also fails if another user made the top.
+    // The worktree will hold secrets. In a shared temporary directory, this also fails if another user made the top.
     for directory in files::make_parent(&worktree.path)?.ancestors().take(2) {
         files::set_mode(directory, 0o700)?;
     }

@@ -11,7 +11,7 @@ use super::seed::{ENV_FILE, Seeds};
 use super::{hooks, info_exclude, managed_files, ownership, spare};
 use crate::config::{Hook, WORKTREES_HOME};
 use crate::error::{Context, Result};
-use crate::git::{Checkout, Existing, Head, Oid, RefEdit};
+use crate::git::{Checkout, ExistingSubmodule, Head, Oid, RefEdit};
 use crate::store::{Claim, CreationStage, Record, RegistryLock, Worktree};
 use crate::workspace::Workspace;
 use crate::{crash, files, text};
@@ -43,8 +43,8 @@ pub(crate) fn create_more(
     let registered = register_all(workspace, inputs, specs)?;
     let is_copy =
         |checkout: &Checkout, record: &Record| record.start == inputs.base.start && !spare::is_reserved_for(checkout);
-    let twins = registered.iter().filter_map(|(made, record)| made.as_ref().ok().filter(|made| is_copy(made, record)));
-    if let Err(error) = workspace.repo.check_out_by_copying(&twins.collect::<Vec<_>>()) {
+    let copies = registered.iter().filter_map(|(made, record)| made.as_ref().ok().filter(|made| is_copy(made, record)));
+    if let Err(error) = workspace.repo.check_out_by_copying(&copies.collect::<Vec<_>>()) {
         log::debug!("checking out each worktree by itself: {error:#}");
     }
     let fill = |(checkout, record): (Result<Checkout>, Record)| {
@@ -70,9 +70,9 @@ fn register_all(
     let registry = workspace.store.registry_lock().acquire()?;
     let planned = allocate::allocate(workspace, &registry, inputs, specs)?;
     workspace.store.keep_reserve();
-    hide(workspace, planned.iter().map(|record| &record.worktree))?;
+    exclude_from_git(workspace, planned.iter().map(|record| &record.worktree))?;
     let recorded: Vec<_> = planned.into_iter().map(|record| (workspace.store.save(&record), record)).collect();
-    let files: Vec<_> = recorded.iter().map(|(_, record)| workspace.store.folder(record.name()).record()).collect();
+    let files: Vec<_> = recorded.iter().map(|(_, record)| workspace.store.record_dir(record.name()).record()).collect();
     files::sync::files(&files)?;
     crash::point("make-recorded");
     let new = recorded.iter().filter(|(created, record)| created.is_ok() && record.owns_branch);
@@ -102,7 +102,7 @@ pub(crate) fn complete(workspace: &Workspace, _claim: &Claim, seeds: &Seeds, rec
     let new = seeds.paths(&record.worktree.variables()).into_iter().filter(|path| !known.contains(path));
     let new: Vec<_> = new.filter(|path| !files::exists(&record.worktree.path.join(path))).collect();
     record.worktree.seeded.extend(new);
-    hide(workspace, [&record.worktree])?;
+    exclude_from_git(workspace, [&record.worktree])?;
     let checkout = if record.stage == CreationStage::Made {
         ownership::verify_on_branch(&workspace.repo, &record)?
     } else {
@@ -114,15 +114,15 @@ pub(crate) fn complete(workspace: &Workspace, _claim: &Claim, seeds: &Seeds, rec
             }
         }
     };
-    if checkout.is_unfilled() && !checkout.has_no_files()? {
-        clear_the_way(workspace, &record, &checkout)?;
+    if checkout.is_checkout_unfinished() && !checkout.has_no_files()? {
+        move_stray_files_aside(workspace, &record, &checkout)?;
     }
     fill(workspace, seeds, &record, &checkout)
 }
 
 /// Someone may have worked in a half-made worktree, and nothing tells their files from half-written ones.
-fn clear_the_way(workspace: &Workspace, record: &Record, checkout: &Checkout) -> Result<()> {
-    let (name, aside) = (record.name(), workspace.store.new_place_for_damage());
+fn move_stray_files_aside(workspace: &Workspace, record: &Record, checkout: &Checkout) -> Result<()> {
+    let (name, aside) = (record.name(), workspace.store.new_damage_directory());
     let (moved, place) = (checkout.files_unlike_head()?, aside.join("files"));
     moved.iter().try_for_each(|file| files::rename(&checkout.path.join(file), &place.join(file)))?;
     if !moved.is_empty() {
@@ -143,8 +143,11 @@ fn clear_the_way(workspace: &Workspace, record: &Record, checkout: &Checkout) ->
     Ok(())
 }
 
-/// Registers all that boop puts in the sites, and the sites themselves, in `info/exclude`.
-pub(crate) fn hide<'a>(workspace: &Workspace, worktrees: impl IntoIterator<Item = &'a Worktree> + Clone) -> Result<()> {
+/// Registers all that boop puts in the worktrees, and the worktrees themselves, in `info/exclude`.
+pub(crate) fn exclude_from_git<'a>(
+    workspace: &Workspace,
+    worktrees: impl IntoIterator<Item = &'a Worktree> + Clone,
+) -> Result<()> {
     let mut paths = vec![PathBuf::from(WORKTREES_HOME)];
     paths.extend(managed_files::with_seeded(worktrees.clone()));
     if let Some(main) = workspace.repo.main_checkout() {
@@ -173,7 +176,7 @@ fn register(workspace: &Workspace, record: &Record) -> Result<Checkout> {
 
 fn mark(checkout: Checkout, record: &Record) -> Result<Checkout> {
     crash::point("make-registered");
-    checkout.set_unfilled()?;
+    checkout.mark_checkout_unfinished()?;
     checkout.set_worktree_id(&record.worktree.id)?;
     crash::point("make-marked");
     Ok(checkout)
@@ -184,10 +187,10 @@ fn fill(workspace: &Workspace, seeds: &Seeds, record: &Record, checkout: &Checko
     if record.stage == CreationStage::Making {
         spare::check_out(workspace, checkout, record.start)?;
         crash::point("make-checked-out");
-        let aside = workspace.store.new_place_for_damage();
-        finish_checkout(workspace, seeds, &mut worktree, checkout, record.start, Existing::Kept(&aside))?;
+        let aside = workspace.store.new_damage_directory();
+        finish_checkout(workspace, seeds, &mut worktree, checkout, record.start, ExistingSubmodule::Kept(&aside))?;
     } else {
-        seeds.plant(&worktree)?;
+        seeds.copy_into(&worktree)?;
     }
     managed_files::describe(record)?;
     workspace.store.update(record.name(), |record| {
@@ -203,7 +206,7 @@ pub(super) fn finish_checkout(
     worktree: &mut Worktree,
     checkout: &Checkout,
     commit: Oid,
-    submodules: Existing,
+    submodules: ExistingSubmodule,
 ) -> Result<()> {
     // A tracked file is the project's own, even where a sparse checkout leaves it out.
     let might_be_tracked = |path: &&PathBuf| files::exists(&worktree.path.join(path)) || checkout.is_sparse();
@@ -218,11 +221,11 @@ pub(super) fn finish_checkout(
         worktree.seeded.retain(|path| !tracked.contains(path) || files::is_real_directory(&worktree.path.join(path)));
     }
     workspace.repo.mirror_submodules(checkout, submodules)?;
-    seeds.plant(worktree)?;
+    seeds.copy_into(worktree)?;
     workspace.repo.run_post_checkout(checkout, commit)
 }
 
-/// Erases a proven site, or the directory with at most a `.git` file that a killed registration left.
+/// Erases a verified worktree, or the directory with at most a `.git` file that a killed registration left.
 fn erase_if_ours(workspace: &Workspace, registry: &RegistryLock, worktree: &Worktree) -> Result<()> {
     let dot_git = worktree.path.join(".git");
     let is_only_a_pointer = files::is_real_directory(&worktree.path)
@@ -234,7 +237,7 @@ fn erase_if_ours(workspace: &Workspace, registry: &RegistryLock, worktree: &Work
     erase(workspace, registry, worktree)
 }
 
-/// Deletes a site that holds nobody's work.
+/// Deletes a worktree that holds nobody's work.
 pub(super) fn erase(workspace: &Workspace, _registry: &RegistryLock, worktree: &Worktree) -> Result<()> {
     files::remove(&worktree.path)?;
     let registered = workspace
@@ -259,7 +262,7 @@ pub(crate) fn roll_back(workspace: &Workspace, record: &Record) -> Result<()> {
     let registry = workspace.store.registry_lock().acquire()?;
     // If a kill cuts this short, the missing files must not pass for deleted ones. A full disk must not stop it.
     if let Ok(checkout) = ownership::verify(&workspace.repo, &record.worktree) {
-        let _ = checkout.set_unfilled();
+        let _ = checkout.mark_checkout_unfinished();
         let _ = workspace.store.update(record.name(), |record| record.stage = CreationStage::Making);
     }
     erase_if_ours(workspace, &registry, &record.worktree)?;
@@ -269,5 +272,5 @@ pub(crate) fn roll_back(workspace: &Workspace, record: &Record) -> Result<()> {
     if let Some(parent) = record.worktree.path.parent().filter(|parent| parent.ends_with(WORKTREES_HOME)) {
         files::remove_if_empty(parent);
     }
-    files::remove(&workspace.store.folder(record.name()).0)
+    files::remove(&workspace.store.record_dir(record.name()).0)
 }

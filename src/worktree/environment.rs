@@ -24,13 +24,14 @@ const PER_WORKTREE: &[&str] = &[
 
 const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
 
+/// Variables for one child, in the order in which they are set.
 #[derive(Debug, Clone)]
 pub(crate) struct Environment(Vec<(String, OsString)>);
 
 impl Environment {
     pub(crate) fn of_repository(repo: &Repo) -> Environment {
         let environment = Environment(Vec::new()).with("BOOP_MAIN", repo.main_or_root());
-        let Some(setting) = repo.reftable_patience() else { return environment };
+        let Some(setting) = repo.reftable_lock_timeout() else { return environment };
         // The variable of `git -c`. Some agents strip `GIT_CONFIG_KEY_0` as a secret, and git then refuses to run.
         let mut settings = OsString::from(format!("'{setting}'"));
         if let Some(inherited) = std::env::var_os(GIT_SETTINGS).filter(|inherited| !inherited.is_empty()) {

@@ -11,12 +11,14 @@ use crate::error::Result;
 use crate::git::{Checkout, Oid, Repo};
 use crate::store::{Record, RecordDir, document};
 
+/// `merges.json`: the merges that boop has begun in one worktree for fixes.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct FixMerges {
     /// Oldest first.
     merges: Vec<Merge>,
 }
 
+/// One merge of the target, and what its fixer did.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Merge {
     /// The target's commit.
@@ -61,42 +63,42 @@ pub(crate) struct DroppedChanges {
 }
 
 impl FixMerges {
-    pub(crate) fn of(folder: &RecordDir) -> Result<FixMerges> {
-        Ok(document::read(&folder.merges())?.unwrap_or_default())
+    pub(crate) fn of(record_dir: &RecordDir) -> Result<FixMerges> {
+        Ok(document::read(&record_dir.merges())?.unwrap_or_default())
     }
 
-    pub(crate) fn add(folder: &RecordDir, theirs: Oid) -> Result<()> {
-        let mut all = FixMerges::of(folder)?;
+    pub(crate) fn add(record_dir: &RecordDir, theirs: Oid) -> Result<()> {
+        let mut all = FixMerges::of(record_dir)?;
         all.merges.retain(|earlier| earlier.theirs != theirs || earlier.left_at.is_some());
         all.merges.push(Merge { theirs, touched: Vec::new(), left_at: None, leftovers: None });
-        document::write_anew(&folder.merges(), &all)
+        document::write_anew(&record_dir.merges(), &all)
     }
 
-    /// For a merge that was taken back whole.
-    pub(crate) fn forget(folder: &RecordDir, theirs: Oid) -> Result<()> {
-        let mut all = FixMerges::of(folder)?;
+    /// Forgets a merge that was taken back whole.
+    pub(crate) fn forget(record_dir: &RecordDir, theirs: Oid) -> Result<()> {
+        let mut all = FixMerges::of(record_dir)?;
         match all.merges.pop_if(|last| last.theirs == theirs) {
-            Some(_) => document::write(&folder.merges(), &all),
+            Some(_) => document::write(&record_dir.merges(), &all),
             None => Ok(()),
         }
     }
 
-    /// For the supervisor, which alone sees the worktree as the fixer left it.
-    pub(crate) fn note_fixers_end(repo: &Repo, folder: &RecordDir, record: &Record) -> Result<()> {
-        let mut all = FixMerges::of(folder)?;
+    /// Notes what the fixer has touched. Only the supervisor sees the worktree as the fixer left it.
+    pub(crate) fn note_fixers_end(repo: &Repo, record_dir: &RecordDir, record: &Record) -> Result<()> {
+        let mut all = FixMerges::of(record_dir)?;
         let Some(last) = all.merges.last_mut() else { return Ok(()) };
         let unlike = repo.files_unlike(&ownership::verify(repo, &record.worktree)?, last.theirs)?;
         last.touched = unlike.iter().map(|path| path.to_string_lossy().into_owned()).collect();
         last.left_at = repo.tip(&record.branch)?;
-        document::write(&folder.merges(), &all)
+        document::write(&record_dir.merges(), &all)
     }
 
-    /// For the supervisor, once its `post-worker` hook has ended too.
-    pub(crate) fn note_leftovers(repo: &Repo, folder: &RecordDir, record: &Record) -> Result<()> {
-        let mut all = FixMerges::of(folder)?;
+    /// Notes what is uncommitted, once the supervisor's `post-worker` hook has ended too.
+    pub(crate) fn note_leftovers(repo: &Repo, record_dir: &RecordDir, record: &Record) -> Result<()> {
+        let mut all = FixMerges::of(record_dir)?;
         let Some(last) = all.merges.last_mut() else { return Ok(()) };
         last.leftovers = Some(uncommitted(&ownership::verify(repo, &record.worktree)?)?);
-        document::write(&folder.merges(), &all)
+        document::write(&record_dir.merges(), &all)
     }
 
     pub(crate) fn last(&self) -> Option<&Merge> {
@@ -108,13 +110,13 @@ impl FixMerges {
         if self.merges.is_empty() {
             return Ok(None);
         }
-        let own = repo.graph(&[tip], &[base])?;
-        for merge in own.reached_from(tip) {
-            let &[ours, theirs] = own.parents(merge) else { continue };
+        let unmerged = repo.graph(&[tip], &[base])?;
+        for merge in unmerged.reached_from(tip) {
+            let &[ours, theirs] = unmerged.parents(merge) else { continue };
             let begun: Vec<_> = self.merges.iter().filter(|begun| begun.theirs == theirs).collect();
             let Some(fork) = repo.merge_base(ours, theirs)?.filter(|_| !begun.is_empty()) else { continue };
-            let later = own.commits().filter(|&commit| commit != merge && own.reaches(commit, merge));
-            let later = later.filter_map(|commit| Some((*own.parents(commit).first()?, commit)));
+            let later = unmerged.commits().filter(|&commit| commit != merge && unmerged.reaches(commit, merge));
+            let later = later.filter_map(|commit| Some((*unmerged.parents(commit).first()?, commit)));
             let pairs: Vec<_> = [(fork, theirs), (fork, ours), (ours, merge)].into_iter().chain(later).collect();
             let mut changed = repo.changed_paths(&pairs)?.into_iter();
             let mut files = changed.next().unwrap_or_default();

@@ -30,7 +30,7 @@ pub(crate) fn run(workspace: &Workspace, hook: Hook, directory: &Path, environme
         bail!(
             Kind::Failed
                 .because(message.trim_end())
-                .hint(format!("mend what it reports, or change hooks.{hook}, and run this again"))
+                .hint(format!("fix what it reports, or change hooks.{hook}, and run this again"))
         );
     }
     Ok(())

@@ -18,7 +18,7 @@ pub(crate) fn verify(repo: &Repo, worktree: &Worktree) -> Result<Checkout, Failu
         None => "no longer leads to its own git directory",
     };
     let hint = format!(
-        "`git boop doctor --fix` mends what it can; `git boop worktree remove --force {}` lets it go",
+        "`git boop doctor --fix` repairs what it can; `git boop worktree remove --force {}` lets it go",
         worktree.name
     );
     Err(Kind::Refused
@@ -68,7 +68,7 @@ pub(crate) fn verify_on_branch(repo: &Repo, record: &Record) -> Result<Checkout>
     )
 }
 
-/// The site's git directory, wherever its files are now.
+/// The worktree's git directory, wherever its files are now.
 pub(crate) fn registration(repo: &Repo, worktree: &Worktree) -> Result<Option<Checkout>> {
     Ok(repo.checkouts()?.into_iter().find(|checkout| checkout.worktree_id().as_ref() == Some(&worktree.id)))
 }

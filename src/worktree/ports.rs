@@ -16,6 +16,7 @@ use crate::workspace::Workspace;
 const FIRST_HIGH_OFFSET: u16 = 100;
 const COMPOSE_PROJECT: &str = "COMPOSE_PROJECT_NAME";
 
+/// How a worktree gets its offset: as given, the lowest free one, or a free one above those that people use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum OffsetChoice {
     Given(Offset),
@@ -56,7 +57,7 @@ impl<'a> Reservations<'a> {
         self.ports.extend(ports.values().map(|&port| (port, name.clone())));
     }
 
-    /// Whether another worktree has taken the site's offset or one of its ports.
+    /// Whether another worktree has taken the worktree's offset or one of its ports.
     pub(crate) fn clashes_with(&self, worktree: &Worktree) -> bool {
         self.offsets.contains_key(&worktree.offset) || worktree.ports.values().any(|port| self.ports.contains_key(port))
     }
@@ -100,8 +101,8 @@ impl<'a> Reservations<'a> {
             let gives = || format!("offset {offset} gives {key} the port {number}");
             let port = u16::try_from(number)
                 .map_err(|_| Kind::InvalidInput.because(format!("{}, which is above 65535", gives())))?;
-            let twin = ports.iter().find(|(_, other)| **other == port).map(|(twin, _)| twin.as_str());
-            if let Some(holder) = self.ports.get(&port).map(Name::as_str).or(twin) {
+            let other_key = ports.iter().find(|(_, other)| **other == port).map(|(other_key, _)| other_key.as_str());
+            if let Some(holder) = self.ports.get(&port).map(Name::as_str).or(other_key) {
                 return Err(Kind::Refused.because(format!("{}, which {holder} has", gives())));
             }
             ports.insert(key.clone(), port);
@@ -109,7 +110,7 @@ impl<'a> Reservations<'a> {
         Ok(ports)
     }
 
-    /// Fills in `[env]` for a site that has its ports.
+    /// Fills in `[env]` for a worktree that has its ports.
     pub(crate) fn fill_env(&mut self, workspace: &Workspace, worktree: &Worktree) -> Variables {
         let (repo, date) = (workspace.repo.name(), config::today());
         let naming = Naming { name: worktree.name.as_str(), date: &date, repo: &repo };

@@ -92,14 +92,14 @@ impl Seeds {
         Ok(Seeds { source: main.path, copies, links, env, with_secrets: settings.secrets })
     }
 
-    /// All that [`Seeds::plant`] may write, for a site with these variables.
+    /// All that [`Seeds::copy_into`] may write, for a worktree with these variables.
     pub(crate) fn paths(&self, variables: &Variables) -> Vec<PathBuf> {
         let env = (self.env.is_some() || !variables.is_empty()).then(|| PathBuf::from(ENV_FILE));
         env.into_iter().chain(self.copies.iter().chain(&self.links).cloned()).collect()
     }
 
-    /// Writes what is missing of the site's `seeded` paths. Nothing that exists is touched.
-    pub(crate) fn plant(&self, worktree: &Worktree) -> Result<()> {
+    /// Writes what is missing of the worktree's `seeded` paths. Nothing that exists is touched.
+    pub(crate) fn copy_into(&self, worktree: &Worktree) -> Result<()> {
         for path in &worktree.seeded {
             let (from, to) = (self.source.join(path), worktree.path.join(path));
             // Where a commit has put a link, the file has no place.
@@ -155,7 +155,7 @@ impl Seeds {
     }
 }
 
-/// Sets the site's keys in a `.env` that boop wrote, after its ports have changed.
+/// Sets the worktree's keys in a `.env` that boop wrote, after its ports have changed.
 pub(crate) fn update_env(worktree: &Worktree) -> Result<()> {
     let path = worktree.path.join(ENV_FILE);
     let found =
@@ -212,7 +212,9 @@ fn search(workspace: &Workspace, main: &Path, tops: &[PathBuf], picker: &Picker)
                 && path.to_str().is_some_and(|name| !managed_files::ALL.contains(&name));
             if !is_directory {
                 // A directory called `.env` is a Python environment.
-                found.extend((is_picked && !(is_env_file(path) && entry.path().is_dir())).then(|| path.to_owned()));
+                if is_picked && !(is_env_file(path) && entry.path().is_dir()) {
+                    found.push(path.to_owned());
+                }
                 continue;
             }
             let is_foreign = is_env_file(path)

@@ -17,6 +17,7 @@ use crate::{crash, files, text};
 /// Where a spare lies, in a new worktree's git directory, while it is being taken over.
 const TAKEN: &str = "boop-spare";
 
+/// Who made a spare, which decides how long it stays.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum SpareOwner {
@@ -26,10 +27,11 @@ pub(crate) enum SpareOwner {
     Run,
 }
 
+/// `spare.json`: what a finished spare holds.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct SpareLabel {
     pub(crate) commit: Oid,
-    /// With other ones, a checkout might write other bytes than the spare has.
+    /// git's settings for filters and line endings. With other ones, a checkout might write other bytes than the spare has.
     conversions: String,
     #[serde(rename = "keeper")]
     pub(crate) owner: SpareOwner,
@@ -47,6 +49,7 @@ impl SpareLabel {
     }
 }
 
+/// The directory of one spare.
 pub(crate) struct Spare(PathBuf);
 
 impl Spare {
@@ -117,13 +120,13 @@ pub(super) fn check_out(workspace: &Workspace, checkout: &Checkout, start: Oid) 
     let Some(label) = document::read_or_report::<SpareLabel>(&spare.label_file(), &workspace.reporter)? else {
         return workspace.repo.check_out(checkout);
     };
-    if checkout.is_unfilled() {
+    if checkout.is_checkout_unfinished() {
         let is_alike = label.conversions == workspace.repo.conversions()?;
         // After a kill, something may have been put where its files would go.
         let has_room = !files::exists(&spare.files()) || checkout.has_no_files()?;
         if is_alike && has_room && !checkout.is_sparse() && workspace.repo.writes_files_alike(label.commit, start)? {
             if files::exists(&spare.files()) {
-                // As a whole: git would take each file that was itself renamed for a changed one.
+                // The directory is renamed as a whole: git would take each file that was itself renamed for a changed one.
                 files::rename(&checkout.path.join(".git"), &spare.files().join(".git"))?;
                 files::rename(&spare.files(), &checkout.path)?;
             }

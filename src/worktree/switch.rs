@@ -29,12 +29,17 @@ pub(crate) fn switch(
     workspace.store.begin_step(&record.worktree, step.clone())?;
     let switched = repo.switch_branch(&checkout, branch, existing.is_none().then_some(start));
     crate::crash::point("switch-made");
-    let settled = settle(workspace, claim, record, &step);
+    let settled = finish_or_roll_back(workspace, claim, record, &step);
     switched.and(settled)
 }
 
 /// Git moves HEAD last. If it has, the record follows; if not, the files go back.
-pub(crate) fn settle(workspace: &Workspace, _claim: &Claim, record: &Record, step: &Step) -> Result<Record> {
+pub(crate) fn finish_or_roll_back(
+    workspace: &Workspace,
+    _claim: &Claim,
+    record: &Record,
+    step: &Step,
+) -> Result<Record> {
     let (repo, store) = (&workspace.repo, &workspace.store);
     let Step::Switch { from, to, branch, start } = step else { bail!("it is not a switch of branches") };
     let checkout = ownership::verify(repo, &record.worktree)?;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Kind, Result, bail};
 use crate::files::{self, Access};
 use crate::git::{Branch, BranchMove, Checkout, MoveResult, Oid, RefEdit};
-use crate::store::ledger::{EntryId, Move};
-use crate::store::{QueueLock, document};
+use crate::store::ledger::Move;
+use crate::store::{EntryId, QueueLock, document};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -44,13 +44,13 @@ fn journal_file(workspace: &Workspace) -> PathBuf {
     workspace.store.path("landing.json")
 }
 
-/// There from the moment when files may change. Until then, a file that looks like the move's is the user's.
-fn writing_sign(workspace: &Workspace) -> PathBuf {
+/// A marker that exists from the moment when the checkout's files may change. Until then, a file that looks like the move's is the user's.
+fn writing_marker(workspace: &Workspace) -> PathBuf {
     workspace.store.path("landing.writing")
 }
 
 fn close_journal(workspace: &Workspace) -> Result<()> {
-    files::remove(&writing_sign(workspace))?;
+    files::remove(&writing_marker(workspace))?;
     files::remove(&journal_file(workspace))
 }
 
@@ -82,7 +82,7 @@ pub(crate) fn checkout_of(workspace: &Workspace, target: &Branch) -> Result<Opti
             bail!(Kind::Refused.because(format!("{target} is checked out in {place}, which is missing")).hint(hint));
         }
         if !checkout.is_attached() {
-            let hint = format!("mend it with `git worktree repair {}`", text::quote(&place));
+            let hint = format!("repair it with `git worktree repair {}`", text::quote(&place));
             bail!(Kind::Refused.because(format!("{target} is checked out in {place}, which is broken")).hint(hint));
         }
     }
@@ -113,14 +113,14 @@ pub(crate) fn obstacles(
     Ok((!paths.is_empty()).then_some((checkout, paths)))
 }
 
-/// Moves the target by compare-and-swap. .
+/// Moves the target by compare-and-swap.
 pub(crate) fn advance(workspace: &Workspace, queue: &QueueLock, journal: &MoveJournal) -> Result<Advanced> {
     let Move { target, before, after, landings, .. } = &journal.step;
     let names = text::list(landings.iter().map(|landing| &landing.name));
     let reason = if journal.is_undo { format!("boop: undo {}", journal.entry) } else { format!("boop: land {names}") };
     // A move that failed on a full disk may not have been rolled back yet, and its journal is the only trace.
     if let Some(earlier) = document::read::<MoveJournal>(&journal_file(workspace))? {
-        settle(workspace, queue, &earlier)?;
+        finish_or_roll_back(workspace, queue, &earlier)?;
     }
     let known = before.or(landings.first().map(|landing| landing.onto));
     workspace.repo.sync_objects(&[*after], &Vec::from_iter(known))?;
@@ -137,10 +137,10 @@ pub(crate) fn advance(workspace: &Workspace, queue: &QueueLock, journal: &MoveJo
             checkout: checkout.as_ref(),
             reason: reason.trim_end(),
             lock: queue.share()?,
-            before_writing: &|| files::replace_durably(&writing_sign(workspace), b"", Access::Private),
+            before_writing: &|| files::replace_durably(&writing_marker(workspace), b"", Access::Private),
         });
         if switched.is_err() {
-            workspace.reporter.warn_on_error(settle(workspace, queue, journal));
+            workspace.reporter.warn_on_error(finish_or_roll_back(workspace, queue, journal));
         }
         let switched = switched?;
         if matches!(switched, MoveResult::Done) {
@@ -181,7 +181,7 @@ fn record(workspace: &Workspace, queue: &QueueLock, journal: &MoveJournal) -> Re
 }
 
 /// Finishes the records of a move that happened, or takes one that did not out of the checkout.
-fn settle(workspace: &Workspace, queue: &QueueLock, journal: &MoveJournal) -> Result<bool> {
+fn finish_or_roll_back(workspace: &Workspace, queue: &QueueLock, journal: &MoveJournal) -> Result<bool> {
     let (repo, step) = (&workspace.repo, &journal.step);
     let has = |commit: Option<Oid>| {
         repo.tip(&step.target)?.zip(commit).map_or(Ok(false), |(tip, commit)| repo.contains(tip, commit))
@@ -191,7 +191,7 @@ fn settle(workspace: &Workspace, queue: &QueueLock, journal: &MoveJournal) -> Re
         record(workspace, queue, journal)?;
     } else if let Some((checkout, before)) = plain_checkout(workspace, &step.target)?.zip(step.before)
         && repo.has_commit(step.after)
-        && writing_sign(workspace).exists()
+        && writing_marker(workspace).exists()
     {
         repo.roll_back(&checkout, before, step.after)?;
     }
@@ -205,16 +205,16 @@ fn plain_checkout(workspace: &Workspace, target: &Branch) -> Result<Option<Check
     Ok(workspace.repo.checkouts_of(target)?.into_iter().find(is_idle))
 }
 
-/// Settles what a killed command left. Gives whether it took a move back. .
+/// Settles what a killed command left. Gives whether it took a move back.
 fn recover(workspace: &Workspace, queue: &QueueLock) -> Result<bool> {
     let (file, mut has_rolled_back) = (journal_file(workspace), false);
     if let Some(journal) = document::read::<MoveJournal>(&file)? {
         let target = &journal.step.target;
-        workspace.repo.settle_killed_writers()?;
+        workspace.repo.clean_up_killed_gits()?;
         // The journal is synced, and so says even after a power cut whose locks these are.
         let scope = BranchMove::scope(target, plain_checkout(workspace, target)?.as_ref());
         workspace.repo.clear_locks(&scope, file.metadata()?.modified()?)?;
-        let happened = settle(workspace, queue, &journal)?;
+        let happened = finish_or_roll_back(workspace, queue, &journal)?;
         workspace
             .reporter
             .warn(format!("{} an interrupted move of {target}", if happened { "finished" } else { "rolled back" }));
@@ -230,7 +230,7 @@ pub(crate) fn drop_temporary_ref(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-/// For the start of any command. It costs one look at a file when all is well.
+/// Recovers at the start of any command, unless the queue is in use. It costs one look at a file when all is well.
 pub(crate) fn recover_if_interrupted(workspace: &Workspace) -> Result<bool> {
     if journal_file(workspace).exists()
         && let Some(queue) = workspace.store.queue_lock().try_acquire()?

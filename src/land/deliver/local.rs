@@ -7,8 +7,8 @@ use crate::branch::base;
 use crate::error::{Context, Result};
 use crate::git::{Branch, Oid};
 use crate::land::evaluate::temporary_merge::TemporaryMerger;
-use crate::store::QueueLock;
-use crate::store::ledger::{EntryId, Landing, Move};
+use crate::store::ledger::{Landing, Move};
+use crate::store::{EntryId, QueueLock};
 use crate::workspace::Workspace;
 
 /// Plain `land`.

@@ -53,7 +53,7 @@ impl<'a> RemoteTarget<'a> {
     fn look(&self) -> Result<Option<Oid>> {
         let (repo, remote) = (&self.workspace.repo, &self.remote);
         let heads = repo
-            .ask_heads(remote, self.workspace.config.remote_timeout)
+            .query_heads(remote, self.workspace.config.remote_timeout)
             .with_context(|| format!("cannot reach {remote}"))?;
         let Some(&tip) = heads.branches.get(self.target) else { return Ok(None) };
         base::fetch(self.workspace, remote, self.target, tip).with_context(|| format!("cannot fetch from {remote}"))?;
@@ -70,7 +70,7 @@ impl<'a> RemoteTarget<'a> {
         // A new branch on the remote may start from any commit that the remote has.
         let published = match theirs {
             Some(tip) => vec![tip],
-            None => repo.remembered_heads(remote)?.branches.into_values().collect(),
+            None => repo.fetched_heads(remote)?.branches.into_values().collect(),
         };
         let unpushed = repo.graph(&[ours], &published)?;
         let mut landed = HashSet::new();
@@ -141,7 +141,7 @@ impl<'a> RemoteTarget<'a> {
                 _ => bail!(
                     Kind::Refused
                         .because(format!("the push to {} was declined: {refusal}", self.remote))
-                        .hint("mend what it reports, or land without --push")
+                        .hint("fix what it reports, or land without --push")
                 ),
             }
             pause *= 2;

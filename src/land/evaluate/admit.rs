@@ -63,7 +63,7 @@ fn admit(
     };
     if let Some(record) = &submission.record {
         ownership::require_no_step(repo, record)?;
-        if request.moves_targets() && workspace.store.folder(record.name()).fix().exists() {
+        if request.moves_targets() && workspace.store.record_dir(record.name()).fix().exists() {
             let refusal = submission
                 .refused(LandCode::Busy, "a fix of it is under way, or was interrupted and has been edited since");
             return Ok(Err(refusal.then(format!("{} --commit", next_steps::land_again(request, submission))).into()));
@@ -89,7 +89,7 @@ fn admit(
     }
     if let Some((record, checkout)) = submission.record.as_ref().zip(checkout.as_ref())
         && let Some(dropped) =
-            FixMerges::of(&workspace.store.folder(record.name()))?.dropping_changes(repo, target, tip)?
+            FixMerges::of(&workspace.store.record_dir(record.name()))?.dropping_changes(repo, target, tip)?
     {
         return Ok(Err(drops_changes(request, submission, checkout, dropped)));
     }

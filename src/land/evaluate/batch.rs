@@ -14,13 +14,13 @@ use crate::text;
 use crate::workspace::Workspace;
 
 /// A candidate, by its index, merged on top of those before it.
-pub(crate) struct Merged {
+pub(crate) struct MergedBranch {
     pub(crate) index: usize,
     pub(crate) landing: Landing,
 }
 
 /// A candidate that gave no commit. Its reason holds only if those that were merged before it really land.
-pub(crate) struct Unmerged {
+pub(crate) struct UnmergedBranch {
     pub(crate) index: usize,
     pub(crate) merged_before: usize,
     pub(crate) onto: Oid,
@@ -37,8 +37,8 @@ pub(crate) enum UnmergedReason {
 /// Temporary commits, which no branch has yet.
 #[derive(Default)]
 pub(crate) struct Batch {
-    pub(crate) merged: Vec<Merged>,
-    pub(crate) unmerged: Vec<Unmerged>,
+    pub(crate) merged: Vec<MergedBranch>,
+    pub(crate) unmerged: Vec<UnmergedBranch>,
 }
 
 impl Batch {
@@ -62,7 +62,7 @@ impl Batch {
                     let (name, branch) = (submission.name.clone(), submission.branch.clone());
                     batch
                         .merged
-                        .push(Merged { index, landing: Landing { name, branch, tip: *tip, onto: head, commit } });
+                        .push(MergedBranch { index, landing: Landing { name, branch, tip: *tip, onto: head, commit } });
                     head = commit;
                     continue;
                 }
@@ -70,7 +70,7 @@ impl Batch {
                 Ok(Combined::Conflict(files)) => UnmergedReason::Conflict(files),
                 Err(error) => UnmergedReason::Error(error),
             };
-            batch.unmerged.push(Unmerged { index, merged_before: batch.merged.len(), onto: head, reason });
+            batch.unmerged.push(UnmergedBranch { index, merged_before: batch.merged.len(), onto: head, reason });
         }
         Ok(batch)
     }

@@ -11,14 +11,14 @@ use crate::files::{self, Access};
 use crate::git::{Branch, Oid};
 use crate::land::report::FailedCheck;
 use crate::process::family::{self, ProcessFamily};
-use crate::process::watchdog::{self, Ending};
+use crate::process::watchdog::{self, ShellEnding};
 use crate::store::{Name, Worktree, document};
 use crate::text::{self, ShownPath};
 use crate::workspace::Workspace;
 use crate::worktree::environment::Environment;
 use crate::worktree::{check_worktree, ownership};
 
-/// Of the names in `passed/`.
+/// The format version of the file names in `passed/`.
 const PASS_VERSION: u64 = 1;
 const TAIL_LINES: usize = 20;
 const KEPT_LOGS: usize = 100;
@@ -106,10 +106,10 @@ impl<'a> Checker<'a> {
             watchdog::run(command, claim.lock().share()?, log.try_clone()?, limit, &workspace.cancel)?;
         let subject = if setup.is_some() && position == 0 { "could not run: the setup hook " } else { "" };
         let how = match ending {
-            Ending::Exited(0) => None,
-            Ending::Exited(code) => Some(format!("{subject}failed with exit code {code}")),
-            Ending::TimedOut => Some(format!("{subject}timed out after {}", humantime::format_duration(limit))),
-            Ending::Signalled(signal) => {
+            ShellEnding::Exited(0) => None,
+            ShellEnding::Exited(code) => Some(format!("{subject}failed with exit code {code}")),
+            ShellEnding::TimedOut => Some(format!("{subject}timed out after {}", humantime::format_duration(limit))),
+            ShellEnding::Signalled(signal) => {
                 // The signal may have been one that the watchdog could not catch.
                 end_processes(&worktree);
                 Some(format!("{subject}was cut short by signal {signal}"))

@@ -92,7 +92,7 @@ impl<'a> Explainer<'a> {
             format!("the target {target} already fails the check by itself (it {})", check.how),
         );
         Verdict { check: Some(check.clone()), ..verdict }
-            .then(format!("# mend {target} or the check, or land a branch that mends {target}, then"))
+            .then(format!("# fix {target} or the check, or land a branch that fixes {target}, then"))
             .then(self.land_again(candidate))
     }
 
@@ -134,7 +134,9 @@ impl<'a> Explainer<'a> {
             };
             let mut steps = Vec::from_iter(is_behind.then_some(catch_up));
             steps.extend([advice.to_owned(), format!("{git} add -A"), format!("{git} {finish}")]);
-            steps.extend((is_conflict && rebases).then(|| "# repeat that each time the rebase stops, then".to_owned()));
+            if is_conflict && rebases {
+                steps.push("# repeat that each time the rebase stops, then".to_owned());
+            }
             steps
         });
         steps.push(self.land_again(candidate));

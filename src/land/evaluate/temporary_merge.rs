@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use crate::branch::merged;
 use crate::config::Strategy;
 use crate::error::{Context, Result};
-use crate::git::{Commit, Merged, Merger, Oid};
+use crate::git::{Commit, MergeResult, Merger, Oid};
 use crate::land::candidate::Candidate;
 use crate::land::request::LandRequest;
 use crate::workspace::Workspace;
@@ -74,8 +74,8 @@ impl<'a> TemporaryMerger<'a> {
 
     pub(crate) fn merge(&mut self, onto: Oid, tip: Oid, message: &str) -> Result<Combined> {
         Ok(match self.merger.merge(self.with_earlier_landings(onto, tip)?, tip)? {
-            Merged::Clean(tree) => Combined::Commit(self.write(tree, &[onto, tip], message.as_bytes(), None)?),
-            Merged::Conflict(files) => Combined::Conflict(files),
+            MergeResult::Clean(tree) => Combined::Commit(self.write(tree, &[onto, tip], message.as_bytes(), None)?),
+            MergeResult::Conflict(files) => Combined::Conflict(files),
         })
     }
 
@@ -92,9 +92,11 @@ impl<'a> TemporaryMerger<'a> {
 
     fn squash(&mut self, &Remainder { onto, ours, tip, ref commits }: &Remainder) -> Result<Combined> {
         let tree = match self.merger.merge(ours, tip)? {
-            Merged::Clean(tree) if tree == self.workspace.repo.commit(onto)?.tree => return Ok(Combined::UpToDate),
-            Merged::Clean(tree) => tree,
-            Merged::Conflict(files) => return Ok(Combined::Conflict(files)),
+            MergeResult::Clean(tree) if tree == self.workspace.repo.commit(onto)?.tree => {
+                return Ok(Combined::UpToDate);
+            }
+            MergeResult::Clean(tree) => tree,
+            MergeResult::Conflict(files) => return Ok(Combined::Conflict(files)),
         };
         let plain: Vec<_> = commits.iter().filter(|commit| commit.parents.len() < 2).collect();
         let first = plain.first().copied().or(commits.first()).context("the branch has no commit of its own")?;
@@ -109,10 +111,10 @@ impl<'a> TemporaryMerger<'a> {
         // A replay leaves merge commits out, and with them whatever was resolved in them.
         let merged = self.merger.merge(work.ours, work.tip)?;
         match (&replayed, &merged) {
-            (Combined::Commit(tip), Merged::Clean(tree)) if self.workspace.repo.commit(*tip)?.tree == *tree => {
+            (Combined::Commit(tip), MergeResult::Clean(tree)) if self.workspace.repo.commit(*tip)?.tree == *tree => {
                 return Ok(replayed);
             }
-            (_, Merged::Clean(_)) => self.workspace.reporter.warn_once(format!(
+            (_, MergeResult::Clean(_)) => self.workspace.reporter.warn_once(format!(
                 "{name}: replaying it would lose what its merge commits changed, so it is squashed"
             )),
             _ => {}
@@ -130,9 +132,9 @@ impl<'a> TemporaryMerger<'a> {
                 continue;
             }
             let tree = match self.merger.pick(head, commit)? {
-                Merged::Clean(tree) => tree,
-                Merged::Conflict(_) if self.is_applied(onto, commit)? => continue,
-                Merged::Conflict(files) => return Ok(Combined::Conflict(files)),
+                MergeResult::Clean(tree) => tree,
+                MergeResult::Conflict(_) if self.is_applied(onto, commit)? => continue,
+                MergeResult::Conflict(files) => return Ok(Combined::Conflict(files)),
             };
             // As in `git rebase`, a commit that has become empty goes, and one that always was stays.
             if tree != repo.commit(head)?.tree || commit.tree == repo.commit(parent)?.tree {
@@ -152,7 +154,7 @@ impl<'a> TemporaryMerger<'a> {
             .map(|id| (theirs.parents(id)[0], id))
             .collect();
         pairs.push((commit.parents[0], commit.id));
-        Ok(repo.patch_ids(&pairs)?.split_last().is_some_and(|(own, others)| others.contains(own)))
+        Ok(repo.patch_ids(&pairs)?.split_last().is_some_and(|(patch, others)| others.contains(patch)))
     }
 
     fn write(&self, tree: Oid, parents: &[Oid], message: &[u8], like: Option<&Commit>) -> Result<Oid> {

@@ -72,8 +72,8 @@ fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verdict) -> Res
     if !in_the_way.is_empty() {
         bail!("merging {} would overwrite {}", verdict.target, text::list_paths(&in_the_way));
     }
-    let folder = store.folder(name);
-    FixMerges::add(&folder, latest)?;
+    let record_dir = store.record_dir(name);
+    FixMerges::add(&record_dir, latest)?;
     store.begin_step(&record.worktree, Step::Merge { tip, theirs: latest })?;
     let merge = || {
         let subject = format!("Merge branch '{}' into {}", verdict.target, record.branch);
@@ -81,7 +81,7 @@ fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verdict) -> Res
         crash::point("fix-merged");
         let journal =
             FixJournal { tip, conflicts, merged_tip: repo.tip(&record.branch)?, worker: Some(record.worker.clone()) };
-        document::write_anew(&folder.fix(), &journal).map(|()| journal)
+        document::write_anew(&record_dir.fix(), &journal).map(|()| journal)
     };
     let journal = merge().inspect_err(|_| {
         workspace.reporter.warn_on_error(take_back::take_back_merge(workspace, &claim, &record, tip, latest));
@@ -172,16 +172,18 @@ pub(crate) fn commit(workspace: &Workspace, attempt: &FixAttempt) -> Result<()> 
     managed_files::commit_all_but_managed(repo, checkout, &record.worktree, &subject)?;
     crash::point("fix-committed");
 
-    let (folder, tip) =
-        (workspace.store.folder(record.name()), repo.tip(&record.branch)?.context("its branch is gone")?);
+    let (record_dir, tip) =
+        (workspace.store.record_dir(record.name()), repo.tip(&record.branch)?.context("its branch is gone")?);
     if attempt.journal.worker.is_none() {
         // The first release did not note which commit it merged.
         let made = repo.graph(&[tip], &[attempt.journal.tip])?;
-        let own = made.commits().filter(|&commit| made.parents(commit).first() == Some(&attempt.journal.tip));
-        own.filter_map(|commit| made.parents(commit).get(1)).try_for_each(|&theirs| FixMerges::add(&folder, theirs))?;
+        let merges = made.commits().filter(|&commit| made.parents(commit).first() == Some(&attempt.journal.tip));
+        merges
+            .filter_map(|commit| made.parents(commit).get(1))
+            .try_for_each(|&theirs| FixMerges::add(&record_dir, theirs))?;
     }
-    if let Some(dropped) = FixMerges::of(&folder)?.dropping_changes(repo, attempt.journal.tip, tip)? {
+    if let Some(dropped) = FixMerges::of(&record_dir)?.dropping_changes(repo, attempt.journal.tip, tip)? {
         bail!("the merge drops the changes of {} to {}", record.target, text::list_paths(&dropped.files));
     }
-    files::remove(&folder.fix())
+    files::remove(&record_dir.fix())
 }

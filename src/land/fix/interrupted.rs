@@ -27,14 +27,15 @@ pub(crate) fn conclude_all(workspace: &Workspace, request: &LandRequest) -> Resu
     let (repo, store) = (&workspace.repo, &workspace.store);
     let with_steps = store.names_with_steps()?;
     let mut attempts = Vec::new();
-    for name in store.names()?.iter().filter(|name| store.folder(name).fix().exists() || with_steps.contains(name)) {
+    for name in store.names()?.iter().filter(|name| store.record_dir(name).fix().exists() || with_steps.contains(name))
+    {
         // Whoever has the claim is seeing to the fix.
         let Some(claim) = store.try_claim(name)? else { continue };
         let Some(record) = store.find(name)?.filter(is_selected) else { continue };
         if let Some(step @ (Step::Merge { .. } | Step::TakeBack { .. })) = store.step_in(&record.worktree)? {
             workspace.reporter.warn_on_error(take_back::finish(workspace, &claim, &record, &step));
         }
-        let Some(journal) = document::read_or_report::<FixJournal>(&store.folder(name).fix(), &workspace.reporter)?
+        let Some(journal) = document::read_or_report::<FixJournal>(&store.record_dir(name).fix(), &workspace.reporter)?
         else {
             continue;
         };
@@ -76,11 +77,11 @@ fn conclude(
         // The first release kept the attempt under such a ref just before it began to take the fix back.
         None => repo.refs_under(&format!("refs/boop/fixes/{name}/"))?.is_empty(),
     };
-    let merges = FixMerges::of(&store.folder(name))?;
+    let merges = FixMerges::of(&store.record_dir(name))?;
     let last_merge = merges.last().filter(|_| has_begun);
     if has_person_committed(workspace, attempt, last_merge.and_then(|merge| merge.left_at))? {
         if attempt.checkout.files_with_new_markers(journal.tip, &journal.conflicts)?.is_empty() {
-            return files::remove(&store.folder(name).fix());
+            return files::remove(&store.record_dir(name).fix());
         }
         workspace.reporter.warn(format!("an interrupted fix of {name} was committed with conflict markers"));
     } else if has_begun && record.worker.state == State::Done {

@@ -10,7 +10,7 @@ use crate::store::{Worker, document};
 /// `fix.json` in the directory of a worktree's record.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FixJournal {
-    /// The branch's, before the merge.
+    /// The branch's tip before the merge.
     pub(crate) tip: Oid,
     pub(crate) conflicts: Vec<PathBuf>,
     /// The branch's tip after the merge, and the worker from before the fix. The first release stored neither.

@@ -2,7 +2,7 @@
 
 use super::journal::FixJournal;
 use crate::error::{Result, bail};
-use crate::git::{Merged, Merger, Oid};
+use crate::git::{MergeResult, Merger, Oid};
 use crate::store::{Claim, Record, State, Step, Worker, document};
 use crate::workspace::Workspace;
 use crate::worktree::fix_merges::FixMerges;
@@ -24,7 +24,7 @@ pub(crate) fn take_back(
     workspace.store.end_step(record.name()).map(|()| outcome)
 }
 
-/// The same for a fix that a killed command left unfinished, which was no fault of the worker's.
+/// Like [`take_back`], for a fix that a killed command left unfinished, which was no fault of the worker's.
 pub(crate) fn take_back_interrupted(
     workspace: &Workspace,
     claim: &Claim,
@@ -54,11 +54,9 @@ pub(crate) fn take_back_merge(
     workspace.cancel.check()?;
     let checkout = ownership::verify(&workspace.repo, &record.worktree)?;
     // Deleting comes first, as all else needs room.
-    workspace
-        .repo
-        .added_by_merge(tip, theirs)?
-        .iter()
-        .for_each(|file| _ = files::remove_file(&checkout.path.join(file)));
+    for file in workspace.repo.added_by_merge(tip, theirs)? {
+        files::remove_file(&checkout.path.join(file));
+    }
     workspace.store.use_reserve_if_full();
     reset(workspace, claim, record, tip, Some(theirs))?;
     workspace.store.end_step(record.name())
@@ -74,7 +72,7 @@ pub(crate) fn finish(workspace: &Workspace, claim: &Claim, record: &Record, step
         }
         &Step::Merge { tip, theirs } => reset(workspace, claim, record, tip, Some(theirs))?,
         &Step::TakeBack { from, tip, .. } if now != from && now != Some(tip) => {
-            let merged = FixMerges::of(&workspace.store.folder(name))?.last().map(|merge| merge.theirs);
+            let merged = FixMerges::of(&workspace.store.record_dir(name))?.last().map(|merge| merge.theirs);
             return leave_to_person(workspace, record, tip, merged);
         }
         Step::TakeBack { tip, worker, .. } => {
@@ -91,40 +89,40 @@ pub(crate) fn finish(workspace: &Workspace, claim: &Claim, record: &Record, step
 /// A person has committed since the step was cut short. The journal of a fix has the next `land` look for markers.
 fn leave_to_person(workspace: &Workspace, record: &Record, tip: Oid, merged: Option<Oid>) -> Result<()> {
     let conflicts = match merged.map(|theirs| Merger::new(&workspace.repo).merge(tip, theirs)).transpose()? {
-        Some(Merged::Conflict(files)) => files,
+        Some(MergeResult::Conflict(files)) => files,
         _ => Vec::new(),
     };
     let journal = FixJournal { tip, conflicts, merged_tip: Some(tip), worker: Some(record.worker.clone()) };
-    document::write_anew(&workspace.store.folder(record.name()).fix(), &journal)?;
+    document::write_anew(&workspace.store.record_dir(record.name()).fix(), &journal)?;
     workspace.store.end_step(record.name())
 }
 
 /// Can be repeated from any point. `merged` is the commit of a merge that may be half written.
 fn reset(workspace: &Workspace, _claim: &Claim, record: &Record, tip: Oid, merged: Option<Oid>) -> Result<String> {
-    let (repo, folder) = (&workspace.repo, workspace.store.folder(record.name()));
+    let (repo, record_dir) = (&workspace.repo, workspace.store.record_dir(record.name()));
     let checkout = ownership::verify(repo, &record.worktree)?;
     let kept = format!("refs/boop/fixes/{}/{}", record.name(), text::random_hex(6));
     let written = merged.map(|theirs| repo.added_by_merge(tip, theirs)).transpose()?.unwrap_or_default();
-    let own = managed_files::visible(&checkout, &record.worktree)?;
-    let shelf = repo.shelve(&checkout, &record.branch, &own, &written)?;
-    let is_kept = repo.keep_shelf(shelf, tip, &kept)?;
+    let managed = managed_files::visible(&checkout, &record.worktree)?;
+    let snapshot = repo.snapshot_worktree(&checkout, &record.branch, &managed, &written)?;
+    let is_kept = repo.keep_snapshot(snapshot, tip, &kept)?;
     crash::point("fix-shelved");
-    repo.reset_from_shelf(&checkout, shelf, &record.branch, tip)?;
+    repo.reset_from_snapshot(&checkout, snapshot, &record.branch, tip)?;
     crash::point("fix-reset");
-    if let Some(theirs) = FixMerges::of(&folder)?.last().map(|merge| merge.theirs)
+    if let Some(theirs) = FixMerges::of(&record_dir)?.last().map(|merge| merge.theirs)
         && !repo.contains(tip, theirs)?
     {
-        FixMerges::forget(&folder, theirs)?;
+        FixMerges::forget(&record_dir, theirs)?;
     }
-    files::remove(&folder.fix())?;
-    files::sync::names(&folder.fix())?;
+    files::remove(&record_dir.fix())?;
+    files::sync::names(&record_dir.fix())?;
     Ok(format!(
         "the branch is as it was{}",
         if is_kept { format!(", and the attempt is in {kept}") } else { String::new() }
     ))
 }
 
-/// Only a person, or time, clears a worker that is blocked or limited.
+/// Gives the worker back its state from before the fix. Only a person, or time, clears one that is blocked or limited.
 fn revive(workspace: &Workspace, record: &Record, earlier: Option<&Worker>) -> Result<()> {
     worker::transition(&workspace.repo, &workspace.store, record.name(), |worker| {
         if let Some(earlier) = earlier.filter(|_| !matches!(worker.state, State::Blocked | State::Limited)) {

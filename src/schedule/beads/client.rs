@@ -14,6 +14,7 @@ use crate::store::Variables;
 use crate::text;
 use crate::workspace::Workspace;
 
+/// An issue's status in beads.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Status {
@@ -25,6 +26,7 @@ pub(super) enum Status {
     Other(String),
 }
 
+/// The types of issue that a loop treats apart.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum IssueType {
@@ -35,6 +37,7 @@ pub(super) enum IssueType {
     Other,
 }
 
+/// An issue, as `bd --json` prints it.
 #[derive(Debug, Clone, Deserialize)]
 pub(super) struct Issue {
     pub(super) id: TaskId,
@@ -53,7 +56,7 @@ pub(super) struct Issue {
     dependencies: Option<Vec<Dependency>>,
 }
 
-/// Only `show` gives these keys.
+/// Something that an issue depends on. Only `bd show` gives these keys.
 #[derive(Debug, Clone, Deserialize)]
 struct Dependency {
     status: Option<Status>,
@@ -73,6 +76,7 @@ fn default_priority() -> i64 {
     DEFAULT_PRIORITY
 }
 
+/// Runs `bd` for one loop.
 pub(super) struct Client {
     main: PathBuf,
     database: PathBuf,
@@ -110,7 +114,7 @@ impl Client {
         Client { actor: format!("{}-{}", self.actor, &text::digest(source)[..4]), ..self }
     }
 
-    /// With these, `bd` in a worktree uses the same database, and starts no server of its own.
+    /// The variables with which `bd` in a worktree uses the same database, and starts no server of its own.
     pub(super) fn variables(&self) -> Variables {
         Variables::from([
             ("BEADS_DIR".to_owned(), self.database.display().to_string()),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use client::Client;
-use source::{Scope, Tracker};
+use source::{IssueScope, Tracker};
 
 use super::draft::{self, Draft};
 use super::graph::TaskGraph;
@@ -20,7 +20,7 @@ use super::source::Source;
 use super::task::{Progress, Task, TaskId};
 use super::{drive, scripts};
 use crate::error::{Context, Result};
-use crate::store::Mode;
+use crate::store::CreatedBy;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -49,7 +49,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest) -> Result<R
         client.require_server_mode()?;
     }
     let mut policy = SourcePolicy {
-        mode: Mode::Prefix,
+        mode: CreatedBy::Prefix,
         worktree_mode: request.worktree_mode,
         env: client.variables(),
         work_and_flow: None,
@@ -57,16 +57,16 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest) -> Result<R
     };
     let (label, scope, brief) = match &request.backlog {
         Backlog::Prefix(prefix) => {
-            (TaskId(prefix.trim_end_matches(['-', '.']).to_owned()), Scope::Prefix(prefix.clone()), None)
+            (TaskId(prefix.trim_end_matches(['-', '.']).to_owned()), IssueScope::Prefix(prefix.clone()), None)
         }
         Backlog::WorkAndFlow(work, flow) => {
             let brief = String::from_utf8_lossy(&draft::read_document(workspace, flow)?).into_owned();
             let Some(feature) = feature_for(workspace, &client, options, work, &brief)? else {
                 return Ok(RunOutcome::default());
             };
-            policy.mode = Mode::WorkFlow;
+            policy.mode = CreatedBy::WorkFlow;
             policy.work_and_flow = workspace.find(work, Path::is_file).zip(workspace.find(flow, Path::is_file));
-            (feature.clone(), Scope::Feature(feature), Some(brief))
+            (feature.clone(), IssueScope::Feature(feature), Some(brief))
         }
     };
     // A loop that lands throws worktrees away, and so must not know the one that another has left for review.
@@ -82,7 +82,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest) -> Result<R
         brief,
         is_dry_run,
         poll_interval,
-        memory: Default::default(),
+        cache: Default::default(),
     };
     if options.dry_run {
         let mut tasks = tracker.tasks()?.unwrap_or_default();

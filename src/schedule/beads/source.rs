@@ -14,28 +14,30 @@ use crate::store::TaskState;
 /// A longer list is not asked for after each issue, or the cost would grow with its square.
 const ASKS_PER_LIST: usize = 100;
 
-pub(super) enum Scope {
+/// Which issues are a loop's to work on.
+pub(super) enum IssueScope {
     /// Issues whose id, or an ancestor's, starts so.
     Prefix(String),
     /// An issue and all below it.
     Feature(TaskId),
 }
 
+/// The beads tracker as a [`Source`].
 pub(super) struct Tracker<'a> {
     pub(super) client: &'a Client,
     pub(super) reporter: &'a Reporter,
     pub(super) run_store: &'a RunStore,
-    pub(super) scope: Scope,
+    pub(super) scope: IssueScope,
     pub(super) takes_features: bool,
     pub(super) brief: Option<String>,
     pub(super) is_dry_run: bool,
     pub(super) poll_interval: Duration,
-    pub(super) memory: Memory,
+    pub(super) cache: TrackerCache,
 }
 
 /// What the tracker has said. Each question costs a start of `bd`.
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct TrackerCache {
     /// `None` when it is time to ask again.
     asked: Option<Instant>,
     /// How many more issues may end before that.
@@ -46,7 +48,7 @@ pub(super) struct Memory {
     has_children: HashMap<TaskId, bool>,
 }
 
-impl Memory {
+impl TrackerCache {
     fn forget_parent_of(&mut self, issue: &Issue) {
         if let Some(parent) = &issue.parent {
             self.has_children.remove(parent);
@@ -56,20 +58,20 @@ impl Memory {
 
 impl Tracker<'_> {
     fn is_in_scope(&mut self, issue: &Issue) -> Result<bool> {
-        self.memory.parents.insert(issue.id.clone(), issue.parent.clone());
+        self.cache.parents.insert(issue.id.clone(), issue.parent.clone());
         let (mut next, mut seen) = (Some(issue.id.clone()), Vec::new());
         while let Some(id) = next.filter(|id| !seen.contains(id)) {
             let is_match = match &self.scope {
-                Scope::Prefix(prefix) => id.0.starts_with(prefix),
-                Scope::Feature(feature) => id == *feature,
+                IssueScope::Prefix(prefix) => id.0.starts_with(prefix),
+                IssueScope::Feature(feature) => id == *feature,
             };
             if is_match {
                 return Ok(true);
             }
-            if !self.memory.parents.contains_key(&id) {
-                self.memory.parents.insert(id.clone(), self.client.show(&id)?.parent);
+            if !self.cache.parents.contains_key(&id) {
+                self.cache.parents.insert(id.clone(), self.client.show(&id)?.parent);
             }
-            next = self.memory.parents[&id].clone();
+            next = self.cache.parents[&id].clone();
             seen.push(id);
         }
         Ok(false)
@@ -89,18 +91,18 @@ impl Tracker<'_> {
                 continue;
             }
             let is_feature = issue.issue_type == IssueType::Feature;
-            if is_feature && !self.memory.has_children.contains_key(&issue.id) {
+            if is_feature && !self.cache.has_children.contains_key(&issue.id) {
                 let children = self.client.children(&issue.id)?.unwrap_or_default();
                 let is_finished = !children.is_empty() && children.iter().all(|child| child.status == Status::Closed);
                 if is_finished && !self.is_dry_run {
                     self.client.close(&issue.id, "All of its children are closed")?;
                     self.reporter.progress(format!("{}: closed, as all of its children are", issue.id));
-                    self.memory.forget_parent_of(&issue);
+                    self.cache.forget_parent_of(&issue);
                     return Ok(None);
                 }
-                self.memory.has_children.insert(issue.id.clone(), !children.is_empty());
+                self.cache.has_children.insert(issue.id.clone(), !children.is_empty());
             }
-            if !is_feature || (self.takes_features && !self.memory.has_children[&issue.id]) {
+            if !is_feature || (self.takes_features && !self.cache.has_children[&issue.id]) {
                 workable.push(issue);
             }
         }
@@ -151,9 +153,9 @@ fn task_of(issue: &Issue, is_reopened: bool) -> Task {
 
 impl Source for Tracker<'_> {
     fn tasks(&mut self) -> Result<Option<Vec<Task>>> {
-        match self.memory.asked {
+        match self.cache.asked {
             Some(asked) if asked.elapsed() < self.poll_interval => return Ok(None),
-            Some(_) => self.memory.has_children.clear(),
+            Some(_) => self.cache.has_children.clear(),
             None => {}
         }
         let issues = loop {
@@ -161,9 +163,9 @@ impl Source for Tracker<'_> {
                 break issues;
             }
         };
-        (self.memory.asked, self.memory.endings_left) = (Some(Instant::now()), issues.len() / ASKS_PER_LIST);
+        (self.cache.asked, self.cache.endings_left) = (Some(Instant::now()), issues.len() / ASKS_PER_LIST);
         let mut tasks: Vec<_> = issues.iter().map(|issue| task_of(issue, true)).collect();
-        if !std::mem::replace(&mut self.memory.has_read_progress, true) {
+        if !std::mem::replace(&mut self.cache.has_read_progress, true) {
             let in_hand = self.in_hand(&issues)?;
             tasks.extend(in_hand.iter().map(|issue| task_of(issue, false)));
         }
@@ -177,7 +179,7 @@ impl Source for Tracker<'_> {
     fn claim(&mut self, id: &TaskId) -> Result<bool> {
         // bd's own claim looks only at the assignee, and would reopen a closed issue.
         let Some(issue) = self.client.find(id)? else {
-            self.memory.asked = None;
+            self.cache.asked = None;
             return Ok(false);
         };
         if self.is_ours(&issue) {
@@ -189,8 +191,8 @@ impl Source for Tracker<'_> {
             && issue.issue_type == IssueType::Feature
             && self.client.children(id)?.is_some_and(|children| !children.is_empty());
         if is_parent || (issue.status != Status::Open && !is_blocked_by_us) {
-            self.memory.has_children.remove(id);
-            self.memory.asked = None;
+            self.cache.has_children.remove(id);
+            self.cache.asked = None;
             return Ok(false);
         }
         if issue.assignee.as_ref() == Some(&self.client.actor) {
@@ -199,7 +201,7 @@ impl Source for Tracker<'_> {
         let Err(error) = self.client.claim(id) else { return Ok(true) };
         // A loser of the race gets one of several errors, so the issue itself has to tell.
         let issue = self.client.show(id)?;
-        self.memory.asked = None;
+        self.cache.asked = None;
         if issue.assignee.is_none() && issue.status == Status::Open { Err(error) } else { Ok(self.is_ours(&issue)) }
     }
 
@@ -222,12 +224,12 @@ impl Source for Tracker<'_> {
     }
 
     fn report(&mut self, progress: &Progress) -> Result<()> {
-        match self.memory.endings_left.checked_sub(1) {
-            Some(left) => self.memory.endings_left = left,
-            None => self.memory.asked = None,
+        match self.cache.endings_left.checked_sub(1) {
+            Some(left) => self.cache.endings_left = left,
+            None => self.cache.asked = None,
         }
         let Some(issue) = self.client.find(&progress.id)? else { return Ok(()) };
-        self.memory.forget_parent_of(&issue);
+        self.cache.forget_parent_of(&issue);
         // A status that the agent or a person has set stands.
         if !self.is_ours(&issue) {
             return Ok(());

@@ -23,7 +23,7 @@ use crate::schedule::source::Source;
 use crate::schedule::step::{Effect, Event, Rules, Scheduler, TaskPhase};
 use crate::schedule::task::{Progress, Task};
 use crate::schedule::{scripts, shared_worktree};
-use crate::store::{Mode, Name, TaskState};
+use crate::store::{CreatedBy, Name, TaskState};
 use crate::trash::sweeper;
 use crate::workspace::Workspace;
 use crate::worktree::spare::SpareOwner;
@@ -118,7 +118,7 @@ fn rules(workspace: &Workspace, options: &ScheduleOptions, policy: &SourcePolicy
         fixes: options.land.fix_rounds > 0,
         resume_limit: policy.resume_limit,
         keeps_going: options.keeps_going,
-        is_tracker: policy.mode != Mode::Run,
+        is_tracker: policy.mode != CreatedBy::Run,
     }
 }
 

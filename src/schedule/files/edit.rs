@@ -16,6 +16,7 @@ use crate::text::{self, quote};
 use crate::worker;
 use crate::workspace::Workspace;
 
+/// A change that a person makes to a task's state.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Edit {
     Cancel,
@@ -25,7 +26,9 @@ pub(crate) enum Edit {
 /// The folders that have been run, or else `tasks`.
 pub(crate) fn known_folders(workspace: &Workspace) -> Result<Vec<TaskFolder>> {
     let mut names: Vec<_> = RunStore::all_meta(&workspace.store)?.into_iter().filter_map(|meta| meta.folder).collect();
-    names.extend(names.is_empty().then(|| "tasks".into()));
+    if names.is_empty() {
+        names.push("tasks".into());
+    }
     let mut folders = names
         .iter()
         .map(|name| TaskFolder::at(workspace, &workspace.repo.main_or_root().join(name)))

@@ -22,14 +22,14 @@ const MAX_TASKS: usize = 10_000;
 #[derive(Clone)]
 pub(crate) struct TaskFolder {
     pub(in crate::schedule) path: PathBuf,
-    /// From the top of the checkout that it is in, so that every worktree's copy is the same folder.
+    /// Its path from the top of the checkout that it is in, so that every worktree's copy is the same folder.
     pub(crate) name: PathBuf,
     /// An agent filled it, so no link in it is the user's.
     is_drafted: bool,
 }
 
 impl TaskFolder {
-    /// It need not exist yet.
+    /// The folder that the user means by `given`. It need not exist yet.
     pub(crate) fn at(workspace: &Workspace, given: &Path) -> Result<TaskFolder> {
         let path = workspace.find(given, Path::is_dir).unwrap_or_else(|| workspace.directory.join(given));
         workspace.refuse_escapes(&[&path])?;

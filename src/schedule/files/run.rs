@@ -12,7 +12,7 @@ use crate::schedule::report::RunOutcome;
 use crate::schedule::scripts::ScriptNotices;
 use crate::schedule::source::Source;
 use crate::schedule::task::{Task, TaskId};
-use crate::store::{Mode, Name};
+use crate::store::{CreatedBy, Name};
 use crate::workspace::Workspace;
 
 /// `--watch` looks this often, and takes files that were the same at two looks.
@@ -94,7 +94,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, folder: &TaskFolder, options: &Sch
     let run_store = folder.run_store(workspace);
     run_store.update_meta(|meta| meta.folder = Some(folder.name.clone()))?;
     let policy = SourcePolicy {
-        mode: Mode::Run,
+        mode: CreatedBy::Run,
         worktree_mode: WorktreeMode::Fresh,
         env: Default::default(),
         work_and_flow: None,

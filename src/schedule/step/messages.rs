@@ -1,9 +1,6 @@
 //! What the scheduler is told, and what it asks for.
 
-use std::fmt;
-
 use super::ending::WorkerEnd;
-use crate::config::Dollars;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::task::TaskId;
 use crate::store::TaskState;
@@ -98,24 +95,4 @@ pub(crate) enum Start {
     /// In the worktree of its last attempt.
     Resume,
     Afresh,
-}
-
-/// Why no more tasks start.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Halt {
-    MaxTasks(usize),
-    MaxCost(Dollars),
-    UsageLimit(TaskId),
-    Error,
-}
-
-impl fmt::Display for Halt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Halt::MaxTasks(max) => write!(f, "--max {max} was reached"),
-            Halt::MaxCost(max) => write!(f, "--max-cost ${:.2} was reached", max.0),
-            Halt::UsageLimit(id) => write!(f, "{id} hit a usage limit"),
-            Halt::Error => f.write_str("an error stopped the run"),
-        }
-    }
 }

@@ -10,7 +10,7 @@ mod scheduler;
 mod tests;
 
 pub(super) use ending::{Rules, WorkerEnd};
-pub(crate) use messages::Halt;
+
 pub(super) use messages::{Effect, Event, ListedTask, QueueAnswer, Start};
 #[cfg(test)]
 pub(super) use ready_set::ReadySet;

@@ -8,13 +8,13 @@ use crate::store::TaskState;
 /// Tasks by their positions in the graph.
 #[derive(Default)]
 pub(crate) struct ReadySet {
-    entries: Vec<Entry>,
+    nodes: Vec<Node>,
     /// By priority, then by position.
     ready: BTreeSet<(i64, usize)>,
     counts: HashMap<TaskState, usize>,
 }
 
-struct Entry {
+struct Node {
     state: TaskState,
     priority: i64,
     unmet_needs: usize,
@@ -24,30 +24,32 @@ struct Entry {
 impl ReadySet {
     /// With every task pending.
     pub(crate) fn new(graph: &TaskGraph) -> ReadySet {
-        let entry = |(needs, &priority): (&Vec<usize>, &i64)| Entry {
+        let node = |(needs, &priority): (&Vec<usize>, &i64)| Node {
             state: TaskState::Pending,
             priority,
             unmet_needs: needs.len(),
             dependants: Vec::new(),
         };
-        let entries: Vec<_> = graph.needs.iter().zip(&graph.priorities).map(entry).collect();
-        let counts = HashMap::from([(TaskState::Pending, entries.len())]);
-        let mut ready_set = ReadySet { entries, ready: BTreeSet::new(), counts };
+        let nodes: Vec<_> = graph.needs.iter().zip(&graph.priorities).map(node).collect();
+        let counts = HashMap::from([(TaskState::Pending, nodes.len())]);
+        let mut ready_set = ReadySet { nodes, ready: BTreeSet::new(), counts };
         for (index, needs) in graph.needs.iter().enumerate() {
-            needs.iter().for_each(|&needed| ready_set.entries[needed].dependants.push(index));
+            for &needed in needs {
+                ready_set.nodes[needed].dependants.push(index);
+            }
             ready_set.update_readiness(index);
         }
         ready_set
     }
 
     pub(crate) fn set(&mut self, index: usize, state: TaskState) {
-        let before = std::mem::replace(&mut self.entries[index].state, state);
+        let before = std::mem::replace(&mut self.nodes[index].state, state);
         *self.counts.entry(before).or_default() -= 1;
         *self.counts.entry(state).or_default() += 1;
         self.update_readiness(index);
         if before.satisfies() != state.satisfies() {
-            for dependant in self.entries[index].dependants.clone() {
-                let unmet = &mut self.entries[dependant].unmet_needs;
+            for dependant in self.nodes[index].dependants.clone() {
+                let unmet = &mut self.nodes[dependant].unmet_needs;
                 *unmet = if state.satisfies() { *unmet - 1 } else { *unmet + 1 };
                 self.update_readiness(dependant);
             }
@@ -55,7 +57,7 @@ impl ReadySet {
     }
 
     fn update_readiness(&mut self, index: usize) {
-        let Entry { state, priority, unmet_needs, .. } = self.entries[index];
+        let Node { state, priority, unmet_needs, .. } = self.nodes[index];
         if state == TaskState::Pending && unmet_needs == 0 {
             self.ready.insert((priority, index));
         } else {

@@ -3,9 +3,10 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::ending::{self, Judgement, Rules, WorkerEnd};
-use super::messages::{Effect, Event, Halt, ListedTask, QueueAnswer, Start};
+use super::messages::{Effect, Event, ListedTask, QueueAnswer, Start};
 use super::ready_set::ReadySet;
 use crate::schedule::graph::TaskGraph;
+use crate::schedule::halt::Halt;
 use crate::schedule::task::TaskId;
 use crate::store::TaskState;
 
@@ -33,7 +34,7 @@ impl TaskPhase {
 }
 
 #[derive(Default)]
-struct Entry {
+struct TaskEntry {
     phase: TaskPhase,
     stored: TaskState,
     is_cancelled: bool,
@@ -42,7 +43,7 @@ struct Entry {
     resumes: u32,
 }
 
-impl Entry {
+impl TaskEntry {
     fn state(&self) -> TaskState {
         match self.phase {
             TaskPhase::Elsewhere => TaskState::Skipped,
@@ -58,7 +59,7 @@ impl Entry {
 pub(crate) struct Scheduler {
     rules: Rules,
     /// In the order of the graph.
-    tasks: IndexMap<TaskId, Entry>,
+    tasks: IndexMap<TaskId, TaskEntry>,
     ready: ReadySet,
     /// The tasks that are under way, in the order in which they entered their phases. No step reads all tasks.
     active: IndexSet<TaskId>,
@@ -109,7 +110,7 @@ impl Scheduler {
 
     /// The task's state as far as this run goes.
     pub(crate) fn state(&self, id: &TaskId) -> TaskState {
-        self.tasks.get(id).map(Entry::state).unwrap_or_default()
+        self.tasks.get(id).map(TaskEntry::state).unwrap_or_default()
     }
 
     pub(crate) fn has_handled(&self, id: &TaskId) -> bool {
@@ -144,7 +145,7 @@ impl Scheduler {
         self.rules.jobs.saturating_sub(self.active.iter().filter(has_slot).count())
     }
 
-    fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut Entry)) {
+    fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut TaskEntry)) {
         let Some((index, _, task)) = self.tasks.get_full_mut(id) else { return };
         change(task);
         // One that is under way must not start again, whatever is stored of it so far.

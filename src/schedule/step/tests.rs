@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::config::Dollars;
 use crate::schedule::graph::TaskGraph;
+use crate::schedule::halt::Halt;
 use crate::schedule::task::{Task, TaskId};
 use crate::store::{State, TaskState};
 

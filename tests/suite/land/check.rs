@@ -152,14 +152,14 @@ fn a_broken_target_blames_no_branch_and_a_mending_one_lands() {
     world.commit("broken", "yes\n");
     world.configure("[land]\nverify = 'test ! -e broken && test ! -e bad'\n");
     branches_adding(&world, "a b bad");
-    branch(&world, "mend", "git rm -q broken");
+    branch(&world, "fix", "git rm -q broken");
     let before = world.rev("main");
     let report = world.boop("land a b").json_exiting(3);
     assert_eq!(outcomes(&report), ["refused"; 2]);
     assert_has(&report["results"][1]["reason"], "main already fails the check by itself");
     assert_eq!(world.rev("main"), before);
 
-    let report = world.boop("land a bad mend b").json_exiting(3);
+    let report = world.boop("land a bad fix b").json_exiting(3);
     assert_eq!(outcomes(&report), ["landed", "verify-failed", "landed", "landed"]);
     assert_eq!(world.sh("ls"), "README\na\nb");
 }

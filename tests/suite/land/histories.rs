@@ -10,7 +10,7 @@ use crate::support::World;
 const PATHS: [&str; 6] = ["a", "b", "list.union", "dir/c", "dir/d", "other"];
 const BRANCHES: [&str; 4] = ["main", "one", "two", "three"];
 
-/// A shell line that changes some files. One that does not apply fails, and is passed over.
+/// A shell line that changes some files. One that does not apply fails, and is skipped.
 fn change() -> impl Strategy<Value = String> {
     let path = || prop::sample::select(&PATHS[..]);
     prop_oneof![

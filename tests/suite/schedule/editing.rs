@@ -9,7 +9,7 @@ fn cancel_and_retry_reach_a_run_that_is_under_way() {
     world.task("a", "", &format!("{GATE}touch a"));
     world.task("b", "needs: a", "touch b");
     world.task("c", "needs: b", "touch c");
-    world.task("d", "", "test -e $TEST_ROOT/mended; touch d");
+    world.task("d", "", "test -e $TEST_ROOT/fixed; touch d");
     let run = world.run("--json").start();
     world.await_states("a:running b:pending c:pending d:failed");
     world.boop("task cancel b a").fails(1, "a cannot be cancelled: it is running");
@@ -18,7 +18,7 @@ fn cancel_and_retry_reach_a_run_that_is_under_way() {
     world.await_states("a:running b:pending c:pending d:failed");
 
     assert_eq!(states(&world.boop("task cancel tasks/b.md").json()), "b:cancelled");
-    world.write("../mended", "");
+    world.write("../fixed", "");
     world.boop("task retry tasks d").ok();
     world.await_states("a:running b:cancelled c:landed d:landed");
     world.boop("task cancel c").fails(1, "it has landed");

@@ -21,7 +21,7 @@ pub(super) struct Plan {
 pub(super) enum Exit {
     Success,
     NeedsPerson,
-    /// A repeat passes over a worker whose failed fix the killed command had already taken back.
+    /// A repeat skips a worker whose failed fix the killed command had already taken back.
     NeedsPersonOnce,
 }
 

@@ -53,7 +53,7 @@ fn every_value_of_the_target_must_have_passed_the_check() {
 #[test]
 fn a_logged_pass_excuses_no_flaw() {
     for flaw in ["BROKEN", "<<<<<<< HEAD"] {
-        assert_eq!(broken_by(&stage(), &format!("land '{flaw}'; pass; land mended; pass")), [Rule::TargetIsGood]);
+        assert_eq!(broken_by(&stage(), &format!("land '{flaw}'; pass; land fixed; pass")), [Rule::TargetIsGood]);
     }
 }
 

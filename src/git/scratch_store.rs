@@ -9,13 +9,14 @@ use tempfile::TempDir;
 
 use super::command::Git;
 use super::diff::{self, Change};
-use super::{Changes, Checkout, Merged, Merger, Oid, Repo, merge};
+use super::{Changes, Checkout, MergeResult, Merger, Oid, Repo, merge};
 use crate::error::{Context, Result};
 use crate::files::{self, Access};
 
 /// Hashing a larger uncommitted file would make every look slow.
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
+/// The lines that a diff adds and removes.
 #[derive(Debug, Clone, Copy, Default, Serialize, PartialEq, JsonSchema)]
 pub(crate) struct LineCounts {
     pub(crate) added: u64,
@@ -23,20 +24,23 @@ pub(crate) struct LineCounts {
 }
 
 /// A temporary object store on top of the repository's.
-pub(crate) struct Trial<'a> {
+pub(crate) struct ScratchStore<'a> {
     repo: &'a Repo,
     /// `None` on a full disk. Then only what is committed can be looked at.
     objects: Option<TempDir>,
 }
 
-impl<'a> Trial<'a> {
-    pub(crate) fn new(repo: &'a Repo) -> Trial<'a> {
+impl<'a> ScratchStore<'a> {
+    pub(crate) fn new(repo: &'a Repo) -> ScratchStore<'a> {
         let make = || -> Result<TempDir> {
             let (objects, shared) = (files::scratch_directory()?, repo.common_dir.join("objects"));
             let alternates = objects.path().join("info/alternates");
             files::replace(&alternates, shared.as_os_str().as_encoded_bytes(), Access::Usual).map(|()| objects)
         };
-        Trial { repo, objects: repo.reporter.warn_once_on_error(make().context("uncommitted work is not counted")) }
+        ScratchStore {
+            repo,
+            objects: repo.reporter.warn_once_on_error(make().context("uncommitted work is not counted")),
+        }
     }
 
     fn inside(&self, git: Git) -> Git {
@@ -91,7 +95,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Merges each pair with the attributes of `target`.
-    pub(crate) fn merge(&self, target: Oid, pairs: &[(Oid, Oid)]) -> Result<Vec<Merged>> {
+    pub(crate) fn merge(&self, target: Oid, pairs: &[(Oid, Oid)]) -> Result<Vec<MergeResult>> {
         if pairs.is_empty() {
             return Ok(Vec::new());
         }
