@@ -58,7 +58,12 @@ impl Reporter {
 
     /// Warns of a lasting condition, such as a damaged file, which one call may meet many times.
     pub(crate) fn warn_once(&self, text: impl AsRef<str>) {
-        let is_new = self.said_once.lock().unwrap_or_else(PoisonError::into_inner).insert(text.as_ref().to_owned());
+        self.warn_once_of(text.as_ref(), text.as_ref());
+    }
+
+    /// Warns only the first time that `subject` comes up, in whatever words.
+    pub(crate) fn warn_once_of(&self, subject: &str, text: impl AsRef<str>) {
+        let is_new = self.said_once.lock().unwrap_or_else(PoisonError::into_inner).insert(subject.to_owned());
         if is_new {
             self.warn(text);
         }

@@ -54,6 +54,11 @@ pub(crate) fn shortened(text: &str, columns: usize) -> String {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
+pub(crate) fn last_lines(text: &str, count: usize) -> String {
+    let all: Vec<_> = text.trim_end().lines().collect();
+    all[all.len().saturating_sub(count)..].join("\n")
+}
+
 pub(crate) fn count(number: usize, noun: &str) -> String {
     match (number, noun.ends_with("ch")) {
         (1, _) => format!("1 {noun}"),
@@ -151,6 +156,32 @@ pub(crate) use display_as_serialized;
 /// Like [`list`], for paths.
 pub(crate) fn list_paths(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
     list(paths.into_iter().map(|path| path.as_ref().display().to_string()))
+}
+
+/// Whether `content` spells out `directory`, or a path in it. A longer name that starts alike does not count.
+pub(crate) fn mentions_path(content: &[u8], directory: &Path) -> bool {
+    !places_of_path(&String::from_utf8_lossy(content), &directory.to_string_lossy()).is_empty()
+}
+
+/// `text` with each mention of the directory `old` changed to `new`.
+pub(crate) fn replace_path(text: &str, old: &str, new: &str) -> String {
+    let mut replaced = text.to_owned();
+    for at in places_of_path(text, old).into_iter().rev() {
+        replaced.replace_range(at..at + old.len(), new);
+    }
+    replaced
+}
+
+fn places_of_path(text: &str, directory: &str) -> Vec<usize> {
+    let goes_on =
+        |at: &usize| text[at + directory.len()..].starts_with(|c: char| c.is_alphanumeric() || "._-".contains(c));
+    text.match_indices(directory).map(|(at, _)| at).filter(|at| !goes_on(at)).collect()
+}
+
+/// The words of a shell line that could be paths, without a leading `./`.
+pub(crate) fn words_of(line: &str) -> impl Iterator<Item = &str> {
+    let words = line.split(|c: char| c.is_whitespace() || ";&|()<>=\"'`".contains(c));
+    words.map(|word| word.trim_start_matches("./")).filter(|word| !word.is_empty())
 }
 
 /// A path in a report. Bytes that are not UTF-8 are replaced, as JSON cannot hold them.

@@ -105,21 +105,47 @@ pub(crate) fn learn_default_target(workspace: &Workspace) -> Result<()> {
     let remembered = choice.fetched_heads(workspace)?;
     if let Some(remote) = choice.remote.as_ref().filter(|_| choice.branch.is_none() && remembered.default.is_none()) {
         match workspace.repo.query_heads(remote, workspace.config.remote_timeout) {
-            Ok(asked) => remember_default(workspace, remote, &remembered, &asked),
+            Ok(asked) => remember_default(workspace, remote, &asked),
             Err(error) => warn_offline(workspace, remote, &error),
         }
     }
     Ok(())
 }
 
-/// git sets `REMOTE/HEAD` only when cloning. Without it, verbs that use no network would take the checked-out branch for the target.
-fn remember_default(workspace: &Workspace, remote: &Remote, remembered: &RemoteHeads, asked: &RemoteHeads) {
-    let is_fetched =
-        |branch: &&Branch| workspace.repo.read_ref(&remote.tracking_ref(branch)).is_ok_and(|tip| tip.is_some());
-    if let Some(default) = asked.default.as_ref().filter(|_| remembered.default.is_none()).filter(is_fetched) {
-        // Another command may be doing the same.
-        let _ = workspace.repo.remember_default(remote, default);
+/// Keeps `REMOTE/HEAD` at the remote's default branch, which is how verbs that use no network know the target.
+///
+/// git sets it only when cloning.
+pub(crate) fn remember_default(workspace: &Workspace, remote: &Remote, asked: &RemoteHeads) {
+    let repo = &workspace.repo;
+    let remember = |default: &Branch| {
+        if repo.follow_ref(&format!("refs/remotes/{remote}/HEAD"))? == Some(remote.tracking_ref(default)) {
+            return Ok(());
+        }
+        if repo.read_ref(&remote.tracking_ref(default))?.is_none() {
+            fetch(workspace, remote, default, asked.branches[default])?;
+        }
+        repo.remember_default(remote, default)
+    };
+    // Another command may be doing the same.
+    if let Some(Err(error)) = asked.default.as_ref().map(remember) {
+        log::debug!("{error:#}");
     }
+}
+
+/// In a fork, the target follows another remote than the default one, which may be far behind.
+fn warn_of_other_upstream(workspace: &Workspace, choice: &BaseChoice, target: &Branch, start: Oid) -> Result<()> {
+    let repo = &workspace.repo;
+    if let Some((remote, branch)) = repo.upstream_of(target)?
+        && !choice.insists_on_remote
+        && Some(&remote) != choice.remote.as_ref()
+        && let Some(theirs) = repo.read_ref(&remote.tracking_ref(&branch))?
+        && !repo.contains(start, theirs)?
+    {
+        workspace.reporter.warn_once(format!(
+            "{target} tracks {remote}/{branch}, which has commits that the start lacks; pull them, or set remote = \"{remote}\""
+        ));
+    }
+    Ok(())
 }
 
 /// Whether a worktree's `start` is further on than `tip`, the commit that its target has been brought to.
@@ -183,7 +209,7 @@ fn resolve_choice(workspace: &Workspace, choice: &BaseChoice, network: Network) 
         }
     }
     if let Some((remote, asked)) = choice.remote.as_ref().zip(asked.as_ref()).filter(|_| network == Network::Fetch) {
-        remember_default(workspace, remote, &remembered, asked);
+        remember_default(workspace, remote, asked);
     }
     let ours = repo.tip(&target)?.filter(|_| !choice.insists_on_remote);
     let start = match (ours, theirs) {
@@ -198,6 +224,7 @@ fn resolve_choice(workspace: &Workspace, choice: &BaseChoice, network: Network) 
         (Some(tip), _) | (None, Some(tip)) => tip,
         (None, None) => return Err(missing(workspace, choice, &target)),
     };
+    warn_of_other_upstream(workspace, choice, &target, start)?;
     let remote_branches =
         remembered.branches.into_keys().chain(asked.unwrap_or_default().branches.into_keys()).collect();
     Ok(Base { target, start, remote_branches })

@@ -103,6 +103,7 @@ pub(crate) fn only_follows(reflog: &[String], target: &Branch, is_boops: bool) -
         Some((verb, "Fast-forward")) if verb.starts_with("pull") => is_boops,
         Some((verb, "Fast-forward")) => verb.strip_prefix("merge ").is_some_and(is_target),
         Some(("reset", how)) => how.strip_prefix("moving to ").is_some_and(is_target),
+        Some(("Branch", how)) => how.starts_with("renamed "),
         // A rebase adds no work, and any that it carried has an entry of its own.
         Some((verb, _)) => verb.ends_with("(finish)"),
         None => false,

@@ -10,7 +10,8 @@ use crate::git::{self, Changes, Checkout, Head};
 use crate::store::CreationStage;
 use crate::trash::removal::{Contents, PendingRemoval, Removable};
 use crate::workspace::Workspace;
-use crate::worktree::{managed_files, ownership};
+use crate::worktree::baseline::Baseline;
+use crate::worktree::{managed_files, ownership, visitors};
 use crate::{files, text, worker};
 
 /// Claims the worktree and fills in its contents. The error is the reason to keep it.
@@ -24,6 +25,16 @@ pub(super) fn last_look(
     let removable = &pending.removable;
     if let Some(reason) = survey::lock_veto(removable) {
         return Err(reason);
+    }
+    if let Some(pid) = removable
+        .record
+        .as_ref()
+        .filter(|_| !request.force)
+        .and_then(|record| visitors::running(&workspace.store, record))
+    {
+        return Err(
+            CleanupCode::Busy.because(format!("`git boop worktree exec` is still running in it, as process {pid}"))
+        );
     }
     let mut contents = Contents { may_have_staged: true, ..Contents::default() };
     let is_half_made = removable.record.as_ref().is_some_and(|record| record.stage == CreationStage::Making);
@@ -121,14 +132,15 @@ fn look_inside(
     }
     let managed = managed_files::with_seeded(removable.record.iter().map(|record| &record.worktree));
     let mut found = Findings::default();
-    let changes = found.add(workspace, checkout, Path::new(""), &managed)?;
+    let baseline = removable.record.as_ref().map(|record| Baseline::of(&workspace.store, record)).transpose()?;
+    let changes = found.add(workspace, checkout, Path::new(""), &managed, &baseline.unwrap_or_default())?;
     contents.may_have_staged = changes.has_staged || !changes.edited.is_empty();
     for submodule in checkout.submodules()? {
         if repo.has_sole_commits(checkout, &submodule)? {
             found.submodules_with_commits.push(submodule.name().to_owned());
         }
         if let Some(inner) = checkout.submodule_checkout(&submodule) {
-            found.add(workspace, &inner, &submodule.path, &[])?;
+            found.add(workspace, &inner, &submodule.path, &[], &Baseline::default())?;
         }
     }
     work.extend(found.in_words());
@@ -154,16 +166,18 @@ struct Findings {
 }
 
 impl Findings {
-    /// Looks at the checkout that lies at `within`. The files that boop put there, `managed`, are nobody's work.
+    /// Looks at the checkout that lies at `within`. The files that boop and `setup` put there are nobody's work.
     fn add(
         &mut self,
         workspace: &Workspace,
         checkout: &Checkout,
         within: &Path,
         managed: &[PathBuf],
+        baseline: &Baseline,
     ) -> Result<Changes> {
         let (mut changes, hidden) = (checkout.changes_and_ignored()?, checkout.hidden()?);
         changes.set_aside(managed);
+        baseline.set_aside(&checkout.path, &mut changes);
         let caches = caches(workspace, checkout, &changes);
         let nested = nested_repositories(checkout, &changes.ignored, &caches);
         let add = |all: &mut Vec<PathBuf>, more: &[PathBuf]| all.extend(more.iter().map(|path| within.join(path)));
@@ -210,6 +224,8 @@ fn caches(workspace: &Workspace, checkout: &Checkout, changes: &Changes) -> Vec<
 
 fn nested_repositories(checkout: &Checkout, ignored: &[PathBuf], caches: &[PathBuf]) -> Vec<PathBuf> {
     let searched = ignored.iter().filter(|path| !caches.contains(path));
-    let found = searched.filter_map(|path| git::repository_in(&checkout.path.join(path)));
+    let found = searched
+        .flat_map(|path| git::repositories_in(&checkout.path.join(path)).collect::<Vec<_>>())
+        .filter(|top| !git::is_clean_clone(top));
     found.filter_map(|top| Some(top.strip_prefix(&checkout.path).ok()?.to_owned())).collect()
 }

@@ -11,7 +11,7 @@ use crate::trash::removal::{PendingRemoval, Removable};
 use crate::trash::{expire, move_in, sweeper};
 use crate::workspace::Workspace;
 use crate::worktree::environment::Environment;
-use crate::worktree::hooks;
+use crate::worktree::{hooks, info_exclude, side_effects};
 use crate::{files, worker};
 
 /// Worktrees go in groups of this size, so that little time passes between the last look and the removal.
@@ -81,6 +81,9 @@ pub(crate) fn clean_by(
     remove(workspace, request, branches, &mut report)?;
     if !request.dry_run {
         report.entry = Some(request.entry.clone()).filter(|_| !report.removed.is_empty());
+        if report.entry.is_some() {
+            workspace.reporter.warn_on_error(info_exclude::prune(workspace));
+        }
         workspace.reporter.warn_on_error(expire::expire(workspace, &request.entry));
         workspace.reporter.warn_on_error(sweeper::start_if_needed(workspace));
     }
@@ -95,6 +98,10 @@ fn prepare(workspace: &Workspace, request: &CleanupRequest, group: Vec<Chosen>, 
         keep_failed(group, results, report)
     };
     let group = look_at_all(group, report);
+    let shared = workspace.repo.shared_files();
+    for record in group.iter().filter_map(|chosen| chosen.removal.removable.record.as_ref()) {
+        workspace.reporter.warn_on_error(side_effects::warn_of_dependants(&workspace.repo, &shared, &record.worktree));
+    }
     if request.dry_run {
         return group;
     }

@@ -5,7 +5,7 @@ use super::common::{Common, DryRun};
 use super::output::{self, BAD, DIM, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
 use crate::error::Result;
-use crate::setup::doctor::Health;
+use crate::setup::finding::Health;
 use crate::verbs::doctor::{self, DoctorRequest};
 
 /// Check git, the configuration, the agent, ports and worktrees
@@ -14,12 +14,18 @@ pub(super) struct Args {
     /// Repair what can be repaired safely
     #[arg(long)]
     fix: bool,
+    /// Run setup and the check in a scratch worktree, then break a file there and see that the check notices
+    #[arg(long)]
+    check: bool,
     #[command(flatten)]
     dry_run: DryRun,
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let report = doctor::doctor(&common.call()?, &DoctorRequest { fix: args.fix, dry_run: args.dry_run.dry_run })?;
+    let report = doctor::doctor(
+        &common.call()?,
+        &DoctorRequest { fix: args.fix, check: args.check, dry_run: args.dry_run.dry_run },
+    )?;
     let mut table = Table::default();
     for finding in &report.checks {
         let style = match finding.status {

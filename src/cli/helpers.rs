@@ -18,10 +18,7 @@ use crate::worker::supervisor;
 pub(super) fn main(arguments: &[OsString]) -> ExitCode {
     process::close_inherited_files();
     let ended = match arguments {
-        [role, lines @ ..] if role == watchdog::ROLE => match watchdog::watch(lines) {
-            Ok(code) => return ExitCode::from(code as u8),
-            Err(error) => Err(error),
-        },
+        [role] if role == watchdog::ROLE => watchdog::watch(),
         [role, name] if role == supervisor::ROLE => {
             repo().and_then(|repo| supervisor::supervise(&repo, &name.to_string_lossy().parse()?))
         }

@@ -32,6 +32,12 @@ pub(super) struct Args {
     /// First commit whatever is uncommitted
     #[arg(long)]
     commit: bool,
+    /// The message for what --commit commits, and for a squash
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Accept its changes to the files in land.guard
+    #[arg(long)]
+    approve: bool,
     /// Remove what has landed
     #[arg(long)]
     cleanup: bool,
@@ -107,7 +113,14 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         (false, false) => LandMode::Land,
     };
     let request = LandAndCleanRequest {
-        land: LandRequest { into, mode, commit: args.commit, ..LandRequest::new(selection, options) },
+        land: LandRequest {
+            into,
+            mode,
+            commit: args.commit,
+            message: args.message,
+            approve: args.approve,
+            ..LandRequest::new(selection, options)
+        },
         cleanup: args.cleanup.then(|| cleanup::measure(common)),
     };
     let report = land::land(&call, &request)?;
@@ -143,7 +156,7 @@ fn render(&LandResults { ref verdicts, verify_runs, ref failure, .. }: &LandResu
             Outcome::WouldLand if verify_runs > 0 => (GOOD, format!("on {target}; the check passed")),
             Outcome::WouldLand => (GOOD, format!("on {target}")),
             Outcome::UpToDate => (DIM, reason.unwrap_or(format!("{target} has all of it"))),
-            Outcome::Refused => (UNSURE, reason.unwrap_or_default()),
+            Outcome::Refused | Outcome::NeedsApproval => (UNSURE, reason.unwrap_or_default()),
             Outcome::Conflict | Outcome::VerifyFailed => (BAD, reason.unwrap_or_default()),
         };
         let (first_line, more) = summary.split_once('\n').unwrap_or((&summary, ""));

@@ -68,7 +68,7 @@ fn style(task: &TaskReport) -> Style {
         TaskState::Landed | TaskState::Done => GOOD,
         TaskState::Running => BUSY,
         TaskState::Pending | TaskState::Skipped | TaskState::Cancelled => DIM,
-        TaskState::Blocked | TaskState::Limited | TaskState::Stopped | TaskState::Newer => UNSURE,
+        TaskState::Blocked | TaskState::Limited | TaskState::Stopped | TaskState::InReview | TaskState::Newer => UNSURE,
         TaskState::Failed | TaskState::Conflict | TaskState::VerifyFailed => BAD,
     }
 }
@@ -122,6 +122,9 @@ fn next_step(task: &TaskReport, source: TaskSource) -> Option<String> {
         TaskState::Conflict | TaskState::VerifyFailed => {
             format!("`git boop land {name} --verify-only` shows how to fix {id}; then run again, or run with --fix")
         }
+        TaskState::InReview => format!(
+            "`git boop land {name} --verify-only` shows what {id} changes; land it with --approve, then run again"
+        ),
         _ => return None,
     })
 }

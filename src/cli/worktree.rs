@@ -103,7 +103,8 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             let (name, program) = (common::parse_if_given(name)?, command.remove(0));
             let request = ExecRequest { name, program, arguments: command, spares_stdout: common.json };
             if request.name.is_some() && !common.json {
-                bail!(process::become_program(&mut worktree::exec_command(&call, &request)?));
+                let (mut command, _visit) = worktree::exec_command(&call, &request)?;
+                bail!(process::become_program(&mut command));
             }
             let report = worktree::exec(&call, &request)?;
             Ok(Answer::new(&report, "").with_errors(report.failures))

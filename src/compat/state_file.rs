@@ -90,6 +90,10 @@ fn rewrite(repo: &Repo, store: &Store, change: impl FnOnce(&mut Vec<Part>) -> Re
         bail!("{} is not written: it is a tracked link that leaves the repository", path.display());
     }
     let _lock = store.state_file_lock().acquire()?;
+    // `npm pack` does not read `info/exclude`, and would ship this directory.
+    if repo.root().join("package.json").exists() && !files::exists(&path.with_file_name(".npmignore")) {
+        files::replace(&path.with_file_name(".npmignore"), b"*\n", Access::Usual)?;
+    }
     let bytes =
         files::if_present(fs::read(&path)).at("read", &path)?.map_or(b"{}".into(), |bytes| text::unix_text(&bytes));
     let keys: IndexMap<String, &RawValue> = serde_json::from_slice(&bytes).or_else(|error| {

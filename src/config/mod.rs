@@ -29,7 +29,7 @@ pub(crate) use layers::{FlatSettings, Origin};
 pub(crate) use places::{TrustedPlaces, WORKTREES_HOME};
 pub(crate) use schema::{Hook, Hooks, PortRule, Settings, Strategy};
 pub(crate) use trust::{Approval, SettingChange, TrustScope};
-pub(crate) use values::{Dollars, Naming, VariableName, today};
+pub(crate) use values::{Dollars, InsidePath, Naming, VariableName, today};
 pub(crate) use variables::{is_switched_on, variable};
 
 pub(crate) const PROJECT_FILE: &str = ".boop.toml";
@@ -134,7 +134,14 @@ impl Config {
         }
         let settings =
             merged.clone().try_into().map_err(|error: toml::de::Error| Kind::Config.because(error.message()))?;
-        let unapproved = approved.differences(&sensitive);
+        let mut unapproved = approved.differences(&sensitive);
+        let users_guard = of_user.get("land.guard").map(Value::to_string);
+        for change in unapproved.iter_mut().filter(|change| change.key == "land.guard" && change.now.is_some()) {
+            // It takes the place of the user's own guard, so it must cover that one too.
+            if !trust::guards_all_of(change.now.as_deref(), users_guard.as_deref()) {
+                change.approved = users_guard.clone();
+            }
+        }
         Ok(Config {
             settings,
             merged,

@@ -64,7 +64,7 @@ impl RunSettings {
 
 /// `[worktree]`: where a new worktree goes, and which untracked files it gets.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct WorktreeSettings {
     pub(crate) dir: DirTemplate,
     pub(crate) branch: BranchTemplate,
@@ -74,6 +74,8 @@ pub(crate) struct WorktreeSettings {
     pub(crate) link: Vec<InsidePath>,
     /// Whether `.env` files are copied and linked too.
     pub(crate) secrets: bool,
+    /// Whether the ports and `[env]` go into `.env`, and not only into the environment.
+    pub(crate) env_file: bool,
 }
 
 /// A worktree's port is `base + step * offset`.
@@ -124,6 +126,10 @@ pub(crate) struct LandSettings {
     pub(crate) timeout: Duration,
     /// The most branches that are checked together.
     pub(crate) batch: Option<NonZeroUsize>,
+    /// Gitignore patterns for the files that the check itself is made of.
+    pub(crate) guard: Vec<String>,
+    /// For the commit of a worker's uncommitted work, with `{title}`, `{name}`, `{branch}` and `{agent}`.
+    pub(crate) message: String,
 }
 
 impl LandSettings {

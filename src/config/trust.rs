@@ -33,7 +33,7 @@ impl TrustScope {
             TrustScope::Worker => {
                 &["agent.", "agents.", "sandboxes.", "plan.", "land.verify", "hooks.setup", "hooks.post-worker"]
             }
-            TrustScope::Land => &["land.verify", "hooks.post-land"],
+            TrustScope::Land => &["land.verify", "land.guard", "hooks.post-land"],
             TrustScope::Remove => &["hooks.pre-remove"],
         };
         prefixes.iter().any(|prefix| key.starts_with(prefix))
@@ -68,9 +68,13 @@ pub(crate) struct SettingChange {
 }
 
 impl SettingChange {
-    /// Keeping secrets from agents needs no approval. It is recorded so that giving them back does.
+    /// Keeping secrets from agents, or guarding more, needs no approval. Each is recorded so that taking it back does.
     pub(crate) fn only_narrows(&self) -> bool {
-        self.key == "worktree.secrets" && self.now.as_deref() == Some("false")
+        match self.key.as_str() {
+            "worktree.secrets" => self.now.as_deref() == Some("false"),
+            "land.guard" => guards_all_of(self.now.as_deref(), self.approved.as_deref()),
+            _ => false,
+        }
     }
 }
 
@@ -177,4 +181,16 @@ impl Approval {
         });
         pairs.filter(|pair| pair.approved != pair.now).collect()
     }
+}
+
+/// Whether one value of `land.guard`, as TOML, covers every file that `other` does.
+pub(super) fn guards_all_of(guard: Option<&str>, other: Option<&str>) -> bool {
+    let patterns =
+        |list: Option<&str>| list.and_then(|list| list.parse::<Value>().ok()?.try_into::<Vec<String>>().ok());
+    let (guard, other) = (patterns(guard).unwrap_or_default(), patterns(other).unwrap_or_default());
+    // An exception takes back whatever stands before it, so where there is one the order counts too.
+    let Some(last_exception) = guard.iter().rposition(|pattern| pattern.starts_with('!')) else {
+        return other.iter().all(|pattern| pattern.starts_with('!') || guard.contains(pattern));
+    };
+    other.is_empty() || (last_exception < other.len() && guard.starts_with(&other))
 }

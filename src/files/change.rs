@@ -106,6 +106,12 @@ pub(crate) fn set_mode(path: &Path, bits: u32) -> Result<()> {
     split(path, Dir::open).and_then(|(parent, name)| parent.change_mode(name, |_| bits)).at("set the mode of", path)
 }
 
+/// Sets the time of modification, in seconds since 1970.
+pub(crate) fn set_time(path: &Path, seconds: i64) -> Result<()> {
+    let time = rustix::fs::Timespec { tv_sec: seconds, tv_nsec: 0 };
+    split(path, Dir::open).and_then(|(parent, name)| parent.set_time(name, time)).at("date", path)
+}
+
 /// Makes the directory that is to hold `to`, if need be.
 pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
     let moved = split(from, Dir::open).and_then(|(old_parent, old_name)| {

@@ -2,6 +2,7 @@
 
 mod change;
 mod dir;
+mod patterns;
 pub(crate) mod sync;
 
 use std::fs::{self, File};
@@ -11,6 +12,7 @@ use std::path::{Component, Path, PathBuf};
 
 pub(crate) use change::*;
 pub(crate) use dir::{Access, Dir, SHARED};
+pub(crate) use patterns::Patterns;
 
 use crate::error::{AtPath, Kind, Result, bail};
 use crate::text;
@@ -137,9 +139,7 @@ pub(crate) fn tail(mut file: &File, lines: usize) -> io::Result<String> {
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(WINDOW)))?;
     let mut bytes = Vec::new();
     file.take(WINDOW).read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes);
-    let all: Vec<_> = text.trim_end().lines().collect();
-    Ok(all[all.len().saturating_sub(lines)..].join("\n"))
+    Ok(text::last_lines(&String::from_utf8_lossy(&bytes), lines))
 }
 
 /// An XDG base directory, such as `XDG_CONFIG_HOME` with its default of `.config` in the home directory.

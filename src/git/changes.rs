@@ -19,6 +19,10 @@ pub(crate) struct Changes {
     /// Only from [`Checkout::changes_and_ignored`]. A directory that is ignored whole is one entry.
     pub(crate) ignored: Vec<PathBuf>,
     pub(crate) has_staged: bool,
+    /// Those of `edited` that are submodules at another commit than the index has, with the index's.
+    pub(super) moved_submodules: Vec<(PathBuf, Oid)>,
+    /// Files that git calls modified though they are exactly their blobs, as line ends that were never normalised are.
+    pub(crate) unnormalised: Vec<PathBuf>,
 }
 
 /// What `git status` does not show, whatever it is asked.
@@ -69,24 +73,45 @@ impl Checkout {
 
     fn status(&self, git: Git, ignored: &str) -> Result<(Changes, String)> {
         let everything = ["--untracked-files=all", "--ignore-submodules=none", "--no-renames", ignored];
-        let git = git.args(["status", "--porcelain", "-z"]).args(everything);
+        let git = git.args(["status", "--porcelain=v2", "-z"]).args(everything);
         let listed = git.attempt()?;
         if listed.code != 0 {
             bail!(git.failure(&listed));
         }
         let mut changes = Changes::default();
-        for (code, name) in fields(&listed.stdout).filter_map(|entry| entry.split_at_checked(3)) {
-            let name = path(name.strip_suffix(b"/").unwrap_or(name));
-            match code[0] {
-                b'?' => changes.untracked.push(name),
-                b'!' => changes.ignored.push(name),
-                index => {
-                    changes.has_staged |= index != b' ';
+        for entry in fields(&listed.stdout) {
+            let words = |count| entry.splitn(count, |&byte| byte == b' ').collect::<Vec<_>>();
+            let named = |name: &[u8]| path(name.strip_suffix(b"/").unwrap_or(name));
+            match (entry[0], words(9).as_slice()) {
+                (b'?', _) => changes.untracked.push(named(&entry[2..])),
+                (b'!', _) => changes.ignored.push(named(&entry[2..])),
+                (b'u', _) => {
+                    changes.has_staged = true;
+                    changes.edited.extend(words(11).pop().map(named));
+                }
+                (b'1', &[_, state, submodule, _, mode, file_mode, _, in_index, name]) => {
+                    let (name, in_index) = (named(name), Oid::from_hex(in_index)?);
+                    if state == b".M" && mode == file_mode && mode.starts_with(b"100") && self.is_blob(&name, in_index)
+                    {
+                        changes.unnormalised.push(name);
+                        continue;
+                    }
+                    if submodule.starts_with(b"SC") {
+                        changes.moved_submodules.push((name.clone(), in_index));
+                    }
+                    changes.has_staged |= state[0] != b'.';
                     changes.edited.push(name);
                 }
+                _ => {}
             }
         }
         Ok((changes, listed.stderr))
+    }
+
+    fn is_blob(&self, name: &Path, blob: Oid) -> bool {
+        const MAX_BYTES: u64 = 16 << 20;
+        let file = self.path.join(name);
+        file.metadata().is_ok_and(|found| found.len() <= MAX_BYTES) && blob.is_content_of(&file)
     }
 
     /// Edits that `--skip-worktree` or `--assume-unchanged` hide from `git status`.
@@ -231,20 +256,6 @@ pub(super) const WHOLE_INDEX: [&str; 10] = [
 ];
 
 impl Repo {
-    /// Commits everything but `left_out`, running the user's hooks. A merge keeps its own message.
-    pub(crate) fn commit_all(&self, checkout: &Checkout, message: &str, left_out: &[PathBuf]) -> Result<()> {
-        let commit = checkout.git().args(self.ref_lock_timeout_arguments()).args(DURABLY).args(["commit", "--quiet"]);
-        self.writing(LockScope::of(&checkout.git_dir), || {
-            checkout.staging_all(left_out).run()?;
-            if checkout.git_dir.join("MERGE_HEAD").exists() {
-                commit.args(["--no-edit", "--cleanup=strip"]).run()?;
-            } else if checkout.git().args(["diff", "--cached", "--quiet"]).answer()?.is_none() {
-                commit.args(["--message", message]).run()?;
-            }
-            Ok(())
-        })
-    }
-
     /// The tracked files of a checkout that are not as `commit` has them.
     pub(crate) fn files_unlike(&self, checkout: &Checkout, commit: Oid) -> Result<Vec<PathBuf>> {
         let git = checkout.git().args(["diff", "--name-only", "--no-renames", "--ignore-submodules=dirty", "-z"]);

@@ -286,15 +286,3 @@ impl Repo {
         Ok(path(git.args(["rev-parse", "--path-format=absolute", "--git-path", "hooks"]).run()?.trim_ascii_end()))
     }
 }
-
-/// The top of the first repository at or under `path`, bare or not.
-pub(crate) fn repository_in(path: &Path) -> Option<PathBuf> {
-    let is_sign = |entry: &walkdir::DirEntry| {
-        let has_sibling = |name: &str| entry.path().with_file_name(name).is_dir();
-        // Some tools leave an empty `.git` file in a cache, to stop git's search upwards.
-        (entry.file_name() == ".git" && entry.metadata().is_ok_and(|found| !found.is_file() || found.len() > 0))
-            || (entry.file_name() == "HEAD" && has_sibling("objects") && has_sibling("refs"))
-    };
-    let sign = walkdir::WalkDir::new(path).follow_root_links(false).into_iter().flatten().find(is_sign)?;
-    sign.path().parent().map(Path::to_owned)
-}

@@ -2,7 +2,6 @@
 //!
 //! Files are compared with a commit that the trash keeps, never with an index, whose blobs gc may take.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -79,7 +78,7 @@ impl TrashedCheckout {
             if must_stop() {
                 bail!("interrupted");
             }
-            let Ok(hash) = hash_of(&file, blob) else { continue };
+            let Ok(hash) = Oid::of_file(&file, blob) else { continue };
             let (mode, is_converted) = (found.permissions().mode() & 0o7777, hash != blob);
             let group = if is_converted { &mut different } else { &mut same };
             group.push(DroppedFile { path: path.to_owned(), mode, hash, is_converted });
@@ -177,21 +176,6 @@ impl TrashedCheckout {
 
 impl DroppedFile {
     fn is_at(&self, top: &Path) -> bool {
-        hash_of(&top.join(&self.path), self.hash).is_ok_and(|hash| hash == self.hash)
+        self.hash.is_content_of(&top.join(&self.path))
     }
-}
-
-/// The id that the file's bytes would have as a blob, in the hash of `like`.
-fn hash_of(file: &Path, like: Oid) -> Result<Oid> {
-    let mut opened = File::open(file).at("read", file)?;
-    let length = opened.metadata()?.len();
-    let never = std::sync::atomic::AtomicBool::new(false);
-    Ok(Oid(gix::objs::compute_stream_hash(
-        like.0.kind(),
-        gix::objs::Kind::Blob,
-        &mut opened,
-        length,
-        &mut gix::progress::Discard,
-        &never,
-    )?))
 }

@@ -102,6 +102,10 @@ impl Repo {
         })
     }
 
+    pub(crate) fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
     pub(crate) fn has_commit(&self, id: Oid) -> bool {
         self.objects().try_find_header(id.0).is_ok_and(|header| header.is_some_and(|header| header.kind().is_commit()))
     }
@@ -140,7 +144,7 @@ impl Repo {
     /// The commits that `tips` reach and `hidden` do not.
     pub(crate) fn graph(&self, tips: &[Oid], hidden: &[Oid]) -> Result<CommitGraph> {
         let mut parents = HashMap::new();
-        if self.common_dir.join("shallow").exists() {
+        if self.is_shallow() {
             // Only git treats the edge of a shallow history as having no parents throughout.
             let revisions =
                 tips.iter().map(|tip| format!("{tip}\n")).chain(hidden.iter().map(|tip| format!("^{tip}\n")));

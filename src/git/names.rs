@@ -1,12 +1,14 @@
 //! Object ids and branch names.
 
 use std::fmt;
+use std::fs::File;
+use std::path::Path;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Kind, Result, bail};
+use crate::error::{AtPath, Error, Kind, Result, bail};
 use crate::text;
 
 /// A full object id, in hexadecimal.
@@ -23,6 +25,19 @@ impl Oid {
                 bail!(Kind::InvalidInput.because(format!("'{}' is not an object id", String::from_utf8_lossy(hex))))
             }
         }
+    }
+
+    /// The id that the file's bytes would have as a blob, in the hash of `like`.
+    pub(super) fn of_file(file: &Path, like: Oid) -> Result<Oid> {
+        let mut opened = File::open(file).at("read", file)?;
+        let (length, never) = (opened.metadata()?.len(), std::sync::atomic::AtomicBool::new(false));
+        let (hash, kind) = (like.0.kind(), gix::objs::Kind::Blob);
+        Ok(Oid(gix::objs::compute_stream_hash(hash, kind, &mut opened, length, &mut gix::progress::Discard, &never)?))
+    }
+
+    /// Whether the file holds exactly this blob.
+    pub(super) fn is_content_of(self, file: &Path) -> bool {
+        Oid::of_file(file, self).is_ok_and(|hash| hash == self)
     }
 
     /// Git's way to say "no object".

@@ -47,7 +47,14 @@ impl Repo {
         self.writing(LockScope::of(&checkout.git_dir), || {
             git.args(["--no-recurse-submodules", &commit.to_string()]).run()
         })?;
-        checkout.git().args(["clean", "--quiet", "-ffd"]).run().map(drop)
+        checkout.git().args(["clean", "--quiet", "-ffd"]).run()?;
+        if checkout.path.join(".gitmodules").exists() {
+            checkout
+                .git()
+                .args(["submodule", "--quiet", "foreach", "--recursive", "git clean --quiet -ffd"])
+                .attempt()?;
+        }
+        Ok(())
     }
 
     /// Widens a sparse checkout to all files.

@@ -13,14 +13,18 @@ use crate::files::{self, Access};
 pub(crate) enum RefEdit {
     Create(String, Oid),
     Set(String, Oid),
+    Move { name: String, old: Oid, new: Oid },
     Delete(String, Oid),
     Forget(String),
 }
 
 impl RefEdit {
     pub(crate) fn name(&self) -> &str {
-        let (RefEdit::Create(name, _) | RefEdit::Set(name, _) | RefEdit::Delete(name, _) | RefEdit::Forget(name)) =
-            self;
+        let (RefEdit::Create(name, _)
+        | RefEdit::Set(name, _)
+        | RefEdit::Move { name, .. }
+        | RefEdit::Delete(name, _)
+        | RefEdit::Forget(name)) = self;
         name
     }
 }
@@ -101,6 +105,7 @@ impl Repo {
         let lines = edits.iter().map(|edit| match edit {
             RefEdit::Create(name, new) => format!("create {name} {new}\n"),
             RefEdit::Set(name, new) => format!("update {name} {new}\n"),
+            RefEdit::Move { name, old, new } => format!("update {name} {new} {old}\n"),
             RefEdit::Delete(name, old) => format!("delete {name} {old}\n"),
             RefEdit::Forget(name) => format!("delete {name}\n"),
         });
@@ -139,6 +144,12 @@ impl Repo {
         }
         let message = |line: &str| line.split_once('\t').map_or("", |(_, message)| message).to_owned();
         Ok(self.reflog(branch)?.lines().map(message).collect())
+    }
+
+    /// Whether `git branch -m` has made `branch` of the one called `old`, in one step or several.
+    pub(crate) fn was_renamed_from(&self, branch: &Branch, old: &Branch) -> Result<bool> {
+        let sign = format!("Branch: renamed {} to ", old.to_ref());
+        Ok(self.reflog_messages(branch)?.iter().any(|message| message.starts_with(&sign)))
     }
 
     fn reflog_file(&self, branch: &Branch) -> PathBuf {

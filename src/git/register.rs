@@ -55,6 +55,28 @@ impl Repo {
     }
 
     fn registered_at(&self, path: &Path) -> Result<Checkout> {
-        self.checkout_at(path).with_context(|| format!("git did not register {}", path.display()))
+        let checkout = self.checkout_at(path).with_context(|| format!("git did not register {}", path.display()))?;
+        self.share_filter_keys(&checkout).map(|()| checkout)
+    }
+
+    /// git-crypt and transcrypt look for their keys in the worktree's own git directory, and fail the checkout without.
+    pub(crate) fn share_filter_keys(&self, checkout: &Checkout) -> Result<()> {
+        for name in ["git-crypt", "crypt"] {
+            if self.common_dir.join(name).is_dir() && !files::exists(&checkout.git_dir.join(name)) {
+                files::make_link(&checkout.git_dir.join(name), &Path::new("../..").join(name))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives files whose git directory was pruned a new one, with an index that is as `branch`.
+    pub(crate) fn register_again(&self, path: &Path, branch: &Branch) -> Result<Checkout> {
+        // git registers only an empty directory. The last part of the path names the git directory.
+        let scratch = files::scratch_directory()?;
+        let stand_in = scratch.path().join(path.file_name().unwrap_or_default());
+        let Checkout { git_dir, .. } = self.register(&stand_in, &Head::Branch(branch.clone()))?;
+        let checkout = Checkout { path: path.to_owned(), git_dir };
+        checkout.link()?;
+        self.rebuild_index(&checkout).map(|()| checkout)
     }
 }

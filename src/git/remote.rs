@@ -38,6 +38,25 @@ impl Repo {
         Ok(followed.or_else(|| names.first().filter(|_| names.len() == 1).and_then(|name| known(name))))
     }
 
+    /// The remote of exactly this name.
+    pub(crate) fn remote_named(&self, name: &str) -> Result<Option<Remote>> {
+        Ok(self.setting(&format!("remote.{name}.url"))?.map(|_| Remote(name.to_owned())))
+    }
+
+    /// The remote and its branch that `git pull` takes on `branch`.
+    pub(crate) fn upstream_of(&self, branch: &Branch) -> Result<Option<(Remote, Branch)>> {
+        let Some(remote) = self.setting(&format!("branch.{branch}.remote"))? else { return Ok(None) };
+        Ok(self.remote_named(remote)?.zip(self.setting(&format!("branch.{branch}.merge"))?.and_then(Branch::from_ref)))
+    }
+
+    /// Has `branch` pull from, and push to, the remote's branch of the same name.
+    pub(crate) fn set_upstream(&self, branch: &Branch, remote: &Remote) -> Result<()> {
+        self.add_branch_settings(
+            branch,
+            &[("remote".to_owned(), remote.0.clone()), ("merge".to_owned(), branch.to_ref())],
+        )
+    }
+
     /// Asks the remote, in one connection.
     pub(crate) fn query_heads(&self, remote: &Remote, limit: Duration) -> Result<RemoteHeads> {
         let listed = self

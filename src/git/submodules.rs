@@ -1,7 +1,8 @@
-//! Giving a worktree the submodules that the main checkout has, from its objects.
+//! Giving a worktree the submodules that the main checkout has, from its objects, and those that a branch has added.
 
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use super::checkouts::git_dir_of;
 use super::command::{Git, fields};
@@ -10,6 +11,8 @@ use crate::error::{Context, Result};
 use crate::files::{self, Access};
 use crate::reporter::Reporter;
 use crate::text;
+
+const CLONE_LIMIT: Duration = Duration::from_secs(10 * 60);
 
 /// What becomes of a submodule that is checked out already.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,7 +24,28 @@ pub(crate) enum ExistingSubmodule<'a> {
 
 impl Repo {
     pub(crate) fn mirror_submodules(&self, checkout: &Checkout, existing: ExistingSubmodule) -> Result<()> {
-        self.main.as_deref().map_or(Ok(()), |main| mirror(main, &checkout.path, existing, &self.reporter))
+        let Some(main) = self.main.as_deref() else { return Ok(()) };
+        mirror(main, &checkout.path, existing, &self.reporter)?;
+        let mut absent = declared_submodules(&checkout.path)?;
+        absent.retain(|(_, path)| !files::exists(&main.join(path).join(".git")));
+        for (name, path) in absent {
+            let copy = checkout.path.join(&path);
+            // The main worktree lacks a submodule that a branch has added. Any other, its user has chosen to leave out.
+            let is_new = self.setting(&format!("submodule.{name}.url"))?.is_some()
+                || (existing == ExistingSubmodule::Reset
+                    && !declared_submodules(main)?.iter().any(|(_, known)| *known == path));
+            let is_due = if is_any_checkout(&copy) { existing == ExistingSubmodule::Reset } else { is_new };
+            if is_due && files::is_real_directory(&copy) && files::is_behind_no_link(&copy) {
+                let git = checkout.git().args(["-c", &format!("submodule.{name}.active=true"), "--literal-pathspecs"]);
+                let git = git
+                    .args(["submodule", "--quiet", "update", "--checkout", "--force", "--recursive", "--"])
+                    .arg(&path);
+                let failed =
+                    || format!("the submodule {} is not checked out in {}", path.display(), checkout.path.display());
+                self.reporter.warn_once_on_error(git.over_network(CLONE_LIMIT, &self.cancel).with_context(failed));
+            }
+        }
+        Ok(())
     }
 }
 

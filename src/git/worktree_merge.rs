@@ -72,6 +72,7 @@ impl Repo {
 
     /// Merges `commit` into the checkout's branch. Gives the files at which the merge stopped.
     pub(crate) fn merge_into(&self, checkout: &Checkout, commit: Oid, message: &str) -> Result<Vec<PathBuf>> {
+        let before = self.head_commit(checkout)?.context("the worktree has no commit")?;
         let plain =
             ["--no-edit", "--no-autostash", "--no-squash", "--commit", "--ff", "--no-verify", "--no-rerere-autoupdate"];
         let git = checkout.git().env(FIX_IN_REFLOG.0, FIX_IN_REFLOG.1).args(self.ref_lock_timeout_arguments());
@@ -89,6 +90,8 @@ impl Repo {
             if finished.code != 0 && !has_stopped {
                 bail!(git.failure(&finished));
             }
+            // git leaves them where they were, and the fixer's `git add -A` would then take their update back.
+            self.update_submodules_from(checkout, before)?;
             Ok(conflicts)
         })
     }
@@ -153,6 +156,7 @@ impl Repo {
             crate::crash::point("fix-files-reset");
             git().args(["reset", "--quiet", &tip.to_string(), "--"]).run()
         })?;
+        self.update_submodules_from(checkout, snapshot)?;
         let written = self.changed_paths(&[(snapshot, tip)])?.concat().into_iter().map(|file| checkout.path.join(file));
         files::sync::files(&Vec::from_iter(written.chain([checkout.git_dir.join("index")])))?;
         self.sync_refs(&[branch.to_ref()])

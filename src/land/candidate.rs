@@ -32,6 +32,8 @@ impl Submission {
 pub(crate) struct Candidate {
     pub(crate) submission: Submission,
     pub(crate) tip: Oid,
+    /// Where its own work begins.
+    pub(crate) fork: Oid,
     pub(crate) checkout: Option<Checkout>,
 }
 

@@ -21,7 +21,7 @@ mod report;
 mod request;
 mod select;
 
-pub(crate) use evaluate::check::discard_worktree as discard_check_worktree;
+pub(crate) use evaluate::check_run;
 pub(crate) use pipeline::{fix_and_land, land};
 pub(crate) use report::{LandCode, LandResults, Outcome, Verdict};
 pub(crate) use request::{LandMode, LandOptions, LandRequest, Selection};

@@ -23,6 +23,7 @@ pub(crate) fn land_again(request: &LandRequest, submission: &Submission) -> Stri
         Some(line) => words.push(format!("--verify {}", quote(line))),
         None => {}
     }
+    words.extend(request.message.as_ref().map(|message| format!("-m {}", quote(message))));
     if *push {
         words.push("--push".to_owned());
     }

@@ -5,14 +5,15 @@ use indexmap::IndexMap;
 use super::deliver::{advance, post_land, remote_target};
 use super::evaluate::admit;
 use super::evaluate::check::Checker;
-use super::fix::{attempt, interrupted};
+use super::fix::{hand_back, interrupted};
 use super::queue::Queue;
 use super::report::{LandResults, Outcome};
 use super::request::{LandMode, LandRequest, Selection};
 use super::select;
-use crate::config::TrustScope;
-use crate::error::{Context, Result};
+use crate::config::{self, TrustScope};
+use crate::error::{Context, Kind, Result, bail};
 use crate::git::Branch;
+use crate::process::family;
 use crate::store::StateChange;
 use crate::workspace::Workspace;
 
@@ -32,11 +33,12 @@ pub(crate) fn fix_and_land(
     mut results: LandResults,
 ) -> Result<LandResults> {
     for _ in 0..request.options.fix_rounds {
-        let fixed = attempt::hand_back(workspace, request, &mut results.verdicts)?;
+        let fixed = hand_back::hand_back(workspace, request, &mut results.verdicts)?;
         if fixed.is_empty() {
             break;
         }
-        let again = LandRequest { selection: Selection::Named(fixed), ..request.clone() };
+        // Nobody has seen what the fixer did.
+        let again = LandRequest { selection: Selection::Named(fixed), approve: false, ..request.clone() };
         results.replace_with(pass_through_queue(workspace, &again)?);
     }
     Ok(results)
@@ -50,6 +52,18 @@ fn check_request(workspace: &Workspace, request: &LandRequest) -> Result<()> {
         config.require_trust(TrustScope::Worktree)?;
     } else if request.mode == LandMode::MergeAndCheck {
         workspace.reporter.warn("there is no check to run: set land.verify, or give one with --verify");
+    }
+    if request.approve
+        && let Some(name) = ["BOOP_PHASE", family::MARK].into_iter().find(|name| config::variable(name).is_some())
+    {
+        bail!(
+            Kind::Refused
+                .because(format!("--approve is for a person, and {name} says that a worker or a hook is asking"))
+                .hint("say that the work needs approval, and stop")
+        );
+    }
+    if request.message.as_ref().is_some_and(|message| message.trim().is_empty()) {
+        bail!(Kind::InvalidInput.because("the message given with -m is empty"));
     }
     if request.options.fix_rounds > 0 {
         request.agent.require_trust(config)?;
@@ -81,7 +95,7 @@ fn pass_through_queue(workspace: &Workspace, request: &LandRequest) -> Result<La
     let mut checker = Checker::new(workspace, request.check(&workspace.config));
     for (target, group) in by_target {
         let (positions, candidates): (Vec<_>, Vec<_>) = group.into_iter().unzip();
-        let (decided, failure) = Queue::new(workspace, request, &mut checker, &target, &candidates).run(lock.as_ref());
+        let (decided, failure) = Queue::new(workspace, request, &mut checker, &target, &candidates)?.run(lock.as_ref());
         verdicts.extend(positions.into_iter().zip(decided));
         results.failure = results.failure.or(failure);
     }

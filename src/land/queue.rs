@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use indexmap::IndexSet;
 
 use super::candidate::Candidate;
-use super::deliver;
 use super::deliver::advance::{self, Advanced};
 use super::deliver::delivery::{Delivery, RoundStart};
-use super::evaluate::batch::{Batch, MergedBranch, UnmergedBranch, UnmergedReason};
-use super::evaluate::check::Checker;
+use super::deliver::{self};
+use super::evaluate::batch::{Batch, Fault, MergedBranch, UnmergedBranch, UnmergedReason};
+use super::evaluate::check::{Checker, TargetHealth};
 use super::evaluate::explain::Explainer;
+use super::evaluate::guard::Guard;
 use super::evaluate::temporary_merge::TemporaryMerger;
 use super::report::{FailedCheck, LandCode, Outcome, Verdict};
 use super::request::LandRequest;
@@ -27,6 +28,8 @@ const MAX_RETRIES: usize = 100;
 struct Broken {
     commit: Oid,
     check: FailedCheck,
+    /// What the user's checkout has that the worktree for checks lacks.
+    differences: Vec<String>,
     /// The candidates that did not fix it.
     tried: Vec<usize>,
 }
@@ -52,6 +55,7 @@ pub(crate) struct Queue<'a, 'c> {
     candidates: &'a [Candidate],
     merger: TemporaryMerger<'a>,
     explainer: Explainer<'a>,
+    guard: Guard<'a>,
     verdicts: Vec<Option<Verdict>>,
     broken: Option<Broken>,
 }
@@ -64,10 +68,11 @@ impl<'a, 'c> Queue<'a, 'c> {
         checker: &'a mut Checker<'c>,
         target: &'a Branch,
         candidates: &'a [Candidate],
-    ) -> Self {
+    ) -> Result<Self> {
         let (merger, explainer) = (TemporaryMerger::new(workspace, request), Explainer::new(workspace, request));
         let verdicts = vec![None; candidates.len()];
-        Queue { workspace, request, checker, target, candidates, merger, explainer, verdicts, broken: None }
+        let guard = Guard::new(workspace, request)?;
+        Ok(Queue { workspace, request, checker, target, candidates, merger, explainer, guard, verdicts, broken: None })
     }
 
     /// A verdict for each candidate, and the error that stopped the queue, if one did.
@@ -79,7 +84,7 @@ impl<'a, 'c> Queue<'a, 'c> {
         let is_explained = self.verdicts.iter().any(Option::is_none)
             && stopped.as_ref().is_some_and(|error| Kind::of(error) == Kind::Refused);
         let undecided = |candidate: &Candidate| match (&stopped, &self.broken) {
-            (None, Some(broken)) => self.explainer.broken_target(candidate, &broken.check),
+            (None, Some(broken)) => self.explainer.broken_target(candidate, &broken.check, &broken.differences),
             (Some(error), _) => candidate.submission.verdict(Outcome::Refused).due_to(LandCode::QueueStopped, error),
             (None, None) => candidate.submission.verdict(Outcome::Refused),
         };
@@ -150,7 +155,7 @@ impl<'a, 'c> Queue<'a, 'c> {
                 crate::crash::point("land-merged");
             }
         }
-        let failing = batch.first_failing(self.checker, self.target)?;
+        let failing = batch.first_failing(self.checker, &mut self.guard, self.target)?;
         let Batch { merged, unmerged } = batch;
         let passing = &merged[..failing.as_ref().map_or(merged.len(), |(position, _)| *position)];
         if let Some(last) = passing.last() {
@@ -164,8 +169,12 @@ impl<'a, 'c> Queue<'a, 'c> {
         for unmerged in unmerged.into_iter().filter(|unmerged| unmerged.merged_before <= passing.len()) {
             self.judge_unmerged(unmerged)?;
         }
-        if let Some((position, check)) = failing {
-            self.judge_failing(&merged[position], check, passing.is_empty().then_some(base.commit))?;
+        match failing {
+            Some((position, Fault::Fails(check))) => {
+                self.judge_failing(&merged[position], check, passing.is_empty().then_some(base.commit))?
+            }
+            Some((position, Fault::NeedsOwnGuardedFiles)) => self.judge_guarded(&merged[position])?,
+            None => {}
         }
         Ok(if passing.is_empty() { Round::Narrowed } else { Round::Advanced })
     }
@@ -213,13 +222,29 @@ impl<'a, 'c> Queue<'a, 'c> {
 
     /// Blames the candidate, unless it stands on an `unchecked` commit that fails by itself.
     fn judge_failing(&mut self, one: &MergedBranch, check: FailedCheck, unchecked: Option<Oid>) -> Result<()> {
-        if let Some(commit) = unchecked
-            && let Some(check) = self.checker.failure(commit, self.target, &format!("{} by itself", self.target))?
-        {
-            self.broken.get_or_insert(Broken { commit, check, tried: Vec::new() }).tried.push(one.index);
-        } else {
-            let candidate = &self.candidates[one.index];
-            self.verdicts[one.index] = Some(self.explainer.failed_check(candidate, one.landing.onto, check)?);
+        match unchecked.map_or(Ok(TargetHealth::Passes), |commit| self.checker.health_of(commit, self.target))? {
+            TargetHealth::Passes => {
+                let candidate = &self.candidates[one.index];
+                self.verdicts[one.index] = Some(self.explainer.failed_check(candidate, one.landing.onto, check)?);
+            }
+            TargetHealth::PassesAfresh => {}
+            TargetHealth::Fails(check) => {
+                let first = || Broken {
+                    commit: one.landing.onto,
+                    check,
+                    differences: self.checker.differences(),
+                    tried: Vec::new(),
+                };
+                self.broken.get_or_insert_with(first).tried.push(one.index);
+            }
+        }
+        Ok(())
+    }
+
+    /// The guarded files that it needs may be those of an earlier branch of its batch, which has landed by now.
+    fn judge_guarded(&mut self, MergedBranch { index, landing }: &MergedBranch) -> Result<()> {
+        if let Some(unapproved) = self.guard.judge(self.checker, self.target, landing.onto, landing.commit)? {
+            self.verdicts[*index] = Some(self.explainer.needs_approval(&self.candidates[*index], unapproved));
         }
         Ok(())
     }

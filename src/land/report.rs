@@ -19,6 +19,8 @@ pub(crate) enum Outcome {
     UpToDate,
     Conflict,
     VerifyFailed,
+    /// It passes the check only with its own version of files in `land.guard`.
+    NeedsApproval,
     Refused,
 }
 
@@ -46,6 +48,14 @@ pub(crate) enum LandCode {
     BranchGone,
     TargetGone,
     UnrelatedHistory,
+    /// The clone is shallow, and lacks the commit at which the branch left its target.
+    ShallowHistory,
+    /// It changes files in `land.guard`, and fails the check with the target's.
+    ChangesGuardedFiles,
+    /// A git hook has rejected the commit of its uncommitted work.
+    CommitRejected,
+    /// It links to a submodule's commit that others cannot fetch.
+    UnresolvableSubmodule,
     /// One of its merges drops changes of the target.
     DropsChanges,
     /// One of its commits adds a file that boop put in the worktree.
@@ -77,7 +87,7 @@ pub(crate) struct Verdict {
     pub(crate) outcome: Outcome,
     /// The commit of the target that has the work.
     pub(crate) commit: Option<Oid>,
-    /// The files that are in conflict, or in the way.
+    /// The files that are in conflict, in the way, or guarded.
     pub(crate) files: Vec<ShownPath>,
     pub(crate) reason: Option<String>,
     pub(crate) code: Option<LandCode>,
@@ -131,7 +141,7 @@ impl Verdict {
 
     /// Whether the fault is in the branch's own work, so that its agent may be able to fix it.
     pub(crate) fn is_fixable(&self) -> bool {
-        matches!(self.outcome, Outcome::Conflict | Outcome::VerifyFailed)
+        matches!(self.outcome, Outcome::Conflict | Outcome::VerifyFailed) || self.code == Some(LandCode::CommitRejected)
     }
 
     pub(crate) fn is_on_target(&self) -> bool {

@@ -67,6 +67,10 @@ pub(crate) struct LandRequest {
     pub(crate) mode: LandMode,
     /// First commit whatever is uncommitted.
     pub(crate) commit: bool,
+    /// For that commit and for a squash, in place of `land.message` and of the branch's own messages.
+    pub(crate) message: Option<String>,
+    /// A person vouches for the changes to files in `land.guard`.
+    pub(crate) approve: bool,
     pub(crate) options: LandOptions,
     /// The options for the agents that fix.
     pub(crate) agent: AgentOptions,
@@ -84,6 +88,8 @@ impl LandRequest {
             into: None,
             mode: LandMode::Land,
             commit: false,
+            message: None,
+            approve: false,
             agent: AgentOptions { check: options.check.clone(), ..AgentOptions::default() },
             options,
             task_agents: HashMap::new(),

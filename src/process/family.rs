@@ -1,5 +1,6 @@
 //! Finding and ending all the processes that descend from one piece of work.
 
+use super::shared_servers;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -41,8 +42,10 @@ pub(crate) struct ProcessFamily {
     marks: HashSet<String>,
     known: HashSet<ProcessId>,
     sessions: Vec<Session>,
-    /// The members of this process's group that work in this directory.
-    own_group_in: Option<PathBuf>,
+    /// The worktrees that the marks stand for.
+    directories: Vec<PathBuf>,
+    /// Whether the members of this process's group count, if they work in those.
+    has_own_group: bool,
 }
 
 /// Where the system adopts no orphans and hides marks, as macOS does, their session still tells whose they are.
@@ -59,10 +62,10 @@ impl ProcessFamily {
     }
 
     /// All that this process has started with `mark`, and the session that it leads, if it leads one.
-    pub(crate) fn of_this_session(mark: &str) -> ProcessFamily {
+    pub(crate) fn of_this_session(mark: &str, directory: &Path) -> ProcessFamily {
         let leader = ProcessId::of(std::process::id());
         let sessions = Vec::from_iter(leader.map(|leader| Session { leader, directory: None }));
-        ProcessFamily { sessions, ..ProcessFamily::default() }.with(leader).marked(mark)
+        ProcessFamily { sessions, ..ProcessFamily::default() }.with(leader).marked(mark, directory)
     }
 
     /// Adds what a session's leader, which may have ended, has left running in `directory`.
@@ -71,12 +74,14 @@ impl ProcessFamily {
         self
     }
 
-    pub(crate) fn with_own_group_in(self, directory: Option<PathBuf>) -> ProcessFamily {
-        ProcessFamily { own_group_in: directory, ..self }
+    pub(crate) fn with_own_group(self) -> ProcessFamily {
+        ProcessFamily { has_own_group: true, ..self }
     }
 
-    pub(crate) fn marked(mut self, mark: &str) -> ProcessFamily {
+    /// Adds the processes of the worktree in `directory`, which have `mark`.
+    pub(crate) fn marked(mut self, mark: &str, directory: &Path) -> ProcessFamily {
         self.marks.insert(mark.to_owned());
+        self.directories.push(directory.to_owned());
         self
     }
 
@@ -85,12 +90,15 @@ impl ProcessFamily {
         self
     }
 
-    /// The living members, leaving out this process and those that wait for it.
+    /// The living members, leaving out this process, those that wait for it, and servers that others may use.
     pub(crate) fn members(&self) -> Vec<ProcessId> {
         if self.marks.is_empty() && self.known.is_empty() {
             return Vec::new();
         }
-        let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always).with_cwd(UpdateKind::Always);
+        let details = ProcessRefreshKind::nothing()
+            .with_environ(UpdateKind::Always)
+            .with_cwd(UpdateKind::Always)
+            .with_cmd(UpdateKind::Always);
         let Some(system) = look(ProcessesToUpdate::All, details) else { return Vec::new() };
         let identity = identifier();
         let is_in = |process: &Process, id: sysinfo::Pid, Session { leader, directory }: &Session| {
@@ -102,8 +110,9 @@ impl ProcessFamily {
             process.session_id().is_some_and(|id| self.sessions.iter().any(|session| is_in(process, id, session)))
         };
         let is_in_own_group = |process: &Process| {
-            let is_there = self.own_group_in.as_ref().zip(process.cwd()).is_some_and(|(top, cwd)| cwd.starts_with(top));
-            is_there && getpgid(Pid::from_raw(process.pid().as_u32().cast_signed())) == Ok(getpgrp())
+            self.has_own_group
+                && self.works_here(process)
+                && getpgid(Pid::from_raw(process.pid().as_u32().cast_signed())) == Ok(getpgrp())
         };
         // Another mark means another worker, which a nested boop started and which lives its own life.
         let is_foreign = |process| {
@@ -127,11 +136,23 @@ impl ProcessFamily {
         let mut members = Vec::new();
         while let Some(process) = unvisited.pop() {
             unvisited.extend(children.remove(&Some(process.pid())).unwrap_or_default());
-            members.push(identity(process));
+            members.push(process);
         }
         let callers = callers(&system);
-        members.retain(|member| !callers.contains(&sysinfo::Pid::from_u32(member.pid)));
+        members.retain(|member| !callers.contains(&member.pid()));
+        let servers = shared_servers::among(&members);
+        // All that such a server starts for other people inherits the mark from it.
+        let is_for_others =
+            |member: &Process| shared_servers::is_served(&system, member, &servers) && !self.works_here(member);
         members
+            .into_iter()
+            .filter(|member| !servers.contains(&member.pid()) && !is_for_others(member))
+            .map(identity)
+            .collect()
+    }
+
+    fn works_here(&self, process: &Process) -> bool {
+        process.cwd().is_some_and(|cwd| self.directories.iter().any(|top| cwd.starts_with(top)))
     }
 
     /// Asks each member to end, waits up to `grace`, then kills. Returns how many there were.

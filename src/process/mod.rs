@@ -6,6 +6,7 @@ mod capture;
 mod child;
 pub(crate) mod family;
 pub(crate) mod gits;
+mod shared_servers;
 mod signals;
 pub(crate) mod watchdog;
 

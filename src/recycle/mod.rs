@@ -16,6 +16,7 @@ use crate::trash::directory::TrashDir;
 use crate::trash::{compact, sweeper};
 use crate::workspace::Workspace;
 use crate::worktree::spare::{self, Spare, SpareLabel, SpareOwner};
+use crate::worktree::tool_directory::{self, ToolDirectory};
 use crate::{files, git, text};
 
 /// Removes worktrees as `cleanup` does, undoably, and makes spares of them until there are `wanted`.
@@ -71,9 +72,11 @@ fn recycle(workspace: &Workspace, id: &EntryId, removal: &Removal, owner: SpareO
     };
     let is_reusable = |cache: &&PathBuf| {
         let path = place.join(cache);
-        !is_in_submodule(cache) && files::is_behind_no_link(&path) && git::repository_in(&path).is_none()
+        !is_in_submodule(cache) && files::is_behind_no_link(&path) && git::repositories_in(&path).next().is_none()
     };
+    let origin = removal.worktree.as_ref().context("it had no worktree")?.path.under(workspace.repo.root());
     let mut caches: Vec<_> = removal.caches.iter().filter(is_reusable).collect();
+    caches.retain(|cache| !tool_directory::records_location(&place.join(whole(cache)), &origin));
     caches.sort();
     let mut label = SpareLabel::new(workspace, branch.tip, owner)?;
     for cache in caches {
@@ -87,6 +90,11 @@ fn recycle(workspace: &Workspace, id: &EntryId, removal: &Removal, owner: SpareO
         )?;
     }
 
+    for cache in (0..label.caches.len()).map(|number| spare.cache(number)) {
+        if ToolDirectory::at(&cache) == Some(ToolDirectory::CargoTarget) {
+            tool_directory::forget_local_crates(&cache, &origin)?;
+        }
+    }
     let usual = fs::metadata(spare.files())?.mode() & 0o777;
     let keep = |file: &Path| {
         let has_usual_mode =

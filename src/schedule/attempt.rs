@@ -16,8 +16,9 @@ use crate::worker::resume::{self, Resumption};
 use crate::worker::{self, AgentOptions, launch};
 use crate::workspace::Workspace;
 use crate::worktree::allocate::{self, BatchInputs, WorktreeSpec};
+use crate::worktree::leftovers::Leftovers;
 use crate::worktree::ports::OffsetChoice;
-use crate::worktree::{create, ownership};
+use crate::worktree::{create, ownership, renames};
 use crate::{crash, files, land, text};
 
 /// Starts the attempts of one run, and looks at earlier ones.
@@ -73,12 +74,22 @@ impl<'a> Attempts<'a> {
         let has_this_task = |record: &Record| {
             self.policy.lands() || record.task.as_ref().map(|task| &task.digest) == progress.digest.as_ref()
         };
-        let record = self
-            .workspace
-            .store
-            .find(&attempt.name)?
-            .filter(|record| record.branch == attempt.branch && has_this_task(record));
-        record.map(|record| worker::observe(&self.workspace.repo, &self.workspace.store, record)).transpose()
+        let Some(record) = self.record_on_branch(attempt)?.filter(has_this_task) else { return Ok(None) };
+        worker::observe(&self.workspace.repo, &self.workspace.store, record).map(Some)
+    }
+
+    /// The worktree of that name, if it is on the attempt's branch, be that renamed.
+    fn record_on_branch(&self, attempt: &Attempt) -> Result<Option<Record>> {
+        let (repo, store) = (&self.workspace.repo, &self.workspace.store);
+        let Some(record) = store.find(&attempt.name)? else { return Ok(None) };
+        let record = renames::follow(repo, store, record)?;
+        Ok((record.branch == attempt.branch || repo.was_renamed_from(&record.branch, &attempt.branch)?)
+            .then_some(record))
+    }
+
+    /// What the attempt's branch is called now.
+    fn branch_of(&self, attempt: &Attempt) -> Result<Branch> {
+        Ok(self.record_on_branch(attempt)?.map_or(attempt.branch.clone(), |record| record.branch))
     }
 
     pub(super) fn is_fix(&self, record: &Record) -> Result<bool> {
@@ -110,8 +121,9 @@ impl<'a> Attempts<'a> {
 
     /// The tip of the attempt's branch, if that has work of its own.
     pub(super) fn work(&self, attempt: &Attempt) -> Result<Option<Oid>> {
-        let Some(tip) = self.workspace.repo.tip(&attempt.branch)? else { return Ok(None) };
-        self.work_at(attempt, tip, &self.workspace.repo.reflog_messages(&attempt.branch)?)
+        let branch = self.branch_of(attempt)?;
+        let Some(tip) = self.workspace.repo.tip(&branch)? else { return Ok(None) };
+        self.work_at(attempt, tip, &self.workspace.repo.reflog_messages(&branch)?)
     }
 
     /// A branch that has taken its work back, or has merely caught up with the target, looks merged.
@@ -141,12 +153,14 @@ impl<'a> Attempts<'a> {
     /// The task's state and reason if all of its work has been merged, though its worktree and branch may be gone.
     pub(super) fn merged(&self, progress: &Progress, record: Option<&Record>) -> Result<Option<(TaskState, String)>> {
         let (workspace, Some(attempt)) = (self.workspace, &progress.attempt) else { return Ok(None) };
-        let is_gone = workspace.repo.tip(&attempt.branch)?.is_none();
+        let is_gone = workspace.repo.tip(&self.branch_of(attempt)?)?.is_none();
         let Some(tip) = (if is_gone { self.last_known_work(attempt)? } else { self.work(attempt)? }) else {
             return Ok(None);
         };
         let checkout = record.and_then(|record| ownership::verify(&workspace.repo, &record.worktree).ok());
-        let is_clean = checkout.map_or(Ok(true), |checkout| checkout.changes().map(|changes| changes.is_clean()))?;
+        let is_clean = checkout.map_or(Ok(true), |checkout| {
+            Leftovers::find(&workspace.repo, &checkout, record).map(|found| found.work.is_clean())
+        })?;
         let target = record.map_or(&self.target, |record| &record.target);
         if !is_clean || merged::find(workspace, target, &[tip])?.is_empty() {
             return Ok(None);
@@ -164,7 +178,9 @@ impl<'a> Attempts<'a> {
         let checkout = ownership::verify(&self.workspace.repo, &record.worktree)?;
         let (tip, head) = (self.workspace.repo.tip(&record.branch)?, self.workspace.repo.head_commit(&checkout)?);
         let has_commits = progress.attempt.as_ref().map_or(Ok(None), |attempt| self.work(attempt))?.is_some();
-        Ok(has_commits || head != tip || !checkout.changes()?.is_clean())
+        Ok(has_commits
+            || head != tip
+            || !Leftovers::find(&self.workspace.repo, &checkout, Some(record))?.committable()?.work.is_clean())
     }
 
     /// Where new attempts start: the local target, or with `--push` whichever machine is ahead.

@@ -45,7 +45,7 @@ pub(super) fn decide(attempts: &Attempts, task: &Task, progress: &Progress) -> R
         });
     }
     let Some(record) = record.filter(|record| record.stage == CreationStage::Made) else { return Ok(otherwise) };
-    if matches!(stored, TaskState::Conflict | TaskState::VerifyFailed) {
+    if stored.awaits_landing() {
         // Reopening an issue whose branch nobody has fixed asks for new work.
         let is_worth_landing = !task.is_reopened || attempts.work(attempt)? != attempt.tip;
         return Ok(if is_worth_landing { ResumeAction::ToLandAgain } else { otherwise });

@@ -11,7 +11,7 @@ use crate::workspace::Workspace;
 use crate::worktree::allocate::{BatchInputs, WorktreeSpec};
 use crate::worktree::ports::OffsetChoice;
 use crate::worktree::seed::Seeds;
-use crate::worktree::{create, managed_files, ownership, switch};
+use crate::worktree::{create, info_exclude, leftovers, managed_files, ownership, switch};
 use crate::{files, text, worker};
 
 /// The claimed worktree, made if need be.
@@ -86,7 +86,7 @@ fn borrow_current_checkout(workspace: &Workspace, policy: &SourcePolicy, name: &
         env: policy.env.clone(),
         seeded: Vec::new(),
     };
-    crate::worktree::info_exclude::register(repo, &workspace.store, &managed_files::with_seeded([]))?;
+
     checkout.set_worktree_id(&worktree.id)?;
     let (created, target) = (jiff::Timestamp::now(), branch.clone());
     let record = Record {
@@ -103,7 +103,8 @@ fn borrow_current_checkout(workspace: &Workspace, policy: &SourcePolicy, name: &
         work_and_flow: None,
         worker: Worker::default(),
     };
-    workspace.store.save(&record).map(|()| record)
+    workspace.store.save(&record)?;
+    info_exclude::register(workspace, [&record.worktree]).map(|()| record)
 }
 
 fn is_borrowed(record: &Record) -> bool {
@@ -126,7 +127,8 @@ pub(super) fn give_back(workspace: &Workspace, name: &Name) -> Result<bool> {
         checkout.clear_worktree_id()?;
     }
     let kept = workspace.store.path("loops").join(format!("{name}-{}", record.worktree.id));
-    files::rename(&workspace.store.record_dir(name).0, &kept).map(|()| true)
+    files::rename(&workspace.store.record_dir(name).0, &kept)?;
+    info_exclude::prune(workspace).map(|()| true)
 }
 
 /// Readies the worktree for another task: clean, with no session or cost, and on that task's branch.
@@ -140,12 +142,7 @@ pub(super) fn switch_to_task(
 ) -> Result<Record> {
     let checkout = ownership::verify_on_branch(&workspace.repo, record)?;
     if record.task.is_some() {
-        managed_files::commit_all_but_managed(
-            &workspace.repo,
-            &checkout,
-            &record.worktree,
-            "Keep the unfinished work of an earlier issue",
-        )?;
+        leftovers::commit(workspace, &checkout, record)?;
     }
     let branch: Branch = match policy.worktree_mode {
         WorktreeMode::SharedWithBranches => format!("work/{}", id.slug()).parse()?,

@@ -13,7 +13,9 @@ use crate::store::ledger::{Entry, LandedAs};
 use crate::store::{EntryOrder, StepJournal, Store, Worktree, document};
 use crate::trash::undo_journal::UndoJournal;
 use crate::worker::job::LastJob;
+use crate::worktree::baseline::Baseline;
 use crate::worktree::fix_merges::FixMerges;
+use crate::worktree::side_effects::SideEffects;
 use crate::worktree::spare::SpareLabel;
 
 /// One kind of document.
@@ -31,7 +33,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const DOCUMENT_KINDS: [DocumentKind; 15] = [
+const DOCUMENT_KINDS: [DocumentKind; 17] = [
     DocumentKind {
         companions: &["landing.writing"],
         ..alone::<MoveJournal>(
@@ -61,6 +63,11 @@ const DOCUMENT_KINDS: [DocumentKind; 15] = [
     alone::<StepJournal>(
         "steps/*",
         "`git status` in that worktree shows what the interrupted step left; do not commit that",
+    ),
+    alone::<Baseline>("worktrees/*/baseline.json", "what setup has changed in that worktree counts as work"),
+    alone::<SideEffects>(
+        "worktrees/*/side-effects.json",
+        "what that worker changed in git's configuration is not said",
     ),
     alone::<UndoJournal>("undo.json", "`git boop undo --list` shows what an interrupted `undo` has left"),
     alone::<OwedHook>("post-land/*", "the post-land hook of an interrupted landing is not run"),

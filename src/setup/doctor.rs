@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
+use super::finding::{Finding, Health, Topic};
 use super::repair::{self, Repair};
+use super::trial;
 use crate::call::Call;
 use crate::config::TrustScope;
-use crate::error::{Error, Kind, Result, hint_of};
+use crate::error::{Kind, Result};
 use crate::files;
 use crate::git::Version;
 use crate::process::family::ProcessFamily;
@@ -21,57 +20,7 @@ use crate::worktree::{ownership, ports};
 
 const OLDEST_GIT: Version = Version(2, 39);
 
-/// How serious a finding is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Health {
-    Ok,
-    Warning,
-    Problem,
-    Fixed,
-}
-
-/// What a finding is about.
-#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Topic {
-    Git,
-    Config,
-    Trust,
-    Agent,
-    Ports,
-    Worktrees,
-}
-
-text::display_as_serialized!(Health, Topic);
-
-/// One line of `doctor`.
-#[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Finding {
-    pub(crate) topic: Topic,
-    pub(crate) status: Health,
-    pub(crate) message: String,
-    pub(crate) hint: Option<String>,
-}
-
-impl Finding {
-    fn new(topic: Topic, status: Health, message: impl Into<String>) -> Finding {
-        Finding { topic, status, message: message.into(), hint: None }
-    }
-
-    fn hint(self, hint: impl Into<String>) -> Finding {
-        Finding { hint: Some(hint.into()), ..self }
-    }
-
-    fn of_error(topic: Topic, error: &Error) -> Finding {
-        Finding {
-            hint: hint_of(error).map(str::to_owned),
-            ..Finding::new(topic, Health::Problem, format!("{error:#}"))
-        }
-    }
-}
-
-pub(crate) fn examine(call: &Call, fix: bool) -> Result<Vec<Finding>> {
+pub(crate) fn examine(call: &Call, fix: bool, tries_check: bool) -> Result<Vec<Finding>> {
     let version @ Version(major, minor) = call.repo()?.version()?;
     let mut findings = vec![match version >= OLDEST_GIT {
         true => Finding::new(Topic::Git, Health::Ok, format!("version {major}.{minor}")),
@@ -99,6 +48,12 @@ pub(crate) fn examine(call: &Call, fix: bool) -> Result<Vec<Finding>> {
     findings.extend(workspace.repo.unheld_locks()?.into_iter().map(stale_lock));
     let worktrees = worktrees(&workspace, fix)?;
     findings.extend(listeners(&workspace)?.into_iter().chain(worktrees));
+    if tries_check {
+        findings
+            .extend(trial::try_check(&workspace).unwrap_or_else(|error| vec![Finding::of_error(Topic::Check, &error)]));
+    } else {
+        findings.extend(trial::shared_environments(&workspace)?);
+    }
     Ok(findings)
 }
 
@@ -136,7 +91,9 @@ fn listeners(workspace: &Workspace) -> Result<Vec<Finding>> {
             .map(|(key, port)| format!("{port} ({key})"))
             .collect();
         // A worktree's own server is no stranger.
-        if !busy.is_empty() && ProcessFamily::default().marked(&record.worktree.id).members().is_empty() {
+        if !busy.is_empty()
+            && ProcessFamily::default().marked(&record.worktree.id, &record.worktree.path).members().is_empty()
+        {
             let message = format!(
                 "something that boop did not start listens on {}, a port of {}",
                 text::list(busy),

@@ -88,7 +88,7 @@ pub(super) fn record(workspace: &Workspace, name: &Name, checkout: &Checkout) ->
     let untracked = checkout.ignored_among(&paths)?;
     let tracked = repo.tracked_among(start, &paths.iter().filter_map(|path| path.to_str()).collect::<Vec<_>>())?;
     worktree.seeded = paths.into_iter().filter(|path| untracked.contains(path) && !tracked.contains(path)).collect();
-    seed::update_env(&worktree)?;
+    seed::update_env(workspace, &worktree)?;
     // A copy: with no record at all, a failure from here on would hide the worktree from the next `doctor`.
     files::replace(
         &record_dir.record().with_extension("json.damaged"),

@@ -6,7 +6,7 @@ use super::{damage, rebuild};
 use crate::compat::markers;
 use crate::config::TrustScope;
 use crate::error::{Context, Kind, Result, bail};
-use crate::git::{self, Checkout, GitFile};
+use crate::git::{self, Checkout, GitFile, Repo};
 use crate::store::{CreationStage, Name, Record, Store};
 use crate::trash::damage::DamagedList;
 use crate::workspace::Workspace;
@@ -24,6 +24,8 @@ pub(super) enum Repair {
     /// The files are at this checkout's path, and belong to its git directory. Boop's own worktrees have no name.
     Relink(Option<Name>, Checkout),
     CheckOutAgain(Box<Record>, Option<Checkout>),
+    /// Its files are there, and `git worktree prune` has deleted its git directory.
+    RegisterAgain(Box<Record>),
     /// A file of the worktree's git directory, or its branch's ref.
     Rewrite(Box<Record>, Checkout, GitFile),
     Remark(Box<Record>, Checkout),
@@ -128,6 +130,15 @@ pub(super) fn of_record(workspace: &Workspace, record: &Record) -> Result<Option
             return Ok(Some(Repair::Relink(Some(record.name().clone()), at(path))));
         }
     }
+    let has_lost_git_dir =
+        registered.is_none() && repo.checkout_at(&worktree.path).is_none() && !worktree.path.join(".git").is_dir();
+    if has_lost_git_dir
+        && managed_files::describes(&worktree.path, record)
+        && repo.tip(&record.branch)?.is_some()
+        && !is_in_other_repository(repo, &worktree.path)
+    {
+        return Ok(Some(Repair::RegisterAgain(Box::new(record.clone()))));
+    }
     // `git worktree lock` says that the files are only away, as on a disk that is not mounted.
     let is_locked = registered.as_ref().is_some_and(|checkout| checkout.lock_reason().is_some());
     let is_gone =
@@ -154,6 +165,9 @@ impl Repair {
                 "check out every committed file that the removal lacks, deleted ones too".to_owned()
             }
             Repair::Finish(_) => "finish making it".to_owned(),
+            Repair::RegisterAgain(_) => {
+                "register it with git again; its files stay, and what was staged is unstaged".to_owned()
+            }
             Repair::Relink(_, checkout) => format!("link {} to its git directory again", checkout.path.display()),
             Repair::CheckOutAgain(..) => {
                 "check out its commits and staged files again; other files are gone".to_owned()
@@ -167,9 +181,10 @@ impl Repair {
             Repair::SetAside(..) | Repair::RefillTrash(_) => None,
             Repair::DamagedRecord(name, _) | Repair::Finish(name) => Some(name),
             Repair::Relink(name, _) => name.as_ref(),
-            Repair::CheckOutAgain(record, _) | Repair::Rewrite(record, ..) | Repair::Remark(record, _) => {
-                Some(record.name())
-            }
+            Repair::CheckOutAgain(record, _)
+            | Repair::RegisterAgain(record)
+            | Repair::Rewrite(record, ..)
+            | Repair::Remark(record, _) => Some(record.name()),
         };
         let claim = name.map(|name| store.claim(name)).transpose()?;
         let complete = |record: &Record| {
@@ -187,6 +202,13 @@ impl Repair {
                 workspace.repo.rewrite(*file, checkout, &record.branch)
             }
             Repair::Remark(record, checkout) => checkout.set_worktree_id(&record.worktree.id),
+            Repair::RegisterAgain(record) => {
+                let _registry = store.registry_lock().acquire()?;
+                workspace
+                    .repo
+                    .register_again(&record.worktree.path, &record.branch)?
+                    .set_worktree_id(&record.worktree.id)
+            }
             Repair::RefillTrash(list) => list.repair(workspace),
             Repair::DamagedRecord(name, _) if store.worker_lock(name).is_held()? => {
                 bail!("its worker is still running")
@@ -229,4 +251,9 @@ fn set_aside(store: &Store, paths: &[PathBuf]) -> Result<()> {
     paths.iter().try_for_each(|path| {
         files::rename(&files::resolve_parent(path), &place.join(path.file_name().unwrap_or_default()))
     })
+}
+
+/// A copy of the repository has a copy of the record, which names the original's worktree.
+fn is_in_other_repository(repo: &Repo, path: &Path) -> bool {
+    git::is_any_checkout(path) && repo.damaged_checkout_at(path).is_none()
 }

@@ -82,8 +82,10 @@ fn work(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, record:
     if record.owns_branch && base::is_start_ahead(workspace, &record.target, record.start, target)? {
         target = record.start;
     }
-    let base =
-        repo.merge_base(target, tip)?.with_context(|| format!("its history is unrelated to {}", record.target))?;
+    let base = repo.merge_base(target, tip)?.with_context(|| {
+        let cause = if repo.is_shallow() { ", as far as this shallow clone goes" } else { "" };
+        format!("its history is unrelated to {}{cause}", record.target)
+    })?;
     let changes = checkout.as_ref().map(look).transpose()?;
     // An agent may delete a file at any moment; then only its commits count this time.
     let snapshot = checkout

@@ -56,7 +56,7 @@ in_order! {
     WritingRecords,
     /// `ledger`: an entry, or the order of the entries, is rewritten.
     WritingLedger,
-    /// `exclude`: `info/exclude` is added to.
+    /// `exclude`: `info/exclude` is rewritten.
     WritingExclude,
     /// `state-file`: `.orchestrator-state.json` is rewritten.
     WritingStateFile,
@@ -111,6 +111,10 @@ impl Store {
     /// `None` if another command acts on the worktree.
     pub(crate) fn try_claim(&self, name: &Name) -> Result<Option<Claim>> {
         Ok(self.claim_lock(name).try_acquire()?.map(|lock| Claim { name: name.clone(), lock }))
+    }
+
+    pub(crate) fn is_claimed(&self, name: &Name) -> Result<bool> {
+        self.claim_lock(name).is_held()
     }
 
     /// Claims the names in their sorted order, so that two commands cannot wait for each other.

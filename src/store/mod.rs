@@ -70,6 +70,14 @@ impl RecordDir {
         self.0.join("fix.json")
     }
 
+    pub(crate) fn baseline(&self) -> PathBuf {
+        self.0.join("baseline.json")
+    }
+
+    pub(crate) fn side_effects(&self) -> PathBuf {
+        self.0.join("side-effects.json")
+    }
+
     pub(crate) fn merges(&self) -> PathBuf {
         self.0.join("merges.json")
     }

@@ -19,6 +19,8 @@ pub(crate) enum TaskState {
     Stopped,
     Conflict,
     VerifyFailed,
+    /// Its work waits for a person's approval.
+    InReview,
     Skipped,
     Cancelled,
     /// A state that only a later release knows. Such a task is left alone.
@@ -31,6 +33,11 @@ crate::text::display_as_serialized!(TaskState);
 impl TaskState {
     pub(crate) fn is_success(self) -> bool {
         matches!(self, TaskState::Landed | TaskState::Done)
+    }
+
+    /// Whether the queue has held its finished work back, which a later run offers again.
+    pub(crate) fn awaits_landing(self) -> bool {
+        matches!(self, TaskState::Conflict | TaskState::VerifyFailed | TaskState::InReview)
     }
 
     /// Whether the tasks that need this one may start.

@@ -12,7 +12,7 @@ use crate::store::ledger::{Destination, Removal, RemovedBranch, RemovedWorktree}
 use crate::store::{CreationStage, EntryId, EntryLock, Name, Record, RecordDir, RegistryLock, StateChange, document};
 use crate::workspace::Workspace;
 use crate::worktree::ports::{OffsetChoice, Reservations, is_listening};
-use crate::worktree::{create, managed_files, seed};
+use crate::worktree::{info_exclude, managed_files, seed};
 use crate::{crash, files};
 
 /// Puts a removal where its `restoring` says, and takes it off its entry.
@@ -168,14 +168,14 @@ fn put_back_record(
     if has_lost_ports || is_renamed {
         record.worktree.env = reservations.fill_env(workspace, &record.worktree);
         if has_files {
-            seed::update_env(&record.worktree)?;
+            seed::update_env(workspace, &record.worktree)?;
         }
     }
     if (is_renamed || has_moved) && record.stage == CreationStage::Made && has_files {
-        create::exclude_from_git(workspace, [&record.worktree])?;
         managed_files::describe(&record)?;
         markers::link_log(&record.worktree, &home.log())?;
     }
+    info_exclude::register(workspace, [&record.worktree])?;
     document::write(&record_dir.record(), &record)?;
     move_back(&record_dir.0, &home.0)?;
     workspace.store.log_event(name.as_str(), StateChange::Restored, None);

@@ -108,7 +108,7 @@ fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId, synced: &[usize]) -> Re
 fn drop_caches(store: &Store, id: &EntryId, removal: &Removal, place: &Path) -> Result<()> {
     let top = files::resolve(place);
     for cache in removal.caches.iter().map(|cache| top.join(cache)).filter(|cache| files::is_behind_no_link(cache)) {
-        if git::repository_in(&cache).is_some() {
+        if git::repositories_in(&cache).any(|top| !git::is_clean_clone(&top)) {
             store.mark_as_work(id, removal.slot)?;
         } else {
             let _ = files::remove(&cache);

@@ -75,7 +75,7 @@ pub(crate) fn purge(call: &Call, &PurgeRequest { dry_run }: &PurgeRequest) -> Re
     }
     let Purged { names, bytes, fixes } = expire::purge(&workspace, dry_run)?;
     if !dry_run {
-        land::discard_check_worktree(&workspace)?;
+        land::check_run::discard_worktrees(&workspace, |_| true)?;
     }
     let nothing_moved = CleanupReport { cleaned: Cleaned::default(), undo: None, trash: None };
     Ok(PurgeReport { nothing_moved, purged: names, freed_bytes: bytes, fixes })

@@ -6,12 +6,15 @@ use serde::Serialize;
 use super::open::open;
 use crate::call::Call;
 use crate::error::Result;
-use crate::setup::doctor::{self, Finding, Health};
+use crate::setup::doctor;
+use crate::setup::finding::{Finding, Health};
 
 /// What `doctor` is asked to do.
 pub(crate) struct DoctorRequest {
     /// Repair what can be repaired safely.
     pub(crate) fix: bool,
+    /// Run `setup` and the check in a scratch worktree, and see that the check can fail.
+    pub(crate) check: bool,
     pub(crate) dry_run: bool,
 }
 
@@ -30,5 +33,7 @@ impl DoctorReport {
 pub(crate) fn doctor(call: &Call, request: &DoctorRequest) -> Result<DoctorReport> {
     // Opening settles what a killed command left. If it fails, the examination says why.
     drop(open(call));
-    Ok(DoctorReport { checks: doctor::examine(call, request.fix && !request.dry_run)? })
+    Ok(DoctorReport {
+        checks: doctor::examine(call, request.fix && !request.dry_run, request.check && !request.dry_run)?,
+    })
 }

@@ -14,6 +14,7 @@ use crate::text;
 use crate::worker::wait::{self, Until};
 use crate::worker::{self, AgentOptions, resume};
 use crate::workspace::Workspace;
+use crate::worktree::side_effects;
 
 /// What `wait` is asked to do.
 pub(crate) struct WaitRequest {
@@ -61,6 +62,9 @@ pub(super) fn wait_for(
     let waited = wait::wait(workspace, records, until, timeout)?;
     if waited.timed_out {
         workspace.reporter.progress("the time ran out; the workers go on");
+    }
+    for record in &waited.records {
+        side_effects::warn(workspace, record);
     }
     let workers = Worktrees::from_iter(waited.records);
     for worker in &workers.worktrees {

@@ -18,6 +18,7 @@ use crate::store::{Name, Record};
 use crate::workspace::Workspace;
 use crate::worktree::add::{self, AddRequest};
 use crate::worktree::environment::Environment;
+use crate::worktree::visitors::{self, Visit};
 use crate::worktree::{ownership, spare};
 use crate::{process, text, worker};
 
@@ -75,8 +76,8 @@ pub(crate) fn exec(call: &Call, request: &ExecRequest) -> Result<ExecReport> {
     for record in &records {
         let name = record.name().clone();
         call.reporter.progress(format!("in {name}:"));
-        let ran =
-            command_in(&workspace, record, request).and_then(|mut command| process::run(&mut command, &call.cancel));
+        let ran = command_in(&workspace, record, request)
+            .and_then(|(mut command, _visit)| process::run(&mut command, &call.cancel));
         let exit_code = ran.as_ref().ok().copied().map(process::exit_code);
         report.failures.extend(ran.err());
         if let Some(code) = exit_code.filter(|&code| code != 0) {
@@ -91,7 +92,7 @@ pub(crate) fn exec(call: &Call, request: &ExecRequest) -> Result<ExecReport> {
 }
 
 /// The command for the request's one worktree, for a front end that hands its whole process over to it.
-pub(crate) fn exec_command(call: &Call, request: &ExecRequest) -> Result<Command> {
+pub(crate) fn exec_command(call: &Call, request: &ExecRequest) -> Result<(Command, Option<Visit>)> {
     let (workspace, records) = open_for_exec(call, request)?;
     command_in(&workspace, records.first().context("there is no worktree")?, request)
 }
@@ -103,13 +104,14 @@ fn open_for_exec(call: &Call, request: &ExecRequest) -> Result<(Workspace, Vec<R
     Ok((workspace, records))
 }
 
-fn command_in(workspace: &Workspace, record: &Record, request: &ExecRequest) -> Result<Command> {
+fn command_in(workspace: &Workspace, record: &Record, request: &ExecRequest) -> Result<(Command, Option<Visit>)> {
     let mut command = process::command(&request.program, &ownership::verify_on_branch(&workspace.repo, record)?.path);
     Environment::of(&workspace.repo, record).apply(&mut command).args(&request.arguments);
     if request.spares_stdout {
         command.stdout(io::stderr());
     }
-    Ok(command)
+    // On a full disk, the command may be what frees it.
+    Ok((command, workspace.reporter.warn_on_error(visitors::begin(&workspace.store, record))))
 }
 
 /// What `worktree warm` is asked to do.

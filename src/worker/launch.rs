@@ -68,8 +68,10 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
         job.agent.policy.file().map(PathBuf::from).filter(|policy| !record.worktree.seeded.contains(policy))
     {
         require_absent(&record.worktree.path.join(&policy))?;
-        info_exclude::register(repo, store, std::slice::from_ref(&policy))?;
-        store.update(name, |record| record.worktree.seeded.push(policy))?;
+        info_exclude::register(
+            workspace,
+            [&store.update(name, |record| record.worktree.seeded.push(policy))?.worktree],
+        )?;
     }
     let log = files::append_to(&record_dir.log(), Access::Private)?;
     markers::reset_markers(&record.worktree, &record_dir.log())?;

@@ -8,7 +8,7 @@ use crate::config::{Config, Hook};
 use crate::error::{Kind, Result, bail};
 use crate::store::{Claim, Name, Phase, Record, State};
 use crate::workspace::Workspace;
-use crate::worktree::ownership;
+use crate::worktree::{ownership, renames};
 
 /// What to resume a worker with.
 #[derive(Clone, Copy)]
@@ -63,7 +63,8 @@ pub(crate) fn agent_for<'a>(
 /// The claimed worktree's record, and the job that would continue its work.
 pub(crate) fn prepare(workspace: &Workspace, claim: &Claim, resumption: Resumption) -> Result<(Record, Job)> {
     let (name, Resumption { options, task_agent, phase, dry_run }) = (claim.name(), resumption);
-    let mut record = observe(&workspace.repo, &workspace.store, workspace.store.get(name)?)?;
+    let record = renames::follow(&workspace.repo, &workspace.store, workspace.store.get(name)?)?;
+    let mut record = observe(&workspace.repo, &workspace.store, record)?;
     if record.worker.state.is_live() || record.worker.state == State::Newer {
         let message = format!("cannot resume {name}: {}", busy_reason(&record).unwrap_or_default());
         bail!(

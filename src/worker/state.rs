@@ -5,7 +5,7 @@ use crate::error::{Kind, Result};
 use crate::git::{LockScope, Repo};
 use crate::store::{Name, Record, State, Store, Worker};
 use crate::workspace::Workspace;
-use crate::worktree::ownership;
+use crate::worktree::{ownership, renames};
 
 /// The record with its true state: a worker is alive only while its supervisor holds its lock.
 pub(crate) fn observe(repo: &Repo, store: &Store, record: Record) -> Result<Record> {
@@ -46,8 +46,9 @@ pub(super) fn transition_if_possible(
 
 /// The named records, or all of them, with their true states.
 pub(crate) fn observe_all(workspace: &Workspace, names: &[Name]) -> Result<Vec<Record>> {
+    let (repo, store) = (&workspace.repo, &workspace.store);
     let observed =
-        workspace.store.select(names)?.into_iter().map(|record| observe(&workspace.repo, &workspace.store, record));
+        store.select(names)?.into_iter().map(|record| observe(repo, store, renames::follow(repo, store, record)?));
     let was_just_removed = |result: &Result<_>| result.as_ref().is_err_and(|error| Kind::of(error) == Kind::NotFound);
     observed.filter(|result| !names.is_empty() || !was_just_removed(result)).collect()
 }

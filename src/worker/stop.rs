@@ -80,7 +80,8 @@ pub(crate) fn stop(workspace: &Workspace, mut records: Vec<Record>) -> Result<(V
 /// Ends what agents and hooks left running in the worktrees, such as servers.
 pub(crate) fn end_leftovers<'a>(records: impl IntoIterator<Item = &'a Record>) -> usize {
     let join = |family: ProcessFamily, record: &Record| {
-        let family = family.marked(&record.worktree.id).with(record.worker.processes.iter().copied());
+        let family =
+            family.marked(&record.worktree.id, &record.worktree.path).with(record.worker.processes.iter().copied());
         family.left_by(record.worker.supervisor.filter(|supervisor| !supervisor.is_alive()), &record.worktree.path)
     };
     records.into_iter().fold(ProcessFamily::default(), join).end(GRACE)

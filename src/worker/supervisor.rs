@@ -25,7 +25,8 @@ use crate::process::family::ProcessId;
 use crate::store::{Name, Phase, PlanStatus, Record, RecordDir, State, Store, Worker, document};
 use crate::worktree::environment::Environment;
 use crate::worktree::fix_merges::FixMerges;
-use crate::worktree::{managed_files, ownership};
+use crate::worktree::side_effects::{self, SharedBefore};
+use crate::worktree::{managed_files, ownership, renames};
 use crate::{process, text};
 
 pub(crate) const ROLE: &str = "supervise";
@@ -74,7 +75,7 @@ pub(crate) fn supervise(repo: &Repo, name: &Name) -> Result<()> {
     let _lock = store.worker_lock(name).inherit(io::stdin().as_fd().try_clone_to_owned()?.into())?;
     let record_dir = store.record_dir(name);
     let job = document::read(&record_dir.job())?.context("the worker has no job")?;
-    let watch = Waiter::begin(&store.get(name)?.worktree.id)?;
+    let watch = Waiter::begin(&store.get(name)?.worktree)?;
     let supervisor = Supervisor {
         repo,
         log: files::append_to(&record_dir.log(), Access::Private)?,
@@ -123,7 +124,8 @@ impl Supervisor<'_> {
         let deadline = deadline_after(self.job.limits.timeout);
         if !record.set_up && self.job.hooks.line(Hook::Setup).is_some() {
             let from = self.log.metadata()?.len();
-            match self.run_hook(Hook::Setup, &Environment::of(self.repo, &record), deadline)? {
+            let set_up = || self.run_hook(Hook::Setup, &Environment::of(self.repo, &record), deadline);
+            match side_effects::around_setup(self.repo, &record, set_up)? {
                 ChildEnding::Exited(0) => drop(self.store.update(self.name, |record| record.set_up = true)?),
                 ChildEnding::Exited(code) => {
                     return Ok(End::new(
@@ -243,8 +245,13 @@ impl Supervisor<'_> {
         started: impl FnOnce(u32) -> Result<()>,
     ) -> Result<ChildEnding> {
         command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?);
-        let _writing = self.repo.note_foreign_writes(state::git_scope(self.repo, &self.store.get(self.name)?));
-        self.watch.run(command, deadline, |pid| started(pid).and_then(|()| self.release_launcher()))
+        let record = self.store.get(self.name)?;
+        let _writing = self.repo.note_foreign_writes(state::git_scope(self.repo, &record));
+        let shared = SharedBefore::read(self.repo, &record.worktree);
+        let ending = self.watch.run(command, deadline, |pid| started(pid).and_then(|()| self.release_launcher()));
+        self.repo.reporter.warn_on_error(shared.compare(self.repo, &record));
+        self.repo.reporter.warn_on_error(renames::follow(self.repo, &self.store, record));
+        ending
     }
 
     fn cut_short(&self, ending: ChildEnding) -> End {

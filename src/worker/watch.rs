@@ -1,6 +1,7 @@
 //! How a supervisor waits: for a child, for a slot, or to be told to stop. It never polls.
 
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,7 +16,7 @@ use super::job::JobLimit;
 use crate::error::Result;
 use crate::process;
 use crate::process::family::{ProcessFamily, ProcessId};
-use crate::store::{LockFile, LockKind, Store};
+use crate::store::{LockFile, LockKind, Store, Worktree};
 
 /// How long processes get to end by themselves before they are killed.
 pub(super) const GRACE: Duration = Duration::from_secs(5);
@@ -39,13 +40,14 @@ pub(super) struct Waiter {
     events: Receiver<Wakeup>,
     sender: Sender<Wakeup>,
     mark: String,
+    directory: PathBuf,
     adopts_orphans: bool,
     /// Set by the handler itself, so it is never behind the end of an agent that got the same signal.
     is_stopped: Arc<AtomicBool>,
 }
 
 impl Waiter {
-    pub(super) fn begin(mark: &str) -> Result<Waiter> {
+    pub(super) fn begin(worktree: &Worktree) -> Result<Waiter> {
         let (sender, events) = mpsc::channel();
         let is_stopped = Arc::default();
         for signal in [SIGTERM, SIGINT] {
@@ -60,12 +62,13 @@ impl Waiter {
                 .try_for_each(|signal| forward.send(if signal == SIGCHLD { Wakeup::ChildEnded } else { Wakeup::Stop }))
         });
         let adopts_orphans = process::family::adopt_orphans();
-        Ok(Waiter { events, sender, mark: mark.to_owned(), adopts_orphans, is_stopped })
+        let (mark, directory) = (worktree.id.clone(), worktree.path.clone());
+        Ok(Waiter { events, sender, mark, directory, adopts_orphans, is_stopped })
     }
 
     /// Everything that this worker has started.
     pub(super) fn family(&self) -> ProcessFamily {
-        ProcessFamily::of_this_session(&self.mark)
+        ProcessFamily::of_this_session(&self.mark, &self.directory)
     }
 
     /// The processes that are still running.

@@ -4,10 +4,12 @@ use std::slice;
 
 use super::allocate::{self, BatchInputs, WorktreeSpec};
 use super::environment::Environment;
+use super::given_branch::GivenBranch;
 use super::ports::OffsetChoice;
 use super::seed::Seeds;
+use super::side_effects::{self, SharedBefore};
 use super::{create, hooks};
-use crate::branch::base::{self, BaseOptions, Network};
+use crate::branch::base::{self, BaseOptions};
 use crate::config::{Hook, TrustScope};
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Oid};
@@ -32,15 +34,13 @@ pub(crate) fn add(workspace: &Workspace, request: &AddRequest) -> Result<Record>
     if request.require_clean {
         require_clean_main(workspace)?;
     }
-    let request = &AddRequest {
-        branch: request.branch.as_ref().map(|branch| local_name(workspace, branch)).transpose()?,
-        ..request.clone()
-    };
+    let given = request.branch.as_ref().map(|branch| GivenBranch::read(workspace, branch)).transpose()?;
+    let request = &AddRequest { branch: given.as_ref().map(|given| given.local.clone()), ..request.clone() };
     let at = request.at.as_deref().map(|revision| resolve(workspace, revision)).transpose()?;
     let claim = workspace.store.claim(&request.name)?;
     let record = match workspace.store.find(&request.name)? {
         Some(record) => reuse(workspace, &claim, request, record)?,
-        None => create(workspace, &claim, request, at)?,
+        None => create(workspace, &claim, request, given, at)?,
     };
     // A worker runs the hook itself.
     if request.dry_run || record.set_up || workspace.store.worker_lock(record.name()).is_held()? {
@@ -55,18 +55,13 @@ pub(crate) fn set_up(workspace: &Workspace, record: Record) -> Result<Record> {
         return Ok(record);
     }
     let environment = Environment::of(&workspace.repo, &record).marked(&record.worktree);
-    hooks::run(workspace, Hook::Setup, &record.worktree.path, &environment)
-        .with_context(|| format!("{} is made, but not set up", record.worktree.path.display()))?;
+    let shared = SharedBefore::read(&workspace.repo, &record.worktree);
+    let run = || hooks::run(workspace, Hook::Setup, &record.worktree.path, &environment);
+    let ran = side_effects::around_setup(&workspace.repo, &record, run);
+    workspace.reporter.warn_on_error(shared.compare(&workspace.repo, &record));
+    side_effects::warn(workspace, &record);
+    ran.with_context(|| format!("{} is made, but not set up", record.worktree.path.display()))?;
     workspace.store.update(record.name(), |record| record.set_up = true)
-}
-
-/// `origin/feature` means the remote's `feature`. A local branch of that name would shadow it.
-fn local_name(workspace: &Workspace, branch: &Branch) -> Result<Branch> {
-    let prefix = workspace.remote()?.map(|remote| format!("{remote}/"));
-    match prefix.and_then(|prefix| branch.as_str().strip_prefix(&prefix)) {
-        Some(name) if workspace.repo.tip(branch)?.is_none() => name.parse(),
-        _ => Ok(branch.clone()),
-    }
 }
 
 fn resolve(workspace: &Workspace, revision: &str) -> Result<Oid> {
@@ -114,21 +109,26 @@ fn reuse(workspace: &Workspace, claim: &Claim, request: &AddRequest, record: Rec
     Ok(record)
 }
 
-fn create(workspace: &Workspace, claim: &Claim, request: &AddRequest, at: Option<Oid>) -> Result<Record> {
+fn create(
+    workspace: &Workspace,
+    claim: &Claim,
+    request: &AddRequest,
+    given: Option<GivenBranch>,
+    at: Option<Oid>,
+) -> Result<Record> {
     let mut base = base::resolve(workspace, &request.base, request.dry_run)?;
-    if let Some(branch) = &request.branch {
-        let is_local = workspace.repo.tip(branch)?.is_some();
-        let remote = workspace.remote()?.filter(|_| !is_local && base.remote_branches.contains(branch));
-        if at.is_some() && (is_local || remote.is_some()) {
+    let mut upstream = None;
+    if let Some(given) = given {
+        let (branch, network) = (&given.local, request.base.network(request.dry_run));
+        upstream = given.on_remote(workspace, &base, network)?;
+        let exists =
+            workspace.repo.tip(branch)?.is_some() || upstream.is_some() || base.remote_branches.contains(branch);
+        if at.is_some() && exists {
             let message = format!("branch {branch} exists, and --at makes a fresh attempt that inherits nothing");
             bail!(Kind::Refused.because(message).hint("name a new branch, or leave out --at"));
         }
-        if let Some(remote) = remote.filter(|_| request.base.network(request.dry_run) == Network::Fetch) {
-            workspace.reporter.warn_on_error(workspace.repo.fetch(
-                &remote,
-                branch,
-                workspace.config.transfer_timeout(),
-            ));
+        if let Some(upstream) = upstream.as_ref().filter(|_| *branch != base.target) {
+            given.catch_up(workspace, upstream, request.dry_run)?;
         }
     }
     base.start = at.unwrap_or(base.start);
@@ -136,6 +136,7 @@ fn create(workspace: &Workspace, claim: &Claim, request: &AddRequest, at: Option
     let offset = request.offset.map_or(OffsetChoice::Lowest, OffsetChoice::Given);
     let specs = [WorktreeSpec {
         branch: request.branch.clone(),
+        remote_tip: upstream.as_ref().map(|&(_, tip)| tip),
         takes_spare: at.is_none(),
         ..WorktreeSpec::new(request.name.clone(), offset, CreatedBy::Worktree)
     }];
@@ -143,7 +144,12 @@ fn create(workspace: &Workspace, claim: &Claim, request: &AddRequest, at: Option
         return Ok(allocate::preflight(workspace, &inputs, &specs)?.remove(0));
     }
     let record = create::create(workspace, slice::from_ref(claim), &inputs, &specs)?.remove(0)?;
-    let is_new = record.owns_branch && !inputs.base.remote_branches.contains(&record.branch);
+    if let Some((remote, _)) =
+        upstream.as_ref().filter(|_| workspace.repo.upstream_of(&record.branch).is_ok_and(|it| it.is_none()))
+    {
+        workspace.repo.set_upstream(&record.branch, remote)?;
+    }
+    let is_new = record.owns_branch && upstream.is_none();
     let kind = if is_new && request.branch.is_some() { "the new branch " } else { "" };
     workspace.reporter.progress(format!(
         "made {} on {kind}{}, to land on {}",

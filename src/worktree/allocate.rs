@@ -24,6 +24,8 @@ pub(crate) struct WorktreeSpec {
     pub(crate) mode: CreatedBy,
     /// This very branch, which may exist. Without it, the name comes from `worktree.branch`.
     pub(crate) branch: Option<Branch>,
+    /// Where `branch` starts if it exists only on a remote.
+    pub(crate) remote_tip: Option<Oid>,
     /// Without it, the path comes from `worktree.dir`.
     pub(crate) path: Option<PathBuf>,
     /// Besides those of `[env]`.
@@ -33,7 +35,16 @@ pub(crate) struct WorktreeSpec {
 
 impl WorktreeSpec {
     pub(crate) fn new(name: Name, offset: OffsetChoice, mode: CreatedBy) -> WorktreeSpec {
-        WorktreeSpec { name, offset, mode, branch: None, path: None, env: Variables::new(), takes_spare: true }
+        WorktreeSpec {
+            name,
+            offset,
+            mode,
+            branch: None,
+            remote_tip: None,
+            path: None,
+            env: Variables::new(),
+            takes_spare: true,
+        }
     }
 }
 
@@ -116,7 +127,7 @@ pub(crate) fn allocate(
             );
         }
         let (branch, existing) = match &spec.branch {
-            Some(branch) => (branch.clone(), check_given_branch(workspace, &taken, base, branch)?),
+            Some(branch) => (branch.clone(), check_given_branch(workspace, &taken, base, branch, spec.remote_tip)?),
             None => (taken.take_free(&templated_branch(workspace, &spec.name)?)?, None),
         };
         let mut worktree = Worktree {
@@ -130,6 +141,7 @@ pub(crate) fn allocate(
         };
         worktree.env = reservations.fill_env(workspace, &worktree);
         worktree.env.extend(spec.env.clone());
+        inputs.seeds.require_writable(&worktree.env)?;
         worktree.seeded = inputs.seeds.paths(&worktree.variables());
         planned.push(Record {
             worktree,
@@ -202,7 +214,13 @@ fn foreign_path(name: &Name, path: &Path, is_worktree: bool) -> crate::error::Fa
 }
 
 /// The tip of a branch that was asked for by name, if it exists here or on the remote.
-fn check_given_branch(workspace: &Workspace, taken: &TakenNames, base: &Base, branch: &Branch) -> Result<Option<Oid>> {
+fn check_given_branch(
+    workspace: &Workspace,
+    taken: &TakenNames,
+    base: &Base,
+    branch: &Branch,
+    remote_tip: Option<Oid>,
+) -> Result<Option<Oid>> {
     let repo = &workspace.repo;
     if let Some(checkout) = repo.checkouts_of(branch)?.first() {
         let message = format!("branch {branch} is in use in {}", checkout.path.display());
@@ -215,7 +233,7 @@ fn check_given_branch(workspace: &Workspace, taken: &TakenNames, base: &Base, br
                 .hint("name another branch, or another target with --base")
         );
     }
-    if let Some(tip) = repo.tip(branch)? {
+    if let Some(tip) = repo.tip(branch)?.or(remote_tip) {
         return Ok(Some(tip));
     }
     if let Some(remote) = workspace.remote()?.filter(|_| base.remote_branches.contains(branch)) {

@@ -1,14 +1,15 @@
 //! Making planned worktrees: register one at a time, check out in parallel, roll back what fails.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
 use super::allocate::{self, BatchInputs, WorktreeSpec};
+use super::baseline::Baseline;
 use super::environment::Environment;
 use super::seed::{ENV_FILE, Seeds};
-use super::{hooks, info_exclude, managed_files, ownership, spare};
+use super::{hooks, info_exclude, managed_files, neighbours, ownership, spare};
 use crate::config::{Hook, WORKTREES_HOME};
 use crate::error::{Context, Result};
 use crate::git::{Checkout, ExistingSubmodule, Head, Oid, RefEdit};
@@ -68,10 +69,12 @@ fn register_all(
     specs: &[WorktreeSpec],
 ) -> Result<Vec<(Result<Checkout>, Record)>> {
     let registry = workspace.store.registry_lock().acquire()?;
+    let neighbours = neighbours::lock(&workspace.store);
     let planned = allocate::allocate(workspace, &registry, inputs, specs)?;
     workspace.store.keep_reserve();
-    exclude_from_git(workspace, planned.iter().map(|record| &record.worktree))?;
+    info_exclude::register(workspace, planned.iter().map(|record| &record.worktree))?;
     let recorded: Vec<_> = planned.into_iter().map(|record| (workspace.store.save(&record), record)).collect();
+    drop(neighbours);
     let files: Vec<_> = recorded.iter().map(|(_, record)| workspace.store.record_dir(record.name()).record()).collect();
     files::sync::files(&files)?;
     crash::point("make-recorded");
@@ -102,7 +105,9 @@ pub(crate) fn complete(workspace: &Workspace, _claim: &Claim, seeds: &Seeds, rec
     let new = seeds.paths(&record.worktree.variables()).into_iter().filter(|path| !known.contains(path));
     let new: Vec<_> = new.filter(|path| !files::exists(&record.worktree.path.join(path))).collect();
     record.worktree.seeded.extend(new);
-    exclude_from_git(workspace, [&record.worktree])?;
+    // Stored first, or a removal elsewhere might take the new lines for ones that nothing needs.
+    workspace.store.update(record.name(), |stored| stored.worktree.seeded = record.worktree.seeded.clone())?;
+    info_exclude::register(workspace, [&record.worktree])?;
     let checkout = if record.stage == CreationStage::Made {
         ownership::verify_on_branch(&workspace.repo, &record)?
     } else {
@@ -143,20 +148,6 @@ fn move_stray_files_aside(workspace: &Workspace, record: &Record, checkout: &Che
     Ok(())
 }
 
-/// Registers all that boop puts in the worktrees, and the worktrees themselves, in `info/exclude`.
-pub(crate) fn exclude_from_git<'a>(
-    workspace: &Workspace,
-    worktrees: impl IntoIterator<Item = &'a Worktree> + Clone,
-) -> Result<()> {
-    let mut paths = vec![PathBuf::from(WORKTREES_HOME)];
-    paths.extend(managed_files::with_seeded(worktrees.clone()));
-    if let Some(main) = workspace.repo.main_checkout() {
-        let nested = worktrees.into_iter().filter_map(|worktree| worktree.path.strip_prefix(main).ok());
-        paths.extend(nested.filter(|path| !path.starts_with(WORKTREES_HOME)).map(Path::to_owned));
-    }
-    info_exclude::register(&workspace.repo, &workspace.store, &paths)
-}
-
 /// The records share one target.
 fn create_branches(workspace: &Workspace, records: &[&Record]) -> Result<()> {
     let Some(first) = records.first() else { return Ok(()) };
@@ -189,6 +180,7 @@ fn fill(workspace: &Workspace, seeds: &Seeds, record: &Record, checkout: &Checko
         crash::point("make-checked-out");
         let aside = workspace.store.new_damage_directory();
         finish_checkout(workspace, seeds, &mut worktree, checkout, record.start, ExistingSubmodule::Kept(&aside))?;
+        Baseline::note(&workspace.store, &Record { worktree: worktree.clone(), ..record.clone() }, &[])?;
     } else {
         seeds.copy_into(&worktree)?;
     }
@@ -272,5 +264,7 @@ pub(crate) fn roll_back(workspace: &Workspace, record: &Record) -> Result<()> {
     if let Some(parent) = record.worktree.path.parent().filter(|parent| parent.ends_with(WORKTREES_HOME)) {
         files::remove_if_empty(parent);
     }
-    files::remove(&workspace.store.record_dir(record.name()).0)
+    files::remove(&workspace.store.record_dir(record.name()).0)?;
+    drop(registry);
+    info_exclude::prune(workspace)
 }

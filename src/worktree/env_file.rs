@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use crate::error::{Kind, Result, bail};
 use crate::store::Variables;
 use crate::text::BOM;
 
@@ -87,6 +88,29 @@ fn closing_quote(text: &[u8], opening: usize) -> Option<usize> {
         at += if text[at] == b'\\' && quote == b'"' { 2 } else { 1 };
     }
     Some(at)
+}
+
+/// Refuses a value that Compose, python-dotenv, Node and a shell would not all read back, however it were quoted.
+pub(super) fn require_portable(variables: &Variables) -> Result<()> {
+    for (key, value) in variables {
+        let fault = if value.contains('\r') {
+            "a carriage return"
+        } else if value.contains("${") {
+            "`${`"
+        } else if value.contains("\\\\") || value.ends_with('\\') {
+            "two backslashes, or one at its end"
+        } else if value.contains('\'') && value.contains(['"', '\\', '$', '`']) {
+            "a single quote together with one of \" \\ $ `"
+        } else {
+            continue;
+        };
+        bail!(
+            Kind::Config
+                .because(format!("env.{key} holds {fault}, which the programs that read .env take differently"))
+                .hint("change the value, or keep it out of that file with worktree.env-file = false")
+        );
+    }
+    Ok(())
 }
 
 /// Spells `value` so that a shell or a `.env` reader takes it as text, in the old value's quotes if they will do.

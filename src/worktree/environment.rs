@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::process::Command;
 
+use super::inherited::{self, Redirection};
 use super::managed_files;
 use crate::git::Repo;
 use crate::store::{Record, Worktree};
+use crate::text;
 
 /// A boop that an agent or a hook started must not hand its own worktree's values on.
 const PER_WORKTREE: &[&str] = &[
@@ -42,6 +44,7 @@ impl Environment {
 
     pub(crate) fn of_worktree(repo: &Repo, worktree: &Worktree) -> Environment {
         let mut environment = Environment::of_repository(repo);
+        environment.0.extend(Redirection::to(repo, &worktree.path).variables);
         environment.0.extend(worktree.variables().into_iter().map(|(key, value)| (key, value.into())));
         environment
             .with("BOOP_NAME", worktree.name.as_str())
@@ -63,6 +66,16 @@ impl Environment {
     pub(crate) fn with(mut self, key: &str, value: impl Into<OsString>) -> Environment {
         self.0.push((key.to_owned(), value.into()));
         self
+    }
+
+    /// Cargo goes by file times. In a target directory that others share, it would take their build for this worktree's.
+    pub(crate) fn with_own_cargo_target(self, worktree: &Worktree) -> Environment {
+        let value = |name: &str| {
+            self.0.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone()).or(std::env::var_os(name))
+        };
+        let Some(shared) = inherited::shared_cargo_target(&worktree.path, value) else { return self };
+        let key = text::digest(worktree.path.as_os_str().as_encoded_bytes());
+        self.with("CARGO_TARGET_DIR", shared.join(format!("boop-{}", &key[..12])))
     }
 
     /// Lets `stop` and removal find the command's processes later.

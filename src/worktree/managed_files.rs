@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::error::Result;
 use crate::files::{self, Access};
-use crate::git::{Checkout, Repo};
+use crate::git::Checkout;
 use crate::store::{Record, Worktree};
 
 pub(crate) const DESCRIPTION: &str = ".boop-worktree.json";
@@ -30,15 +30,6 @@ pub(crate) fn with_seeded<'a>(worktrees: impl IntoIterator<Item = &'a Worktree>)
 /// Those of boop's files that `git add -A` would take: a `!` line in `.gitignore` outranks `info/exclude`.
 pub(crate) fn visible(checkout: &Checkout, worktree: &Worktree) -> Result<Vec<PathBuf>> {
     Ok(checkout.changes()?.set_aside(&with_seeded([worktree])))
-}
-
-pub(crate) fn commit_all_but_managed(
-    repo: &Repo,
-    checkout: &Checkout,
-    worktree: &Worktree,
-    message: &str,
-) -> Result<()> {
-    repo.commit_all(checkout, message, &visible(checkout, worktree)?)
 }
 
 /// Writes `.boop-worktree.json`.

@@ -6,6 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
 
 use indexmap::IndexMap;
 
+use super::neighbours;
 use crate::config::{self, Naming, PortRule, VariableName};
 use crate::error::{Failure, Kind, Result, bail};
 use crate::store::{Name, Offset, Ports, RegistryLock, Variables, Worktree};
@@ -29,6 +30,8 @@ pub(crate) struct Reservations<'a> {
     rules: &'a IndexMap<VariableName, PortRule>,
     offsets: HashMap<Offset, Name>,
     ports: HashMap<u16, Name>,
+    /// Those of the user's other repositories, which only an automatic offset keeps clear of.
+    foreign_ports: HashSet<u16>,
     compose_projects: HashSet<String>,
 }
 
@@ -45,11 +48,21 @@ impl<'a> Reservations<'a> {
             reservations.hold(&worktree.name, worktree.offset, &worktree.ports);
             reservations.compose_projects.extend(worktree.env.get(COMPOSE_PROJECT).cloned());
         }
+        for worktree in neighbours::worktrees(&workspace.store) {
+            reservations.foreign_ports.extend(worktree.ports.values());
+            reservations.compose_projects.extend(worktree.env.get(COMPOSE_PROJECT).cloned());
+        }
         Ok(reservations)
     }
 
     fn empty(rules: &'a IndexMap<VariableName, PortRule>) -> Reservations<'a> {
-        Reservations { rules, offsets: HashMap::new(), ports: HashMap::new(), compose_projects: HashSet::new() }
+        Reservations {
+            rules,
+            offsets: HashMap::new(),
+            ports: HashMap::new(),
+            foreign_ports: HashSet::new(),
+            compose_projects: HashSet::new(),
+        }
     }
 
     fn hold(&mut self, name: &Name, offset: Offset, ports: &Ports) {
@@ -80,7 +93,9 @@ impl<'a> Reservations<'a> {
             let first = if choice == OffsetChoice::High { FIRST_HIGH_OFFSET } else { 0 };
             let candidates = (first..=Offset::MAX.0).chain((0..first).rev()).map(Offset);
             let mut free = candidates.filter_map(|offset| Some((offset, self.ports_at(offset).ok()?)));
-            let Some(found) = free.find(|(_, ports)| !ports.values().any(|&port| is_busy(port))) else {
+            let Some(found) = free
+                .find(|(_, ports)| !ports.values().any(|&port| self.foreign_ports.contains(&port) || is_busy(port)))
+            else {
                 let hint =
                     "remove worktrees with `git boop cleanup`, or change [ports] so that its ranges do not overlap";
                 bail!(Kind::Refused.because(format!("no offset has free ports for {name}")).hint(hint));

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::tool_directory::ToolDirectory;
 use crate::error::Result;
 use crate::git::{Checkout, Oid};
 use crate::store::{Store, document};
@@ -140,7 +141,9 @@ pub(super) fn check_out(workspace: &Workspace, checkout: &Checkout, start: Oid) 
     let mut placed = Vec::new();
     for (number, cache) in label.caches.iter().enumerate().filter(|(number, _)| files::exists(&spare.cache(*number))) {
         let to = checkout.path.join(cache);
-        if !files::exists(&to) && files::is_behind_no_link(&to) && to.parent().is_some_and(Path::is_dir) {
+        // The first release put Python environments in spares, where they keep the path of their last worktree.
+        let is_python = ToolDirectory::at(&spare.cache(number)) == Some(ToolDirectory::Python);
+        if !is_python && !files::exists(&to) && files::is_behind_no_link(&to) && to.parent().is_some_and(Path::is_dir) {
             files::rename(&spare.cache(number), &to)?;
             placed.push(cache.as_path());
         }

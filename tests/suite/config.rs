@@ -158,7 +158,7 @@ fn init_writes_what_it_finds_runs_none_of_it_and_trusts_it() {
     assert_eq!(setting(world.boop("config hooks.setup")).0, "pnpm install --frozen-lockfile && uv sync --frozen");
     assert_eq!(
         setting(world.boop("config land.verify")).0,
-        "pnpm run lint && pnpm run test && make test && cargo test && uv run pytest && go test ./..."
+        "pnpm run lint && pnpm run test && uv run pytest && make test && cargo test && go test ./..."
     );
     assert_has(world.read(".boop.toml"), "\nuse = ");
     assert_eq!(world.boop("trust -n").json()["changes"], json!([]));

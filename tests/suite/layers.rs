@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -58,13 +59,14 @@ fn sources() -> BTreeMap<Module, String> {
     sources
 }
 
-/// Each path that the `use` statements of that visibility bring in, from the crate's root if it is the crate's.
-fn imports(module: &Module, code: &str, visibility: &str) -> Vec<Module> {
-    let statement = Regex::new(&format!(r"(?m)^{visibility}use ([\w:]+)(?:\{{([^}}]*)\}})?")).unwrap();
+/// Each path that the `use` statements, or else the `pub use` ones, bring in, from the crate's root if it is the crate's.
+fn imports(module: &Module, code: &str, exported: bool) -> Vec<Module> {
+    static STATEMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^(pub\S* )?use ([\w:]+)(?:\{([^}]*)\})?").unwrap());
     let mut paths = Vec::new();
-    for found in statement.captures_iter(code) {
-        for item in found.get(2).map_or("", |items| items.as_str()).split(',') {
-            paths.push(absolute(module, &format!("{}{}", &found[1], item.trim())));
+    for found in STATEMENT.captures_iter(code).filter(|found| found.get(1).is_some() == exported) {
+        for item in found.get(3).map_or("", |items| items.as_str()).split(',') {
+            paths.push(absolute(module, &format!("{}{}", &found[2], item.trim())));
         }
     }
     paths
@@ -86,8 +88,7 @@ fn absolute(module: &Module, path: &str) -> Module {
 fn defining_file(sources: &BTreeMap<Module, String>, path: &[String]) -> Option<Module> {
     let length = (1..=path.len()).rev().find(|&length| sources.contains_key(&path[..length]))?;
     let file = path[..length].to_vec();
-    let exported =
-        imports(&file, &sources[&file], r"pub\S* ").into_iter().find(|export| export.last() == path.get(length));
+    let exported = imports(&file, &sources[&file], true).into_iter().find(|export| export.last() == path.get(length));
     match exported {
         Some(export) if export[..export.len() - 1] != file => defining_file(sources, &export),
         _ => Some(file),
@@ -101,7 +102,7 @@ fn dependencies() -> BTreeMap<Module, BTreeSet<Module>> {
         (Regex::new(r"\b([a-z_]+)((?:::\w+)+)").unwrap(), Regex::new(r"//.*|(?m:^)(pub\S* )?use [^;]*;").unwrap());
     let mut dependencies = BTreeMap::new();
     for (module, code) in &sources {
-        let imported = imports(module, code, "");
+        let imported = imports(module, code, false);
         // An imported module counts by the items that are then named in it.
         let mut named: Vec<_> = imported.iter().filter(|path| !sources.contains_key(*path)).cloned().collect();
         for found in qualified.captures_iter(&ignored.replace_all(code, "")) {

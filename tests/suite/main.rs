@@ -25,6 +25,7 @@ mod newer_states;
 mod orchestrator;
 mod planted_links;
 mod presets;
+mod repositories;
 mod sandbox;
 mod schedule;
 mod schemas;

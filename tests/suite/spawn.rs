@@ -199,7 +199,8 @@ fn exclude_gains_anchored_patterns_once_and_warns_of_what_they_hide() {
     world.boop("spawn a::").fails(0, "hides your untracked harness.log");
     let after = world.read(".git/info/exclude");
     assert!(
-        after.starts_with("# mine\r\n*.tmp\n") && after.lines().skip(3).all(|line| line.starts_with('/')),
+        after.starts_with("# mine\r\n*.tmp\n")
+            && after.lines().skip(3).all(|line| line.starts_with('/') || line == "# end of git boop"),
         "{after}"
     );
     assert_eq!(world.boop("spawn -q b::").ok().stderr, "");

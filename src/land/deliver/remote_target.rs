@@ -55,6 +55,7 @@ impl<'a> RemoteTarget<'a> {
         let heads = repo
             .query_heads(remote, self.workspace.config.remote_timeout)
             .with_context(|| format!("cannot reach {remote}"))?;
+        base::remember_default(self.workspace, remote, &heads);
         let Some(&tip) = heads.branches.get(self.target) else { return Ok(None) };
         base::fetch(self.workspace, remote, self.target, tip).with_context(|| format!("cannot fetch from {remote}"))?;
         repo.read_ref(&remote.tracking_ref(self.target))

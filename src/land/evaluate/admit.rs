@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::seeded;
+use super::{check_changes, gitlinks, seeded, uncommitted};
 use crate::branch::base::target_tip;
 use crate::error::{Result, bail};
 use crate::git::{Checkout, Head};
@@ -12,12 +12,12 @@ use crate::land::candidate::{Admitted, Candidate, Submission};
 use crate::land::next_steps;
 use crate::land::report::{LandCode, Outcome, Verdict};
 use crate::land::request::LandRequest;
-use crate::store::{Claim, CreationStage, Record, State};
+use crate::store::{CreationStage, State};
 use crate::text::{self, quote};
 use crate::worker;
 use crate::workspace::Workspace;
 use crate::worktree::fix_merges::{DroppedChanges, FixMerges};
-use crate::worktree::{managed_files, ownership};
+use crate::worktree::{ownership, side_effects};
 
 /// Looks at the worktrees side by side. With `--commit`, this is also where their uncommitted work is committed.
 pub(crate) fn admit_all(
@@ -33,7 +33,22 @@ pub(crate) fn admit_all(
     };
     let mut admitted: Vec<_> = submissions.into_par_iter().map(admit).collect();
     seeded::refuse(workspace, request, &mut admitted)?;
+    judge_changes(workspace, request, &mut admitted)?;
     Ok(admitted)
+}
+
+/// Looks at what each candidate changes, with one git process for all.
+fn judge_changes(workspace: &Workspace, request: &LandRequest, admitted: &mut [Admitted]) -> Result<()> {
+    let spans: Vec<_> = admitted.iter().flatten().map(|candidate| (candidate.fork, candidate.tip)).collect();
+    for (entry, changes) in admitted.iter_mut().filter(|entry| entry.is_ok()).zip(workspace.repo.entry_changes(&spans)?)
+    {
+        let Ok(candidate) = entry else { continue };
+        check_changes::warn(workspace, request, candidate, &changes)?;
+        if let Some(refusal) = gitlinks::refusal(workspace, request, candidate, &changes)? {
+            *entry = Err(refusal);
+        }
+    }
+    Ok(())
 }
 
 fn admit(
@@ -62,6 +77,7 @@ fn admit(
         None => in_use.filter(|checkout| checkout.is_attached()).cloned(),
     };
     if let Some(record) = &submission.record {
+        side_effects::warn(workspace, record);
         ownership::require_no_step(repo, record)?;
         if request.moves_targets() && workspace.store.record_dir(record.name()).fix().exists() {
             let refusal = submission
@@ -83,17 +99,25 @@ fn admit(
             .then(format!("git boop land {name} --into BRANCH"))
             .into()));
     };
-    if repo.merge_base(target, tip)?.is_none() {
-        return Ok(Err(submission
-            .refused(LandCode::UnrelatedHistory, format!("its history is unrelated to {}", submission.target))));
-    }
+    let Some(fork) = repo.merge_base(target, tip)? else { return Ok(Err(unrelated(workspace, request, submission))) };
     if let Some((record, checkout)) = submission.record.as_ref().zip(checkout.as_ref())
         && let Some(dropped) =
             FixMerges::of(&workspace.store.record_dir(record.name()))?.dropping_changes(repo, target, tip)?
     {
         return Ok(Err(drops_changes(request, submission, checkout, dropped)));
     }
-    Ok(Ok(Candidate { submission: submission.clone(), tip, checkout }))
+    let candidate = Candidate { submission: submission.clone(), tip, fork, checkout };
+    Ok(Ok(Candidate { fork: candidate.start_ahead_of(workspace, fork)?.unwrap_or(fork), ..candidate }))
+}
+
+fn unrelated(workspace: &Workspace, request: &LandRequest, submission: &Submission) -> Box<Verdict> {
+    let target = &submission.target;
+    if !workspace.repo.is_shallow() {
+        return submission.refused(LandCode::UnrelatedHistory, format!("its history is unrelated to {target}"));
+    }
+    let refusal = submission
+        .refused(LandCode::ShallowHistory, format!("this shallow clone lacks the commit at which it left {target}"));
+    refusal.then("git fetch --unshallow").then(next_steps::land_again(request, submission)).into()
 }
 
 /// Such a merge would take other tasks' landed work off the target, with no conflict and perhaps no failing check.
@@ -140,48 +164,7 @@ fn admit_checkout(
     if head != Head::Branch(submission.branch.clone()) {
         return left_branch(workspace, request, submission, checkout, &head).map(Some);
     }
-    let mut changes = checkout.changes()?;
-    let seeded = managed_files::with_seeded(submission.record.iter().map(|record| &record.worktree));
-    let managed = changes.set_aside(&seeded);
-    if request.commit && !changes.is_clean() {
-        // A `git stash pop` leaves them with no operation in progress, and `git add` would take the markers.
-        let conflicts = checkout.unmerged()?;
-        if !conflicts.is_empty() {
-            let files = text::list_paths(&conflicts);
-            let refusal =
-                submission.refused(LandCode::UnresolvedConflicts, format!("it has unresolved conflicts: {files}"));
-            let again = format!("{} --commit", next_steps::land_again(request, submission));
-            return Ok(Some(refusal.then("# resolve them, then").then(format!("{there} add -u")).then(again).into()));
-        }
-        if !request.moves_targets() {
-            workspace.reporter.warn(format!(
-                "{}: --commit would first commit {}",
-                submission.name,
-                text::count(changes.uncommitted().count(), "file")
-            ));
-            return Ok(None);
-        }
-        let _claim = match &submission.record {
-            Some(record) => match claim_if_idle(workspace, record)? {
-                Ok(claim) => Some(claim),
-                Err(reason) => {
-                    let again = format!("{} --commit", next_steps::land_again(request, submission));
-                    return Ok(Some(submission.refused(LandCode::Busy, reason).then(again).into()));
-                }
-            },
-            None => None,
-        };
-        repo.commit_all(checkout, &format!("Commit the uncommitted work of {}", submission.name), &managed)?;
-        changes = checkout.changes()?;
-        changes.set_aside(&seeded);
-    }
-    Ok((!changes.is_clean()).then(|| {
-        let refusal = submission.refused(
-            LandCode::Uncommitted,
-            format!("it has uncommitted changes: {}", text::list_paths(changes.uncommitted())),
-        );
-        refusal.then(format!("{} --commit", next_steps::land_again(request, submission))).into()
-    }))
+    uncommitted::refusal(workspace, request, submission, checkout)
 }
 
 /// The branch is stale, and must not land as if it were the work.
@@ -211,20 +194,4 @@ fn left_branch(
         .then(format!("{there} switch {}{}", if tip.is_some() { "" } else { "--create " }, quote(branch)));
     refusal.next_steps.extend(stray.last().map(|at| format!("{there} merge --no-edit {}", at.short())));
     Ok(refusal.then(next_steps::land_again(request, submission)).into())
-}
-
-/// Keeps a `resume` from starting an agent whose half-written files would be committed. The error is why not.
-///
-/// It does not wait: the holder of the claim may be in a hook that waits for the queue.
-fn claim_if_idle(workspace: &Workspace, record: &Record) -> Result<Result<Claim, String>> {
-    let (repo, store) = (&workspace.repo, &workspace.store);
-    let Some(claim) = store.try_claim(record.name())? else {
-        return Ok(Err("another boop command is acting on it".to_owned()));
-    };
-    // A worker may have been started since the record was read.
-    let now = worker::observe(repo, store, store.get(record.name())?)?;
-    if now.worker.started != record.worker.started {
-        return Ok(Err("its worker has just been resumed".to_owned()));
-    }
-    Ok(Ok(claim))
 }

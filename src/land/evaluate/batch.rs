@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::bisect::bisect;
 use super::check::Checker;
+use super::guard::Guard;
 use super::temporary_merge::{Combined, TemporaryMerger};
 use crate::error::{Error, Result};
 use crate::git::{Branch, Oid};
@@ -32,6 +33,12 @@ pub(crate) enum UnmergedReason {
     UpToDate,
     Conflict(Vec<PathBuf>),
     Error(Error),
+}
+
+/// Why a commit of a batch may not land.
+pub(crate) enum Fault {
+    Fails(FailedCheck),
+    NeedsOwnGuardedFiles,
 }
 
 /// Temporary commits, which no branch has yet.
@@ -81,10 +88,19 @@ impl Batch {
     }
 
     /// The position of a merged candidate that fails the check while the one before it passes.
-    pub(crate) fn first_failing(&self, checker: &mut Checker, target: &Branch) -> Result<Option<(usize, FailedCheck)>> {
+    pub(crate) fn first_failing(
+        &self,
+        checker: &mut Checker,
+        guard: &mut Guard,
+        target: &Branch,
+    ) -> Result<Option<(usize, Fault)>> {
         bisect(self.merged.len(), |position| {
             let names = text::list(self.merged[..=position].iter().map(|merged| &merged.landing.name));
-            checker.failure(self.merged[position].landing.commit, target, &format!("{target} with {names}"))
+            let (base, commit) = (self.merged[0].landing.onto, self.merged[position].landing.commit);
+            Ok(match checker.failure(commit, target, &format!("{target} with {names}"))? {
+                Some(check) => Some(Fault::Fails(check)),
+                None => guard.judge(checker, target, base, commit)?.map(|_| Fault::NeedsOwnGuardedFiles),
+            })
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::guard::Unapproved;
 use crate::config::Strategy;
 use crate::error::Result;
 use crate::git::{Checkout, Oid};
@@ -84,16 +85,41 @@ impl<'a> Explainer<'a> {
         })
     }
 
-    /// No branch is to blame, so this is a refusal.
-    pub(crate) fn broken_target(&self, candidate: &Candidate, check: &FailedCheck) -> Verdict {
-        let target = &candidate.submission.target;
-        let verdict = candidate.submission.verdict(Outcome::Refused).because(
-            LandCode::TargetBroken,
-            format!("the target {target} already fails the check by itself (it {})", check.how),
+    pub(crate) fn needs_approval(&self, candidate: &Candidate, Unapproved { paths, check }: Unapproved) -> Verdict {
+        let (submission, listed) = (&candidate.submission, text::list_paths(&paths));
+        let reason = format!(
+            "it passes only with its own {listed}; with those of {}, the check {}",
+            submission.target, check.how
         );
-        Verdict { check: Some(check.clone()), ..verdict }
-            .then(format!("# fix {target} or the check, or land a branch that fixes {target}, then"))
-            .then(self.land_again(candidate))
+        let words: Vec<_> = paths.iter().take(20).map(|path| quote(path.display())).collect();
+        let verdict =
+            submission.verdict(Outcome::NeedsApproval).because(LandCode::ChangesGuardedFiles, reason).with_files(paths);
+        Verdict { check: Some(check), ..verdict }
+            .then(format!("git diff {} {} -- {}", candidate.fork.short(), candidate.tip.short(), words.join(" ")))
+            .then("# if those changes are right")
+            .then(format!("{} --approve", self.land_again(candidate)))
+    }
+
+    /// No branch is to blame, so this is a refusal. `differences` are what only the user's checkout has.
+    pub(crate) fn broken_target(&self, candidate: &Candidate, check: &FailedCheck, differences: &[String]) -> Verdict {
+        let target = &candidate.submission.target;
+        let reason =
+            format!("the target {target} already fails the check by itself, in a fresh checkout (it {})", check.how);
+        let verdict = Verdict {
+            check: Some(check.clone()),
+            ..candidate.submission.verdict(Outcome::Refused).because(LandCode::TargetBroken, reason)
+        };
+        let verdict = if differences.is_empty() {
+            verdict.then(format!("# fix {target} or the check, or land a branch that fixes {target}, then"))
+        } else {
+            verdict
+                .then(format!("# that checkout lacks what yours has: {}", text::list(differences)))
+                .then(
+                    "# if the check needs one of those, commit it, name it in worktree.copy, or make it in hooks.setup",
+                )
+                .then("# if it fails in your checkout too, land a branch that makes it pass; then")
+        };
+        verdict.then(self.land_again(candidate))
     }
 
     pub(crate) fn in_the_way(&self, candidate: &Candidate, checkout: &Checkout, files: Vec<PathBuf>) -> Verdict {

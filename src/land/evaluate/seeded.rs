@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use crate::branch::base::target_tip;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::git::Oid;
 use crate::land::candidate::{Admitted, Candidate};
 use crate::land::next_steps;
@@ -44,7 +44,7 @@ pub(crate) fn refuse(workspace: &Workspace, request: &LandRequest, admitted: &mu
         if let Ok(candidate) = entry
             && let Some((reason, files)) = additions.objection(&commits)
         {
-            let next_steps = repair_steps(workspace, request, candidate, &files)?;
+            let next_steps = repair_steps(workspace, request, candidate, &files);
             *entry = Err(Box::new(Verdict {
                 next_steps,
                 ..candidate.submission.refused(LandCode::AddsSeededFile, reason).with_files(files)
@@ -66,17 +66,8 @@ fn new_commits(workspace: &Workspace, candidate: &Candidate) -> Result<Vec<Oid>>
     Ok(workspace.repo.graph(&[candidate.tip], &hidden)?.reached_from(candidate.tip))
 }
 
-fn repair_steps(
-    workspace: &Workspace,
-    request: &LandRequest,
-    candidate: &Candidate,
-    files: &[PathBuf],
-) -> Result<Vec<String>> {
-    let (repo, submission, tip) = (&workspace.repo, &candidate.submission, candidate.tip);
-    let target = target_tip(workspace, &submission.target)?.context("the target is gone")?;
-    let fork = repo.merge_base(target, tip)?.context("the histories are unrelated")?;
-    // A start that is ahead of the target is other people's work, and must not be squashed in.
-    let fork = candidate.start_ahead_of(workspace, fork)?.unwrap_or(fork);
+fn repair_steps(workspace: &Workspace, request: &LandRequest, candidate: &Candidate, files: &[PathBuf]) -> Vec<String> {
+    let &Candidate { ref submission, tip, fork, .. } = candidate;
     let words: Vec<_> = files.iter().map(|path| quote(path.display())).collect();
     let mut steps = next_steps::on_branch(workspace, &submission.branch, candidate.checkout.as_ref(), |git| {
         vec![
@@ -87,5 +78,5 @@ fn repair_steps(
         ]
     });
     steps.push(next_steps::land_again(request, submission));
-    Ok(steps)
+    steps
 }

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use indexmap::IndexSet;
-
+use super::squash_message;
 use crate::branch::merged;
 use crate::config::Strategy;
 use crate::error::{Context, Result};
@@ -36,6 +35,8 @@ pub(crate) struct TemporaryMerger<'a> {
     /// Commits that will never land need no signature.
     is_dry_run: bool,
     strategy: Strategy,
+    /// What a squash says in place of the branch's own messages.
+    message: Option<String>,
     /// What each tip has become in this command, which the ledger hears of only later.
     made: HashMap<Oid, Oid>,
 }
@@ -43,7 +44,14 @@ pub(crate) struct TemporaryMerger<'a> {
 impl<'a> TemporaryMerger<'a> {
     pub(crate) fn new(workspace: &'a Workspace, request: &LandRequest) -> TemporaryMerger<'a> {
         let (is_dry_run, strategy) = (!request.moves_targets(), request.options.strategy(&workspace.config));
-        TemporaryMerger { workspace, strategy, merger: Merger::new(&workspace.repo), is_dry_run, made: HashMap::new() }
+        TemporaryMerger {
+            workspace,
+            strategy,
+            message: request.message.clone(),
+            merger: Merger::new(&workspace.repo),
+            is_dry_run,
+            made: HashMap::new(),
+        }
     }
 
     pub(crate) fn combine(&mut self, onto: Oid, candidate: &Candidate) -> Result<Combined> {
@@ -100,7 +108,12 @@ impl<'a> TemporaryMerger<'a> {
         };
         let plain: Vec<_> = commits.iter().filter(|commit| commit.parents.len() < 2).collect();
         let first = plain.first().copied().or(commits.first()).context("the branch has no commit of its own")?;
-        Ok(Combined::Commit(self.write(tree, &[onto], &squash_message(first, &plain), Some(first))?))
+        Ok(Combined::Commit(self.write(
+            tree,
+            &[onto],
+            &squash_message::compose(self.message.as_deref(), first, &plain),
+            Some(first),
+        )?))
     }
 
     fn rebase(&mut self, work: &Remainder, name: &str) -> Result<Combined> {
@@ -165,17 +178,4 @@ impl<'a> TemporaryMerger<'a> {
             repo.create_commit(tree, parents, message, like)
         }
     }
-}
-
-/// The messages in order, then a trailer for each further author.
-fn squash_message(first: &Commit, commits: &[&Commit]) -> Vec<u8> {
-    let mut message = first.message.trim_ascii_end().to_vec();
-    for commit in commits.iter().filter(|commit| commit.id != first.id) {
-        message.extend([b"\n\n* ", commit.message.trim_ascii_end()].concat());
-    }
-    let others: IndexSet<_> =
-        commits.iter().map(|commit| commit.author()).filter(|author| *author != first.author()).collect();
-    message.extend(if others.is_empty() { "\n" } else { "\n\n" }.bytes());
-    message.extend(others.iter().flat_map(|author| format!("Co-authored-by: {author}\n").into_bytes()));
-    message
 }

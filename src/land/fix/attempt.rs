@@ -2,20 +2,20 @@
 
 use std::path::PathBuf;
 
+use super::fixer;
 use super::journal::FixJournal;
 use super::take_back::{self, take_back};
 use crate::error::{Context, Result, bail};
 use crate::git::Checkout;
 use crate::land::report::{Outcome, Verdict};
 use crate::land::request::LandRequest;
-use crate::store::{Claim, Phase, Record, State, Step, document};
+use crate::store::{Claim, Record, Step, document};
 use crate::worker::job::Job;
 use crate::worker::launch;
-use crate::worker::resume::{self, Resumption};
-use crate::worker::wait::{self, Until};
 use crate::workspace::Workspace;
 use crate::worktree::fix_merges::FixMerges;
-use crate::worktree::{managed_files, ownership};
+use crate::worktree::leftovers::{self, Leftovers};
+use crate::worktree::ownership;
 use crate::{crash, files, text};
 
 /// A fix under way.
@@ -26,42 +26,13 @@ pub(crate) struct FixAttempt {
     pub(crate) claim: Claim,
 }
 
-/// Runs the agents side by side, outside the queue. Gives the names that are worth landing again.
-pub(crate) fn hand_back(workspace: &Workspace, request: &LandRequest, verdicts: &mut [Verdict]) -> Result<Vec<String>> {
-    let mut fixable: Vec<_> = verdicts.iter_mut().filter(|verdict| verdict.is_fixable()).collect();
-    // Claims are taken in the order of their names everywhere.
-    fixable.sort_by(|one, other| one.name.cmp(&other.name));
-    let attempts: Vec<_> = fixable.iter().map(|verdict| begin(workspace, request, verdict)).collect();
-    wait::wait(workspace, attempts.iter().flatten().map(|attempt| attempt.record.clone()).collect(), Until::All, None)?;
-    let mut fixed = Vec::new();
-    for (verdict, attempt) in fixable.into_iter().zip(attempts) {
-        match attempt.and_then(|attempt| conclude(workspace, &attempt)) {
-            Ok(()) => fixed.push(verdict.name.clone()),
-            Err(error) => verdict.note_failed_fix(&error),
-        }
-    }
-    Ok(fixed)
-}
-
-fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verdict) -> Result<FixAttempt> {
+pub(super) fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verdict) -> Result<FixAttempt> {
     let (repo, store) = (&workspace.repo, &workspace.store);
-    workspace.cancel.check()?;
-    let name = verdict
-        .record
-        .as_ref()
-        .filter(|record| record.task.is_some())
-        .map(Record::name)
-        .context("no agent has worked on it")?;
-    let claim = workspace.store.claim(name)?;
-    let task_agent = request.task_agents.get(name).map(String::as_str);
-    let resumption = Resumption { options: &request.agent, task_agent, phase: Phase::Fix, dry_run: false };
-    let (record, job) = resume::prepare(workspace, &claim, resumption)?;
-    if matches!(record.worker.state, State::Blocked | State::Limited) {
-        bail!("its worker is {}, and only `git boop resume` continues that", record.worker.state);
-    }
+    let (claim, record, job) = fixer::prepare(workspace, request, verdict)?;
+    let name = &record.name().clone();
     let checkout = ownership::verify_on_branch(repo, &record)?;
     let tip = repo.tip(&record.branch)?.context("its branch is gone")?;
-    if !checkout.changes()?.edited.is_empty() {
+    if !Leftovers::find(repo, &checkout, Some(&record))?.committable()?.work.edited.is_empty() {
         bail!("it has uncommitted changes");
     }
     // Later landings of the same command are part of what it has to go together with.
@@ -119,7 +90,7 @@ fn message(check_line: Option<&str>, verdict: &Verdict, conflicts: &[PathBuf]) -
     if let Some(check) = &verdict.check {
         let line = check_line.unwrap_or_default();
         message += &format!(
-            "\n\nThe check `{line}` {}. Its output ended with:\n\n```\n{}\n```\n\nMend the cause, without weakening the check.",
+            "\n\nThe check `{line}` {}. Its output ended with:\n\n```\n{}\n```\n\nFix the cause, without weakening the check.",
             check.how, check.tail
         );
     }
@@ -135,7 +106,7 @@ fn summary(verdict: &Verdict) -> &'static str {
 }
 
 /// Commits what the agent left, or takes the whole fix back.
-fn conclude(workspace: &Workspace, attempt: &FixAttempt) -> Result<()> {
+pub(super) fn conclude(workspace: &Workspace, attempt: &FixAttempt) -> Result<()> {
     let FixAttempt { record, journal, claim, .. } = attempt;
     commit(workspace, attempt).or_else(|error| {
         bail!("{error:#}; {}", take_back(workspace, claim, record, journal.tip, journal.worker.as_ref())?)
@@ -147,14 +118,7 @@ pub(crate) fn commit(workspace: &Workspace, attempt: &FixAttempt) -> Result<()> 
     workspace.cancel.check()?;
     let (repo, checkout) = (&workspace.repo, &attempt.checkout);
     let record = workspace.store.get(attempt.record.name())?;
-    let worker = &record.worker;
-    if worker.state != State::Done {
-        bail!(
-            "the agent ended as {}{}",
-            worker.state,
-            worker.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
-        );
-    }
+    fixer::require_done(&record)?;
     ownership::verify_on_branch(repo, &record)?;
     if !repo.tip(&record.branch)?.map_or(Ok(false), |tip| repo.contains(tip, attempt.journal.tip))? {
         bail!("the agent dropped or rewrote the branch's earlier commits");
@@ -168,8 +132,7 @@ pub(crate) fn commit(workspace: &Workspace, attempt: &FixAttempt) -> Result<()> 
             marked.iter().chain(&unresolved).map(|file| file.display().to_string()).collect();
         bail!("conflict markers or unresolved conflicts remain in {}", text::list(files));
     }
-    let subject = format!("Make {} fit {}", record.name(), record.target);
-    managed_files::commit_all_but_managed(repo, checkout, &record.worktree, &subject)?;
+    leftovers::commit(workspace, checkout, &record)?;
     crash::point("fix-committed");
 
     let (record_dir, tip) =

@@ -1,6 +1,8 @@
 //! `--fix`: handing a conflict or a failed check back to the agent whose work it is.
 
-pub(super) mod attempt;
+mod attempt;
+mod fixer;
+pub(super) mod hand_back;
 pub(super) mod interrupted;
 pub(crate) mod journal;
 pub(crate) mod take_back;

@@ -117,7 +117,7 @@ impl Tracker<'_> {
             let is_cut_short = progress.is_unreported
                 || progress.state == TaskState::Running
                 || (progress.state == TaskState::Landed && self.run_store.worktree_of(&progress)?.is_some());
-            if (is_cut_short || awaits_landing(&progress))
+            if (is_cut_short || progress.state.awaits_landing())
                 && let Some(issue) = self.client.find(&progress.id)?
                 && (is_cut_short || issue.status == Status::Blocked)
                 && self.is_in_scope(&issue)?
@@ -127,10 +127,6 @@ impl Tracker<'_> {
         }
         Ok(issues)
     }
-}
-
-fn awaits_landing(progress: &Progress) -> bool {
-    matches!(progress.state, TaskState::Conflict | TaskState::VerifyFailed)
 }
 
 fn task_of(issue: &Issue, is_reopened: bool) -> Task {
@@ -185,7 +181,7 @@ impl Source for Tracker<'_> {
         if self.is_ours(&issue) {
             return Ok(true);
         }
-        let is_blocked_by_us = issue.status == Status::Blocked && awaits_landing(&self.run_store.read(id)?);
+        let is_blocked_by_us = issue.status == Status::Blocked && self.run_store.read(id)?.state.awaits_landing();
         // A feature may have been given children since it was listed.
         let is_parent = !is_blocked_by_us
             && issue.issue_type == IssueType::Feature

@@ -8,7 +8,7 @@ use crate::schedule::shared_worktree;
 use crate::schedule::step::{Event, WorkerEnd};
 use crate::schedule::task::TaskId;
 use crate::store::{Record, TaskState};
-use crate::worktree::{managed_files, ownership};
+use crate::worktree::{leftovers, ownership, side_effects};
 
 impl Driver<'_> {
     pub(super) fn worker_ended(&mut self, id: &TaskId) -> Result<()> {
@@ -24,6 +24,7 @@ impl Driver<'_> {
     pub(super) fn report_worker_end(&mut self, id: &TaskId, record: &Record) -> Result<()> {
         let worker = &record.worker;
         self.note_totals(id, record)?;
+        side_effects::warn(self.workspace, record);
         let set_in_source = self.source.state_set_by_others(id)?;
         let tracked = self.tracked(id)?;
         let has_changes = self.attempts.has_changed_something(&tracked.progress, record);
@@ -49,16 +50,15 @@ impl Driver<'_> {
             progress.seconds =
                 worker.started.zip(worker.ended).map(|(started, ended)| ended.duration_since(started).as_secs());
             if let Some(attempt) = &mut progress.attempt {
-                (attempt.tip, attempt.ended) = (tip, worker.ended);
+                (attempt.branch, attempt.tip, attempt.ended) = (record.branch.clone(), tip, worker.ended);
             }
         })
     }
 
     pub(super) fn commit_in_place(&mut self, id: &TaskId) -> Result<()> {
         let Some(record) = self.record_of(id)? else { return self.settle_removed(id) };
-        let (repo, message) = (&self.workspace.repo, format!("Commit the uncommitted work of {id}"));
-        let committed = ownership::verify_on_branch(repo, &record)
-            .and_then(|checkout| managed_files::commit_all_but_managed(repo, &checkout, &record.worktree, &message));
+        let committed = ownership::verify_on_branch(&self.workspace.repo, &record)
+            .and_then(|checkout| leftovers::commit(self.workspace, &checkout, &record));
         if let Err(error) = committed {
             return self.settle(id, TaskState::Failed, Some(format!("{error:#}")));
         }

@@ -121,6 +121,7 @@ fn task_ending(verdict: &Verdict) -> (TaskState, Option<String>) {
     };
     match verdict.outcome {
         Outcome::Landed | Outcome::UpToDate | Outcome::WouldLand => (TaskState::Landed, None),
+        Outcome::NeedsApproval => (TaskState::InReview, reason),
         _ if verdict.check.is_some() => (TaskState::VerifyFailed, reason),
         // A refusal too is for a person to clear, after which the same work can land.
         _ => (TaskState::Conflict, reason),

@@ -93,11 +93,12 @@ fn a_worktree_that_is_removed_while_it_waits_for_the_queue_stops_nothing_else() 
 }
 
 #[test]
-fn an_agent_that_renames_its_branch_stops_no_other_task() {
+fn a_branch_that_the_agent_renames_is_followed() {
     let world = World::new();
-    world.task("a", "", &format!("{COMMIT}; git branch -m better"));
-    world.task("b", "", "touch b");
+    world.task("a", "", &format!("git branch -m good; {COMMIT}; git branch -m better"));
+    world.task("b", "", "git branch -m idle");
     let answer = world.run("").json_exiting(3);
-    assert_eq!(states(&answer), "a:conflict b:landed");
-    assert_has(&task(&answer, "a")["reason"], "is on better");
+    assert_eq!(states(&answer), "a:landed b:failed");
+    assert_eq!(task(&answer, "a")["branch"], "better");
+    assert_eq!(world.branches(), ["idle", "main"]);
 }

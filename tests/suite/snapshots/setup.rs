@@ -9,6 +9,7 @@ fn init() {
         terminal.boop("init --dry-run");
         terminal.note("With an agent on PATH, and a Makefile");
         world.write_program("../bin/claude", "exit 1");
+        world.write_program("../bin/make", "exit 1");
         world.write("Makefile", "test:\n\ttrue\n");
         terminal.boop("init");
         terminal.boop("init");

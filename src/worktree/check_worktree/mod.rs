@@ -1,12 +1,16 @@
 //! Worktrees that boop keeps for itself. They have no branch, and nothing in them is anybody's work.
 
-use std::path::PathBuf;
+mod siblings;
+mod stale;
+
+use std::path::{Path, PathBuf};
 
 use super::ports::{OffsetChoice, Reservations, is_listening};
-use super::seed::Seeds;
-use super::{create, ownership};
+use super::seed::{Seeds, linked_packages};
+use super::{create, info_exclude, neighbours, ownership};
+use crate::config::{PROJECT_FILE, WORKTREES_HOME};
 use crate::error::Result;
-use crate::git::{Checkout, Head, Oid, Repo, is_any_checkout};
+use crate::git::{Checkout, ExistingSubmodule, Head, Oid, Repo, is_any_checkout};
 use crate::store::{Claim, Name, Worktree, document};
 use crate::workspace::Workspace;
 use crate::{files, text};
@@ -22,17 +26,45 @@ fn outside_path(workspace: &Workspace, name: &Name) -> PathBuf {
     home.join(format!("{}-{}", repo.name(), &key[..12])).join(name.as_str().trim_start_matches('+'))
 }
 
-/// Brings the claimed worktree to `commit`, making it if need be. Its ignored files stay.
-pub(crate) fn prepare(workspace: &Workspace, claim: &Claim, commit: Oid) -> Result<Worktree> {
-    let name = claim.name();
-    let seeds = Seeds::find(workspace)?;
-    let (mut worktree, checkout) = reserve(workspace, &seeds, name, commit)?;
-    workspace.repo.check_out_everything(&checkout)?;
+/// How much of what earlier checks have left may stay.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reuse {
+    /// Ignored files stay, unless the commit lacks a file that the last one had.
+    IgnoredFiles,
+    Nothing,
+}
+
+/// Brings the claimed worktree to `commit`, making it if need be. `lines` are the shell lines that will run there.
+pub(crate) fn prepare(
+    workspace: &Workspace,
+    claim: &Claim,
+    commit: Oid,
+    reuse: Reuse,
+    lines: &[&str],
+) -> Result<Worktree> {
+    let (repo, name) = (&workspace.repo, claim.name());
+    let seeds = Seeds::find(workspace)?.without_shared_builds();
+    let (mut worktree, checkout) = reserve(workspace, &seeds, name, commit, reuse)?;
+    repo.share_filter_keys(&checkout)?;
+    repo.check_out_everything(&checkout)?;
     checkout.clear_skip_worktree()?;
-    workspace.repo.reset_to(&checkout, commit)?;
-    create::finish_checkout(workspace, &seeds, &mut worktree, &checkout, commit, crate::git::ExistingSubmodule::Reset)?;
+    stale::switch(workspace, &worktree, &checkout, commit)?;
+    create::finish_checkout(workspace, &seeds, &mut worktree, &checkout, commit, ExistingSubmodule::Reset)?;
+    workspace.reporter.warn_once_on_error(siblings::link(repo, &worktree.path, commit, lines));
     document::write(&workspace.store.check_worktree_file(name), &worktree)?;
     Ok(worktree)
+}
+
+/// What the main worktree has that the one for checks lacks, or has otherwise.
+pub(crate) fn differences(workspace: &Workspace, worktree: &Worktree) -> Result<Vec<String>> {
+    let repo = &workspace.repo;
+    let Some(main) = repo.main_checkout().and_then(|main| repo.checkout_at(main)) else { return Ok(Vec::new()) };
+    let is_boops = |path: &PathBuf| path.starts_with(WORKTREES_HOME) || path == Path::new(PROJECT_FILE);
+    let lacking =
+        main.untracked_tops()?.into_iter().filter(|path| !is_boops(path) && !files::exists(&worktree.path.join(path)));
+    let edited = main.changes()?.edited.into_iter().filter(|path| !is_boops(path));
+    let edited = edited.map(|path| format!("your uncommitted edit to {}", path.display()));
+    Ok(lacking.map(|path| path.display().to_string()).chain(edited).collect())
 }
 
 /// Goes back to `commit` if a command has switched to a branch there, which the user could not check out meanwhile.
@@ -44,43 +76,53 @@ pub(crate) fn release_branch(workspace: &Workspace, worktree: &Worktree, commit:
     }
 }
 
-fn reserve(workspace: &Workspace, seeds: &Seeds, name: &Name, commit: Oid) -> Result<(Worktree, Checkout)> {
+fn reserve(
+    workspace: &Workspace,
+    seeds: &Seeds,
+    name: &Name,
+    commit: Oid,
+    reuse: Reuse,
+) -> Result<(Worktree, Checkout)> {
     let file = workspace.store.check_worktree_file(name);
     let registry = workspace.store.registry_lock().acquire()?;
     let earlier: Option<Worktree> = document::read_or_report(&file, &workspace.reporter)?;
-    let mut proven = earlier.as_ref().and_then(|worktree| ownership::verify(&workspace.repo, worktree).ok());
+    let mut verified = earlier.as_ref().and_then(|worktree| ownership::verify(&workspace.repo, worktree).ok());
     if let Some(worktree) = &earlier
-        && proven.take_if(|checkout| is_damaged(&workspace.repo, checkout)).is_some()
+        && verified.take_if(|checkout| reuse == Reuse::Nothing || is_damaged(&workspace.repo, checkout)).is_some()
     {
         create::erase(workspace, &registry, worktree)?;
     }
     // The configuration and the user's files may have changed, so ports and seeded files are made anew.
     let stale = earlier
         .iter()
-        .filter(|_| proven.is_some())
+        .filter(|_| verified.is_some())
         .flat_map(|worktree| worktree.seeded.iter().map(|path| worktree.path.join(path)));
-    stale.filter(|path| !files::is_real_directory(path)).try_for_each(|path| files::remove(&path))?;
+    stale
+        .filter(|path| !files::is_real_directory(path) || linked_packages::is_linked(path))
+        .try_for_each(|path| files::remove(&path))?;
     // A registered worktree that is no checkout any more was left behind by a move of the repository. In a copy, it would still be the original's checkout.
-    if let Some(worktree) = earlier.as_ref().filter(|worktree| proven.is_none() && !is_any_checkout(&worktree.path))
+    if let Some(worktree) = earlier.as_ref().filter(|worktree| verified.is_none() && !is_any_checkout(&worktree.path))
         && ownership::registration(&workspace.repo, worktree)?.is_some()
     {
         create::erase(workspace, &registry, worktree)?;
     }
     files::remove(&file)?;
-
+    let neighbours = neighbours::lock(&workspace.store);
     let mut reservations = Reservations::read(workspace, &registry)?;
     let (offset, ports) = reservations.reserve(name, OffsetChoice::High, is_listening)?;
-    let (path, id) = match earlier.filter(|_| proven.is_some()) {
+    let (path, id) = match earlier.filter(|_| verified.is_some()) {
         Some(worktree) => (worktree.path, worktree.id),
         None => (outside_path(workspace, name), text::random_hex(12)),
     };
     let mut worktree =
         Worktree { name: name.clone(), id, path, offset, ports, env: Default::default(), seeded: Vec::new() };
     worktree.env = reservations.fill_env(workspace, &worktree);
+    seeds.require_writable(&worktree.env)?;
     worktree.seeded = seeds.paths(&worktree.variables());
     document::write(&file, &worktree)?;
-    create::exclude_from_git(workspace, [&worktree])?;
-    if let Some(checkout) = proven {
+    drop(neighbours);
+    info_exclude::register(workspace, [&worktree])?;
+    if let Some(checkout) = verified {
         return Ok((worktree, checkout));
     }
     create::erase(workspace, &registry, &worktree)?;
@@ -109,7 +151,7 @@ pub(crate) fn discard(workspace: &Workspace, _claim: &Claim, worktree: &Worktree
     if is_ours(workspace, worktree) {
         create::erase(workspace, &registry, worktree)?;
         if let Some(parent) = worktree.path.parent() {
-            files::remove_if_empty(parent);
+            siblings::remove_if_only_links(parent)?;
         }
     }
     files::remove(&workspace.store.check_worktree_file(&worktree.name))

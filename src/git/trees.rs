@@ -1,0 +1,115 @@
+//! Reading the entries of trees, and making commits that differ from another in a few of them.
+
+use std::path::PathBuf;
+
+use super::changes::WHOLE_INDEX;
+use super::command::{fields, path};
+use super::{Oid, Repo, diff};
+use crate::error::{Kind, Result, bail};
+use crate::files;
+
+/// What a tree has at one path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct TreeEntry {
+    mode: u32,
+    pub(crate) id: Oid,
+}
+
+/// One path that differs between two commits, with what each has there.
+#[derive(Debug, Clone)]
+pub(crate) struct EntryChange {
+    pub(crate) path: PathBuf,
+    pub(crate) old: Option<TreeEntry>,
+    pub(crate) new: Option<TreeEntry>,
+}
+
+impl TreeEntry {
+    fn parse(mode: &str, id: &str) -> Result<Option<TreeEntry>> {
+        let entry = TreeEntry { mode: u32::from_str_radix(mode, 8)?, id: id.parse()? };
+        Ok(Some(entry).filter(|entry| entry.mode != 0))
+    }
+
+    pub(crate) fn is_file(self) -> bool {
+        self.mode & 0o170000 == 0o100000
+    }
+
+    /// Whether it names the commit of a submodule.
+    pub(crate) fn is_gitlink(self) -> bool {
+        self.mode == 0o160000
+    }
+}
+
+impl Repo {
+    /// For each pair `(old, new)`, the entries that differ.
+    pub(crate) fn entry_changes(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Vec<EntryChange>>> {
+        let mut all: Vec<Vec<EntryChange>> = Vec::new();
+        if pairs.is_empty() {
+            return Ok(all);
+        }
+        let listed = self.diff_tree().args(["--raw", "-z"]).input(diff::pair_lines(pairs)).run()?;
+        let mut fields = fields(&listed);
+        while let Some(field) = fields.next() {
+            let Some(about) = str::from_utf8(field)?.strip_prefix(':') else {
+                all.push(Vec::new());
+                continue;
+            };
+            let (&[old_mode, new_mode, old, new, _], Some(changes), Some(name)) =
+                (about.split(' ').collect::<Vec<_>>().as_slice(), all.last_mut(), fields.next())
+            else {
+                bail!(Kind::Git.because(format!("git diff-tree printed '{about}'")));
+            };
+            let (old, new) = (TreeEntry::parse(old_mode, old)?, TreeEntry::parse(new_mode, new)?);
+            changes.push(EntryChange { path: path(name), old, new });
+        }
+        Ok(all)
+    }
+
+    /// Every file, link and submodule of a commit.
+    pub(crate) fn entries_of(&self, commit: Oid) -> Result<Vec<(PathBuf, TreeEntry)>> {
+        let listed = self.git().args(["ls-tree", "-r", "-z", "--full-tree", &commit.to_string()]).run()?;
+        let parse = |line: &[u8]| {
+            let (about, name) = line.split_at(line.iter().position(|&byte| byte == b'\t')?);
+            let mut words = str::from_utf8(about).ok()?.split(' ');
+            Some((path(&name[1..]), TreeEntry::parse(words.next()?, words.nth(1)?).ok()??))
+        };
+        Ok(fields(&listed).filter_map(parse).collect())
+    }
+
+    pub(crate) fn content_of(&self, entry: TreeEntry) -> Result<Vec<u8>> {
+        self.git().args(["cat-file", "blob", &entry.id.to_string()]).run()
+    }
+
+    /// An entry with the mode of `like`, and other content.
+    pub(crate) fn entry_with_content(&self, like: TreeEntry, content: &[u8]) -> Result<TreeEntry> {
+        Ok(TreeEntry { id: Oid(self.objects().write_blob(content)?.detach()), ..like })
+    }
+
+    /// The tree of `commit` with these paths replaced, or with no entry removed.
+    pub(crate) fn tree_with(&self, commit: Oid, edits: &[(PathBuf, Option<TreeEntry>)]) -> Result<Oid> {
+        let scratch = files::scratch_directory()?;
+        let without_hooks = self.without_hooks()?;
+        let git =
+            || self.git().env("GIT_INDEX_FILE", scratch.path().join("index")).args(WHOLE_INDEX).args(&without_hooks);
+        let mut edits = edits.to_vec();
+        // Removals first, as a file may take the place of a directory.
+        edits.sort_by_key(|(_, entry)| entry.is_some());
+        let line = |(path, entry): &(PathBuf, Option<TreeEntry>)| {
+            let TreeEntry { mode, id } = entry.unwrap_or(TreeEntry { mode: 0, id: commit });
+            [format!("{mode:o} {id}\t").as_bytes(), path.as_os_str().as_encoded_bytes(), b"\0"].concat()
+        };
+        git().args(["read-tree", &commit.to_string()]).run()?;
+        git()
+            .args(["update-index", "-z", "--index-info"])
+            .input(edits.iter().flat_map(line).collect::<Vec<_>>())
+            .run()?;
+        Oid::from_hex(&git().args(["write-tree", "--missing-ok"]).run()?)
+    }
+
+    /// Each match of a regular expression in those text files of `commit` that the `patterns` name.
+    pub(crate) fn matches_in(&self, commit: Oid, expression: &str, patterns: &[String]) -> Result<Vec<String>> {
+        let options =
+            ["--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules", "-hoIE", "-e", expression];
+        let found = self.git().arg("grep").args(options).args([&commit.to_string(), "--"]).args(patterns).answer()?;
+        Ok(String::from_utf8_lossy(&found.unwrap_or_default()).lines().map(str::to_owned).collect())
+    }
+}

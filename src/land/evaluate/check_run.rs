@@ -1,0 +1,186 @@
+//! One run of `setup` and the check on one commit, in a worktree of boop's own.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use crate::config::Hook;
+use crate::error::{AtPath, Context, Kind, Result};
+use crate::files::{self, Access};
+use crate::git::{Branch, Oid};
+use crate::land::report::FailedCheck;
+use crate::process::family::{self, ProcessFamily};
+use crate::process::watchdog::{ShellEnding, Watchdog};
+use crate::process::{self};
+use crate::store::{Claim, Name, Worktree, document};
+use crate::text::{self, ShownPath};
+use crate::workspace::Workspace;
+use crate::worktree::check_worktree::{self, Reuse};
+use crate::worktree::environment::Environment;
+use crate::worktree::inherited::{self, Leak};
+use crate::worktree::side_effects::{self, SharedBefore};
+use crate::worktree::{info_exclude, ownership};
+
+const TAIL_LINES: usize = 20;
+const KEPT_LOGS: usize = 100;
+
+/// All that one run is made from.
+#[derive(Clone, Copy)]
+pub(crate) struct CheckRun<'a> {
+    pub(crate) workspace: &'a Workspace,
+    /// Of the worktree to run in.
+    pub(crate) name: &'a Name,
+    pub(crate) line: &'a str,
+    pub(crate) commit: Oid,
+    pub(crate) target: &'a Branch,
+    pub(crate) reuse: Reuse,
+}
+
+/// The worktree lies in a user's own cache, so each user of a shared repository has one.
+pub(crate) fn worktree_name(workspace: &Workspace, word: &str) -> Name {
+    let uid = rustix::process::geteuid().as_raw();
+    Name::reserved(&if workspace.repo.is_shared() { format!("{word}-{uid}") } else { word.to_owned() })
+}
+
+impl CheckRun<'_> {
+    /// How the commit fails, if it does.
+    pub(crate) fn run(self) -> Result<Option<FailedCheck>> {
+        let CheckRun { workspace, name, line, commit, reuse, .. } = self;
+        let claim = workspace.store.claim_saying(name, "waiting for another check to finish")?;
+        // A check outlives a `land` that was killed together with its watchdog.
+        if let Some(worktree) = stored_worktree(workspace, name)?.filter(|it| check_worktree::is_ours(workspace, it)) {
+            end_processes(&worktree);
+        }
+        let (path, mut log) = self.new_log()?;
+        let lines = Vec::from_iter(self.setup().into_iter().chain([line]));
+        let how = match check_worktree::prepare(workspace, &claim, commit, reuse, &lines) {
+            // The commit may be at fault, as when it names a submodule's commit that nobody else has.
+            Err(error) if Kind::of(&error) == Kind::Git => {
+                writeln!(log, "{error:#}").at("write", &path)?;
+                Some("could not run: git failed to check the commit out".to_owned())
+            }
+            prepared => {
+                let worktree = prepared.context("cannot prepare the worktree for the check")?;
+                let how = self.run_in(&worktree, &claim, &log)?;
+                workspace.reporter.warn_on_error(check_worktree::release_branch(workspace, &worktree, commit));
+                how
+            }
+        };
+        how.map(|how| Ok(FailedCheck { how, log: ShownPath(path), tail: files::tail(&log, TAIL_LINES)? })).transpose()
+    }
+
+    fn setup(&self) -> Option<&str> {
+        self.workspace.config.hooks.line(Hook::Setup)
+    }
+
+    /// Gives how it failed, in words that follow "the check".
+    fn run_in(&self, worktree: &Worktree, claim: &Claim, log: &File) -> Result<Option<String>> {
+        let (workspace, repo) = (self.workspace, &self.workspace.repo);
+        let checkout = ownership::verify(repo, worktree)?;
+        let deadline = Instant::now().checked_add(workspace.config.land.timeout);
+        let (lock, cancel) = (claim.lock().share()?, &workspace.cancel);
+        let mut watchdog = Watchdog::start(&worktree.path, &worktree.id, lock, log.try_clone()?, cancel)?;
+        let mut run = |line: &str| {
+            // Made for each line, as `setup` may have given the worktree an environment of its own.
+            let ending =
+                watchdog.run(self.environment(worktree).apply(&mut process::shell(line, &worktree.path)), deadline)?;
+            Result::<_>::Ok(self.describe(ending, worktree))
+        };
+        // The check may have broken its own checkout.
+        let edited = || checkout.changes().map(|changes| changes.edited).unwrap_or_default();
+
+        let mut edited_by_setup = Vec::new();
+        if let Some(setup) = self.setup() {
+            let shared = SharedBefore::read(repo, worktree);
+            let failure = run(setup)?;
+            for change in workspace.reporter.warn_on_error(shared.changes(repo, worktree)).unwrap_or_default() {
+                side_effects::say(workspace, "the setup hook", &change);
+            }
+            if let Some(how) = failure {
+                return Ok(Some(format!("could not run: the setup hook {how}")));
+            }
+            edited_by_setup = edited();
+        }
+        for Leak { cause, fix, .. } in inherited::leaks(repo, &worktree.path, &worktree.seeded) {
+            workspace.reporter.warn_once(format!("{cause}; {fix}"));
+        }
+        let failure = run(self.line)?;
+        let repaired: Vec<_> = edited().into_iter().filter(|path| !edited_by_setup.contains(path)).collect();
+        if failure.is_none() && !repaired.is_empty() {
+            workspace.reporter.warn_once(format!(
+                "the check changed {}, and those changes do not land; a check should only report, as without --fix",
+                text::list_paths(repaired)
+            ));
+        }
+        Ok(failure)
+    }
+
+    fn environment(&self, worktree: &Worktree) -> Environment {
+        let environment =
+            Environment::of_worktree(&self.workspace.repo, worktree).marked(worktree).with_own_cargo_target(worktree);
+        let target = self.target.as_str();
+        environment.with("BOOP_TARGET", target).with("BOOP_BRANCH", target).with("BOOP_COMMIT", self.commit.to_string())
+    }
+
+    fn describe(&self, ending: ShellEnding, worktree: &Worktree) -> Option<String> {
+        match ending {
+            ShellEnding::Exited(0) => None,
+            ShellEnding::Exited(code) => Some(format!("failed with exit code {code}")),
+            ShellEnding::TimedOut => {
+                Some(format!("timed out after {}", humantime::format_duration(self.workspace.config.land.timeout)))
+            }
+            ShellEnding::Signalled(signal) => {
+                // The signal may have been one that the watchdog could not catch.
+                end_processes(worktree);
+                Some(format!("was cut short by signal {signal}"))
+            }
+        }
+    }
+
+    fn new_log(&self) -> Result<(PathBuf, File)> {
+        let directory = self.workspace.store.path("checks");
+        files::children(&directory)?.iter().rev().skip(KEPT_LOGS).try_for_each(|old| files::remove(old))?;
+        let path = directory.join(format!(
+            "{}-{}.log",
+            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"),
+            self.commit.short()
+        ));
+        let log = files::append_to(&path, Access::Private)?;
+        Ok((path, log))
+    }
+}
+
+fn stored_worktree(workspace: &Workspace, name: &Name) -> Result<Option<Worktree>> {
+    document::read_or_report(&workspace.store.check_worktree_file(name), &workspace.reporter)
+}
+
+/// What the user's checkout has that the worktree called `name` lacks.
+pub(crate) fn differences(workspace: &Workspace, name: &Name) -> Result<Vec<String>> {
+    stored_worktree(workspace, name)?
+        .map_or(Ok(Vec::new()), |worktree| check_worktree::differences(workspace, &worktree))
+}
+
+/// A server that outlived the check would hold its ports.
+fn end_processes(worktree: &Worktree) {
+    ProcessFamily::default().marked(&worktree.id, &worktree.path).end(family::GRACE);
+}
+
+/// Deletes the worktrees for checks that `is_wanted` picks, with their caches, but for one in which a check is running.
+pub(crate) fn discard_worktrees(workspace: &Workspace, is_wanted: impl Fn(&Name) -> bool) -> Result<()> {
+    // In a shared repository, each user has their own.
+    let is_this_users = |worktree: &Worktree| {
+        !workspace.repo.is_shared()
+            || worktree.name.as_str().ends_with(&format!("-{}", rustix::process::geteuid().as_raw()))
+            || ownership::verify(&workspace.repo, worktree).is_ok()
+    };
+    for worktree in workspace.store.check_worktrees()?.into_iter().filter(|it| is_wanted(&it.name) && is_this_users(it))
+    {
+        let Some(claim) = workspace.store.try_claim(&worktree.name)? else { continue };
+        if check_worktree::is_ours(workspace, &worktree) {
+            end_processes(&worktree);
+        }
+        check_worktree::discard(workspace, &claim, &worktree)?;
+    }
+    info_exclude::prune(workspace)
+}
