@@ -50,11 +50,11 @@ impl TaskGraph {
 
     /// For each pending task that cannot start in this run, the task at the root of that.
     fn causes(&self, states: &[TaskState]) -> Vec<Option<usize>> {
-        use TaskState::{Blocked, Conflict, Failed, Newer, Stopped, VerifyFailed};
+        use TaskState::{Blocked, Conflict, Failed, InReview, Newer, Stopped, VerifyFailed};
         let mut causes = vec![None; states.len()];
         for &index in self.order.iter().filter(|&&index| states[index] == TaskState::Pending) {
             let cause = |&needed: &usize| {
-                if matches!(states[needed], Failed | Blocked | Stopped | Conflict | VerifyFailed | Newer) {
+                if matches!(states[needed], Failed | Blocked | Stopped | Conflict | VerifyFailed | InReview | Newer) {
                     Some(needed)
                 } else {
                     causes[needed]

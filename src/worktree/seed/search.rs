@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::copy::is_pipe;
 use super::copy::{MAX_BYTES, is_env_file};
 use crate::config::InsidePath;
 use crate::error::{Kind, Result};
@@ -27,7 +28,10 @@ pub(super) fn matching(workspace: &Workspace, main: &Checkout) -> Result<Vec<Pat
     if copy.is_empty() && include.is_empty() {
         return Ok(Vec::from_iter(hooks));
     }
-    let tops = main.untracked_tops()?;
+    // git lists no named pipe, and a password manager serves `.env` as one.
+    let pipes = files::children(&main.path)?.into_iter().filter(|child| is_env_file(child) && is_pipe(child));
+    let pipes = pipes.filter(|pipe| !pipe.is_symlink()).filter_map(|pipe| pipe.file_name().map(PathBuf::from));
+    let tops: Vec<_> = main.untracked_tops()?.into_iter().chain(pipes).collect();
     let mut found = search(workspace, &main.path, &tops, &copy)?;
     let included = search(workspace, &main.path, &tops, &include)?;
     let ignored = main.ignored_among(&included)?;

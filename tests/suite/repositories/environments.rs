@@ -71,13 +71,13 @@ fn a_copied_environment_runs_the_copys_code() {
 #[test]
 fn a_tracked_directory_on_path_is_the_worktrees_and_downloaded_tools_are_still_found() {
     let world = World::new();
-    world.write_program("bin/script", "true");
+    world.write_program("bin/own-script", "true");
     world.sh(SAVE);
-    world.worked("w", "git rm -q bin/script; mkdir bin; touch bin/other");
+    world.worked("w", "git rm -q bin/own-script; mkdir bin; touch bin/other");
     let land = |check: &str| {
         world.script(&format!("PATH=$PWD/bin:$PATH git boop land w --verify-only --json --verify {check}"))
     };
-    only_result(land("script").exits(3).json(), "verify-failed");
+    only_result(land("own-script").exits(3).json(), "verify-failed");
     world.write_program("bin/tool.ignored", "true");
     only_result(land("tool.ignored").ok().json(), "would-land");
 }

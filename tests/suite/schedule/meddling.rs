@@ -97,7 +97,8 @@ fn a_branch_that_the_agent_renames_is_followed() {
     let world = World::new();
     world.task("a", "", &format!("git branch -m good; {COMMIT}; git branch -m better"));
     world.task("b", "", "git branch -m idle");
-    let answer = world.run("").json_exiting(3);
+    // git moves every reflog through one temporary file, so two renames at once can swap them.
+    let answer = world.run("--jobs 1").json_exiting(3);
     assert_eq!(states(&answer), "a:landed b:failed");
     assert_eq!(task(&answer, "a")["branch"], "better");
     assert_eq!(world.branches(), ["idle", "main"]);
