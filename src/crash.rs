@@ -1,4 +1,6 @@
-//! Named points between durable steps, at which tests kill boop. A release build has none.
+//! What a debug build does for tests: dying at named points between durable steps, and waiting less.
+
+use std::time::Duration;
 
 /// Dies as by `kill -9` if `BOOP_CRASH_AT` names this point.
 #[cfg(debug_assertions)]
@@ -10,3 +12,9 @@ pub(crate) fn point(name: &str) {
 
 #[cfg(not(debug_assertions))]
 pub(crate) fn point(_name: &str) {}
+
+/// A long wait, or in a debug build the milliseconds of `BOOP_TEST_PATIENCE`.
+pub(crate) fn shortened_for_tests(wait: Duration) -> Duration {
+    let given = std::env::var("BOOP_TEST_PATIENCE").ok().filter(|_| cfg!(debug_assertions));
+    given.and_then(|milliseconds| milliseconds.parse().ok()).map_or(wait, Duration::from_millis)
+}

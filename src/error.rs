@@ -27,7 +27,7 @@ pub(crate) enum Kind {
 
 impl Kind {
     pub(crate) fn because(self, message: impl Into<String>) -> Failure {
-        Failure { kind: self, message: message.into(), hint: None }
+        Failure { kind: self, message: message.into(), hint: None, obstacle: None }
     }
 
     pub(crate) fn of(error: &Error) -> Kind {
@@ -41,9 +41,47 @@ pub(crate) struct Failure {
     kind: Kind,
     message: String,
     hint: Option<String>,
+    obstacle: Option<Obstacle>,
 }
 
+/// A cause that lies outside the work, and that may pass by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    DiskFull,
+    /// Another git command holds a lock.
+    Locked,
+    RemoteUnreachable,
+    /// The user is in the middle of a merge or the like, where the target is checked out.
+    TargetInUse,
+}
+
+impl Obstacle {
+    pub(crate) fn of(error: &Error) -> Option<Obstacle> {
+        let said = format!("{error:#}");
+        if says_disk_is_full(&said) {
+            Some(Obstacle::DiskFull)
+        } else if said.contains(".lock': File exists") {
+            Some(Obstacle::Locked)
+        } else {
+            error.downcast_ref::<Failure>()?.obstacle
+        }
+    }
+}
+
+/// Whether the output has the system's words for a full disk, which git and most other programs pass on.
+pub(crate) fn says_disk_is_full(output: &str) -> bool {
+    ["No space left on device", "no space left on device", "Disk quota exceeded"].iter().any(|it| output.contains(it))
+}
+
+/// What to do about a full disk.
+pub(crate) const FREEING_SPACE: &str =
+    "to free space: `git boop stop --all`, `git boop cleanup`, and `git boop cleanup --purge`, which empties the trash";
+
 impl Failure {
+    pub(crate) fn owing_to(self, obstacle: Obstacle) -> Self {
+        Failure { obstacle: Some(obstacle), ..self }
+    }
+
     /// Says what to do next.
     pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
@@ -60,11 +98,8 @@ impl fmt::Display for Failure {
 impl std::error::Error for Failure {}
 
 pub(crate) fn hint_of(error: &Error) -> Option<&str> {
-    // Git's own message has these words too.
-    if format!("{error:#}").contains("No space left on device") {
-        return Some(
-            "to free space: `git boop stop --all`, `git boop cleanup`, and `git boop cleanup --purge`, which empties the trash",
-        );
+    if says_disk_is_full(&format!("{error:#}")) {
+        return Some(FREEING_SPACE);
     }
     error.downcast_ref::<Failure>()?.hint.as_deref()
 }

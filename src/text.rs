@@ -185,7 +185,7 @@ pub(crate) fn words_of(line: &str) -> impl Iterator<Item = &str> {
 }
 
 /// A path in a report. Bytes that are not UTF-8 are replaced, as JSON cannot hold them.
-#[derive(Debug, Clone, PartialEq, Eq, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub(crate) struct ShownPath(pub(crate) PathBuf);
 

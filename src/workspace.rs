@@ -1,6 +1,7 @@
 //! A repository, with boop's store and settings for it, as one call sees them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::call::Call;
 use crate::config::{Config, TrustedPlaces};
@@ -15,7 +16,7 @@ use crate::text;
 pub(crate) struct Workspace {
     pub(crate) repo: Repo,
     pub(crate) store: Store,
-    pub(crate) config: Config,
+    pub(crate) config: Arc<Config>,
     /// These three are the [`Call`]'s.
     pub(crate) directory: PathBuf,
     pub(crate) reporter: Reporter,
@@ -36,9 +37,16 @@ impl Workspace {
     fn read_with(call: &Call, read_config: fn(&Repo, &Store) -> Result<Config>) -> Result<Workspace> {
         let repo = call.repo()?;
         let store = Store::of(&repo);
-        let config = read_config(&repo, &store)?;
+        let config = Arc::new(read_config(&repo, &store)?);
         let Call { directory, reporter, cancel, .. } = call.clone();
         Ok(Workspace { repo, store, config, directory, reporter, cancel })
+    }
+
+    /// The same workspace, for a part of the call that speaks and is cancelled apart.
+    pub(crate) fn for_part(&self, reporter: Reporter, cancel: Cancel) -> Workspace {
+        let repo = self.repo.for_part(&reporter, &cancel);
+        let (store, config) = (Store::of(&repo), Arc::clone(&self.config));
+        Workspace { repo, store, config, directory: self.directory.clone(), reporter, cancel }
     }
 
     pub(crate) fn places(&self) -> TrustedPlaces<'_> {

@@ -101,6 +101,12 @@ impl Lab {
         self.sh("git reset -q --hard");
     }
 
+    /// Adds a branch for each name, with one commit that adds the file of that name.
+    pub(crate) fn add_one_file_branches(&self, names: &[String]) {
+        let start = format!("from {}\n", self.sh("git rev-parse main"));
+        self.import(&names.iter().map(|name| commit(name, &start, [(name.clone(), name.clone())])).collect::<String>());
+    }
+
     pub(crate) fn command(&self, script: &str) -> Command {
         let binaries = Path::new(env!("CARGO_BIN_EXE_git-boop")).parent().unwrap();
         let mut command = Command::new("sh");

@@ -1,6 +1,7 @@
 //! boop, a plain git loop and Worktrunk, in turn on the same work. Each result is checked before it counts.
 //!
-//! `cargo bench` runs the comparison; `cargo bench -- growth` runs boop alone at two sizes.
+//! `cargo bench` runs the comparison; `cargo bench -- growth` runs boop alone at two sizes, and
+//! `cargo bench -- queue` counts what the queue costs.
 //! `BOOP_BENCH_REPO` names a repository to use, and `BOOP_BENCH_ROUNDS` how often each is measured.
 
 #![allow(clippy::disallowed_methods, reason = "only the product must follow no link")]
@@ -8,6 +9,7 @@
 mod contenders;
 mod growth;
 mod lab;
+mod queue;
 
 use std::collections::HashMap;
 use std::env;
@@ -22,6 +24,9 @@ fn main() {
     let rounds: usize = env::var("BOOP_BENCH_ROUNDS").map_or(3, |rounds| rounds.parse().expect("BOOP_BENCH_ROUNDS"));
     if env::args().any(|argument| argument == "growth") {
         return growth::report(rounds);
+    }
+    if env::args().any(|argument| argument == "queue") {
+        return queue::report();
     }
     let source = Lab::source(env::var_os("BOOP_BENCH_REPO").map(Into::into), FILES);
     let has_worktrunk = which::which("wt").is_ok();

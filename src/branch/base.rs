@@ -63,11 +63,19 @@ impl BaseChoice {
         {
             return Ok(BaseChoice { remote: Some(named), branch: Some(branch.parse()?), insists_on_remote: true });
         }
-        Ok(BaseChoice {
-            remote,
-            branch: Some(base.strip_prefix("refs/heads/").unwrap_or(base).parse()?),
-            insists_on_remote: false,
-        })
+        let branch = BaseChoice::branch_called(workspace, remote.as_ref(), base)?;
+        Ok(BaseChoice { remote, branch: Some(branch), insists_on_remote: false })
+    }
+
+    /// A branch of that name, here or on the remote, comes before a worktree's.
+    fn branch_called(workspace: &Workspace, remote: Option<&Remote>, word: &str) -> Result<Branch> {
+        let (repo, branch) = (&workspace.repo, word.strip_prefix("refs/heads/").unwrap_or(word).parse::<Branch>()?);
+        let on_remote = remote.map(|remote| repo.read_ref(&remote.tracking_ref(&branch))).transpose()?.flatten();
+        let name = word.parse().ok().filter(|_| on_remote.is_none());
+        match name.filter(|_| repo.tip(&branch).is_ok_and(|tip| tip.is_none())) {
+            Some(name) => Ok(workspace.store.find(&name)?.map_or(branch, |record| record.branch)),
+            None => Ok(branch),
+        }
     }
 
     fn fetched_heads(&self, workspace: &Workspace) -> Result<RemoteHeads> {
@@ -258,7 +266,7 @@ fn missing(workspace: &Workspace, choice: &BaseChoice, target: &Branch) -> Error
         None => Kind::NotFound.because("this repository has no commit yet").hint("make a first commit, then try again"),
         Some(nearest) => Kind::NotFound
             .because(format!("there is no branch {wanted} to start from"))
-            .hint(format!("--base takes a local or remote branch, such as {nearest}")),
+            .hint(format!("--base takes a worktree, or a local or remote branch, such as {nearest}")),
     }
     .into()
 }

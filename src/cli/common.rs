@@ -130,7 +130,7 @@ impl AgentFlags {
 /// The flags of the verbs that make worktrees.
 #[derive(clap::Args)]
 pub(super) struct BaseFlags {
-    /// The branch to start from and land on; origin/BRANCH insists on the remote's
+    /// The branch or worktree to start from and land on; origin/BRANCH insists on the remote's
     #[arg(long, value_name = "BRANCH")]
     pub(super) base: Option<String>,
     /// Do not contact the remote

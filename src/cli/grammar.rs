@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use clap::{Command, CommandFactory, Subcommand};
 
 use super::entry::Cli;
+use super::revert;
 use super::{
     cleanup, config, doctor, ensure_checkout, init, install, land, logs, loop_, resume, run, service, spawn, status,
     stop, task, trust, undo, wait, worktree,
@@ -23,6 +24,7 @@ pub(super) enum Verb {
     Land(land::Args),
     Cleanup(cleanup::Args),
     Undo(undo::Args),
+    Revert(revert::Args),
     Run(run::Args),
     Task(task::Args),
     Loop(loop_::Args),

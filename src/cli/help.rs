@@ -8,7 +8,7 @@ use super::output::BOLD;
 pub(super) const GROUPS: [(&str, &[&str]); 4] = [
     ("Start work", &["spawn", "run", "loop", "worktree"]),
     ("Follow it", &["status", "logs", "wait", "stop", "resume", "task"]),
-    ("Finish it", &["land", "cleanup", "undo"]),
+    ("Finish it", &["land", "cleanup", "undo", "revert"]),
     ("Set up", &["init", "config", "trust", "doctor", "install", "ensure-checkout", "service"]),
 ];
 

@@ -8,10 +8,12 @@ use super::cleanup;
 use super::common::{self, Common};
 use super::output::{self, BAD, BOLD, DIM, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
+use crate::config::CheckJobs;
+use crate::config::Retries;
 use crate::config::Strategy;
 use crate::error::{Kind, Result, bail};
 use crate::git::Oid;
-use crate::land::{LandCode, LandMode, LandOptions, LandRequest, LandResults, Outcome, Selection, Verdict};
+use crate::land::{LandMode, LandOptions, LandRequest, LandResults, Outcome, Selection, Verdict};
 use crate::text;
 use crate::verbs::land::{self, LandAndCleanRequest, PrePushRequest};
 
@@ -45,7 +47,7 @@ pub(super) struct Args {
     #[arg(short = 'n', long, conflicts_with_all = ["verify_only", "fix"])]
     dry_run: bool,
     /// Merge and run the check, but do not move the target
-    #[arg(long, conflicts_with = "fix")]
+    #[arg(long)]
     verify_only: bool,
     /// Judge the pushes that git lists on standard input, in a pre-push hook
     #[arg(long, conflicts_with_all = ["all", "commit", "cleanup", "dry_run", "fix", "push"])]
@@ -58,12 +60,11 @@ pub(super) struct LandFlags {
     /// How a branch's commits get onto the target
     #[arg(long)]
     strategy: Option<Strategy>,
-    /// The check, a shell line that must pass on the merged commit
-    #[arg(long, value_name = "COMMAND")]
-    verify: Option<String>,
-    /// Run no check
-    #[arg(long, conflicts_with = "verify")]
-    no_verify: bool,
+    #[command(flatten)]
+    check: CheckFlags,
+    /// Run up to N checks at a time, each in a worktree of its own
+    #[arg(long, value_name = "N")]
+    check_jobs: Option<CheckJobs>,
     /// Check at most N branches together; 1 checks each landing alone
     #[arg(long, value_name = "N")]
     batch: Option<NonZeroUsize>,
@@ -77,13 +78,29 @@ pub(super) struct LandFlags {
 
 impl LandFlags {
     pub(super) fn options(self) -> LandOptions {
-        LandOptions {
-            strategy: self.strategy,
-            check: if self.no_verify { Some(String::new()) } else { self.verify },
-            batch: self.batch,
-            push: self.push,
-            fix_rounds: self.fix.unwrap_or(0),
-        }
+        let LandFlags { strategy, check, check_jobs, batch, fix, push } = self;
+        LandOptions { strategy, check_jobs, batch, push, fix_rounds: fix.unwrap_or(0), ..check.options() }
+    }
+}
+
+/// The flags that choose the check.
+#[derive(clap::Args)]
+pub(super) struct CheckFlags {
+    /// The check, a shell line that must pass on the merged commit
+    #[arg(long, value_name = "COMMAND")]
+    verify: Option<String>,
+    /// Run no check
+    #[arg(long, conflicts_with = "verify")]
+    no_verify: bool,
+    /// Run a failing check up to N more times before a branch is blamed
+    #[arg(long, value_name = "N")]
+    retries: Option<Retries>,
+}
+
+impl CheckFlags {
+    pub(super) fn options(self) -> LandOptions {
+        let check = if self.no_verify { Some(String::new()) } else { self.verify };
+        LandOptions { check, retries: self.retries, ..LandOptions::default() }
     }
 }
 
@@ -100,7 +117,9 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         }
         let results =
             land::pre_push(&call, &PrePushRequest { updates: io::read_to_string(io::stdin())?, into, options })?;
-        return Ok(Answer::new(&results, render(&results)).exiting(exit(&results)).unless_quiet(common));
+        return Ok(Answer::new(&results, render(&results, Outcome::to_string))
+            .exiting(exit(&results))
+            .unless_quiet(common));
     }
     let selection = match (args.all, args.names.is_empty()) {
         (true, _) => Selection::All,
@@ -129,14 +148,15 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         let described: Vec<_> = results.passed_over.iter().map(|one| format!("{} ({})", one.name, one.state)).collect();
         call.reporter.progress(format!("skipped, as not done: {}", described.join(", ")));
     }
-    let mut answer = Answer::new(&report, render(results)).exiting(exit(results)).unless_quiet(common);
+    let mut answer =
+        Answer::new(&report, render(results, Outcome::to_string)).exiting(exit(results)).unless_quiet(common);
     if let Some(cleaned) = report.cleaned.as_ref().filter(|_| !common.quiet) {
         answer = answer.with_more_text(&cleanup::render(cleaned, report.trash, false));
     }
     Ok(answer.with_errors(report.results.failure).with_errors(report.cleanup_failure))
 }
 
-fn exit(results: &LandResults) -> Exit {
+pub(super) fn exit(results: &LandResults) -> Exit {
     if results.verdicts.iter().any(Verdict::needs_a_person) {
         Exit::NeedsPerson
     } else if results.verdicts.iter().any(|verdict| verdict.outcome == Outcome::Refused) {
@@ -146,7 +166,11 @@ fn exit(results: &LandResults) -> Exit {
     }
 }
 
-fn render(&LandResults { ref verdicts, verify_runs, ref failure, .. }: &LandResults) -> String {
+/// `word_for` says what an outcome is called.
+pub(super) fn render(
+    &LandResults { ref verdicts, verify_runs, ref failure, .. }: &LandResults,
+    word_for: fn(&Outcome) -> String,
+) -> String {
     let mut table = Table::default();
     let mut shown_logs = Vec::new();
     for verdict in verdicts {
@@ -159,10 +183,14 @@ fn render(&LandResults { ref verdicts, verify_runs, ref failure, .. }: &LandResu
             Outcome::Refused | Outcome::NeedsApproval => (UNSURE, reason.unwrap_or_default()),
             Outcome::Conflict | Outcome::VerifyFailed => (BAD, reason.unwrap_or_default()),
         };
+        let resolved = text::list(&verdict.resolved);
+        let summary = summary + if verdict.flaky { "; the check was flaky" } else { "" };
+        let summary = if resolved.is_empty() { summary } else { format!("{summary}; resolved {resolved}") };
         let (first_line, more) = summary.split_once('\n').unwrap_or((&summary, ""));
         let mut details = output::indented(more, "    ");
         // A broken target has one log, however many branches wait for it.
-        if let Some(check) = verdict.check.as_ref().filter(|check| !shown_logs.contains(&&check.log)) {
+        if let Some(check) = verdict.check.as_ref().filter(|check| !verdict.flaky && !shown_logs.contains(&&check.log))
+        {
             shown_logs.push(&check.log);
             details += &output::indented(&check.tail, "    | ");
             details += &format!("    {}\n", output::paint(DIM, format!("# the whole output is in {}", check.log)));
@@ -172,11 +200,13 @@ fn render(&LandResults { ref verdicts, verify_runs, ref failure, .. }: &LandResu
                 &format!("    {}\n", output::paint(if step.starts_with('#') { DIM } else { output::PLAIN }, step));
         }
         // The error that stopped the queue follows in full.
-        if failure.is_some() && verdict.code == Some(LandCode::QueueStopped) {
+        if failure.as_ref().is_some_and(|error| Some(format!("{error:#}")) == verdict.reason) {
             details.clear();
         }
-        table
-            .row_with_details([styled(BOLD, &verdict.name), styled(style, verdict.outcome), cell(first_line)], details);
+        table.row_with_details(
+            [styled(BOLD, &verdict.name), styled(style, word_for(&verdict.outcome)), cell(first_line)],
+            details,
+        );
     }
     let mut text = table.render();
     let landed = verdicts.iter().filter(|verdict| verdict.outcome == Outcome::Landed).count();

@@ -23,6 +23,7 @@ mod manual;
 mod output;
 mod programs;
 mod resume;
+mod revert;
 mod run;
 mod service;
 mod spawn;

@@ -9,6 +9,7 @@ use super::answer::{self, Answer};
 use super::common::Common;
 use super::entry::{self, Verbs};
 use super::grammar::{self, Verb};
+use super::revert;
 use super::{
     cleanup, complete, config, doctor, ensure_checkout, external, help, init, install, land, logs, loop_, resume, run,
     service, spawn, status, stop, task, trust, undo, wait, worktree,
@@ -28,6 +29,7 @@ impl Verbs for Verb {
             Verb::Land(args) => land::run(args, common),
             Verb::Cleanup(args) => cleanup::run(args, common),
             Verb::Undo(args) => undo::run(args, common),
+            Verb::Revert(args) => revert::run(args, common),
             Verb::Run(args) => run::run(args, common),
             Verb::Task(args) => task::run(args, common),
             Verb::Loop(args) => loop_::run(args, common),

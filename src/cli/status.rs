@@ -8,9 +8,14 @@ use super::output::{self, BAD, DIM, GOOD, UNSURE};
 use super::table::{self, Cell, Table, cell, styled};
 use super::worktrees;
 use crate::call::Call;
+use crate::cli::answer::Exit;
 use crate::error::Result;
 use crate::git::LineCounts;
+use crate::land::LandOptions;
+use crate::land::Outcome;
+use crate::status::Breakage;
 use crate::text;
+use crate::verbs::status::ShownVerdict;
 use crate::verbs::status::{self, Conflict, StatusReport, StatusRequest, WorktreeStatus};
 
 /// Show workers, changes, ports, cost and coming conflicts
@@ -19,6 +24,12 @@ pub(super) struct Args {
     /// By default, every worktree
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+    /// Run the check on all unfinished work together, and name what only fails together
+    #[arg(long, conflicts_with_all = ["events", "watch"])]
+    check: bool,
+    /// With --check, this shell line in place of land.verify
+    #[arg(long, value_name = "COMMAND", requires = "check")]
+    verify: Option<String>,
     /// Keep the table up to date until Ctrl-C
     #[arg(long, conflicts_with_all = ["events", "json"])]
     watch: bool,
@@ -31,7 +42,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let (call, request) = (common.call()?, StatusRequest { names: common::names(&args.names)? });
+    let check = args.check.then(|| LandOptions { check: args.verify, ..LandOptions::default() });
+    let (call, request) = (common.call()?, StatusRequest { names: common::names(&args.names)?, check });
     if args.events {
         return status::events(&call, &request, args.follow, &mut BufWriter::new(io::stdout().lock()))
             .map(|()| Answer::nothing());
@@ -51,7 +63,8 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     if report.spares > 0 {
         text += &format!("{} ready\n", text::count(report.spares, "spare"));
     }
-    Ok(Answer::new(&report, text))
+    let has_found_breakage = args.check && report.worktrees.iter().any(|row| !row.breaks.is_empty());
+    Ok(Answer::new(&report, text).exiting(if has_found_breakage { Exit::NeedsPerson } else { Exit::Done }))
 }
 
 /// On a terminal the table is redrawn in place. Elsewhere it is printed again whenever more than its times changed.
@@ -120,6 +133,14 @@ fn warnings(row: &WorktreeStatus, width: usize) -> String {
     let mut lines = Vec::from_iter(row.problem.clone().map(|problem| (BAD, problem)));
     for Conflict { with, files } in &row.conflicts {
         lines.push((UNSURE, format!("would conflict with {with} in {}", text::list(files))));
+    }
+    for Breakage { with, log } in &row.breaks {
+        lines.push((BAD, format!("fails the check together with {}; see {log}", text::list(with))));
+    }
+    // The forecast has said that it conflicts.
+    let is_news = |verdict: &&ShownVerdict| verdict.outcome != Outcome::Conflict || row.conflicts.is_empty();
+    if let Some(ShownVerdict { outcome, reason: Some(reason), .. }) = row.verdict.as_ref().filter(is_news) {
+        lines.push((UNSURE, format!("{outcome}: {}", reason.lines().next().unwrap_or_default())));
     }
     if let Some(plan) = row.worktree.failed_plan() {
         lines.push((UNSURE, format!("planning gave no plan ({plan})")));

@@ -119,6 +119,7 @@ fn next_step(task: &TaskReport, source: TaskSource) -> Option<String> {
         }
         TaskState::Failed => format!("`git boop logs {name}` shows what happened; the next run starts {id} afresh"),
         TaskState::Blocked => format!("`git boop resume {name} -m TEXT` answers {id}; then run again"),
+        _ if let Some(hint) = &task.hint => format!("{id} is not at fault: {hint}; then run again"),
         TaskState::Conflict | TaskState::VerifyFailed => {
             format!("`git boop land {name} --verify-only` shows how to fix {id}; then run again, or run with --fix")
         }
@@ -166,7 +167,7 @@ pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource) -> A
     }
     // One example for each way of being held up.
     let mut shown = Vec::new();
-    for (state, step) in tasks.iter().filter_map(|task| Some((task.state, next_step(task, source)?))) {
+    for (state, step) in tasks.iter().filter_map(|task| Some(((task.state, &task.hint), next_step(task, source)?))) {
         if !shown.contains(&state) {
             shown.push(state);
             call.reporter.hint(step);

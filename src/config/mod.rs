@@ -27,9 +27,9 @@ use variables::trusts_everything;
 
 pub(crate) use layers::{FlatSettings, Origin};
 pub(crate) use places::{TrustedPlaces, WORKTREES_HOME};
-pub(crate) use schema::{Hook, Hooks, PortRule, Settings, Strategy};
+pub(crate) use schema::{Hook, Hooks, PortRule, Resolution, Settings, Strategy};
 pub(crate) use trust::{Approval, SettingChange, TrustScope};
-pub(crate) use values::{Dollars, InsidePath, Naming, VariableName, today};
+pub(crate) use values::{CheckJobs, Dollars, InsidePath, Naming, Retries, VariableName, today};
 pub(crate) use variables::{is_switched_on, variable};
 
 pub(crate) const PROJECT_FILE: &str = ".boop.toml";
@@ -169,6 +169,11 @@ impl Config {
     /// `agent.model`, had no variable replaced it.
     pub(crate) fn model_in_files(&self) -> Option<&str> {
         self.model_in_files.as_deref()
+    }
+
+    /// Equal for two configurations that have the same values.
+    pub(crate) fn digest(&self) -> String {
+        text::digest(self.merged.to_string())
     }
 
     pub(crate) fn effective(&self) -> Result<FlatSettings> {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::{Agent, AgentSettings, PlanSettings, Sandbox};
 use super::values::{BranchTemplate, DirTemplate, InsidePath, Pattern, VariableName};
+use super::values::{CheckJobs, Retries};
 
 /// The configuration of git boop: `.boop.toml`, or a user's `config.toml`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -116,7 +117,7 @@ impl CleanupSettings {
 
 /// `[land]`: how branches are merged and checked.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct LandSettings {
     pub(crate) strategy: Strategy,
     /// The check: a shell line that must pass on the merged commit.
@@ -126,6 +127,14 @@ pub(crate) struct LandSettings {
     pub(crate) timeout: Duration,
     /// The most branches that are checked together.
     pub(crate) batch: Option<NonZeroUsize>,
+    /// How often a failing check is run again before a branch is blamed.
+    #[schemars(with = "usize")]
+    pub(crate) retries: Retries,
+    /// The most checks at a time, each in a worktree of its own.
+    #[schemars(with = "usize")]
+    pub(crate) check_jobs: CheckJobs,
+    /// How to settle a conflict without an agent, by gitignore patterns. The last that matches counts.
+    pub(crate) resolve: IndexMap<String, Resolution>,
     /// Gitignore patterns for the files that the check itself is made of.
     pub(crate) guard: Vec<String>,
     /// For the commit of a worker's uncommitted work, with `{title}`, `{name}`, `{branch}` and `{agent}`.
@@ -137,6 +146,24 @@ impl LandSettings {
     pub(crate) fn check<'a>(&'a self, requested: Option<&'a str>) -> Option<&'a str> {
         Some(requested.unwrap_or(&self.verify)).filter(|line| !line.trim().is_empty())
     }
+}
+
+/// How a conflict in a file is settled.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected \"union\", or a command as in { run = \"npm install\" }")]
+pub(crate) enum Resolution {
+    ByLines(Union),
+    /// A shell line that writes the file anew, run at the top of the merged tree.
+    ByCommand {
+        run: String,
+    },
+}
+
+/// The lines of both sides stay.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Union {
+    Union,
 }
 
 /// How a branch's commits get onto the target.

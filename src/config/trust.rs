@@ -33,7 +33,7 @@ impl TrustScope {
             TrustScope::Worker => {
                 &["agent.", "agents.", "sandboxes.", "plan.", "land.verify", "hooks.setup", "hooks.post-worker"]
             }
-            TrustScope::Land => &["land.verify", "land.guard", "hooks.post-land"],
+            TrustScope::Land => &["land.verify", "land.guard", "land.resolve.", "hooks.post-land"],
             TrustScope::Remove => &["hooks.pre-remove"],
         };
         prefixes.iter().any(|prefix| key.starts_with(prefix))
@@ -73,7 +73,7 @@ impl SettingChange {
         match self.key.as_str() {
             "worktree.secrets" => self.now.as_deref() == Some("false"),
             "land.guard" => guards_all_of(self.now.as_deref(), self.approved.as_deref()),
-            _ => false,
+            key => key.starts_with("land.resolve.") && self.now.is_none(),
         }
     }
 }
@@ -99,6 +99,7 @@ impl Approval {
                 value.as_bool() == Some(false) || user.get(key).is_some_and(|of_user| of_user != value)
             }
             _ if key.starts_with("worktree.") => false,
+            _ if key.starts_with("land.resolve.") => value.as_str() != Some("union") || key.ends_with(".run"),
             _ => [TrustScope::Worktree, TrustScope::Worker, TrustScope::Land, TrustScope::Remove]
                 .iter()
                 .any(|used| used.covers(key)),

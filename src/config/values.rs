@@ -189,3 +189,42 @@ impl std::str::FromStr for Dollars {
 pub(crate) fn today() -> String {
     jiff::ZonedDateTime::now().date().to_string()
 }
+
+/// A whole number from `MIN` to `MAX`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "i64")]
+pub(crate) struct Bounded<const MIN: usize, const MAX: usize>(usize);
+
+/// Extra runs of a failing check. With many, a check that mostly fails would pass.
+pub(crate) type Retries = Bounded<0, 10>;
+/// Checks at a time. Each has a whole worktree.
+pub(crate) type CheckJobs = Bounded<1, 64>;
+
+impl<const MIN: usize, const MAX: usize> Bounded<MIN, MAX> {
+    pub(crate) fn get(self) -> usize {
+        self.0
+    }
+}
+
+impl<const MIN: usize, const MAX: usize> Default for Bounded<MIN, MAX> {
+    fn default() -> Self {
+        Bounded(MIN)
+    }
+}
+
+impl<const MIN: usize, const MAX: usize> TryFrom<i64> for Bounded<MIN, MAX> {
+    type Error = String;
+
+    fn try_from(number: i64) -> Result<Self, String> {
+        let fitting = usize::try_from(number).ok().filter(|number| (MIN..=MAX).contains(number));
+        fitting.map(Bounded).ok_or(format!("it must be a whole number from {MIN} to {MAX}"))
+    }
+}
+
+impl<const MIN: usize, const MAX: usize> std::str::FromStr for Bounded<MIN, MAX> {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        word.parse::<i64>().unwrap_or(-1).try_into()
+    }
+}

@@ -147,3 +147,10 @@ pub(crate) fn xdg_directory(variable: &str, in_home: &str) -> Option<PathBuf> {
     let absolute = |name: &str| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     absolute(variable).or_else(|| Some(absolute("HOME")?.join(in_home)))
 }
+
+/// The bytes that are free on the file system of `path`. With no inode left, none are.
+pub(crate) fn free_space(path: &Path) -> Option<u64> {
+    let space = rustix::fs::statvfs(path).ok().filter(|space| space.f_blocks > 0)?;
+    let lacks_inodes = space.f_files > 0 && space.f_favail == 0;
+    Some(if lacks_inodes { 0 } else { space.f_bavail.saturating_mul(space.f_frsize) })
+}

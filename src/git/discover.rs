@@ -2,7 +2,8 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock};
+use std::sync::Arc;
+use std::sync::Mutex;
 use std::{env, fs};
 
 use super::command::{Git, path};
@@ -140,8 +141,8 @@ impl Repo {
             reporter: reporter.clone(),
             cancel: cancel.clone(),
             objects: Mutex::new(objects),
-            settings: OnceLock::new(),
-            version: OnceLock::new(),
+            settings: Arc::default(),
+            version: Arc::default(),
             last_unsettled: Mutex::default(),
         };
         if bare {

@@ -175,6 +175,13 @@ impl Repo {
         Ok(self.graph(&[tip], &[base])?.reached_from(tip))
     }
 
+    /// Whether following first parents from `tip` leads to `ancestor`.
+    pub(crate) fn is_on_first_parent_line(&self, tip: Oid, ancestor: Oid) -> Result<bool> {
+        let between = self.graph(&[tip], &[ancestor])?;
+        let line = std::iter::successors(Some(tip), |&commit| between.parents(commit).first().copied());
+        Ok(line.last() == Some(ancestor))
+    }
+
     /// The newest commit of `base..tip` that changed one of `paths`.
     pub(crate) fn last_change(&self, base: Oid, tip: Oid, paths: &[std::path::PathBuf]) -> Result<Option<Oid>> {
         let git = self.git().args([

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::command::{fields, path};
 use super::{Change, Checkout, Oid, Repo};
+use crate::error::Obstacle;
 use crate::error::{Kind, Result, bail};
 use crate::{files, text};
 
@@ -63,7 +64,12 @@ impl Checkout {
         let unmerged: Vec<_> = unmerged.map(|(_, name)| String::from_utf8_lossy(name)).collect();
         if !unmerged.is_empty() {
             let message = format!("{} has unresolved conflicts: {}", self.path.display(), text::list(unmerged));
-            bail!(Kind::Refused.because(message).hint("resolve them and `git add` them there, then try again"));
+            bail!(
+                Kind::Refused
+                    .because(message)
+                    .hint("resolve them and `git add` them there, then try again")
+                    .owing_to(Obstacle::TargetInUse)
+            );
         }
         Ok(entries().map(|(_, name)| path(name)).collect())
     }

@@ -48,13 +48,6 @@ impl<'a> Merger<'a> {
         }
     }
 
-    /// Applies what `commit` changed to `onto`, as `git cherry-pick` would.
-    pub(crate) fn pick(&mut self, onto: Oid, commit: &super::Commit) -> Result<MergeResult> {
-        // A sibling of the commit has its parent as the merge base; git 2.39 cannot be told one.
-        let sibling = self.repo.private_commit(self.repo.commit(onto)?.tree, &commit.parents, "cherry-pick")?;
-        self.merge(sibling, commit.id)
-    }
-
     pub(super) fn git_with_attributes_of(&mut self, ours: Oid) -> Result<Git> {
         let repo = self.repo;
         // Submodules merge, and drivers with relative paths run, only in a checkout that has them.

@@ -8,6 +8,7 @@ mod checkouts;
 mod command;
 mod commit_all;
 mod compact;
+mod content_conflicts;
 mod copy_checkout;
 mod damage;
 mod diff;
@@ -43,12 +44,14 @@ mod worktree_merge;
 mod writing;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) use changes::Changes;
 pub(crate) use checkouts::{Checkout, Head, is_any_checkout};
 use command::Git;
 pub(crate) use compact::{DroppedFile, TrashedCheckout};
+pub(crate) use content_conflicts::{ContentConflict, Keep};
 pub(crate) use damage::GitFile;
 pub(crate) use diff::{Change, PatchId};
 pub(crate) use history::{Commit, CommitGraph};
@@ -95,8 +98,8 @@ pub(crate) struct Repo {
     pub(crate) reporter: Reporter,
     pub(crate) cancel: Cancel,
     objects: Mutex<gix::Repository>,
-    settings: OnceLock<Vec<(String, String)>>,
-    version: OnceLock<Version>,
+    settings: Arc<OnceLock<Vec<(String, String)>>>,
+    version: Arc<OnceLock<Version>>,
     /// When a lock that a killed git may have left could last not be cleared.
     last_unsettled: Mutex<Option<std::time::Instant>>,
 }
@@ -107,6 +110,23 @@ pub(crate) fn store_directory(common_dir: &Path) -> PathBuf {
 }
 
 impl Repo {
+    /// The same repository, for a part of the call that speaks and is cancelled apart.
+    pub(crate) fn for_part(&self, reporter: &Reporter, cancel: &Cancel) -> Repo {
+        Repo {
+            common_dir: self.common_dir.clone(),
+            git_dir: self.git_dir.clone(),
+            root: self.root.clone(),
+            main: self.main.clone(),
+            reporter: reporter.clone(),
+            cancel: cancel.clone(),
+            objects: Mutex::new(self.objects().clone()),
+            settings: self.settings.clone(),
+            version: self.version.clone(),
+            last_unsettled: Mutex::default(),
+            ..*self
+        }
+    }
+
     pub(crate) fn common_dir(&self) -> &Path {
         &self.common_dir
     }

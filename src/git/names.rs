@@ -85,6 +85,11 @@ impl From<Oid> for String {
 pub(crate) struct Branch(String);
 
 impl Branch {
+    /// A short word that stands for it in the name of a file or of another ref.
+    pub(crate) fn key(&self) -> String {
+        crate::text::digest(self.as_str())[..16].to_owned()
+    }
+
     pub(crate) fn from_ref(full: &str) -> Option<Branch> {
         full.strip_prefix("refs/heads/").map(|name| Branch(name.to_owned()))
     }

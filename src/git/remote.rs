@@ -128,6 +128,14 @@ impl Repo {
         })
     }
 
+    /// Whether a push runs a hook that is not boop's own, which is quick within `land --push`.
+    pub(crate) fn has_foreign_pre_push_hook(&self) -> Result<bool> {
+        let is_configured = self.settings()?.iter().any(|(key, event)| key.starts_with("hook.") && event == "pre-push");
+        let hook = self.hooks_directory()?.join("pre-push");
+        let is_boops = std::fs::read_to_string(&hook).is_ok_and(|text| text.contains("`git boop install --pre-push`"));
+        Ok(is_configured || (hook.exists() && !is_boops) || hook.with_extension("before-boop").exists())
+    }
+
     /// The git directory of a remote on this machine. Its side of a push is boop's child too, and may leave locks.
     fn git_dir_of_remote(&self, remote: &Remote) -> Result<Option<PathBuf>> {
         let url = self.setting(&format!("remote.{remote}.pushurl"))?.or(self.setting(&format!("remote.{remote}.url"))?);

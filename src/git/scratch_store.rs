@@ -28,6 +28,8 @@ pub(crate) struct ScratchStore<'a> {
     repo: &'a Repo,
     /// `None` on a full disk. Then only what is committed can be looked at.
     objects: Option<TempDir>,
+    /// The objects go into the repository after all, so that they can be checked out.
+    is_lasting: bool,
 }
 
 impl<'a> ScratchStore<'a> {
@@ -39,20 +41,28 @@ impl<'a> ScratchStore<'a> {
         };
         ScratchStore {
             repo,
+            is_lasting: false,
             objects: repo.reporter.warn_once_on_error(make().context("uncommitted work is not counted")),
         }
     }
 
+    pub(crate) fn lasting(repo: &'a Repo) -> ScratchStore<'a> {
+        ScratchStore { is_lasting: true, ..ScratchStore::new(repo) }
+    }
+
     fn inside(&self, git: Git) -> Git {
-        self.objects.iter().fold(git, |git, objects| git.env("GIT_OBJECT_DIRECTORY", objects.path()))
+        self.objects
+            .iter()
+            .filter(|_| !self.is_lasting)
+            .fold(git, |git, objects| git.env("GIT_OBJECT_DIRECTORY", objects.path()))
     }
 
     fn room(&self) -> Result<&Path> {
         self.objects.as_ref().map(TempDir::path).context("there is no room for temporary files")
     }
 
-    /// A commit on top of `head` with the checkout's uncommitted work.
-    pub(crate) fn snapshot(&self, checkout: &Checkout, head: Oid, changes: &Changes) -> Result<Oid> {
+    /// A commit on top of `head` with the checkout's uncommitted work, and its tree.
+    pub(crate) fn snapshot(&self, checkout: &Checkout, head: Oid, changes: &Changes) -> Result<(Oid, Oid)> {
         let index = tempfile::NamedTempFile::new_in(self.room()?)?;
         super::changes::copy_index(&checkout.git_dir.join("index"), index.as_file())?;
         let settings = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"];
@@ -67,7 +77,10 @@ impl<'a> ScratchStore<'a> {
         let tree = git().arg("write-tree").text()?;
         let commit =
             format!("tree {tree}\nparent {head}\nauthor boop <> 1 +0000\ncommitter boop <> 1 +0000\n\nsnapshot\n");
-        Oid::from_hex(&git().args(["hash-object", "-w", "-t", "commit", "--stdin"]).input(commit).run()?)
+        Ok((
+            Oid::from_hex(&git().args(["hash-object", "-w", "-t", "commit", "--stdin"]).input(commit).run()?)?,
+            tree.parse()?,
+        ))
     }
 
     pub(crate) fn changes(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Vec<Change>>> {

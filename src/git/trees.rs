@@ -24,7 +24,11 @@ pub(crate) struct EntryChange {
 }
 
 impl TreeEntry {
-    fn parse(mode: &str, id: &str) -> Result<Option<TreeEntry>> {
+    pub(super) fn with_id(self, id: Oid) -> TreeEntry {
+        TreeEntry { id, ..self }
+    }
+
+    pub(super) fn parse(mode: &str, id: &str) -> Result<Option<TreeEntry>> {
         let entry = TreeEntry { mode: u32::from_str_radix(mode, 8)?, id: id.parse()? };
         Ok(Some(entry).filter(|entry| entry.mode != 0))
     }
@@ -84,7 +88,7 @@ impl Repo {
         Ok(TreeEntry { id: Oid(self.objects().write_blob(content)?.detach()), ..like })
     }
 
-    /// The tree of `commit` with these paths replaced, or with no entry removed.
+    /// The tree of `commit`, which may be a tree itself, with these paths replaced, or with no entry removed.
     pub(crate) fn tree_with(&self, commit: Oid, edits: &[(PathBuf, Option<TreeEntry>)]) -> Result<Oid> {
         let scratch = files::scratch_directory()?;
         let without_hooks = self.without_hooks()?;

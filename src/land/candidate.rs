@@ -1,10 +1,12 @@
 //! A branch on its way into the queue.
 
 use super::report::{LandCode, Outcome, Verdict};
-use crate::branch::base;
 use crate::error::Result;
 use crate::git::{Branch, Checkout, Oid};
+use crate::land::entrant::Entrant;
+use crate::land::request::LandRequest;
 use crate::store::Record;
+use crate::worker;
 use crate::workspace::Workspace;
 
 /// A branch that was asked for.
@@ -22,6 +24,16 @@ impl Submission {
         Verdict { record: self.record.clone(), ..Verdict::new(&self.name, &self.branch, &self.target, outcome) }
     }
 
+    /// Takes in the target that its worktree has now, as its parent may have landed.
+    pub(crate) fn follow_record(&mut self, workspace: &Workspace, request: &LandRequest) -> Result<()> {
+        if let Some(now) = self.record.as_ref().map(|record| workspace.store.find(record.name())).transpose()?.flatten()
+        {
+            self.target = request.into.clone().unwrap_or(now.target.clone());
+            self.record = Some(worker::observe(&workspace.repo, &workspace.store, now)?);
+        }
+        Ok(())
+    }
+
     pub(crate) fn refused(&self, code: LandCode, reason: impl Into<String>) -> Box<Verdict> {
         Box::new(self.verdict(Outcome::Refused).because(code, reason))
     }
@@ -31,7 +43,7 @@ impl Submission {
 #[derive(Debug, Clone)]
 pub(crate) struct Candidate {
     pub(crate) submission: Submission,
-    pub(crate) tip: Oid,
+    pub(crate) entrant: Entrant,
     /// Where its own work begins.
     pub(crate) fork: Oid,
     pub(crate) checkout: Option<Checkout>,
@@ -41,11 +53,30 @@ pub(crate) struct Candidate {
 pub(crate) type Admitted = Result<Candidate, Box<Verdict>>;
 
 impl Candidate {
-    /// The commit that boop started its branch from, if that is further on than `tip` and is not its own work.
-    pub(crate) fn start_ahead_of(&self, workspace: &Workspace, tip: Oid) -> Result<Option<Oid>> {
-        let Some(Record { start, target, owns_branch: true, .. }) = &self.submission.record else { return Ok(None) };
-        let is_ahead =
-            base::is_start_ahead(workspace, target, *start, tip)? && workspace.repo.contains(self.tip, *start)?;
-        Ok(is_ahead.then_some(*start))
+    /// `fork` is where `tip` and the target part. The files that it changes are not filled in.
+    pub(crate) fn new(
+        workspace: &Workspace,
+        request: &LandRequest,
+        submission: &Submission,
+        (fork, tip): (Oid, Oid),
+        checkout: Option<Checkout>,
+    ) -> Result<Candidate> {
+        let Submission { name, branch, target, record } = submission;
+        let entrant = Entrant {
+            name: name.clone(),
+            branch: branch.clone(),
+            tip,
+            start: record.as_ref().map(|record| record.start),
+            owns_branch: record.as_ref().is_some_and(|record| record.owns_branch),
+            files: Vec::new(),
+            message: request.message.clone(),
+            reverts: None,
+        };
+        let fork = entrant.start_ahead_of(workspace, target, fork)?.unwrap_or(fork);
+        Ok(Candidate { submission: submission.clone(), entrant, fork, checkout })
+    }
+
+    pub(crate) fn tip(&self) -> Oid {
+        self.entrant.tip
     }
 }

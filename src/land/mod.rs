@@ -2,26 +2,38 @@
 //!
 //! | Step | Module |
 //! |---|---|
-//! | Which branches are meant | `select` |
+//! | Which branches are meant | `select`, or for a `revert` that module |
 //! | Whether each may land: merged, and checked. No ref moves | `evaluate` |
+//! | Which of them to check together next | `search` |
 //! | Moving the target, here or on the remote | `deliver` |
-//! | Those two, batch after batch | `queue` |
+//! | Those three, for all commands that wait at one target | `queue` |
+//! | One command's visit to the queue, and its verdicts | `pass` |
 //! | Handing what failed back to its agent | `fix` |
 //! | All of these in order | `pipeline` |
 
 mod candidate;
 pub(crate) mod deliver;
+mod entrant;
 mod evaluate;
 pub(crate) mod fix;
+mod last_verdict;
 mod next_steps;
+mod pass;
 mod pipeline;
 pub(crate) mod pre_push;
 mod queue;
 mod report;
 mod request;
+pub(crate) mod resolve_rules;
+mod revert;
+mod reverted;
+mod search;
 mod select;
 
-pub(crate) use evaluate::check_run;
-pub(crate) use pipeline::{fix_and_land, land};
+pub(crate) use evaluate::check::Checker;
+pub(crate) use evaluate::resolver::Resolver;
+pub(crate) use evaluate::{check_log, check_run};
+pub(crate) use last_verdict::LastVerdict;
+pub(crate) use pipeline::land;
 pub(crate) use report::{LandCode, LandResults, Outcome, Verdict};
 pub(crate) use request::{LandMode, LandOptions, LandRequest, Selection};

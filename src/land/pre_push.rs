@@ -1,6 +1,7 @@
 //! `land --pre-push`: judging what `git push` is about to send.
 
 use std::collections::HashSet;
+use std::time::SystemTime;
 
 use super::evaluate::check::Checker;
 use super::evaluate::seeded::Additions;
@@ -10,6 +11,7 @@ use crate::branch::base;
 use crate::config::TrustScope;
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, MergeResult, Merger, Oid};
+use crate::land::resolve_rules::ResolveRules;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -59,7 +61,6 @@ pub(crate) fn judge(
     let targets: HashSet<_> =
         default.iter().chain(records.iter().map(|record| &record.target)).chain(landed_on).collect();
     let published: Vec<_> = repo.refs_under("refs/remotes/")?.into_values().collect();
-    let mut checker = Checker::new(workspace, options.check(&workspace.config)).trusting_earlier_passes();
 
     for Update { branch, new, old } in updates {
         let own_target = records.iter().find(|record| record.branch == branch).map(|record| &record.target);
@@ -75,19 +76,21 @@ pub(crate) fn judge(
                 .push(refusal.then("# take it out of that commit; `git push --no-verify` sends it as it is"));
         } else if targets.contains(&branch) {
             options.require_trust(&workspace.config)?;
+            let checker = Checker::new(workspace, options.check(&workspace.config), options, target, None);
+            let mut checker = checker.trusting_passes_since(Some(SystemTime::UNIX_EPOCH));
             if checker.is_active() {
                 workspace.config.require_trust(TrustScope::Worktree)?;
             }
-            report.verdicts.push(match checker.failure(new, target, &format!("{} for {target}", new.short()))? {
+            report.verdicts.push(match checker.lasting_failure(new, &format!("{} for {target}", new.short()))? {
                 Some(check) => Verdict { check: Some(check.clone()), ..verdict(Outcome::VerifyFailed) }
                     .because(LandCode::CheckFailed, format!("the check {} on {}", check.how, new.short())),
                 None => verdict(Outcome::WouldLand),
             });
+            report.verify_runs += checker.runs;
         } else {
             workspace.reporter.warn_on_error(warn_of_conflict(workspace, &branch, new, target));
         }
     }
-    report.verify_runs = checker.runs;
     Ok(report)
 }
 
@@ -95,6 +98,7 @@ fn warn_of_conflict(workspace: &Workspace, branch: &Branch, commit: Oid, target:
     if let Some(tip) = base::target_tip(workspace, target)?
         && workspace.repo.merge_base(tip, commit)?.is_some_and(|base| base != tip && base != commit)
         && let MergeResult::Conflict(files) = Merger::new(&workspace.repo).merge(tip, commit)?
+        && !ResolveRules::of(&workspace.config)?.settle(&files)
     {
         workspace.reporter.warn(format!("{branch} conflicts with {target} in {}", text::list_paths(&files)));
     }

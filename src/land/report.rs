@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
+use crate::error::Obstacle;
 use crate::git::{Branch, Oid};
 use crate::store::{Name, Record, State};
 use crate::text::ShownPath;
 
 /// What became of a branch.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Outcome {
     Landed,
@@ -27,7 +28,7 @@ pub(crate) enum Outcome {
 crate::text::display_as_serialized!(Outcome);
 
 /// Why a branch did not land.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum LandCode {
     Conflict,
@@ -64,11 +65,38 @@ pub(crate) enum LandCode {
     InTheWay,
     /// The queue stopped before it had judged this branch.
     QueueStopped,
+    DiskFull,
+    /// Another git command holds a lock, as `git commit` does while its editor is open.
+    Locked,
+    RemoteUnreachable,
+    /// A merge or the like is in progress, or has left conflicts, where the target is checked out.
+    TargetInUse,
+    /// `revert` has taken its work out of the target.
+    Reverted,
+    #[serde(other)]
     Error,
 }
 
+impl LandCode {
+    /// The code of an error whose cause may pass.
+    pub(crate) fn of_error(error: &Error) -> Option<LandCode> {
+        Obstacle::of(error).map(|obstacle| match obstacle {
+            Obstacle::DiskFull => LandCode::DiskFull,
+            Obstacle::Locked => LandCode::Locked,
+            Obstacle::RemoteUnreachable => LandCode::RemoteUnreachable,
+            Obstacle::TargetInUse => LandCode::TargetInUse,
+        })
+    }
+
+    /// Whether the cause is no fault of the branch, and may pass by itself.
+    pub(crate) fn may_pass(self) -> bool {
+        use LandCode::{DiskFull, InTheWay, Locked, RemoteUnreachable, TargetInUse};
+        matches!(self, DiskFull | InTheWay | Locked | RemoteUnreachable | TargetInUse)
+    }
+}
+
 /// A run of the check that did not pass.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct FailedCheck {
     /// Completes "the check ...".
     pub(crate) how: String,
@@ -98,7 +126,17 @@ pub(crate) struct Verdict {
     pub(crate) collided_with: Vec<String>,
     /// Commands, and between them sentences that start with `#`.
     pub(crate) next_steps: Vec<String>,
+    /// The run that failed. With `flaky`, the first one.
     pub(crate) check: Option<FailedCheck>,
+    /// The check failed on its commit, and then passed on the same one.
+    pub(crate) flaky: bool,
+    /// The files whose conflicts `land.resolve` has settled.
+    pub(crate) resolved: Vec<ShownPath>,
+    /// The commit that was judged, and the files that it changes, if it got as far as the queue.
+    #[serde(skip)]
+    pub(crate) tip: Option<Oid>,
+    #[serde(skip)]
+    pub(crate) changed: Vec<ShownPath>,
     /// What it was merged with.
     #[serde(skip)]
     pub(crate) onto: Option<Oid>,
@@ -121,6 +159,10 @@ impl Verdict {
             collided_with: Vec::new(),
             next_steps: Vec::new(),
             check: None,
+            flaky: false,
+            resolved: Vec::new(),
+            tip: None,
+            changed: Vec::new(),
             onto: None,
             record: None,
         }
@@ -154,15 +196,20 @@ impl Verdict {
         self
     }
 
+    /// The first sentence among the next steps.
+    pub(crate) fn advice(&self) -> Option<&str> {
+        self.next_steps.iter().find_map(|step| step.strip_prefix("# ")).map(|advice| advice.trim_end_matches(", then"))
+    }
+
     /// Takes the reason and the advice from an error.
     pub(crate) fn due_to(mut self, code: LandCode, error: &Error) -> Verdict {
         self.next_steps.extend(crate::error::hint_of(error).map(|hint| format!("# {hint}")));
-        self.because(code, format!("{error:#}"))
+        self.because(LandCode::of_error(error).unwrap_or(code), format!("{error:#}"))
     }
 
     /// A conflict or a failed check, whoever is at fault.
     pub(crate) fn needs_a_person(&self) -> bool {
-        self.outcome == Outcome::Conflict || self.check.is_some()
+        self.outcome == Outcome::Conflict || (self.check.is_some() && !self.flaky)
     }
 }
 

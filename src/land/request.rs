@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
+use std::time::SystemTime;
 
+use crate::config::CheckJobs;
+use crate::config::Retries;
 use crate::config::{Config, Strategy, TrustScope};
 use crate::error::Result;
 use crate::git::Branch;
@@ -18,6 +21,8 @@ pub(crate) enum Selection {
     All,
     /// The branch of the worktree that the user stands in.
     Current,
+    /// No branch, but the reversal of the landing that this word names.
+    Revert(String),
 }
 
 /// How far a request goes.
@@ -38,6 +43,8 @@ pub(crate) struct LandOptions {
     pub(crate) check: Option<String>,
     /// The most branches that are checked together.
     pub(crate) batch: Option<NonZeroUsize>,
+    pub(crate) retries: Option<Retries>,
+    pub(crate) check_jobs: Option<CheckJobs>,
     pub(crate) push: bool,
     /// How often a conflict or a failed check is handed back to the agent.
     pub(crate) fix_rounds: usize,
@@ -46,6 +53,14 @@ pub(crate) struct LandOptions {
 impl LandOptions {
     pub(crate) fn strategy(&self, config: &Config) -> Strategy {
         self.strategy.unwrap_or(config.land.strategy)
+    }
+
+    pub(crate) fn retries(&self, config: &Config) -> usize {
+        self.retries.unwrap_or(config.land.retries).get()
+    }
+
+    pub(crate) fn check_jobs(&self, config: &Config) -> usize {
+        self.check_jobs.unwrap_or(config.land.check_jobs).get()
     }
 
     pub(crate) fn check<'a>(&'a self, config: &'a Config) -> Option<&'a str> {
@@ -78,6 +93,8 @@ pub(crate) struct LandRequest {
     pub(crate) task_agents: HashMap<Name, String>,
     /// The entry of the ledger that records the landings.
     pub(crate) entry: EntryId,
+    /// A tree that has passed the check since then is not checked again.
+    pub(crate) trusts_passes_since: Option<SystemTime>,
 }
 
 impl LandRequest {
@@ -94,7 +111,12 @@ impl LandRequest {
             options,
             task_agents: HashMap::new(),
             entry: EntryId::random(),
+            trusts_passes_since: None,
         }
+    }
+
+    pub(super) fn is_revert(&self) -> bool {
+        matches!(self.selection, Selection::Revert(_))
     }
 
     pub(crate) fn moves_targets(&self) -> bool {

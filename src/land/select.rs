@@ -59,6 +59,7 @@ pub(crate) fn select(workspace: &Workspace, request: &LandRequest) -> Result<Sel
     let mut passed_over = Vec::new();
     let mut submissions = match &request.selection {
         Selection::Named(words) => words.iter().map(named).collect::<Result<_>>()?,
+        Selection::Revert(_) => Vec::new(),
         Selection::All => {
             let (done, others): (Vec<_>, Vec<_>) =
                 records.iter().partition(|record| record.worker.state == State::Done);

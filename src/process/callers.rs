@@ -1,5 +1,6 @@
 //! Telling a child which boop threads wait for it, so that a boop which it starts never waits for their locks.
 
+use std::cell::Cell;
 use std::env;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -8,6 +9,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 const PROCESSES: &str = "BOOP_CALLERS";
 /// `PID:THREAD` for those of them in which the waiting thread is known.
 const THREADS: &str = "BOOP_CALLER_THREADS";
+
+static NEXT_NUMBER: AtomicU32 = AtomicU32::new(1);
+thread_local!(static NUMBER: Cell<u32> = Cell::new(NEXT_NUMBER.fetch_add(1, Ordering::Relaxed)));
 
 /// A process, or one thread in it, that holds a lock.
 #[derive(Debug, Clone, Copy)]
@@ -23,10 +27,15 @@ impl Holder {
 
     /// A thread of a pool works for another, which it cannot name, so it stands for the whole process.
     pub(crate) fn this_thread() -> Holder {
-        static NEXT: AtomicU32 = AtomicU32::new(1);
-        thread_local!(static NUMBER: u32 = NEXT.fetch_add(1, Ordering::Relaxed));
         let is_in_pool = rayon::current_thread_index().is_some();
-        Holder { pid: std::process::id(), thread: (!is_in_pool).then(|| NUMBER.with(|number| *number)) }
+        Holder { pid: std::process::id(), thread: (!is_in_pool).then(|| NUMBER.get()) }
+    }
+
+    /// Has this thread count as that holder, which waits for it.
+    pub(crate) fn work_for(self) {
+        if let Some(number) = self.thread {
+            NUMBER.set(number);
+        }
     }
 
     /// Always of one length, so that it overwrites the whole of an earlier holder's line.

@@ -17,6 +17,8 @@ pub(crate) const POLL: Duration = Duration::from_millis(20);
 pub(crate) struct Cancel {
     shared: Arc<Shared>,
     follows_signals: bool,
+    /// Set for one part of a call, which can be cancelled alone.
+    part_is_requested: Option<Arc<AtomicBool>>,
 }
 
 #[derive(Default)]
@@ -38,14 +40,20 @@ impl Cancel {
         Cancel { follows_signals: true, ..Cancel::default() }
     }
 
-    /// Cancels the call, from any thread.
-    #[cfg_attr(not(test), expect(dead_code, reason = "the command line cancels only by signals"))]
+    /// For a part of the call. Cancelling that leaves the rest going.
+    pub(crate) fn part(&self) -> Cancel {
+        Cancel { part_is_requested: Some(Arc::default()), ..self.clone() }
+    }
+
+    /// Cancels the call, or this part of it, from any thread.
     pub(crate) fn request(&self) {
-        self.shared.is_requested.store(true, Ordering::SeqCst);
+        self.part_is_requested.as_deref().unwrap_or(&self.shared.is_requested).store(true, Ordering::SeqCst);
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {
-        self.shared.is_requested.load(Ordering::SeqCst) || (self.follows_signals && signals::has_arrived())
+        self.shared.is_requested.load(Ordering::SeqCst)
+            || self.part_is_requested.as_ref().is_some_and(|part| part.load(Ordering::SeqCst))
+            || (self.follows_signals && signals::has_arrived())
     }
 
     /// Fails if the call is cancelled. It belongs before anything is started, and before a failure is believed.

@@ -173,3 +173,8 @@ pub(crate) fn close_inherited_files() {
         }
     }
 }
+
+/// Whether no child gets this variable as boop has it.
+pub(crate) fn is_kept_from_children(name: &str) -> bool {
+    REPOSITORY_VARIABLES.contains(&name) || ORCHESTRATOR_VARIABLES.contains(&name)
+}

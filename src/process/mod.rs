@@ -15,6 +15,6 @@ pub(crate) use cancel::{Cancel, POLL};
 pub(crate) use capture::{Input, Isolation, capture, stream};
 pub(crate) use child::{
     HELPER_FLAG, allow_open_files, become_program, close_inherited_files, command, exit_code, has_children, helper,
-    leave_terminal, reap_all, reap_later, run, run_within, shell, start,
+    is_kept_from_children, leave_terminal, reap_all, reap_later, run, run_within, shell, start,
 };
 pub(crate) use signals::end_if_signalled;

@@ -97,7 +97,24 @@ impl TaskGraph {
             let (id, needs, priority, seconds, cost) =
                 (task.id.clone(), task.needs.clone(), task.priority, progress.seconds, progress.cost);
             let (wave, script) = (waves[index], is_script(task, progress));
-            TaskReport { id, state, reason, needs, priority, wave, changed, script, worktree, branch, seconds, cost }
+            let (code, hint) =
+                if state.awaits_landing() { (progress.code, progress.hint.clone()) } else { (None, None) };
+            TaskReport {
+                id,
+                state,
+                reason,
+                code,
+                hint,
+                needs,
+                priority,
+                wave,
+                changed,
+                script,
+                worktree,
+                branch,
+                seconds,
+                cost,
+            }
         };
         tasks.iter().zip(progress).enumerate().map(report).collect()
     }

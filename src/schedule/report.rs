@@ -7,6 +7,7 @@ use super::halt::Halt;
 use super::task::TaskId;
 use crate::error::Error;
 use crate::git::Branch;
+use crate::land::LandCode;
 use crate::store::{Name, TaskState};
 
 /// One task, as it is shown.
@@ -15,6 +16,10 @@ pub(crate) struct TaskReport {
     pub(crate) id: TaskId,
     pub(crate) state: TaskState,
     pub(crate) reason: Option<String>,
+    /// Why the queue did not land it.
+    pub(crate) code: Option<LandCode>,
+    /// What to do, if that was no fault of its own.
+    pub(crate) hint: Option<String>,
     pub(crate) needs: Vec<TaskId>,
     pub(crate) priority: i64,
     /// One more than the deepest task that it needs.

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Branch, Oid};
+use crate::land::LandCode;
 use crate::store::{self, Name, TaskState, document};
 use crate::text;
 
@@ -78,6 +79,9 @@ pub(crate) struct Progress {
     pub(super) id: TaskId,
     pub(super) state: TaskState,
     pub(super) reason: Option<String>,
+    /// Why the queue did not land it, and what to do if that was no fault of its own.
+    pub(super) code: Option<LandCode>,
+    pub(super) hint: Option<String>,
     /// The hash of the body that was last run.
     pub(super) digest: Option<String>,
     /// Written before the worktree is made.
@@ -101,6 +105,8 @@ impl Progress {
             id,
             state: TaskState::Pending,
             reason: None,
+            code: None,
+            hint: None,
             digest: None,
             attempt: None,
             wants_fresh: false,

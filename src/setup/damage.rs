@@ -5,10 +5,13 @@ use std::path::{Path, PathBuf};
 use crate::config::Approval;
 use crate::error::{Kind, Result};
 use crate::files;
+use crate::land::LastVerdict;
 use crate::land::deliver::advance::MoveJournal;
 use crate::land::deliver::post_land::OwedHook;
 use crate::land::fix::journal;
 use crate::schedule::{Progress, RunMeta};
+use crate::status::together::FailingGroups;
+use crate::store::ledger::UncheckedStarts;
 use crate::store::ledger::{Entry, LandedAs};
 use crate::store::{EntryOrder, StepJournal, Store, Worktree, document};
 use crate::trash::undo_journal::UndoJournal;
@@ -17,6 +20,7 @@ use crate::worktree::baseline::Baseline;
 use crate::worktree::fix_merges::FixMerges;
 use crate::worktree::side_effects::SideEffects;
 use crate::worktree::spare::SpareLabel;
+use crate::worktree::stack::FormerTargets;
 
 /// One kind of document.
 struct DocumentKind {
@@ -33,7 +37,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const DOCUMENT_KINDS: [DocumentKind; 17] = [
+const DOCUMENT_KINDS: [DocumentKind; 21] = [
     DocumentKind {
         companions: &["landing.writing"],
         ..alone::<MoveJournal>(
@@ -69,6 +73,13 @@ const DOCUMENT_KINDS: [DocumentKind; 17] = [
         "worktrees/*/side-effects.json",
         "what that worker changed in git's configuration is not said",
     ),
+    alone::<LastVerdict>("worktrees/*/verdict.json", "`status` shows no verdict there until the next `land`"),
+    alone::<FormerTargets>("worktrees/*/former-target.json", "an `undo` does not put that worktree back on its parent"),
+    alone::<UncheckedStarts>(
+        "trash/*/unchecked.json",
+        "an `undo` of that entry may end on a commit that was not checked",
+    ),
+    alone::<FailingGroups>("together.json", "`git boop status --check` finds that out again"),
     alone::<UndoJournal>("undo.json", "`git boop undo --list` shows what an interrupted `undo` has left"),
     alone::<OwedHook>("post-land/*", "the post-land hook of an interrupted landing is not run"),
     alone::<EntryOrder>("order.json", "the older entries of `undo` go by their times"),

@@ -3,53 +3,54 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
+use super::row;
 use super::row::{Row, Work};
 use crate::error::Result;
-use crate::git::{Change, MergeResult, Repo, ScratchStore};
+use crate::git::{Change, MergeResult, ScratchStore};
+use crate::land::resolve_rules::ResolveRules;
+use crate::workspace::Workspace;
 
 /// A row's index, the name of the other side, and the files.
 type Conflict = (usize, String, Vec<PathBuf>);
 
-pub(super) fn conflicts(repo: &Repo, scratch_store: &ScratchStore, rows: &[Row]) -> Result<Vec<Conflict>> {
-    let mut by_target: IndexMap<_, Vec<(usize, &Work)>> = IndexMap::new();
-    for (index, row) in rows.iter().enumerate() {
-        let is_open = |work: &&Work| work.latest != work.base && !(work.merged && work.latest == work.tip);
-        by_target
-            .entry(&row.record.target)
-            .or_default()
-            .extend(row.work.as_ref().filter(is_open).map(|work| (index, work)));
-    }
+/// Conflicts that `land.resolve` has a rule for are left out.
+pub(super) fn conflicts(workspace: &Workspace, scratch_store: &ScratchStore, rows: &[Row]) -> Result<Vec<Conflict>> {
+    let (repo, rules) = (&workspace.repo, ResolveRules::of(&workspace.config)?);
     let mut found = Vec::new();
-    for (target, group) in by_target {
+    for (target, group) in row::open_by_target(rows) {
         let Some(&(_, first)) = group.first() else { continue };
-        let gains: IndexSet<_> = group.iter().map(|(_, work)| (work.base, work.target)).collect();
-        let spans: Vec<_> =
-            group.iter().map(|(_, work)| (work.base, work.latest)).chain(gains.iter().copied()).collect();
-        let changes = scratch_store.changes(&spans)?;
-        let meeting = overlapping(&changes, group.len());
-
-        // Each side is a row, or else the target.
+        // What the target has gained since a worktree left it, here and on the remote.
+        let gains_for = |work: &Work| {
+            let remote = work.remote.as_ref().map(|remote| ((remote.base, remote.tip), remote.name.clone()));
+            [((work.base, work.target), target.to_string())].into_iter().chain(remote).collect::<Vec<_>>()
+        };
+        let gains: IndexSet<_> = group.iter().flat_map(|(_, work)| gains_for(work)).map(|(span, _)| span).collect();
+        let spans: Vec<_> = group.iter().map(|(_, work)| (work.base, work.latest)).chain(gains).collect();
+        let name = |index: usize| rows[index].record.name().to_string();
+        // The other side is a row, or else a branch.
         let mut merges = Vec::new();
-        for (one, other) in meeting {
+        for (one, other) in overlapping(&scratch_store.changes(&spans)?, group.len()) {
             let (index, work) = group[one];
             match group.get(other) {
                 Some(&(other, theirs)) if repo.merge_base(work.tip, theirs.tip)?.is_some() => {
-                    merges.push((index, Some(other), (theirs.latest, work.latest)))
+                    merges.push((index, Some(other), name(other), (theirs.latest, work.latest)));
                 }
-                None if spans[other] == (work.base, work.target) => {
-                    merges.push((index, None, (work.target, work.latest)))
+                Some(_) => {}
+                None => {
+                    let gain = gains_for(work).into_iter().find(|(span, _)| *span == spans[other]);
+                    merges.extend(gain.map(|((_, tip), branch)| (index, None, branch, (tip, work.latest))));
                 }
-                _ => {}
             }
         }
         let results = scratch_store.merge(first.target, &merges.iter().map(|&(.., pair)| pair).collect::<Vec<_>>())?;
-        for ((index, other, _), result) in merges.into_iter().zip(results) {
+        for ((index, other, other_name, _), result) in merges.into_iter().zip(results) {
             let MergeResult::Conflict(files) = result else { continue };
-            let name = |index: usize| rows[index].record.name().to_string();
-            found.extend(other.map(|other| (other, name(index), files.clone())));
-            found.push((index, other.map_or(target.to_string(), name), files));
+            if !rules.settle(&files) {
+                found.extend(other.map(|other| (other, name(index), files.clone())));
+                found.push((index, other_name, files));
+            }
         }
     }
     Ok(found)

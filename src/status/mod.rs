@@ -1,9 +1,12 @@
 //! `status`: workers, changes and coming conflicts. Looking takes no lock of git's, and writes no object.
 
+mod clashes;
 mod forecast;
 mod row;
+pub(crate) mod together;
 
-pub(crate) use row::Row;
+use row::RemoteSide;
+pub(crate) use row::{Breakage, Row};
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
@@ -11,7 +14,11 @@ use rayon::prelude::*;
 
 use crate::branch::{base, merged};
 use crate::error::{Context, Result};
+use crate::git::Oid;
 use crate::git::{Branch, Changes, Checkout, LineCounts, ScratchStore};
+use crate::land::LandOptions;
+use crate::land::LastVerdict;
+use crate::land::Outcome;
 use crate::store::{CreationStage, Name, Record};
 use crate::worker::{self, transcript};
 use crate::workspace::Workspace;
@@ -21,14 +28,16 @@ use row::Work;
 type Look = fn(&Checkout) -> Result<Changes>;
 
 /// The rows for `names`, or for all. Conflicts with the other worktrees are found either way.
-pub(crate) fn survey(workspace: &Workspace, names: &[Name]) -> Result<Vec<Row>> {
+///
+/// With `check`, all unfinished work is checked together first.
+pub(crate) fn survey(workspace: &Workspace, names: &[Name], check: Option<&LandOptions>) -> Result<Vec<Row>> {
     let (repo, store) = (&workspace.repo, &workspace.store);
     store.select(names)?;
     let records = worker::observe_all(workspace, &[])?;
     if records.is_empty() {
         return Ok(Vec::new());
     }
-    let scratch_store = ScratchStore::new(repo);
+    let scratch_store = if check.is_some() { ScratchStore::lasting(repo) } else { ScratchStore::new(repo) };
     // Twice the cores, so that none idles while a git process starts or ends.
     let threads = std::thread::available_parallelism().map_or(1, usize::from) * 2;
     let look: Look = if records.len() >= threads { Checkout::changes_on_one_core } else { Checkout::changes };
@@ -41,7 +50,7 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name]) -> Result<Vec<Row>> 
     let (lines, conflicts) = {
         let spans: Vec<_> =
             rows.iter().filter_map(|row| row.work.as_ref()).map(|work| (work.base, work.latest)).collect();
-        rayon::join(|| scratch_store.lines(&spans), || forecast::conflicts(repo, &scratch_store, &rows))
+        rayon::join(|| scratch_store.lines(&spans), || forecast::conflicts(workspace, &scratch_store, &rows))
     };
     for (work, lines) in rows.iter_mut().filter_map(|row| row.work.as_mut()).zip(lines?) {
         work.lines = lines;
@@ -50,6 +59,16 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name]) -> Result<Vec<Row>> 
         workspace.reporter.warn_once_on_error(conflicts.context("cannot forecast conflicts")).unwrap_or_default()
     {
         rows[index].conflicts.insert(other, files);
+    }
+    if let Some(options) = check {
+        together::check(workspace, options, &rows)?;
+    }
+    workspace.reporter.warn_once_on_error(together::recall(store, &mut rows));
+    for row in &mut rows {
+        let Some(work) = &row.work else { continue };
+        // An `undo` may have taken its landing back.
+        let holds = |verdict: &LastVerdict| (verdict.outcome == Outcome::Landed) == work.merged;
+        row.verdict = LastVerdict::of(store, &row.record, work.tip).filter(holds);
     }
     rows.retain(|row| names.is_empty() || names.contains(row.record.name()));
     Ok(rows)
@@ -66,6 +85,8 @@ fn row(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, mut reco
         problem,
         work,
         conflicts: IndexMap::new(),
+        verdict: None,
+        breaks: Vec::new(),
         last_activity: transcript::last_activity(&workspace.store, record.name()),
         record,
     }
@@ -91,6 +112,7 @@ fn work(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, record:
     let snapshot = checkout
         .zip(changes.as_ref().filter(|changes| !changes.is_clean()))
         .and_then(|(checkout, changes)| scratch_store.snapshot(&checkout, tip, changes).ok());
+    let (latest, tree) = snapshot.unwrap_or((tip, repo.commit(tip)?.tree));
     Ok(Work {
         ahead: repo.commits_between(target, tip)?.len(),
         behind: repo.commits_between(tip, target)?.len(),
@@ -100,7 +122,9 @@ fn work(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, record:
         target,
         base,
         tip,
-        latest: snapshot.unwrap_or(tip),
+        latest,
+        tree,
+        remote: remote_side(workspace, &record.target, target, tip)?,
     })
 }
 
@@ -116,4 +140,17 @@ fn mark_merged(workspace: &Workspace, rows: &mut [Row]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn remote_side(workspace: &Workspace, target: &Branch, local: Oid, tip: Oid) -> Result<Option<RemoteSide>> {
+    let repo = &workspace.repo;
+    let Some(remote) = workspace.remote()? else { return Ok(None) };
+    match repo.read_ref(&remote.tracking_ref(target))? {
+        Some(theirs) if !repo.contains(local, theirs)? => Ok(repo.merge_base(theirs, tip)?.map(|base| RemoteSide {
+            name: format!("{remote}/{target}"),
+            base,
+            tip: theirs,
+        })),
+        _ => Ok(None),
+    }
 }

@@ -4,8 +4,12 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
+use crate::git::Branch;
 use crate::git::{LineCounts, Oid};
+use crate::land::LastVerdict;
+use crate::store::Name;
 use crate::store::Record;
+use crate::text::ShownPath;
 
 /// A worktree with its work, its problem and its coming conflicts.
 pub(crate) struct Row {
@@ -16,6 +20,9 @@ pub(crate) struct Row {
     /// Files, by the name of the worktree or target that they would conflict with.
     pub(crate) conflicts: IndexMap<String, Vec<PathBuf>>,
     pub(crate) last_activity: Option<String>,
+    pub(crate) verdict: Option<LastVerdict>,
+    /// What the last `status --check` found, as far as that still holds.
+    pub(crate) breaks: Vec<Breakage>,
 }
 
 /// How a worktree's commits and files stand to its target.
@@ -32,4 +39,40 @@ pub(crate) struct Work {
     pub(super) tip: Oid,
     /// The tip, or a trial commit on it that has the uncommitted work.
     pub(super) latest: Oid,
+    /// That commit's.
+    pub(super) tree: Oid,
+    /// The remote's target as last fetched, if it has anything that the local one lacks.
+    pub(super) remote: Option<RemoteSide>,
+}
+
+impl Work {
+    /// Whether it has anything that is still to land.
+    pub(super) fn is_open(&self) -> bool {
+        self.latest != self.base && !(self.merged && self.latest == self.tip)
+    }
+}
+
+/// A remote-tracking branch, and where a worktree's branch left it.
+pub(crate) struct RemoteSide {
+    pub(super) name: String,
+    pub(super) base: Oid,
+    pub(super) tip: Oid,
+}
+
+/// Work that passes the check alone, and fails it together with that of other worktrees.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Breakage {
+    pub(crate) with: Vec<Name>,
+    pub(crate) log: ShownPath,
+}
+
+/// The work that is still to land, each with the index of its row.
+pub(super) fn open_by_target(rows: &[Row]) -> IndexMap<&Branch, Vec<(usize, &Work)>> {
+    let mut by_target: IndexMap<_, Vec<_>> = IndexMap::new();
+    for (index, row) in rows.iter().enumerate() {
+        if let Some(work) = row.work.as_ref().filter(|work| work.is_open()) {
+            by_target.entry(&row.record.target).or_default().push((index, work));
+        }
+    }
+    by_target
 }

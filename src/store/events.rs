@@ -37,6 +37,8 @@ pub(crate) enum StateChange {
     Landed,
     /// `undo` has taken its landing back.
     Unlanded,
+    /// `revert` has taken its landing out, with a new commit.
+    Reverted,
     Removed,
     Restored,
 }
@@ -48,6 +50,7 @@ impl fmt::Display for StateChange {
             StateChange::Task(state) => write!(f, "task-{state}"),
             StateChange::Landed => f.write_str("landed"),
             StateChange::Unlanded => f.write_str("unlanded"),
+            StateChange::Reverted => f.write_str("reverted"),
             StateChange::Removed => f.write_str("removed"),
             StateChange::Restored => f.write_str("restored"),
         }
@@ -66,7 +69,13 @@ impl JsonSchema for StateChange {
     }
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let others = [StateChange::Landed, StateChange::Unlanded, StateChange::Removed, StateChange::Restored];
+        let others = [
+            StateChange::Landed,
+            StateChange::Unlanded,
+            StateChange::Reverted,
+            StateChange::Removed,
+            StateChange::Restored,
+        ];
         json_schema!({ "anyOf": [
             generator.subschema_for::<State>(),
             { "description": "A task's state, as in task-landed.", "type": "string", "pattern": "^task-[a-z-]+$" },

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::entry_id::EntryId;
-use super::locks::QueueLock;
+use super::locks::MoveLock;
 use super::{Name, Store, document};
 use crate::error::Result;
 use crate::files;
@@ -47,6 +47,20 @@ pub(crate) struct Landing {
     /// The target's commits just before this work, and with it.
     pub(crate) onto: Oid,
     pub(crate) commit: Oid,
+    /// For a `revert`: the `commit` of the landing that it takes out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reverts: Option<Oid>,
+}
+
+/// The commits from which an entry's moves start, and which were checked only as a part of a larger batch.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct UncheckedStarts {
+    commits: Vec<Oid>,
+}
+
+impl document::Document for UncheckedStarts {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
 }
 
 /// The commits that one tip has become, oldest first.
@@ -216,8 +230,9 @@ impl Store {
     }
 
     /// Doing it twice, as recovery may, records the move once.
-    pub(crate) fn record_move(&self, queue: &QueueLock, id: &EntryId, step: &Move) -> Result<()> {
-        self.note_landings(queue, &step.landings)?;
+    pub(crate) fn record_move(&self, lock: &MoveLock, id: &EntryId, step: &Move) -> Result<()> {
+        self.note_landings(lock, &step.landings)?;
+        self.reporter.warn_once_on_error(self.log_landings(lock, step));
         self.update_entry(id, |entry| {
             if !entry.moves.contains(step) {
                 entry.moves.push(step.clone());
@@ -225,8 +240,24 @@ impl Store {
         })
     }
 
+    fn unchecked_file(&self, id: &EntryId) -> PathBuf {
+        self.entry_directory(id).join("unchecked.json")
+    }
+
+    /// Keeps `undo` from taking a target back to `commit`.
+    pub(crate) fn note_unchecked_start(&self, _lock: &MoveLock, id: &EntryId, commit: Oid) -> Result<()> {
+        let mut starts: UncheckedStarts = document::read(&self.unchecked_file(id))?.unwrap_or_default();
+        starts.commits.push(commit);
+        document::write(&self.unchecked_file(id), &starts)
+    }
+
+    pub(crate) fn is_unchecked_start(&self, id: &EntryId, commit: Oid) -> Result<bool> {
+        let starts: Option<UncheckedStarts> = document::read(&self.unchecked_file(id))?;
+        Ok(starts.is_some_and(|starts| starts.commits.contains(&commit)))
+    }
+
     /// Notes what each tip has become, unless it was a fast-forward.
-    pub(crate) fn note_landings(&self, _queue: &QueueLock, landings: &[Landing]) -> Result<()> {
+    pub(crate) fn note_landings(&self, _lock: &MoveLock, landings: &[Landing]) -> Result<()> {
         for landing in landings.iter().filter(|landing| landing.commit != landing.tip) {
             let mut commits = self.landed_as(landing.tip)?;
             if !commits.contains(&landing.commit) {

@@ -5,10 +5,13 @@ use std::io;
 use std::marker::PhantomData;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread;
 
 use super::lock_order;
 use crate::error::{AtPath, Kind, Result, bail};
 use crate::files;
+use crate::process::POLL;
 use crate::process::{Cancel, Holder};
 use crate::reporter::Reporter;
 
@@ -56,6 +59,34 @@ impl<K: LockKind> LockFile<K> {
         }
         self.reporter.progress(waiting);
         self.wait_with(|file| self.cancel.wait_for(move || file.lock().map(|()| file)))
+    }
+
+    /// Like [`LockFile::acquire_saying`], and gives up once `is_needless` says so. That is asked many times a second.
+    pub(crate) fn acquire_unless(
+        &self,
+        waiting: &str,
+        mut is_needless: impl FnMut() -> Result<bool>,
+    ) -> Result<Option<Lock<K>>> {
+        if let Some(lock) = self.acquire_at_once()? {
+            return Ok(Some(lock));
+        }
+        let (file, (sender, locked)) = (self.open()?, mpsc::channel());
+        // If nobody listens by then, the lock is dropped as soon as it comes.
+        thread::spawn(move || sender.send(file.lock().map(|()| file)).is_ok());
+        let mut unsaid = Some(waiting);
+        while !is_needless()? {
+            if let Some(waiting) = unsaid.take() {
+                self.reporter.progress(waiting);
+            }
+            if let Ok(file) = locked.recv_timeout(2 * POLL) {
+                return match self.take(file.at("lock", &self.path)?)? {
+                    Some(lock) => Ok(Some(lock)),
+                    None => self.acquire_unless(waiting, is_needless),
+                };
+            }
+            self.cancel.check()?;
+        }
+        Ok(None)
     }
 
     /// `None` if it has to be waited for. Fails if that wait could never end.

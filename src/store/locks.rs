@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use super::lock_file::{Lock, LockFile, LockKind};
 use super::{EntryId, Name, Store};
 use crate::error::Result;
+use crate::git::Branch;
 use crate::process;
 
 /// Declares a type for each kind of lock, ranked by its place in the list.
@@ -32,8 +33,16 @@ in_order! {
     Scheduling,
     /// `warm`: `worktree warm` counts and makes spares.
     Warming,
-    /// `queue`: a target is merged into, checked or moved.
-    Landing,
+    /// `KEY.commit`: the uncommitted work of a branch is committed, on its way into the queue.
+    Committing,
+    /// `ID.ticket`: a command waits for another to serve its branches.
+    Queueing,
+    /// `KEY.queue`: the turn at one target. Its holder merges into it and checks it, for all who wait.
+    Serving,
+    /// `N.lane`: the holder of a turn uses that worktree for checks. Nobody waits for it.
+    UsingLane,
+    /// `queue`: a target and its checkout move. Version 0.1.0 holds it for a whole `land`.
+    Moving,
     /// `NAME.claim`: a worktree is made, started, committed in or removed.
     Claiming,
     /// `sweeper`: the sweeper is at work.
@@ -66,8 +75,10 @@ in_order! {
     WritingEvents,
 }
 
-/// The guard of the merge queue: only its holder moves a target.
-pub(crate) type QueueLock = Lock<Landing>;
+/// The guard of one target's queue.
+pub(crate) type Turn = Lock<Serving>;
+/// The guard under which a target moves.
+pub(crate) type MoveLock = Lock<Moving>;
 /// The guard under which ports, branch names and git's list of worktrees stay as they were read.
 pub(crate) type RegistryLock = Lock<Registering>;
 /// The guard of one entry of the trash.
@@ -136,7 +147,28 @@ impl Store {
         self.lock_file("warm")
     }
 
-    pub(crate) fn queue_lock(&self) -> LockFile<Landing> {
+    pub(crate) fn commit_lock(&self, branch: &Branch) -> LockFile<Committing> {
+        self.lock_file(&format!("{}.commit", branch.key()))
+    }
+
+    pub(crate) fn ticket_lock(&self, id: &str) -> LockFile<Queueing> {
+        self.lock_file(&format!("{id}.ticket"))
+    }
+
+    pub(crate) fn turn_lock(&self, target: &Branch) -> LockFile<Serving> {
+        self.lock_file(&format!("{}.queue", target.key()))
+    }
+
+    /// Whether this process was started by the holder of a turn, as a pre-push hook is by `land --push`.
+    pub(crate) fn is_within_turn_of(&self, target: &Branch) -> bool {
+        self.turn_lock(target).is_held_by_caller()
+    }
+
+    pub(crate) fn lane_lock(&self, lane: usize) -> LockFile<UsingLane> {
+        self.lock_file(&format!("{lane}.lane"))
+    }
+
+    pub(crate) fn move_lock(&self) -> LockFile<Moving> {
         self.lock_file("queue")
     }
 

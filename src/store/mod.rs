@@ -3,6 +3,7 @@
 pub(crate) mod document;
 mod entry_id;
 pub(crate) mod events;
+mod landing_log;
 pub(crate) mod ledger;
 mod lock_file;
 mod lock_order;
@@ -21,7 +22,7 @@ use std::path::PathBuf;
 pub(crate) use entry_id::EntryId;
 pub(crate) use events::StateChange;
 pub(crate) use lock_file::{Lock, LockFile, LockKind};
-pub(crate) use locks::{Claim, EntryLock, QueueLock, RegistryLock};
+pub(crate) use locks::{Claim, EntryLock, MoveLock, RegistryLock, Turn};
 pub(crate) use name::{Name, Offset};
 pub(crate) use order::EntryOrder;
 pub(crate) use record::{
@@ -76,6 +77,14 @@ impl RecordDir {
 
     pub(crate) fn side_effects(&self) -> PathBuf {
         self.0.join("side-effects.json")
+    }
+
+    pub(crate) fn verdict(&self) -> PathBuf {
+        self.0.join("verdict.json")
+    }
+
+    pub(crate) fn former_target(&self) -> PathBuf {
+        self.0.join("former-target.json")
     }
 
     pub(crate) fn merges(&self) -> PathBuf {

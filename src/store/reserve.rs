@@ -10,8 +10,7 @@ const BYTES: u64 = 256 << 10;
 
 impl Store {
     fn is_nearly_full(&self) -> bool {
-        let space = rustix::fs::statvfs(&self.directory);
-        space.is_ok_and(|space| space.f_blocks > 0 && space.f_bavail.saturating_mul(space.f_frsize) < 2 * BYTES)
+        files::free_space(&self.directory).is_some_and(|free| free < 2 * BYTES)
     }
 
     /// Sets the space aside, if it is not yet and there is room. Nothing depends on that having worked.

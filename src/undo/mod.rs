@@ -3,6 +3,7 @@
 mod destination;
 mod reversal;
 
+use std::collections::BTreeSet;
 use std::collections::HashSet;
 
 use destination::destination;
@@ -94,7 +95,7 @@ fn finish(workspace: &Workspace, request: &UndoRequest, mut plan: Entry) -> Resu
     workspace.reporter.progress("finishing an interrupted `undo`; the next one goes further back");
     if !plan.moves.is_empty() {
         // A move that is still being settled may or may not have happened.
-        advance::lock_queue(workspace)?;
+        advance::lock_moves(workspace)?;
     }
     let mut left = workspace.store.entry(&plan.id)?;
     left.moves.retain(|step| plan.moves.iter().any(|planned| planned.target == step.target));
@@ -124,7 +125,11 @@ fn reverse(
                 .hint("name it: git boop undo NAME --as NEW")
         );
     }
-    let queue = if chosen.moves.is_empty() { None } else { Some(advance::lock_queue(workspace)?) };
+    let targets: BTreeSet<_> = chosen.moves.iter().map(|step| &step.target).collect();
+    let waiting = "waiting for another `git boop land` to finish its turn";
+    let _turns =
+        targets.iter().map(|target| store.turn_lock(target).acquire_saying(waiting)).collect::<Result<Vec<_>>>()?;
+    let move_lock = if targets.is_empty() { None } else { Some(advance::lock_moves(workspace)?) };
     let names: Vec<_> =
         chosen.removals.iter().filter_map(|removal| request.rename.as_ref().or(removal.recorded_as.as_ref())).collect();
     let _claims = workspace.store.claim_all(names)?;
@@ -134,7 +139,7 @@ fn reverse(
     // Another `undo` may have had the lock first.
     let mut entry = store.entry(&chosen.id)?;
     entry.removals.retain(|removal| chosen.removals.iter().any(|wanted| wanted.slot == removal.slot));
-    entry.moves = if queue.is_some() { reversals(workspace, &entry)? } else { Vec::new() };
+    entry.moves = if move_lock.is_some() { reversals(workspace, &entry)? } else { Vec::new() };
     if entry.moves.is_empty() && entry.removals.is_empty() {
         bail!(Kind::NotFound.because(format!("another command has just undone or purged {}", entry.id)));
     }
@@ -147,15 +152,17 @@ fn reverse(
     }
     begin(&entry)?;
     crash::point("undo-begun");
-    for (step, queue) in entry.moves.iter().filter_map(|step| Some((step, queue.as_ref()?))) {
+    for (step, move_lock) in entry.moves.iter().filter_map(|step| Some((step, move_lock.as_ref()?))) {
         match advance::advance(
             workspace,
-            queue,
-            &MoveJournal { entry: entry.id.clone(), step: step.clone(), is_undo: true },
+            move_lock,
+            &MoveJournal { entry: entry.id.clone(), step: step.clone(), is_undo: true, shares: Vec::new() },
+            &|| false,
         )? {
             Advanced::Done => {
                 for landing in &step.landings {
-                    store.log_event(&landing.name, StateChange::Unlanded, None);
+                    let change = if landing.reverts.is_some() { StateChange::Landed } else { StateChange::Unlanded };
+                    store.log_event(&landing.name, change, None);
                 }
             }
             Advanced::Overtaken => bail!(cannot_reverse(&step.target, "it has just moved")),

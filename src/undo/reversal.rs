@@ -12,7 +12,7 @@ use crate::workspace::Workspace;
 pub(super) fn cannot_reverse(target: &Branch, why: &str) -> Failure {
     Kind::Refused
         .because(format!("the landing on {target} cannot be undone: {why}"))
-        .hint("`git revert` takes a change back with a new commit")
+        .hint("`git boop revert NAME` takes a landing out with a new commit")
 }
 
 /// For each target of the entry, the move that takes it back to where it was before the command.
@@ -27,23 +27,35 @@ pub(super) fn reversals(workspace: &Workspace, entry: &Entry) -> Result<Vec<Move
     for (target, steps) in by_target {
         let (first, last) = (steps[0], steps[steps.len() - 1]);
         let landings: Vec<_> = steps.iter().flat_map(|step| step.landings.iter().cloned()).collect();
+        let refusal = |why: &str| {
+            let name = landings.last().map_or("NAME".to_owned(), |landing| text::quote(&landing.name));
+            cannot_reverse(target, why).hint(format!("`git boop revert {name}` takes a landing out with a new commit"))
+        };
         let mut is_pushed = steps.iter().any(|step| step.pushed);
         for (_, &tip) in remote_refs.iter().filter(|(name, _)| name.ends_with(&format!("/{target}"))) {
             is_pushed |= landings.first().map_or(Ok(false), |landing| repo.contains(tip, landing.commit))?;
         }
         if is_pushed {
-            bail!(cannot_reverse(target, "it was pushed"));
+            bail!(refusal("it was pushed"));
         }
         if repo.tip(target)? != Some(last.after) {
-            bail!(cannot_reverse(target, &format!("{target} has moved since")));
+            bail!(refusal(&format!("{target} has moved since")));
         }
         if steps.windows(2).any(|pair| pair[1].before != Some(pair[0].after)) {
-            bail!(cannot_reverse(target, &format!("{target} got other commits between its steps")));
+            bail!(refusal(&format!("{target} got other commits between its steps")));
         }
-        landings.iter().try_for_each(|landing| require_other_home(workspace, entry, target, landing))?;
+        landings
+            .iter()
+            .filter(|landing| landing.reverts.is_none())
+            .try_for_each(|landing| require_other_home(workspace, entry, target, landing))?;
         advance::checkout_of(workspace, target)?;
         let before =
             first.before.or(landings.first().map(|landing| landing.onto)).context("the landing has no start")?;
+        if workspace.store.is_unchecked_start(&entry.id, before)? {
+            bail!(refusal(
+                "it was checked together with other commands' work, and that work was never checked without it"
+            ));
+        }
         reversals.push(Move {
             target: target.clone(),
             before: Some(last.after),

@@ -1,4 +1,4 @@
-//! `land`, and `land --pre-push`.
+//! `land`, `revert`, and `land --pre-push`.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -10,9 +10,12 @@ use crate::call::Call;
 use crate::cleanup::{self, Cleaned, CleanupRequest};
 use crate::error::{Error, Result};
 use crate::git::Branch;
+use crate::land::Verdict;
 use crate::land::{self, LandOptions, LandRequest, LandResults, Outcome, pre_push};
 use crate::store::EntryId;
+use crate::text;
 use crate::trash::directory::TrashSize;
+use crate::workspace::Workspace;
 
 /// What `land` is asked to do.
 pub(crate) struct LandAndCleanRequest {
@@ -41,7 +44,7 @@ pub(crate) fn land(
     LandAndCleanRequest { land: request, cleanup }: &LandAndCleanRequest,
 ) -> Result<LandReport> {
     let workspace = open(call)?;
-    let results = land::land(&workspace, request)?;
+    let results = land::land(&workspace, request, None)?;
     if results.verdicts.is_empty() && !request.options.push {
         call.reporter.progress("no worker is done, so there is nothing to land");
     }
@@ -49,8 +52,11 @@ pub(crate) fn land(
     if !has_chosen_a_check && results.verdicts.iter().any(|verdict| verdict.outcome == Outcome::Landed) {
         call.reporter.hint("no check ran; --verify COMMAND, or land.verify in the configuration, gives one");
     }
-    let landed: Vec<_> =
-        results.verdicts.iter().filter(|verdict| verdict.is_on_target()).map(|verdict| verdict.name.clone()).collect();
+    hint_at_parents(&workspace, &results)?;
+    // Another command that landed it too may have removed it already.
+    let is_there = |verdict: &&Verdict| workspace.repo.tip(&verdict.branch).is_ok_and(|tip| tip.is_some());
+    let landed = results.verdicts.iter().filter(|verdict| verdict.is_on_target()).filter(is_there);
+    let landed: Vec<_> = landed.map(|verdict| verdict.name.clone()).collect();
     let mut report = LandReport { results, cleaned: None, undo: None, trash: None, cleanup_failure: None };
     if let Some(measure) = cleanup.filter(|_| request.moves_targets() && !landed.is_empty()) {
         // In the landing's own entry, so that one `undo` reverses both.
@@ -67,6 +73,22 @@ pub(crate) fn land(
         report.undo = Some(entry.id);
     }
     Ok(report)
+}
+
+/// Work that has landed on another worktree's branch is not where most people take "landed" to mean.
+fn hint_at_parents(workspace: &Workspace, results: &LandResults) -> Result<()> {
+    let landed = || results.verdicts.iter().filter(|verdict| verdict.outcome == Outcome::Landed);
+    for parent in workspace.store.records()? {
+        let children =
+            text::list(landed().filter(|verdict| verdict.target == parent.branch).map(|verdict| &verdict.name));
+        if !children.is_empty() && landed().all(|verdict| verdict.branch != parent.branch) {
+            let (name, target) = (text::quote(parent.name()), &parent.target);
+            workspace.reporter.warn(format!(
+                "{children} landed on the branch of {name}, not on {target}; `git boop land {name}` takes it on"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// What a pre-push hook asks.

@@ -47,6 +47,7 @@ const VERBS: &[(&str, &[Describe])] = &[
     ("land", &[output::<LandReport>, output::<LandResults>]),
     ("cleanup", &[output::<CleanupReport>, output::<PurgeReport>]),
     ("undo", &[output::<UndoReport>, output::<UndoList>]),
+    ("revert", &[output::<LandReport>]),
     ("run", &[output::<RunOutcome>]),
     ("task", &[output::<RunOutcome>]),
     ("loop", &[output::<RunOutcome>]),

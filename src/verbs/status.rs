@@ -1,5 +1,6 @@
 //! `status`, once, again and again, or as events.
 
+use indexmap::IndexSet;
 use std::io::Write;
 use std::thread;
 use std::time::Duration;
@@ -13,6 +14,10 @@ use super::worktree_report::WorktreeReport;
 use crate::call::Call;
 use crate::error::Result;
 use crate::git::LineCounts;
+use crate::land::LandCode;
+use crate::land::LandOptions;
+use crate::land::Outcome;
+use crate::status::Breakage;
 use crate::status::{self, Row};
 use crate::store::Name;
 use crate::text::ShownPath;
@@ -25,6 +30,8 @@ const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 pub(crate) struct StatusRequest {
     /// With none, all of them.
     pub(crate) names: Vec<Name>,
+    /// Run this check on all unfinished work together.
+    pub(crate) check: Option<LandOptions>,
 }
 
 /// The worktrees, and the spares that are ready to become some.
@@ -51,16 +58,30 @@ pub(crate) struct WorktreeStatus {
     pub(crate) lines: Option<LineCounts>,
     conflicts_with: Vec<String>,
     pub(crate) conflicts: Vec<Conflict>,
+    /// The queue's last, if that was for its present tip.
+    pub(crate) verdict: Option<ShownVerdict>,
+    /// The worktrees together with which its work fails the check, though each passes alone.
+    breaks_with: Vec<Name>,
+    #[serde(skip)]
+    pub(crate) breaks: Vec<Breakage>,
     /// The last thing that its agent said or did.
     pub(crate) last_activity: Option<String>,
     /// What is wrong with the worktree itself.
     pub(crate) problem: Option<String>,
 }
 
+/// What the queue made of a worktree's work.
+#[derive(Clone, PartialEq, Serialize, JsonSchema)]
+pub(crate) struct ShownVerdict {
+    pub(crate) outcome: Outcome,
+    pub(crate) reason: Option<String>,
+    code: Option<LandCode>,
+}
+
 /// A conflict that landing would meet.
 #[derive(Clone, PartialEq, Serialize, JsonSchema)]
 pub(crate) struct Conflict {
-    /// Another worktree, or the target.
+    /// Another worktree, the target, or the remote's target as last fetched.
     pub(crate) with: String,
     pub(crate) files: Vec<ShownPath>,
 }
@@ -81,6 +102,15 @@ impl From<Row> for WorktreeStatus {
             lines: work.map(|work| work.lines),
             conflicts_with: row.conflicts.keys().cloned().collect(),
             conflicts: row.conflicts.into_iter().map(conflict).collect(),
+            verdict: row.verdict.map(|it| ShownVerdict { outcome: it.outcome, reason: it.reason, code: it.code }),
+            breaks_with: row
+                .breaks
+                .iter()
+                .flat_map(|breakage| breakage.with.clone())
+                .collect::<IndexSet<_>>()
+                .into_iter()
+                .collect(),
+            breaks: row.breaks,
             last_activity: row.last_activity,
             problem: row.problem,
         }
@@ -92,7 +122,13 @@ pub(crate) fn status(call: &Call, request: &StatusRequest) -> Result<StatusRepor
 }
 
 fn report(workspace: &Workspace, request: &StatusRequest) -> Result<StatusReport> {
-    let worktrees = status::survey(workspace, &request.names)?.into_iter().map(WorktreeStatus::from).collect();
+    if let Some(options) = &request.check {
+        status::together::require_check(workspace, options)?;
+    }
+    let worktrees = status::survey(workspace, &request.names, request.check.as_ref())?
+        .into_iter()
+        .map(WorktreeStatus::from)
+        .collect();
     Ok(StatusReport { worktrees, spares: spare::count(&workspace.store)? })
 }
 

@@ -39,7 +39,11 @@ fn in_new_repository(test: impl FnOnce(&Path)) {
         return test(&files::resolve(repository.as_ref()));
     }
     let root = tempfile::tempdir().unwrap();
-    let mut again = process::shell(r#"git init --quiet && exec "$0" --exact "$1""#, root.path());
+    let mut again = process::shell(
+        r#"git init -qb main && git -c user.name=T -c user.email=t@example.invalid commit -qm Start --allow-empty &&
+        git branch other && exec "$0" --exact "$1""#,
+        root.path(),
+    );
     again.arg(env::current_exe().unwrap()).arg(thread::current().name().unwrap()).env_clear();
     again.env("PATH", env::var_os("PATH").unwrap()).env("HOME", root.path()).env("TEST_ROOT", root.path());
     let said = String::from_utf8(again.env("GIT_CONFIG_NOSYSTEM", "1").output().unwrap().stdout).unwrap();
@@ -69,10 +73,13 @@ fn each_call_gets_its_own_warnings() {
 fn cancelling_ends_a_wait_for_the_queue_and_no_other_call() {
     in_new_repository(|repository| {
         let ((waiting, _), (other, _)) = (new_call(repository), new_call(repository));
-        let request =
-            LandAndCleanRequest { land: LandRequest::new(Selection::All, LandOptions::default()), cleanup: None };
-        let queue = Store::of(&other.repo().unwrap()).queue_lock().acquire().unwrap();
-        let cancelled = thread::scope(|scope| scope.spawn(|| land(&waiting, &request).err()).join().unwrap());
+        let request = LandAndCleanRequest {
+            land: LandRequest::new(Selection::Named(vec!["other".to_owned()]), LandOptions::default()),
+            cleanup: None,
+        };
+        let queue = Store::of(&other.repo().unwrap()).turn_lock(&"main".parse().unwrap()).acquire().unwrap();
+        let cancelled =
+            thread::scope(|scope| scope.spawn(|| land(&waiting, &request).unwrap().results.failure).join().unwrap());
         assert_eq!(cancelled.unwrap().to_string(), "interrupted");
         drop(queue);
         assert!(!other.cancel.is_cancelled());

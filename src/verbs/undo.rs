@@ -87,11 +87,13 @@ pub(crate) fn undo(call: &Call, request: &UndoRequest) -> Result<UndoReport> {
 }
 
 fn summary(entry: &Entry) -> String {
-    let landed: Vec<_> = entry.moves.iter().flat_map(|step| &step.landings).map(|landing| &landing.name).collect();
+    let landings = || entry.moves.iter().flat_map(|step| &step.landings);
+    let landed: Vec<_> = landings().map(|landing| &landing.name).collect();
+    let what = if landings().any(|landing| landing.reverts.is_some()) { "revert" } else { "landing" };
     let targets: IndexSet<_> = entry.moves.iter().map(|step| &step.target).collect();
     let mut parts = Vec::new();
     if !landed.is_empty() {
-        parts.push(format!("the landing of {} on {}", text::list(landed), text::list(targets)));
+        parts.push(format!("the {what} of {} on {}", text::list(landed), text::list(targets)));
     }
     if !entry.removals.is_empty() {
         parts.push(format!("the removal of {}", text::list(entry.removals.iter().map(|removal| &removal.name))));

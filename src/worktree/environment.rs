@@ -90,3 +90,9 @@ impl Environment {
         command.envs(self.0.iter().map(|(key, value)| (key, value)))
     }
 }
+
+/// Whether the variable only says which worktree, worker or command a process belongs to.
+pub(crate) fn is_boops_own(name: &str) -> bool {
+    let others = ["BOOP_MAIN", "BOOP_MODEL", "BOOP_CALLERS", "BOOP_CALLER_THREADS", crate::process::family::MARK];
+    PER_WORKTREE.contains(&name) || others.contains(&name) || name == crate::process::gits::STARTER
+}

@@ -22,6 +22,7 @@ pub(crate) mod seed;
 pub(crate) mod sibling_dependencies;
 pub(crate) mod side_effects;
 pub(crate) mod spare;
+pub(crate) mod stack;
 pub(crate) mod switch;
 pub(crate) mod tool_directory;
 pub(crate) mod visitors;

@@ -36,6 +36,7 @@ mod snapshots;
 mod spares;
 mod spawn;
 mod status;
+mod status_queue;
 mod survival;
 mod trusted_cleanup;
 mod workers;

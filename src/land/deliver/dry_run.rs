@@ -6,8 +6,8 @@ use super::local;
 use super::remote_target::RemoteTarget;
 use crate::error::Result;
 use crate::git::{Branch, Oid};
+use crate::land::deliver::delivery::Shipment;
 use crate::land::evaluate::temporary_merge::TemporaryMerger;
-use crate::store::ledger::Landing;
 use crate::workspace::Workspace;
 
 /// `land --dry-run` and `--verify-only`.
@@ -34,8 +34,8 @@ impl Delivery for DryRun<'_> {
         }
     }
 
-    fn deliver(&mut self, _start: &RoundStart, after: Oid, _landings: &[Landing]) -> Result<Advanced> {
-        self.reached = Some(after);
+    fn deliver(&mut self, _start: &RoundStart, shipment: &Shipment) -> Result<Advanced> {
+        self.reached = Some(shipment.after);
         Ok(Advanced::Done)
     }
 }

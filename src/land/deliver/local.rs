@@ -5,18 +5,18 @@ use super::delivery::{Delivery, RoundStart};
 use super::post_land;
 use crate::branch::base;
 use crate::error::{Context, Result};
-use crate::git::{Branch, Oid};
+use crate::git::Branch;
+use crate::land::deliver::delivery::Shipment;
 use crate::land::evaluate::temporary_merge::TemporaryMerger;
-use crate::store::ledger::{Landing, Move};
-use crate::store::{EntryId, QueueLock};
+use crate::store::EntryId;
+use crate::store::ledger::Move;
 use crate::workspace::Workspace;
 
 /// Plain `land`.
 pub(super) struct Local<'a> {
     pub(super) workspace: &'a Workspace,
     pub(super) target: &'a Branch,
-    pub(super) queue: &'a QueueLock,
-    /// The entry of the ledger that records the moves.
+    /// The entry of the ledger of the command that has the turn.
     pub(super) entry: &'a EntryId,
 }
 
@@ -28,10 +28,10 @@ pub(super) fn start(workspace: &Workspace, target: &Branch) -> Result<RoundStart
 }
 
 impl Local<'_> {
-    pub(super) fn journal(&self, start: &RoundStart, after: Oid, landings: &[Landing], pushed: bool) -> MoveJournal {
-        let step =
-            Move { target: self.target.clone(), before: start.local, after, pushed, landings: landings.to_vec() };
-        MoveJournal { entry: self.entry.clone(), step, is_undo: false }
+    pub(super) fn journal(&self, start: &RoundStart, shipment: &Shipment, pushed: bool) -> MoveJournal {
+        let (target, landings) = (self.target.clone(), shipment.landings.clone());
+        let step = Move { target, before: start.local, after: shipment.after, pushed, landings };
+        MoveJournal { entry: self.entry.clone(), step, is_undo: false, shares: shipment.shares.clone() }
     }
 }
 
@@ -40,10 +40,11 @@ impl Delivery for Local<'_> {
         start(self.workspace, self.target)
     }
 
-    fn deliver(&mut self, start: &RoundStart, after: Oid, landings: &[Landing]) -> Result<Advanced> {
-        post_land::owe(self.workspace, landings)?;
-        let advanced = advance::advance(self.workspace, self.queue, &self.journal(start, after, landings, false))?;
-        if matches!(advanced, Advanced::Overtaken) {
+    fn deliver(&mut self, start: &RoundStart, shipment: &Shipment) -> Result<Advanced> {
+        post_land::owe(self.workspace, &shipment.landings)?;
+        let (lock, journal) = (advance::lock_moves(self.workspace)?, self.journal(start, shipment, false));
+        let advanced = advance::advance(self.workspace, &lock, &journal, shipment.is_withdrawn)?;
+        if matches!(advanced, Advanced::Overtaken) && !(shipment.is_withdrawn)() {
             self.workspace.reporter.progress(format!("{} moved meanwhile; merging again", self.target));
         }
         Ok(advanced)

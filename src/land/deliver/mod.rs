@@ -18,19 +18,21 @@ use remote_target::RemoteTarget;
 use super::request::LandRequest;
 use crate::error::Result;
 use crate::git::Branch;
-use crate::store::QueueLock;
+use crate::store::Turn;
 use crate::workspace::Workspace;
 
-/// The way in which the request delivers to `target`. Only a request that moves targets has the `queue`.
+/// The way in which the request delivers to `target`. Only a request that moves targets has the `turn`.
 pub(super) fn choose<'a>(
     workspace: &'a Workspace,
     request: &'a LandRequest,
     target: &'a Branch,
-    queue: Option<&'a QueueLock>,
+    turn: Option<&Turn>,
 ) -> Result<Box<dyn Delivery + 'a>> {
     let remote = if request.options.push { Some(RemoteTarget::new(workspace, target)?) } else { None };
-    let Some(queue) = queue else { return Ok(Box::new(DryRun::new(workspace, target, remote))) };
-    let local = Local { workspace, target, queue, entry: &request.entry };
+    if turn.is_none() {
+        return Ok(Box::new(DryRun::new(workspace, target, remote)));
+    }
+    let local = Local { workspace, target, entry: &request.entry };
     Ok(match remote {
         Some(remote) => Box::new(Push { local, remote }),
         None => Box::new(local),

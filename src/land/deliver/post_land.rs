@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Hook;
 use crate::error::Result;
+use crate::files;
 use crate::git::{Branch, Oid};
 use crate::land::report::Verdict;
 use crate::store::document;
@@ -13,7 +14,6 @@ use crate::store::ledger::Landing;
 use crate::workspace::Workspace;
 use crate::worktree::environment::Environment;
 use crate::worktree::hooks;
-use crate::{files, text};
 
 /// Written before the target moves, and removed when the hook has ended.
 #[derive(Serialize, Deserialize)]
@@ -27,7 +27,7 @@ impl document::Document for OwedHook {
 }
 
 fn file(workspace: &Workspace, branch: &Branch) -> PathBuf {
-    workspace.store.path("post-land").join(format!("{}.json", &text::digest(branch.as_str())[..16]))
+    workspace.store.path("post-land").join(format!("{}.json", branch.key()))
 }
 
 pub(crate) fn owe(workspace: &Workspace, landings: &[Landing]) -> Result<()> {

@@ -6,9 +6,8 @@ use super::local::Local;
 use super::post_land;
 use super::remote_target::RemoteTarget;
 use crate::error::Result;
-use crate::git::Oid;
+use crate::land::deliver::delivery::Shipment;
 use crate::land::evaluate::temporary_merge::TemporaryMerger;
-use crate::store::ledger::Landing;
 use crate::{crash, text};
 
 /// `land --push`.
@@ -22,13 +21,16 @@ impl Delivery for Push<'_> {
         self.remote.start(merger)
     }
 
-    fn deliver(&mut self, start: &RoundStart, after: Oid, landings: &[Landing]) -> Result<Advanced> {
-        let Local { workspace, target, queue, .. } = self.local;
+    fn deliver(&mut self, start: &RoundStart, shipment: &Shipment) -> Result<Advanced> {
+        let (Local { workspace, target, .. }, after, landings) = (&self.local, shipment.after, &shipment.landings);
         let (remote, reporter) = (self.remote.name(), &workspace.reporter);
         post_land::owe(workspace, landings)?;
         if start.remote != Some(after) {
             // Noted first, as a kill may follow the push. A note counts only on a branch that has its commit.
-            workspace.store.note_landings(queue, landings)?;
+            workspace.store.note_landings(&advance::lock_moves(workspace)?, landings)?;
+            if (shipment.is_withdrawn)() {
+                return Ok(Advanced::Overtaken);
+            }
             if !self.remote.push(after, start.remote)? {
                 reporter.progress(format!("another machine moved {target} first; merging again"));
                 return Ok(Advanced::Overtaken);
@@ -37,8 +39,8 @@ impl Delivery for Push<'_> {
             reporter.progress(format!("pushed {target} to {remote}"));
         }
         // The remote has it, so it has landed, whatever keeps the local branch behind.
-        let journal = self.local.journal(start, after, landings, true);
-        let cause = match advance::advance(workspace, queue, &journal) {
+        let (lock, journal) = (advance::lock_moves(workspace)?, self.local.journal(start, shipment, true));
+        let cause = match advance::advance(workspace, &lock, &journal, &|| false) {
             Ok(Advanced::Done) => return Ok(Advanced::Done),
             Ok(Advanced::Overtaken) => "it has new commits".to_owned(),
             Ok(Advanced::InTheWay(_, paths)) => format!("your files are in the way: {}", text::list_paths(&paths)),
@@ -48,9 +50,6 @@ impl Delivery for Push<'_> {
             "{remote}/{target} is at {}, but the local {target} could not follow ({cause}); pull it when you are ready",
             after.short()
         ));
-        if !landings.is_empty() {
-            workspace.store.record_move(queue, &journal.entry, &journal.step)?;
-        }
-        Ok(Advanced::Done)
+        advance::record(workspace, &lock, &journal).map(|()| Advanced::Done)
     }
 }

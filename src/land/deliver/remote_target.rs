@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use super::delivery::RoundStart;
 use crate::branch::base;
+use crate::error::Failure;
+use crate::error::Obstacle;
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Oid, Remote};
 use crate::land::evaluate::temporary_merge::{Combined, TemporaryMerger};
@@ -54,10 +56,11 @@ impl<'a> RemoteTarget<'a> {
         let (repo, remote) = (&self.workspace.repo, &self.remote);
         let heads = repo
             .query_heads(remote, self.workspace.config.remote_timeout)
-            .with_context(|| format!("cannot reach {remote}"))?;
+            .map_err(|error| unreachable(Kind::Git, format!("cannot reach {remote}: {error:#}")))?;
         base::remember_default(self.workspace, remote, &heads);
         let Some(&tip) = heads.branches.get(self.target) else { return Ok(None) };
-        base::fetch(self.workspace, remote, self.target, tip).with_context(|| format!("cannot fetch from {remote}"))?;
+        base::fetch(self.workspace, remote, self.target, tip)
+            .map_err(|error| unreachable(Kind::Git, format!("cannot fetch from {remote}: {error:#}")))?;
         repo.read_ref(&remote.tracking_ref(self.target))
     }
 
@@ -115,7 +118,7 @@ impl<'a> RemoteTarget<'a> {
                         );
                         bail!(Kind::Refused.because(message).hint(format!("resolve that first: {by_hand}")))
                     }
-                    Combined::Commit(joined) => Ok(Some(*self.joined.entry((ours, theirs)).or_insert(joined))),
+                    Combined::Commit(joined, _) => Ok(Some(*self.joined.entry((ours, theirs)).or_insert(joined))),
                     Combined::UpToDate => Ok(Some(theirs)),
                 }
             }
@@ -126,8 +129,9 @@ impl<'a> RemoteTarget<'a> {
     /// Pushes without force. False when another machine got there first.
     pub(crate) fn push(&self, commit: Oid, expected: Option<Oid>) -> Result<bool> {
         let (config, repo) = (&self.workspace.config, &self.workspace.repo);
-        // A pre-push hook may run a whole check of its own.
-        let limit = config.transfer_timeout().saturating_add(config.land.timeout);
+        // A pre-push hook of the user's may run a whole check of its own.
+        let for_hook = if repo.has_foreign_pre_push_hook()? { config.land.timeout } else { Duration::ZERO };
+        let limit = config.transfer_timeout().saturating_add(for_hook);
         let mut pause = Duration::from_millis(250);
         loop {
             let Err(refusal) = repo.push(&self.remote, commit, self.target, limit) else { return Ok(true) };
@@ -139,6 +143,11 @@ impl<'a> RemoteTarget<'a> {
                 Ok(_) if refusal.to_string().contains("cannot lock ref") && pause <= LONGEST_PAUSE => {
                     thread::sleep(pause)
                 }
+                looked if looked.is_err() || is_cut_off(&refusal.to_string()) => {
+                    self.workspace.cancel.check()?;
+                    let message = format!("the push to {} did not get through: {refusal}", self.remote);
+                    bail!(unreachable(Kind::Refused, message))
+                }
                 _ => bail!(
                     Kind::Refused
                         .because(format!("the push to {} was declined: {refusal}", self.remote))
@@ -148,4 +157,23 @@ impl<'a> RemoteTarget<'a> {
             pause *= 2;
         }
     }
+}
+
+fn unreachable(kind: Kind, message: String) -> Failure {
+    let hint = "check the connection and try again; remote-timeout sets how long boop waits";
+    kind.because(message).hint(hint).owing_to(Obstacle::RemoteUnreachable)
+}
+
+/// Whether a push failed for lack of an answer, and not because the remote or a hook said no.
+fn is_cut_off(said: &str) -> bool {
+    const SIGNS: [&str; 7] = [
+        "no answer within",
+        "hung up unexpectedly",
+        "unexpected disconnect",
+        "Could not read from remote",
+        "Failed to connect",
+        "Connection reset",
+        "cannot lock ref",
+    ];
+    !said.contains("declined") && SIGNS.iter().any(|sign| said.contains(sign))
 }

@@ -13,6 +13,7 @@ use crate::land::next_steps;
 use crate::land::report::{LandCode, Outcome, Verdict};
 use crate::land::request::LandRequest;
 use crate::store::{CreationStage, State};
+use crate::text::ShownPath;
 use crate::text::{self, quote};
 use crate::worker;
 use crate::workspace::Workspace;
@@ -39,10 +40,11 @@ pub(crate) fn admit_all(
 
 /// Looks at what each candidate changes, with one git process for all.
 fn judge_changes(workspace: &Workspace, request: &LandRequest, admitted: &mut [Admitted]) -> Result<()> {
-    let spans: Vec<_> = admitted.iter().flatten().map(|candidate| (candidate.fork, candidate.tip)).collect();
+    let spans: Vec<_> = admitted.iter().flatten().map(|candidate| (candidate.fork, candidate.tip())).collect();
     for (entry, changes) in admitted.iter_mut().filter(|entry| entry.is_ok()).zip(workspace.repo.entry_changes(&spans)?)
     {
         let Ok(candidate) = entry else { continue };
+        candidate.entrant.files = changes.iter().map(|change| ShownPath(change.path.clone())).collect();
         check_changes::warn(workspace, request, candidate, &changes)?;
         if let Some(refusal) = gitlinks::refusal(workspace, request, candidate, &changes)? {
             *entry = Err(refusal);
@@ -106,8 +108,7 @@ fn admit(
     {
         return Ok(Err(drops_changes(request, submission, checkout, dropped)));
     }
-    let candidate = Candidate { submission: submission.clone(), tip, fork, checkout };
-    Ok(Ok(Candidate { fork: candidate.start_ahead_of(workspace, fork)?.unwrap_or(fork), ..candidate }))
+    Candidate::new(workspace, request, submission, (fork, tip), checkout).map(Ok)
 }
 
 fn unrelated(workspace: &Workspace, request: &LandRequest, submission: &Submission) -> Box<Verdict> {

@@ -1,16 +1,18 @@
-//! The check's verdicts on commits, each found at most once in a command.
+//! The runs of the check for one target: starting them, and remembering how each commit did.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
-use super::check_run::CheckRun;
+use super::check_run;
+use super::lanes::{self, Lanes, Run};
 use crate::config::Hook;
 use crate::error::Result;
 use crate::files::{self, Access};
 use crate::git::{Branch, Oid};
-use crate::land::check_run;
 use crate::land::report::FailedCheck;
-use crate::store::Name;
+use crate::land::request::LandOptions;
+use crate::store::Turn;
 use crate::text;
 use crate::workspace::Workspace;
 use crate::worktree::check_worktree::Reuse;
@@ -19,35 +21,61 @@ use crate::worktree::info_exclude;
 /// The format version of the file names in `passed/`.
 const PASS_VERSION: u64 = 1;
 
+/// A run that is wanted.
+#[derive(Clone)]
+pub(crate) struct WantedRun {
+    pub(crate) commit: Oid,
+    /// Says what is being checked.
+    pub(crate) label: String,
+    pub(crate) reuse: Reuse,
+}
+
+impl WantedRun {
+    pub(crate) fn new(commit: Oid, label: String) -> WantedRun {
+        WantedRun { commit, label, reuse: Reuse::IgnoredFiles }
+    }
+}
+
 /// Runs the check, if there is one.
 pub(crate) struct Checker<'a> {
     workspace: &'a Workspace,
     line: Option<&'a str>,
-    worktree: Name,
-    /// Whether a pass of the same tree in an earlier command counts.
-    trusts_earlier_passes: bool,
-    results: HashMap<Oid, Option<FailedCheck>>,
+    retries: usize,
+    pub(crate) jobs: usize,
+    /// A pass of the same tree in another command counts, if it was made since then.
+    trusts_passes_since: Option<SystemTime>,
+    lanes: Lanes<'a>,
+    /// Oldest first.
+    results: HashMap<Oid, Vec<Run>>,
+    /// Once a spoilt worktree has been found: the lanes that have been made anew since.
+    renewed: Option<HashSet<usize>>,
     pub(crate) runs: usize,
 }
 
-/// What the check says of a target by itself.
-pub(crate) enum TargetHealth {
-    Passes,
-    /// It passes now that the worktree for checks is new, so earlier failures there mean nothing.
-    PassesAfresh,
-    Fails(FailedCheck),
-}
-
 impl<'a> Checker<'a> {
-    pub(crate) fn new(workspace: &'a Workspace, line: Option<&'a str>) -> Checker<'a> {
-        // In the hook of a `land --push`, the check has only just run.
-        let trusts_earlier_passes = workspace.store.queue_lock().is_held_by_caller();
-        let worktree = check_run::worktree_name(workspace, "check");
-        Checker { workspace, line, worktree, trusts_earlier_passes, results: HashMap::new(), runs: 0 }
+    pub(crate) fn new(
+        workspace: &'a Workspace,
+        line: Option<&'a str>,
+        options: &LandOptions,
+        target: &'a Branch,
+        turn: Option<&Turn>,
+    ) -> Checker<'a> {
+        Checker {
+            workspace,
+            line,
+            retries: options.retries(&workspace.config),
+            jobs: options.check_jobs(&workspace.config),
+            // In the hook of a `land --push`, the check has only just run.
+            trusts_passes_since: workspace.store.is_within_turn_of(target).then_some(SystemTime::UNIX_EPOCH),
+            lanes: Lanes::new(workspace, target, turn.is_some()),
+            results: HashMap::new(),
+            renewed: None,
+            runs: 0,
+        }
     }
 
-    pub(crate) fn trusting_earlier_passes(mut self) -> Checker<'a> {
-        self.trusts_earlier_passes = true;
+    pub(crate) fn trusting_passes_since(mut self, time: Option<SystemTime>) -> Checker<'a> {
+        self.trusts_passes_since = self.trusts_passes_since.or(time);
         self
     }
 
@@ -55,41 +83,124 @@ impl<'a> Checker<'a> {
         self.line.is_some()
     }
 
-    /// How `commit` fails the check, if it does. `label` says what is being checked.
-    pub(crate) fn failure(&mut self, commit: Oid, target: &Branch, label: &str) -> Result<Option<FailedCheck>> {
-        match self.results.get(&commit) {
-            Some(known) => Ok(known.clone()),
-            None if self.trusts_earlier_passes && self.marker("v", commit)?.exists() => Ok(None),
-            None => self.run(commit, target, label, Reuse::IgnoredFiles),
+    /// The commit's runs, oldest first. A pass that is trusted counts as one.
+    pub(crate) fn runs_of(&mut self, commit: Oid) -> Result<&[Run]> {
+        if !self.results.contains_key(&commit) {
+            let has_passed = match self.trusts_passes_since {
+                _ if !self.is_active() => true,
+                Some(since) => {
+                    self.marker("v", commit)?.metadata().and_then(|it| it.modified()).is_ok_and(|time| time >= since)
+                }
+                None => false,
+            };
+            let pass = Run { lane: 0, reuse: Reuse::IgnoredFiles, failure: None, full_disk: None };
+            self.results.insert(commit, Vec::from_iter(has_passed.then_some(pass)));
+        }
+        Ok(&self.results[&commit])
+    }
+
+    pub(crate) fn has_passed(&self, commit: Oid) -> bool {
+        !self.is_active()
+            || self.results.get(&commit).and_then(|runs| runs.last()).is_some_and(|run| run.failure.is_none())
+    }
+
+    /// The run that a commit which has failed is owed, before that is believed.
+    pub(crate) fn retry(&mut self, commit: Oid, label: &str) -> Result<Option<WantedRun>> {
+        let is_owed = self.runs_of(commit)?.len() <= self.retries;
+        Ok(is_owed.then(|| WantedRun { commit, label: format!("{label} again"), reuse: Reuse::Caches }))
+    }
+
+    /// Whether the commit's tree has failed in a worktree that no other check had used, in whichever command.
+    pub(crate) fn has_failed_afresh(&self, commit: Oid) -> Result<bool> {
+        let is_fresh_failure = |run: &Run| run.reuse == Reuse::Nothing && run.failure.is_some();
+        let in_this_command = self.results.get(&commit).is_some_and(|runs| runs.iter().any(is_fresh_failure));
+        Ok(in_this_command || self.marker("failed-v", commit)?.exists())
+    }
+
+    /// How `commit` fails the check, if it does so once. This waits for the run.
+    pub(crate) fn first_failure(&mut self, commit: Oid, label: &str) -> Result<Option<FailedCheck>> {
+        if self.runs_of(commit)?.is_empty() {
+            self.run(&WantedRun::new(commit, label.to_owned()))?;
+        }
+        Ok(self.runs_of(commit)?.last().and_then(|run| run.failure.clone()))
+    }
+
+    /// How `commit` fails the check, if it does so in its retries too. This waits for the runs.
+    pub(crate) fn lasting_failure(&mut self, commit: Oid, label: &str) -> Result<Option<FailedCheck>> {
+        loop {
+            match (self.first_failure(commit, label)?, self.retry(commit, label)?) {
+                (Some(_), Some(retry)) => self.run(&retry)?,
+                (failure, _) => return Ok(failure),
+            }
         }
     }
 
-    /// A target is not called broken before it has failed in a worktree that no other check has used.
-    pub(crate) fn health_of(&mut self, commit: Oid, target: &Branch) -> Result<TargetHealth> {
-        let Some(failure) = self.failure(commit, target, &format!("{target} by itself"))? else {
-            return Ok(TargetHealth::Passes);
-        };
-        // Starting anew costs every cache, so it is done once for each tree.
-        let failed_afresh = self.marker("failed-v", commit)?;
-        if failed_afresh.exists() {
-            return Ok(TargetHealth::Fails(failure));
+    fn run(&mut self, wanted: &WantedRun) -> Result<()> {
+        let before = self.runs_of(wanted.commit)?.len();
+        while self.runs_of(wanted.commit)?.len() == before {
+            self.run_only(std::slice::from_ref(wanted))?;
+            self.wait(Duration::from_secs(1))?;
         }
-        let Some(failure) =
-            self.run(commit, target, &format!("{target} by itself, in a new worktree"), Reuse::Nothing)?
-        else {
-            self.results.retain(|_, failure| failure.is_none());
-            return Ok(TargetHealth::PassesAfresh);
-        };
-        files::replace(&failed_afresh, b"", Access::Private)?;
-        Ok(TargetHealth::Fails(failure))
+        Ok(())
     }
 
-    /// What the user's checkout has that the worktree for checks lacks.
-    pub(crate) fn differences(&self) -> Vec<String> {
-        self.workspace
-            .reporter
-            .warn_on_error(check_run::differences(self.workspace, &self.worktree))
-            .unwrap_or_default()
+    /// Cancels every other run, and starts these in order, as far as lanes are free.
+    pub(crate) fn run_only(&mut self, wanted: &[WantedRun]) -> Result<()> {
+        let Some(line) = self.line else { return Ok(()) };
+        self.lanes.cancel_unless(|commit| wanted.iter().any(|run| run.commit == commit));
+        for WantedRun { commit, label, reuse } in wanted {
+            if self.lanes.count() < self.jobs && !self.lanes.is_checking(*commit) {
+                self.workspace.cancel.check()?;
+                self.workspace.reporter.progress(format!("checking {label}: {line}"));
+                // The failure may have been that lane's.
+                let failed_in = self.results.get(commit).and_then(|runs| runs.last()).map(|run| run.lane);
+                let avoided = failed_in.filter(|_| self.jobs > self.lanes.count() + 1 && *reuse == Reuse::Caches);
+                let reuse_in = |lane| {
+                    let must_renew = self.renewed.as_mut().is_some_and(|renewed| renewed.insert(lane));
+                    if must_renew { Reuse::Nothing } else { *reuse }
+                };
+                self.lanes.start(line, *commit, avoided, reuse_in)?;
+                self.runs += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a run has ended within `patience`.
+    pub(crate) fn wait(&mut self, patience: Duration) -> Result<bool> {
+        let Some((commit, ended)) = self.lanes.next_end(patience)? else { return Ok(false) };
+        if let Some(run) = ended {
+            self.note(commit, run)?;
+        }
+        Ok(true)
+    }
+
+    fn note(&mut self, commit: Oid, run: Run) -> Result<()> {
+        let (passed, failed_afresh) = (self.marker("v", commit)?, self.marker("failed-v", commit)?);
+        let is_second_look = run.reuse == Reuse::Nothing && !self.runs_of(commit)?.is_empty();
+        if run.failure.is_none() {
+            files::replace(&passed, b"", Access::Private)?;
+            files::remove(&failed_afresh)?;
+        } else {
+            files::remove(&passed)?;
+        }
+        if is_second_look && run.failure.is_none() && self.renewed.is_none() {
+            // The old worktree was spoilt, so its failures mean nothing, and the other lanes may be spoilt alike.
+            self.lanes.cancel_unless(|_| false);
+            self.results.values_mut().for_each(|runs| runs.retain(|run| run.failure.is_none()));
+            self.renewed = Some(HashSet::from([run.lane]));
+        } else if is_second_look && run.failure.is_some() && run.full_disk.is_none() {
+            // Starting anew costs every cache, so it is done once for each tree.
+            files::replace(&failed_afresh, b"", Access::Private)?;
+        }
+        self.results.entry(commit).or_default().push(run);
+        Ok(())
+    }
+
+    /// What the user's checkout has that the worktree of `run` lacks.
+    pub(crate) fn differences(&self, run: &Run) -> Vec<String> {
+        let found = check_run::differences(self.workspace, &lanes::worktree_name(self.workspace, run.lane));
+        self.workspace.reporter.warn_on_error(found).unwrap_or_default()
     }
 
     /// The file that remembers a result for this tree, this check and this `setup`.
@@ -98,22 +209,6 @@ impl<'a> Checker<'a> {
             (self.workspace.config.hooks.line(Hook::Setup).unwrap_or_default(), self.line.unwrap_or_default());
         let key = text::digest(format!("{}\0{setup}\0{line}", self.workspace.repo.commit(commit)?.tree));
         Ok(self.workspace.store.path("passed").join(format!("{prefix}{PASS_VERSION}-{key}")))
-    }
-
-    fn run(&mut self, commit: Oid, target: &Branch, label: &str, reuse: Reuse) -> Result<Option<FailedCheck>> {
-        let Some(line) = self.line else { return Ok(None) };
-        self.workspace.reporter.progress(format!("checking {label}: {line}"));
-        let failure =
-            CheckRun { workspace: self.workspace, name: &self.worktree, line, commit, target, reuse }.run()?;
-        self.runs += 1;
-        if failure.is_none() {
-            files::replace(&self.marker("v", commit)?, b"", Access::Private)?;
-            files::remove(&self.marker("failed-v", commit)?)?;
-        } else {
-            files::remove(&self.marker("v", commit)?)?;
-        }
-        self.results.insert(commit, failure.clone());
-        Ok(failure)
     }
 }
 

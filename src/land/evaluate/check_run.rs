@@ -5,9 +5,12 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use super::check_log;
 use crate::config::Hook;
+use crate::error;
 use crate::error::{AtPath, Context, Kind, Result};
-use crate::files::{self, Access};
+use crate::files::{self};
+use crate::git::Checkout;
 use crate::git::{Branch, Oid};
 use crate::land::report::FailedCheck;
 use crate::process::family::{self, ProcessFamily};
@@ -23,7 +26,11 @@ use crate::worktree::side_effects::{self, SharedBefore};
 use crate::worktree::{info_exclude, ownership};
 
 const TAIL_LINES: usize = 20;
-const KEPT_LOGS: usize = 100;
+const NOT_CHECKED_OUT: &str = "could not run: git failed to check the commit out";
+/// With less room than this, any failure is put down to the disk.
+const NO_ROOM_BYTES: u64 = 1 << 20;
+/// A tool that has run out of room may have deleted what it wrote, so its own word counts up to this much.
+const LITTLE_ROOM_BYTES: u64 = 1 << 30;
 
 /// All that one run is made from.
 #[derive(Clone, Copy)]
@@ -46,28 +53,80 @@ pub(crate) fn worktree_name(workspace: &Workspace, word: &str) -> Name {
 impl CheckRun<'_> {
     /// How the commit fails, if it does.
     pub(crate) fn run(self) -> Result<Option<FailedCheck>> {
+        Ok(self.in_worktree(|worktree, claim, log| Ok(self.run_in(worktree, claim, log)?.map_or(Ok(()), Err)))?.err())
+    }
+
+    /// Runs the line without `setup`, and has `read` take what it has written.
+    pub(super) fn run_and_read<T>(self, read: impl FnOnce(&Checkout) -> Result<T>) -> Result<Result<T, FailedCheck>> {
+        self.in_worktree(|worktree, claim, log| {
+            let deadline = Instant::now().checked_add(self.workspace.config.land.timeout);
+            let failure = self.run_line(&mut self.watchdog(worktree, claim, log)?, worktree, self.line, deadline)?;
+            match failure {
+                Some(how) => Ok(Err(how)),
+                None => read(&ownership::verify(&self.workspace.repo, worktree)?).map(Ok),
+            }
+        })
+    }
+
+    /// Brings the worktree to the commit for `run`, which gives a result, or else how it failed.
+    fn in_worktree<T>(
+        self,
+        run: impl FnOnce(&Worktree, &Claim, &File) -> Result<Result<T, String>>,
+    ) -> Result<Result<T, FailedCheck>> {
         let CheckRun { workspace, name, line, commit, reuse, .. } = self;
         let claim = workspace.store.claim_saying(name, "waiting for another check to finish")?;
         // A check outlives a `land` that was killed together with its watchdog.
         if let Some(worktree) = stored_worktree(workspace, name)?.filter(|it| check_worktree::is_ours(workspace, it)) {
             end_processes(&worktree);
         }
-        let (path, mut log) = self.new_log()?;
+        let (path, mut log) = check_log::create(&workspace.store, commit)?;
         let lines = Vec::from_iter(self.setup().into_iter().chain([line]));
-        let how = match check_worktree::prepare(workspace, &claim, commit, reuse, &lines) {
+        let ended = match check_worktree::prepare(workspace, &claim, commit, reuse, &lines) {
             // The commit may be at fault, as when it names a submodule's commit that nobody else has.
             Err(error) if Kind::of(&error) == Kind::Git => {
                 writeln!(log, "{error:#}").at("write", &path)?;
-                Some("could not run: git failed to check the commit out".to_owned())
+                Err(NOT_CHECKED_OUT.to_owned())
             }
             prepared => {
                 let worktree = prepared.context("cannot prepare the worktree for the check")?;
-                let how = self.run_in(&worktree, &claim, &log)?;
+                let ended = run(&worktree, &claim, &log)?;
                 workspace.reporter.warn_on_error(check_worktree::release_branch(workspace, &worktree, commit));
-                how
+                ended
             }
         };
-        how.map(|how| Ok(FailedCheck { how, log: ShownPath(path), tail: files::tail(&log, TAIL_LINES)? })).transpose()
+        Ok(match ended {
+            Ok(result) => Ok(result),
+            Err(how) => Err(FailedCheck { how, log: ShownPath(path), tail: files::tail(&log, TAIL_LINES)? }),
+        })
+    }
+
+    /// The place whose disk is full, if that is why the run has just failed.
+    pub(super) fn full_disk(self, failure: &FailedCheck) -> Option<PathBuf> {
+        let worktree = stored_worktree(self.workspace, self.name).ok().flatten().map(|worktree| worktree.path);
+        let says_so = error::says_disk_is_full(&check_log::output_of(failure));
+        // git leaves a file that it could not write whole, and says only that it could not.
+        let is_checkout = failure.how == NOT_CHECKED_OUT && failure.tail.contains("unable to write");
+        let least = if says_so || is_checkout { LITTLE_ROOM_BYTES } else { NO_ROOM_BYTES };
+        let places = worktree.into_iter().chain([self.workspace.store.path(""), std::env::temp_dir()]);
+        let rooms = places.filter_map(|place| Some((files::free_space(&place)?, place)));
+        rooms.min().filter(|(free, _)| *free < least).map(|(_, place)| place)
+    }
+
+    fn watchdog(&self, worktree: &Worktree, claim: &Claim, log: &File) -> Result<Watchdog<'_>> {
+        Watchdog::start(&worktree.path, &worktree.id, claim.lock().share()?, log.try_clone()?, &self.workspace.cancel)
+    }
+
+    fn run_line(
+        &self,
+        watchdog: &mut Watchdog,
+        worktree: &Worktree,
+        line: &str,
+        deadline: Option<Instant>,
+    ) -> Result<Option<String>> {
+        // Made for each line, as `setup` may have given the worktree an environment of its own.
+        let ending =
+            watchdog.run(self.environment(worktree).apply(&mut process::shell(line, &worktree.path)), deadline)?;
+        Ok(self.describe(ending, worktree))
     }
 
     fn setup(&self) -> Option<&str> {
@@ -79,14 +138,8 @@ impl CheckRun<'_> {
         let (workspace, repo) = (self.workspace, &self.workspace.repo);
         let checkout = ownership::verify(repo, worktree)?;
         let deadline = Instant::now().checked_add(workspace.config.land.timeout);
-        let (lock, cancel) = (claim.lock().share()?, &workspace.cancel);
-        let mut watchdog = Watchdog::start(&worktree.path, &worktree.id, lock, log.try_clone()?, cancel)?;
-        let mut run = |line: &str| {
-            // Made for each line, as `setup` may have given the worktree an environment of its own.
-            let ending =
-                watchdog.run(self.environment(worktree).apply(&mut process::shell(line, &worktree.path)), deadline)?;
-            Result::<_>::Ok(self.describe(ending, worktree))
-        };
+        let mut watchdog = self.watchdog(worktree, claim, log)?;
+        let mut run = |line: &str| self.run_line(&mut watchdog, worktree, line, deadline);
         // The check may have broken its own checkout.
         let edited = || checkout.changes().map(|changes| changes.edited).unwrap_or_default();
 
@@ -136,18 +189,6 @@ impl CheckRun<'_> {
                 Some(format!("was cut short by signal {signal}"))
             }
         }
-    }
-
-    fn new_log(&self) -> Result<(PathBuf, File)> {
-        let directory = self.workspace.store.path("checks");
-        files::children(&directory)?.iter().rev().skip(KEPT_LOGS).try_for_each(|old| files::remove(old))?;
-        let path = directory.join(format!(
-            "{}-{}.log",
-            jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"),
-            self.commit.short()
-        ));
-        let log = files::append_to(&path, Access::Private)?;
-        Ok((path, log))
     }
 }
 

@@ -16,14 +16,14 @@ pub(super) fn refusal(
     candidate: &Candidate,
     changes: &[EntryChange],
 ) -> Result<Option<Box<Verdict>>> {
-    let (repo, Candidate { submission, tip, checkout, .. }) = (&workspace.repo, candidate);
+    let (repo, Candidate { submission, checkout, .. }) = (&workspace.repo, candidate);
     for EntryChange { path, old, new } in changes {
         let Some(link) = new.filter(|entry| entry.is_gitlink()) else { continue };
         let (shown, quoted) = (path.display(), text::quote(path.display()));
         let again = next_steps::land_again(request, submission);
         let refused =
             |reason: String| submission.refused(LandCode::UnresolvableSubmodule, reason).with_files(vec![path.clone()]);
-        let refusal = if !repo.declared_submodules(*tip)?.contains(path) {
+        let refusal = if !repo.declared_submodules(candidate.tip())?.contains(path) {
             // The target has such a link already, so its users have their own way to fill it.
             if old.is_some_and(TreeEntry::is_gitlink) {
                 continue;

@@ -3,22 +3,18 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::check::Checker;
 use super::manifests::{self, GuardedManifest};
 use crate::error::Result;
 use crate::files::Patterns;
-use crate::git::{Branch, EntryChange, Oid, TreeEntry};
-use crate::land::report::FailedCheck;
+use crate::git::{EntryChange, Oid, TreeEntry};
 use crate::land::request::LandRequest;
-use crate::text;
 use crate::workspace::Workspace;
 
-/// A commit that passes only with its own version of guarded files.
+/// A commit's tree with the target's version of the guarded files that it changes.
 #[derive(Clone)]
-pub(crate) struct Unapproved {
+pub(crate) struct Restored {
+    pub(crate) commit: Oid,
     pub(crate) paths: Vec<PathBuf>,
-    /// The run with the target's version.
-    pub(crate) check: FailedCheck,
 }
 
 /// The guard of one request.
@@ -26,42 +22,34 @@ pub(crate) struct Guard<'a> {
     workspace: &'a Workspace,
     patterns: Patterns,
     /// By the target's commit and the commit on top of it.
-    results: HashMap<(Oid, Oid), Option<Unapproved>>,
+    made: HashMap<(Oid, Oid), Option<Restored>>,
 }
 
 impl<'a> Guard<'a> {
     pub(crate) fn new(workspace: &'a Workspace, request: &LandRequest) -> Result<Guard<'a>> {
         let is_off = request.approve || request.check(&workspace.config).is_none();
         let lines = if is_off { Vec::new() } else { workspace.config.land.guard.clone() };
-        Ok(Guard { workspace, patterns: Patterns::new(lines, "land.guard")?, results: HashMap::new() })
+        Ok(Guard { workspace, patterns: Patterns::new(lines, "land.guard")?, made: HashMap::new() })
     }
 
     fn covers(&self, path: &Path) -> bool {
         self.patterns.picks(path, false)
     }
 
-    /// Checks `commit` with the guarded files of `base`, if it has changed any.
-    pub(crate) fn judge(
-        &mut self,
-        checker: &mut Checker,
-        target: &Branch,
-        base: Oid,
-        commit: Oid,
-    ) -> Result<Option<Unapproved>> {
-        if let Some(known) = self.results.get(&(base, commit)) {
+    /// `commit` with the guarded files of `base`, if it has changed any.
+    pub(crate) fn restored(&mut self, base: Oid, commit: Oid) -> Result<Option<Restored>> {
+        if let Some(known) = self.made.get(&(base, commit)) {
             return Ok(known.clone());
         }
         let (repo, edits) = (&self.workspace.repo, self.restoring_edits(base, commit)?);
-        if edits.is_empty() {
-            return Ok(None);
+        let mut restored = None;
+        if !edits.is_empty() {
+            let made =
+                repo.private_commit(repo.tree_with(commit, &edits)?, &[commit], "Restore the guarded files\n")?;
+            restored = Some(Restored { commit: made, paths: edits.into_iter().map(|(path, _)| path).collect() });
         }
-        let restored =
-            repo.private_commit(repo.tree_with(commit, &edits)?, &[commit], "Restore the guarded files\n")?;
-        let paths: Vec<_> = edits.into_iter().map(|(path, _)| path).collect();
-        let label = format!("that again, with {} as on {target}", text::list_paths(&paths));
-        let result = checker.failure(restored, target, &label)?.map(|check| Unapproved { paths, check });
-        self.results.insert((base, commit), result.clone());
-        Ok(result)
+        self.made.insert((base, commit), restored.clone());
+        Ok(restored)
     }
 
     fn restoring_edits(&self, base: Oid, commit: Oid) -> Result<Vec<(PathBuf, Option<TreeEntry>)>> {

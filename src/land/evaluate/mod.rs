@@ -1,16 +1,19 @@
 //! Finding out whether branches may land. Nothing here moves a target.
 
 pub(super) mod admit;
-pub(super) mod batch;
-mod bisect;
-pub(super) mod check;
+pub(super) mod blame;
+pub(super) mod chain;
+pub(crate) mod check;
 mod check_changes;
+pub(crate) mod check_log;
 pub(crate) mod check_run;
 pub(super) mod explain;
 mod gitlinks;
 pub(super) mod guard;
+mod lanes;
 mod manifests;
+pub(super) mod resolver;
 pub(super) mod seeded;
 mod squash_message;
-pub(super) mod temporary_merge;
+pub(crate) mod temporary_merge;
 mod uncommitted;

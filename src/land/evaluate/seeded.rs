@@ -63,11 +63,11 @@ fn start_of(workspace: &Workspace, candidate: &Candidate) -> Option<Oid> {
 fn new_commits(workspace: &Workspace, candidate: &Candidate) -> Result<Vec<Oid>> {
     let target = target_tip(workspace, &candidate.submission.target)?;
     let hidden: Vec<_> = target.into_iter().chain(start_of(workspace, candidate)).collect();
-    Ok(workspace.repo.graph(&[candidate.tip], &hidden)?.reached_from(candidate.tip))
+    Ok(workspace.repo.graph(&[candidate.tip()], &hidden)?.reached_from(candidate.tip()))
 }
 
 fn repair_steps(workspace: &Workspace, request: &LandRequest, candidate: &Candidate, files: &[PathBuf]) -> Vec<String> {
-    let &Candidate { ref submission, tip, fork, .. } = candidate;
+    let (submission, tip, fork) = (&candidate.submission, candidate.tip(), candidate.fork);
     let words: Vec<_> = files.iter().map(|path| quote(path.display())).collect();
     let mut steps = next_steps::on_branch(workspace, &submission.branch, candidate.checkout.as_ref(), |git| {
         vec![

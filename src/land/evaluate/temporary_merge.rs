@@ -1,20 +1,25 @@
 //! The temporary merge: one branch on top of a commit, by one of the strategies. No ref or checkout changes.
 
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use super::resolver::Resolver;
 use super::squash_message;
 use crate::branch::merged;
 use crate::config::Strategy;
 use crate::error::{Context, Result};
-use crate::git::{Commit, MergeResult, Merger, Oid};
-use crate::land::candidate::Candidate;
+use crate::git::Branch;
+use crate::git::{Commit, MergeResult, Oid};
+use crate::land::entrant::Entrant;
+use crate::land::request::LandMode;
 use crate::land::request::LandRequest;
 use crate::workspace::Workspace;
 
 /// What putting a branch on top of a commit gave.
 pub(crate) enum Combined {
-    Commit(Oid),
+    /// With the files whose conflicts `land.resolve` has settled.
+    Commit(Oid, Vec<PathBuf>),
     UpToDate,
     Conflict(Vec<PathBuf>),
 }
@@ -31,58 +36,66 @@ struct Remainder {
 /// Makes the commits that would land.
 pub(crate) struct TemporaryMerger<'a> {
     workspace: &'a Workspace,
-    merger: Merger<'a>,
+    target: &'a Branch,
+    merger: Resolver<'a>,
     /// Commits that will never land need no signature.
     is_dry_run: bool,
     strategy: Strategy,
-    /// What a squash says in place of the branch's own messages.
-    message: Option<String>,
     /// What each tip has become in this command, which the ledger hears of only later.
-    made: HashMap<Oid, Oid>,
+    made: HashMap<Oid, Vec<Oid>>,
 }
 
 impl<'a> TemporaryMerger<'a> {
-    pub(crate) fn new(workspace: &'a Workspace, request: &LandRequest) -> TemporaryMerger<'a> {
+    pub(crate) fn new(
+        workspace: &'a Workspace,
+        request: &LandRequest,
+        target: &'a Branch,
+    ) -> Result<TemporaryMerger<'a>> {
         let (is_dry_run, strategy) = (!request.moves_targets(), request.options.strategy(&workspace.config));
-        TemporaryMerger {
-            workspace,
-            strategy,
-            message: request.message.clone(),
-            merger: Merger::new(&workspace.repo),
-            is_dry_run,
-            made: HashMap::new(),
-        }
+        let merger = Resolver::new(workspace, target, request.mode != LandMode::MergeOnly)?;
+        Ok(TemporaryMerger { workspace, target, merger, is_dry_run, strategy, made: HashMap::new() })
     }
 
-    pub(crate) fn combine(&mut self, onto: Oid, candidate: &Candidate) -> Result<Combined> {
-        let (repo, submission, tip) = (&self.workspace.repo, &candidate.submission, candidate.tip);
+    pub(crate) fn combine(&mut self, onto: Oid, entrant: &Entrant) -> Result<Combined> {
+        let (repo, tip) = (&self.workspace.repo, entrant.tip);
         let base = repo.merge_base(onto, tip)?;
         if base == Some(tip) || self.has_landed(tip, onto)? {
             return Ok(Combined::UpToDate);
         }
+        self.merger.resolved.clear();
         let combined = match self.strategy {
-            Strategy::Merge if base == Some(onto) => Combined::Commit(tip),
+            _ if entrant.reverts.is_some() => self.replay(onto, &[repo.commit(tip)?])?,
+            // A branch that has merged the target in has it as a second parent, and would take it off the main line.
+            Strategy::Merge if base == Some(onto) && repo.is_on_first_parent_line(tip, onto)? => self.commit(tip),
             Strategy::Merge => {
-                self.merge(onto, tip, &format!("Merge branch '{}' into {}\n", submission.branch, submission.target))?
+                self.merge(onto, tip, &format!("Merge branch '{}' into {}\n", entrant.branch, self.target))?
             }
-            Strategy::Squash => self.squash(&self.remainder(onto, tip)?)?,
-            Strategy::Rebase => self.rebase(&self.remainder(onto, tip)?, &submission.name)?,
+            Strategy::Squash => self.squash(&self.remainder(onto, tip)?, entrant)?,
+            Strategy::Rebase => self.rebase(&self.remainder(onto, tip)?, entrant)?,
         };
-        if let Combined::Commit(commit) = combined {
-            self.made.insert(tip, commit);
+        if let Combined::Commit(commit, _) = combined {
+            self.made.entry(tip).or_default().push(commit);
         }
         Ok(combined)
     }
 
+    fn commit(&self, commit: Oid) -> Combined {
+        Combined::Commit(commit, Vec::from_iter(BTreeSet::from_iter(self.merger.resolved.iter().cloned())))
+    }
+
     /// Whether `onto` has the work up to `tip` under other commit ids.
     fn has_landed(&self, tip: Oid, onto: Oid) -> Result<bool> {
-        let is_made = self.made.get(&tip).map_or(Ok(false), |&commit| self.workspace.repo.contains(onto, commit))?;
-        Ok(is_made || merged::landing_in(self.workspace, onto, tip)?.is_some())
+        for &commit in self.made.get(&tip).into_iter().flatten() {
+            if self.workspace.repo.contains(onto, commit)? {
+                return Ok(true);
+            }
+        }
+        Ok(merged::landing_in(self.workspace, onto, tip)?.is_some())
     }
 
     pub(crate) fn merge(&mut self, onto: Oid, tip: Oid, message: &str) -> Result<Combined> {
         Ok(match self.merger.merge(self.with_earlier_landings(onto, tip)?, tip)? {
-            MergeResult::Clean(tree) => Combined::Commit(self.write(tree, &[onto, tip], message.as_bytes(), None)?),
+            MergeResult::Clean(tree) => self.commit(self.write(tree, &[onto, tip], message.as_bytes(), None)?),
             MergeResult::Conflict(files) => Combined::Conflict(files),
         })
     }
@@ -98,7 +111,11 @@ impl<'a> TemporaryMerger<'a> {
         Ok(Remainder { onto, ours, tip, commits })
     }
 
-    fn squash(&mut self, &Remainder { onto, ours, tip, ref commits }: &Remainder) -> Result<Combined> {
+    fn squash(
+        &mut self,
+        &Remainder { onto, ours, tip, ref commits }: &Remainder,
+        entrant: &Entrant,
+    ) -> Result<Combined> {
         let tree = match self.merger.merge(ours, tip)? {
             MergeResult::Clean(tree) if tree == self.workspace.repo.commit(onto)?.tree => {
                 return Ok(Combined::UpToDate);
@@ -108,15 +125,11 @@ impl<'a> TemporaryMerger<'a> {
         };
         let plain: Vec<_> = commits.iter().filter(|commit| commit.parents.len() < 2).collect();
         let first = plain.first().copied().or(commits.first()).context("the branch has no commit of its own")?;
-        Ok(Combined::Commit(self.write(
-            tree,
-            &[onto],
-            &squash_message::compose(self.message.as_deref(), first, &plain),
-            Some(first),
-        )?))
+        let message = squash_message::compose(entrant.message.as_deref(), first, &plain);
+        Ok(self.commit(self.write(tree, &[onto], &message, Some(first))?))
     }
 
-    fn rebase(&mut self, work: &Remainder, name: &str) -> Result<Combined> {
+    fn rebase(&mut self, work: &Remainder, entrant: &Entrant) -> Result<Combined> {
         let replayed = self.replay(work.onto, &work.commits)?;
         if work.commits.iter().all(|commit| commit.parents.len() < 2) {
             return Ok(replayed);
@@ -124,15 +137,16 @@ impl<'a> TemporaryMerger<'a> {
         // A replay leaves merge commits out, and with them whatever was resolved in them.
         let merged = self.merger.merge(work.ours, work.tip)?;
         match (&replayed, &merged) {
-            (Combined::Commit(tip), MergeResult::Clean(tree)) if self.workspace.repo.commit(*tip)?.tree == *tree => {
+            (Combined::Commit(tip, _), MergeResult::Clean(tree)) if self.workspace.repo.commit(*tip)?.tree == *tree => {
                 return Ok(replayed);
             }
             (_, MergeResult::Clean(_)) => self.workspace.reporter.warn_once(format!(
-                "{name}: replaying it would lose what its merge commits changed, so it is squashed"
+                "{}: replaying it would lose what its merge commits changed, so it is squashed",
+                entrant.name
             )),
             _ => {}
         }
-        self.squash(work)
+        self.squash(work, entrant)
     }
 
     fn replay(&mut self, onto: Oid, commits: &[Commit]) -> Result<Combined> {
@@ -144,7 +158,9 @@ impl<'a> TemporaryMerger<'a> {
                 head = commit.id;
                 continue;
             }
-            let tree = match self.merger.pick(head, commit)? {
+            // A sibling of the commit has its parent as the merge base; git 2.39 cannot be told one.
+            let sibling = repo.private_commit(repo.commit(head)?.tree, &commit.parents, "cherry-pick")?;
+            let tree = match self.merger.merge(sibling, commit.id)? {
                 MergeResult::Clean(tree) => tree,
                 MergeResult::Conflict(_) if self.is_applied(onto, commit)? => continue,
                 MergeResult::Conflict(files) => return Ok(Combined::Conflict(files)),
@@ -154,7 +170,7 @@ impl<'a> TemporaryMerger<'a> {
                 head = self.write(tree, &[head], &commit.message, Some(commit))?;
             }
         }
-        Ok(if head == onto { Combined::UpToDate } else { Combined::Commit(head) })
+        Ok(if head == onto { Combined::UpToDate } else { self.commit(head) })
     }
 
     /// Whether the target has the same patch already, and has moved on from it.

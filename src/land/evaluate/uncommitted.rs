@@ -6,12 +6,30 @@ use crate::land::candidate::Submission;
 use crate::land::next_steps;
 use crate::land::report::{LandCode, Verdict};
 use crate::land::request::LandRequest;
+use crate::store::Lock;
 use crate::store::{Claim, Record};
 use crate::workspace::Workspace;
 use crate::worktree::leftovers::{self, Leftovers};
 use crate::{text, worker};
 
 pub(super) fn refusal(
+    workspace: &Workspace,
+    request: &LandRequest,
+    submission: &Submission,
+    checkout: &Checkout,
+) -> Result<Option<Box<Verdict>>> {
+    let name = &submission.name;
+    // Of two commands that commit the same work, the second waits, and finds nothing left.
+    let waiting = format!("waiting for another command that commits the work of {name}");
+    let is_committing = request.commit && request.moves_targets();
+    let lock = workspace.store.commit_lock(&submission.branch);
+    let lock = if is_committing { Some(lock.acquire_saying(&waiting)?) } else { None };
+    let refusal = look_and_commit(workspace, request, submission, checkout);
+    lock.into_iter().for_each(Lock::delete);
+    refusal
+}
+
+fn look_and_commit(
     workspace: &Workspace,
     request: &LandRequest,
     submission: &Submission,
@@ -70,7 +88,7 @@ pub(super) fn refusal(
 
 /// Keeps a `resume` from starting an agent whose half-written files would be committed. The error is why not.
 ///
-/// It does not wait: the holder of the claim may be in a hook that waits for the queue.
+/// It does not wait: the holder of the claim may be in a hook that waits for this command.
 fn claim_if_idle(workspace: &Workspace, record: &Record) -> Result<Result<Claim, String>> {
     let (repo, store) = (&workspace.repo, &workspace.store);
     let Some(claim) = store.try_claim(record.name())? else {

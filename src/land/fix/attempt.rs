@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use super::fixer;
 use super::journal::FixJournal;
 use super::take_back::{self, take_back};
+use crate::branch::base;
 use crate::error::{Context, Result, bail};
 use crate::git::Checkout;
+use crate::git::Oid;
 use crate::land::report::{Outcome, Verdict};
 use crate::land::request::LandRequest;
 use crate::store::{Claim, Record, Step, document};
@@ -37,8 +39,9 @@ pub(super) fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verd
     }
     // Later landings of the same command are part of what it has to go together with.
     let onto = verdict.onto.context("it was never merged")?;
-    let latest =
-        repo.tip(&verdict.target)?.filter(|&latest| repo.contains(latest, onto).unwrap_or(false)).unwrap_or(onto);
+    // With `--verify-only`, `onto` may be a commit that was only pretended, and that no branch must get.
+    let is_usable = |&latest: &Oid| !request.moves_targets() || repo.contains(latest, onto).unwrap_or(false);
+    let latest = base::target_tip(workspace, &verdict.target)?.filter(is_usable).unwrap_or(onto);
     let in_the_way = repo.in_the_way_of_merge(&checkout, tip, latest)?;
     if !in_the_way.is_empty() {
         bail!("merging {} would overwrite {}", verdict.target, text::list_paths(&in_the_way));

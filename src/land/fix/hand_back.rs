@@ -40,8 +40,11 @@ impl Begun {
 }
 
 /// Runs the agents side by side, outside the queue. Gives the names that are worth landing again.
-pub(crate) fn hand_back(workspace: &Workspace, request: &LandRequest, verdicts: &mut [Verdict]) -> Result<Vec<String>> {
-    let mut fixable: Vec<_> = verdicts.iter_mut().filter(|verdict| verdict.is_fixable()).collect();
+pub(crate) fn hand_back(
+    workspace: &Workspace,
+    request: &LandRequest,
+    mut fixable: Vec<&mut Verdict>,
+) -> Result<Vec<String>> {
     // Claims are taken in the order of their names everywhere.
     fixable.sort_by(|one, other| one.name.cmp(&other.name));
     let begun: Vec<_> = fixable.iter().map(|verdict| Begun::new(workspace, request, verdict)).collect();

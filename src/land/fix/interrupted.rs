@@ -22,6 +22,7 @@ pub(crate) fn conclude_all(workspace: &Workspace, request: &LandRequest) -> Resu
             words.iter().any(|word| word == record.name().as_str() || resolve::names_branch(word, &record.branch))
         }
         Selection::All => true,
+        Selection::Revert(_) => false,
         Selection::Current => workspace.directory.starts_with(&record.worktree.path),
     };
     let (repo, store) = (&workspace.repo, &workspace.store);

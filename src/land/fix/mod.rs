@@ -2,7 +2,9 @@
 
 mod attempt;
 mod fixer;
+pub(crate) mod footprint;
 pub(super) mod hand_back;
 pub(super) mod interrupted;
 pub(crate) mod journal;
+pub(crate) mod rounds;
 pub(crate) mod take_back;

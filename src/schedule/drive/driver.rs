@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::thread;
 use std::time::Instant;
+use std::time::SystemTime;
 
 use indexmap::IndexMap;
 
 use crate::error::{Context, Error, Result};
-use crate::land::{LandResults, Verdict};
+use crate::land::Verdict;
 use crate::schedule::attempt::Attempts;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::options::ScheduleOptions;
@@ -22,7 +23,9 @@ use crate::workspace::Workspace;
 /// The end of something that went on in the background.
 pub(super) enum Message {
     WorkerEnded(TaskId),
-    Landed(Vec<TaskId>, Result<LandResults>),
+    /// The queue's verdicts on some tasks. One has none if this error came before it was judged.
+    Judged(Vec<(TaskId, Option<Verdict>)>, Option<Error>),
+    BatchEnded,
     Removed,
 }
 
@@ -32,6 +35,8 @@ pub(super) struct Tracked {
     pub(super) progress: Progress,
     /// The queue's last answer, which a fix starts from.
     pub(super) verdict: Option<Verdict>,
+    /// What stopped the queue then, if that may pass. It stops the run only once the task is given up.
+    pub(super) passing_failure: Option<Error>,
 }
 
 /// Acts for one run.
@@ -54,6 +59,7 @@ pub(super) struct Driver<'a> {
     /// The first error that stopped new starts.
     pub(super) failure: Option<Error>,
     pub(super) sender: Sender<Message>,
+    pub(super) began: (Instant, SystemTime),
 }
 
 impl Driver<'_> {
@@ -71,7 +77,12 @@ impl Driver<'_> {
             }
             Effect::Commit(id) => self.commit_in_place(&id),
             Effect::Land(tasks) => self.land_in_background(tasks),
-            Effect::Fix(tasks) => self.fix_in_background(tasks),
+            Effect::Fix(id) => self.fix_in_background(id),
+            Effect::SayWaiting(id, reason) => {
+                let cause = reason.as_ref().and_then(|reason| reason.lines().next()).unwrap_or_default();
+                self.workspace.reporter.progress(format!("{id}: cannot land yet, and will be tried again: {cause}"));
+                Ok(())
+            }
             Effect::Settle(id, state, reason) => self.settle(&id, state, reason),
             Effect::SettleRemoved(id) => self.settle_removed(&id),
             Effect::FailSetup(id, reason) => self.fail_setup(&id, reason),

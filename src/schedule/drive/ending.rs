@@ -3,7 +3,11 @@
 use super::driver::Driver;
 use crate::config::Hook;
 use crate::crash;
+use crate::error::hint_of;
 use crate::error::{Context, Kind, Result};
+use crate::land::LandCode;
+use crate::land::Verdict;
+use crate::schedule::drive::driver::Tracked;
 use crate::schedule::shared_worktree;
 use crate::schedule::step::{Event, WorkerEnd};
 use crate::schedule::task::TaskId;
@@ -92,7 +96,18 @@ impl Driver<'_> {
             Some(why) => format!("{id}: {state}: {why}"),
             None => format!("{id}: {state}"),
         });
-        self.update(id, |progress| (progress.state, progress.reason, progress.is_unreported) = (state, reason, true))?;
+        let Tracked { verdict, passing_failure, .. } = self.tracked_mut(id)?;
+        let (verdict, failure) = (verdict.take().filter(|_| state.awaits_landing()), passing_failure.take());
+        let code = verdict.as_ref().and_then(|verdict| verdict.code).or(failure.as_ref().and_then(LandCode::of_error));
+        let advice = verdict.as_ref().and_then(Verdict::advice).or(failure.as_ref().and_then(hint_of));
+        let hint = advice.filter(|_| code.is_some_and(LandCode::may_pass)).map(str::to_owned);
+        self.update(id, |progress| {
+            (progress.state, progress.reason, progress.is_unreported) = (state, reason, true);
+            (progress.code, progress.hint) = (code, hint);
+        })?;
+        if let Some(error) = failure {
+            self.halt(error)?;
+        }
         self.tell(Event::AtRest(id.clone()))?;
         crash::point("run-unreported");
         self.tell_source(id)

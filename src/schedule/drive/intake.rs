@@ -56,16 +56,16 @@ impl Driver<'_> {
         let graph = TaskGraph::new(&tasks)?;
         let (mut tracked, mut listed) = (IndexMap::new(), Vec::new());
         for task in tasks {
-            let (progress, verdict) = match self.tasks.get(&task.id) {
-                Some(earlier) => (earlier.progress.clone(), earlier.verdict.clone()),
-                None => (self.run_store.read(&task.id)?, None),
+            let (progress, verdict, passing_failure) = match self.tasks.get_mut(&task.id) {
+                Some(earlier) => (earlier.progress.clone(), earlier.verdict.clone(), earlier.passing_failure.take()),
+                None => (self.run_store.read(&task.id)?, None, None),
             };
             listed.push(ListedTask {
                 id: task.id.clone(),
                 stored: progress.state_given(&task),
                 is_cancelled: task.cancelled,
             });
-            tracked.insert(task.id.clone(), Tracked { task, progress, verdict });
+            tracked.insert(task.id.clone(), Tracked { task, progress, verdict, passing_failure });
         }
         (self.tasks, self.graph) = (tracked, graph.clone());
         self.tell(Event::Listed(listed, graph))?;

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
+use std::time::Instant;
+use std::time::SystemTime;
 
 use indexmap::IndexMap;
 
@@ -31,6 +33,9 @@ use crate::{recycle, text};
 
 /// How often a cancellation, the source, and changes by `task cancel` and `task retry` are looked for.
 const TICK: Duration = Duration::from_millis(250);
+
+/// How long a task is tried again, at least, when it cannot land for a cause that may pass.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Works through the source's tasks. `shared_name` is for the worktree that they may all share.
 pub(crate) fn drive(
@@ -64,6 +69,7 @@ pub(crate) fn drive(
         spent: 0.0,
         failure: None,
         sender,
+        began: (Instant::now(), SystemTime::now()),
     };
     let tasks = driver.source.tasks()?.unwrap_or_default();
     driver.require_agents(&tasks)?;
@@ -116,6 +122,8 @@ fn rules(workspace: &Workspace, options: &ScheduleOptions, policy: &SourcePolicy
         max_cost: options.max_cost,
         lands: policy.lands(),
         fixes: options.land.fix_rounds > 0,
+        batches: options.land.check_jobs(&workspace.config),
+        patience: crate::crash::shortened_for_tests(PATIENCE),
         resume_limit: policy.resume_limit,
         keeps_going: options.keeps_going,
         is_tracker: policy.mode != CreatedBy::Run,
@@ -133,7 +141,8 @@ impl Driver<'_> {
             for message in arrived {
                 match message {
                     Message::WorkerEnded(id) => self.worker_ended(&id)?,
-                    Message::Landed(tasks, results) => self.queue_answered(tasks, results)?,
+                    Message::Judged(verdicts, failure) => self.queue_answered(verdicts, failure)?,
+                    Message::BatchEnded => self.tell(Event::BatchEnded)?,
                     Message::Removed => {
                         self.tell(Event::WorktreesRemoved)?;
                         self.removing_since = self.removing_since.filter(|_| self.scheduler.is_removing());
@@ -175,9 +184,16 @@ impl Driver<'_> {
         // Only the tasks that someone else has are skipped while the run goes on.
         let wanted = self.tasks.len() - count(TaskState::Cancelled) - count(TaskState::Skipped);
         let held_up = wanted - finished - count(TaskState::Pending) - count(TaskState::Running);
-        let landing = count(TaskState::Running).saturating_sub(working.len() + fixing);
+        let waiting = self
+            .scheduler
+            .in_phase(TaskPhase::AwaitingFix)
+            .chain(self.scheduler.in_phase(TaskPhase::BackingOff))
+            .count();
+        let landing = count(TaskState::Running).saturating_sub(working.len() + fixing + waiting);
         let mut parts = vec![format!("{finished} of {wanted} finished")];
-        for (number, what) in [(held_up, "held up"), (landing, "landing"), (fixing, "being fixed")] {
+        for (number, what) in
+            [(held_up, "held up"), (landing, "landing"), (fixing, "being fixed"), (waiting, "waiting")]
+        {
             if number > 0 {
                 parts.push(format!("{number} {what}"));
             }

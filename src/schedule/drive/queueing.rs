@@ -1,13 +1,19 @@
 //! Taking finished tasks through the queue and out of their worktrees, beside the main loop.
 
+use crate::error::Error;
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Instant;
 
 use super::driver::{Driver, Message};
 use crate::crash;
 use crate::error::{Context, Result};
+use crate::land::LandCode;
+use crate::land::fix::footprint::Footprint;
+use crate::land::fix::rounds;
 use crate::land::{self, LandRequest, LandResults, Outcome, Selection, Verdict};
 use crate::schedule::removal;
+use crate::schedule::step::Remedy;
 use crate::schedule::step::{Event, QueueAnswer};
 use crate::schedule::task::TaskId;
 use crate::store::TaskState;
@@ -15,29 +21,50 @@ use crate::store::TaskState;
 impl Driver<'_> {
     pub(super) fn land_in_background(&mut self, tasks: Vec<TaskId>) -> Result<()> {
         let (tasks, mut request) = self.land_request(tasks)?;
+        if tasks.is_empty() {
+            return self.tell(Event::BatchEnded);
+        }
         // A fix takes an agent's time, so the scheduler starts it apart from the batches.
         request.options.fix_rounds = 0;
-        if !tasks.is_empty() {
-            self.in_background(move |workspace| {
-                let results = land::land(workspace, &request);
+        // What waited for a lock or a connection has had its check.
+        let is_repeat = tasks.iter().any(|id| self.tasks[id].verdict.as_ref().is_some_and(may_pass));
+        request.trusts_passes_since = is_repeat.then_some(self.began.1);
+        let sender = self.sender.clone();
+        self.in_background(move |workspace| {
+            let untold = RefCell::new(Vec::from_iter(tasks.into_iter().map(Some)));
+            let send = |verdicts: Vec<(usize, Option<Verdict>)>, failure| {
                 crash::point("run-landed");
-                Message::Landed(tasks, results)
-            });
-        }
+                let judged = verdicts
+                    .into_iter()
+                    .filter_map(|(position, verdict)| Some((untold.borrow_mut()[position].take()?, verdict)));
+                // The run may have ended, after Ctrl-C.
+                let _ = sender.send(Message::Judged(judged.collect(), failure));
+            };
+            let tell = |verdicts: Vec<(usize, Verdict)>| {
+                send(verdicts.into_iter().map(|(position, it)| (position, Some(it))).collect(), None)
+            };
+            let LandResults { verdicts, failure, .. } = or_failure(land::land(workspace, &request, Some(&tell)));
+            let (mut verdicts, count) = (verdicts.into_iter(), untold.borrow().len());
+            send((0..count).map(|position| (position, verdicts.next())).collect(), failure);
+            Message::BatchEnded
+        });
         Ok(())
     }
 
-    /// Starts from the verdicts that the queue has just given, so that no failing check is run again first.
-    pub(super) fn fix_in_background(&mut self, tasks: Vec<TaskId>) -> Result<()> {
-        let (tasks, request) = self.land_request(tasks)?;
-        let verdicts =
-            tasks.iter().map(|id| self.tracked_mut(id)?.verdict.take().context("the queue has not judged it"));
-        let earlier = LandResults { verdicts: verdicts.collect::<Result<_>>()?, ..LandResults::default() };
+    /// Starts from the verdict that the queue has given, so that no failing check is run again first.
+    pub(super) fn fix_in_background(&mut self, id: TaskId) -> Result<()> {
+        let (tasks, request) = self.land_request(vec![id.clone()])?;
+        let verdict = self.tracked(&id)?.verdict.clone();
         if !tasks.is_empty() {
+            let earlier = LandResults {
+                verdicts: vec![verdict.context("the queue has not judged it")?],
+                ..LandResults::default()
+            };
             self.in_background(move |workspace| {
-                let results = land::fix_and_land(workspace, &request, earlier);
+                let LandResults { mut verdicts, failure, .. } =
+                    or_failure(rounds::fix_and_land(workspace, &request, earlier));
                 crash::point("run-landed");
-                Message::Landed(tasks, results)
+                Message::Judged(vec![(id, verdicts.pop())], failure)
             });
         }
         Ok(())
@@ -62,33 +89,32 @@ impl Driver<'_> {
         Ok((tasks, LandRequest { commit: true, agent: self.options.agent.clone(), task_agents, ..request }))
     }
 
-    pub(super) fn queue_answered(&mut self, tasks: Vec<TaskId>, results: Result<LandResults>) -> Result<()> {
-        let records = tasks.iter().map(|id| self.record_of(id)).collect::<Result<Vec<_>>>()?;
-        let LandResults { verdicts, failure, .. } =
-            results.unwrap_or_else(|error| LandResults { failure: Some(error), ..LandResults::default() });
-        // A worktree that was removed while it waited stops the whole batch. The next one leaves it out.
+    pub(super) fn queue_answered(
+        &mut self,
+        verdicts: Vec<(TaskId, Option<Verdict>)>,
+        mut failure: Option<Error>,
+    ) -> Result<()> {
+        let records = verdicts.iter().map(|(id, _)| self.record_of(id)).collect::<Result<Vec<_>>>()?;
+        // A worktree that was removed on its way to the queue stops the whole batch. The next one leaves it out.
         if failure.is_some() && records.iter().any(Option::is_none) {
-            return tasks.into_iter().try_for_each(|id| self.tell(Event::ReadyToLand(id)));
+            return verdicts.into_iter().try_for_each(|(id, _)| self.tell(Event::ReadyToLand(id)));
         }
-        let (mut verdicts, mut answers) = (verdicts.into_iter(), Vec::new());
-        for (id, record) in tasks.into_iter().zip(records) {
+        let is_passing = failure.as_ref().and_then(LandCode::of_error).is_some();
+        let (cause, mut answers) = (failure.as_ref().map(|error| format!("{error:#}")), Vec::new());
+        for ((id, verdict), record) in verdicts.into_iter().zip(records) {
             if let Some(record) = &record {
                 self.note_totals(&id, record)?;
             }
-            let verdict = verdicts.next();
-            let (state, reason) = match &verdict {
-                Some(verdict) => task_ending(verdict),
-                None => (TaskState::Conflict, failure.as_ref().map(|error| format!("{error:#}"))),
+            let (state, reason) = verdict.as_ref().map_or((TaskState::Conflict, cause.clone()), task_ending);
+            let remedy = match &verdict {
+                Some(verdict) if verdict.is_fixable() => Remedy::Fix(Footprint::of(verdict, &self.workspace.config)),
+                _ if verdict.as_ref().map_or(is_passing, may_pass) => Remedy::Wait,
+                _ => Remedy::None,
             };
-            let fixable = verdict.filter(Verdict::is_fixable);
-            answers.push(QueueAnswer {
-                id: id.clone(),
-                state,
-                reason,
-                is_fixable: fixable.is_some(),
-                has_worktree: record.is_some(),
-            });
-            self.tracked_mut(&id)?.verdict = fixable;
+            let tracked = self.tracked_mut(&id)?;
+            tracked.verdict = verdict;
+            tracked.passing_failure = failure.take_if(|_| is_passing && remedy == Remedy::Wait);
+            answers.push(QueueAnswer { id, state, reason, remedy, has_worktree: record.is_some() });
         }
         if let Some(error) = failure {
             self.halt(error)?;
@@ -112,6 +138,14 @@ impl Driver<'_> {
     }
 }
 
+fn or_failure(results: Result<LandResults>) -> LandResults {
+    results.unwrap_or_else(|error| LandResults { failure: Some(error), ..LandResults::default() })
+}
+
+fn may_pass(verdict: &Verdict) -> bool {
+    verdict.code.is_some_and(LandCode::may_pass)
+}
+
 /// The state and the reason that a verdict gives its task.
 fn task_ending(verdict: &Verdict) -> (TaskState, Option<String>) {
     let last_words = verdict.check.as_ref().and_then(|check| check.tail.lines().last());
@@ -120,7 +154,10 @@ fn task_ending(verdict: &Verdict) -> (TaskState, Option<String>) {
         (reason, _) => reason.clone(),
     };
     match verdict.outcome {
-        Outcome::Landed | Outcome::UpToDate | Outcome::WouldLand => (TaskState::Landed, None),
+        Outcome::Landed | Outcome::UpToDate | Outcome::WouldLand => {
+            let flake = verdict.check.as_ref().map(|check| format!("the check was flaky; see {}", check.log));
+            (TaskState::Landed, flake)
+        }
         Outcome::NeedsApproval => (TaskState::InReview, reason),
         _ if verdict.check.is_some() => (TaskState::VerifyFailed, reason),
         // A refusal too is for a person to clear, after which the same work can land.

@@ -20,11 +20,12 @@ const RECYCLING_PATIENCE: Duration = Duration::from_secs(5);
 impl Driver<'_> {
     /// The facts that decide whether tasks start now.
     pub(super) fn tick(&self) -> Result<Event> {
+        let now = self.began.0.elapsed();
         if !self.scheduler.could_start() {
-            return Ok(Event::Tick { spent: self.spent, awaits_spare: false });
+            return Ok(Event::Tick { now, spent: self.spent, awaits_spare: false });
         }
         let running_cost = if self.options.max_cost.is_some() { self.running_cost() } else { 0.0 };
-        Ok(Event::Tick { spent: self.spent + running_cost, awaits_spare: self.awaits_spare()? })
+        Ok(Event::Tick { now, spent: self.spent + running_cost, awaits_spare: self.awaits_spare()? })
     }
 
     /// A tree that is being recycled is ready sooner than a new one is set up, unless a hook may hold it up.

@@ -2,6 +2,7 @@
 
 use crate::config::Dollars;
 use crate::store::{State, TaskState};
+use std::time::Duration;
 
 /// What holds for a whole run.
 #[derive(Debug, Clone)]
@@ -14,6 +15,10 @@ pub(crate) struct Rules {
     /// Each task has a worktree of its own, and its work lands. Otherwise they share one, and it stays there.
     pub(crate) lands: bool,
     pub(crate) fixes: bool,
+    /// The most batches in the queue at a time.
+    pub(crate) batches: usize,
+    /// How long a task that cannot land for a passing cause is tried again, at least.
+    pub(crate) patience: Duration,
     /// How often a worker that did not finish is resumed.
     pub(crate) resume_limit: u32,
     /// The run waits for new tasks instead of ending.

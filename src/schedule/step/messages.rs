@@ -1,9 +1,11 @@
 //! What the scheduler is told, and what it asks for.
 
 use super::ending::WorkerEnd;
+use crate::land::fix::footprint::Footprint;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::task::TaskId;
 use crate::store::TaskState;
+use std::time::Duration;
 
 /// Something that has happened.
 pub(crate) enum Event {
@@ -27,8 +29,10 @@ pub(crate) enum Event {
     WorkerEnded(TaskId, WorkerEnd),
     /// The task's work is to go through the queue, whatever its last worker did.
     ReadyToLand(TaskId),
-    /// An [`Effect::Land`] or an [`Effect::Fix`] has ended.
+    /// An [`Effect::Fix`] has ended, or an [`Effect::Land`] has answered for some of its tasks.
     QueueAnswered(Vec<QueueAnswer>),
+    /// An [`Effect::Land`] has ended.
+    BatchEnded,
     /// An earlier run has left the worktrees of these landed tasks.
     FoundLanded(Vec<TaskId>),
     /// An [`Effect::RemoveWorktrees`] has ended.
@@ -37,6 +41,8 @@ pub(crate) enum Event {
     Failed,
     /// All that has happened so far has been told, so it is time to start and to land.
     Tick {
+        /// Since the run began.
+        now: Duration,
         /// In US dollars, by this run.
         spent: f64,
         /// A worktree is about to become a spare, and is worth waiting for.
@@ -58,10 +64,19 @@ pub(crate) struct QueueAnswer {
     pub(crate) id: TaskId,
     pub(crate) state: TaskState,
     pub(crate) reason: Option<String>,
-    /// The fault is in the task's own work.
-    pub(crate) is_fixable: bool,
+    pub(crate) remedy: Remedy,
     /// False if someone has removed its worktree meanwhile.
     pub(crate) has_worktree: bool,
+}
+
+/// What may get a task to land after all.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Remedy {
+    None,
+    /// The fault is in the task's own work, which has this footprint.
+    Fix(Footprint),
+    /// The cause lies elsewhere, and may pass.
+    Wait,
 }
 
 /// Something to be done.
@@ -75,8 +90,10 @@ pub(crate) enum Effect {
     Commit(TaskId),
     /// Take these tasks through the queue, as one batch.
     Land(Vec<TaskId>),
-    /// Hand the queue's last answers back to these tasks' agents, and land what they fix.
-    Fix(Vec<TaskId>),
+    /// Hand the queue's last answer back to the task's agent, and land what it fixes.
+    Fix(TaskId),
+    /// Say that the task waits for this cause to pass.
+    SayWaiting(TaskId, Option<String>),
     /// Store where the task has come to rest, and tell its source.
     Settle(TaskId, TaskState, Option<String>),
     /// Settle a task whose worktree is gone, by whether its work is on the target.

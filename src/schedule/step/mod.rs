@@ -4,6 +4,7 @@
 
 mod ending;
 mod messages;
+mod queueing;
 mod ready_set;
 mod scheduler;
 #[cfg(test)]
@@ -11,7 +12,7 @@ mod tests;
 
 pub(super) use ending::{Rules, WorkerEnd};
 
-pub(super) use messages::{Effect, Event, ListedTask, QueueAnswer, Start};
+pub(super) use messages::{Effect, Event, ListedTask, QueueAnswer, Remedy, Start};
 #[cfg(test)]
 pub(super) use ready_set::ReadySet;
 pub(super) use scheduler::{Scheduler, TaskPhase};

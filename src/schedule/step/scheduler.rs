@@ -1,6 +1,7 @@
 //! The state of one run, and how each event changes it.
 
 use indexmap::{IndexMap, IndexSet};
+use std::time::Duration;
 
 use super::ending::{self, Judgement, Rules, WorkerEnd};
 use super::messages::{Effect, Event, ListedTask, QueueAnswer, Start};
@@ -24,6 +25,10 @@ pub(crate) enum TaskPhase {
     Working,
     AwaitingQueue,
     InQueue,
+    /// It goes through the queue again when its back-off has run out.
+    BackingOff,
+    /// It needs a slot, and the end of any fix whose footprint meets its own.
+    AwaitingFix,
     Fixing,
 }
 
@@ -33,8 +38,20 @@ impl TaskPhase {
     }
 }
 
+/// The waiting of a task that cannot land for a passing cause. Times count from the start of the run.
+#[derive(Clone, Copy)]
+pub(super) struct BackOff {
+    pub(super) since: Duration,
+    pub(super) pause: Duration,
+    pub(super) until: Duration,
+}
+
+/// What the scheduler knows of one task.
 #[derive(Default)]
-struct TaskEntry {
+pub(super) struct TaskEntry {
+    /// The queue's last one, while it is being fixed or waited out.
+    pub(super) answer: Option<QueueAnswer>,
+    pub(super) back_off: Option<BackOff>,
     phase: TaskPhase,
     stored: TaskState,
     is_cancelled: bool,
@@ -57,12 +74,16 @@ impl TaskEntry {
 
 /// Decides what one run does next.
 pub(crate) struct Scheduler {
-    rules: Rules,
+    pub(super) rules: Rules,
+    /// As of the last tick.
+    pub(super) now: Duration,
+    /// Those that are in the queue.
+    pub(super) batches: usize,
     /// In the order of the graph.
-    tasks: IndexMap<TaskId, TaskEntry>,
+    pub(super) tasks: IndexMap<TaskId, TaskEntry>,
     ready: ReadySet,
     /// The tasks that are under way, in the order in which they entered their phases. No step reads all tasks.
-    active: IndexSet<TaskId>,
+    pub(super) active: IndexSet<TaskId>,
     starts: usize,
     removals: usize,
     halt: Option<Halt>,
@@ -71,7 +92,7 @@ pub(crate) struct Scheduler {
 impl Scheduler {
     pub(crate) fn new(rules: Rules) -> Scheduler {
         let (tasks, ready, active) = Default::default();
-        Scheduler { rules, tasks, ready, active, starts: 0, removals: 0, halt: None }
+        Scheduler { rules, now: Duration::ZERO, batches: 0, tasks, ready, active, starts: 0, removals: 0, halt: None }
     }
 
     /// Takes an event in, and gives what is to be done about it, in order.
@@ -99,7 +120,8 @@ impl Scheduler {
             Event::FoundLanded(tasks) => return Vec::from_iter(self.remove_worktrees(tasks)),
             Event::WorktreesRemoved => self.removals -= 1,
             Event::Failed => self.halt_for(Halt::Error),
-            Event::Tick { spent, awaits_spare } => return self.tick(spent, awaits_spare),
+            Event::BatchEnded => self.batches -= 1,
+            Event::Tick { now, spent, awaits_spare } => return self.tick(now, spent, awaits_spare),
         }
         Vec::new()
     }
@@ -139,20 +161,20 @@ impl Scheduler {
         self.halt.is_none() && self.free_slots() > 0 && self.ready.ready().next().is_some()
     }
 
-    fn free_slots(&self) -> usize {
+    pub(super) fn free_slots(&self) -> usize {
         let has_slot =
             |id: &&TaskId| matches!(self.phase(id), TaskPhase::Starting(_) | TaskPhase::Working | TaskPhase::Fixing);
         self.rules.jobs.saturating_sub(self.active.iter().filter(has_slot).count())
     }
 
-    fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut TaskEntry)) {
+    pub(super) fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut TaskEntry)) {
         let Some((index, _, task)) = self.tasks.get_full_mut(id) else { return };
         change(task);
         // One that is under way must not start again, whatever is stored of it so far.
         self.ready.set(index, if task.phase.is_active() { TaskState::Running } else { task.state() });
     }
 
-    fn enter(&mut self, id: &TaskId, phase: TaskPhase) {
+    pub(super) fn enter(&mut self, id: &TaskId, phase: TaskPhase) {
         self.change(id, |task| task.phase = phase);
         self.active.shift_remove(id);
         if self.phase(id).is_active() {
@@ -209,32 +231,7 @@ impl Scheduler {
         }
     }
 
-    fn queue_answered(&mut self, answers: Vec<QueueAnswer>) -> Vec<Effect> {
-        // `--max` counts tasks, and a fix is a part of one that has started.
-        let may_fix = self.rules.fixes && matches!(self.halt, None | Some(Halt::MaxTasks(_)));
-        let (mut effects, mut landed, mut to_fix) = (Vec::new(), Vec::new(), Vec::new());
-        for QueueAnswer { id, state, reason, is_fixable, has_worktree } in answers {
-            if may_fix && is_fixable && has_worktree && self.phase(&id) == TaskPhase::InQueue {
-                self.enter(&id, TaskPhase::Fixing);
-                to_fix.push(id);
-                continue;
-            }
-            self.enter(&id, TaskPhase::AtRest);
-            if state.is_success() {
-                landed.push(id.clone());
-            }
-            let is_known = has_worktree || state.is_success();
-            effects.push(if is_known { Effect::Settle(id, state, reason) } else { Effect::SettleRemoved(id) });
-        }
-        effects.extend(self.remove_worktrees(landed));
-        // A fix takes an agent's time, so it goes on beside the batches that follow.
-        if !to_fix.is_empty() {
-            effects.push(Effect::Fix(to_fix));
-        }
-        effects
-    }
-
-    fn remove_worktrees(&mut self, tasks: Vec<TaskId>) -> Option<Effect> {
+    pub(super) fn remove_worktrees(&mut self, tasks: Vec<TaskId>) -> Option<Effect> {
         if tasks.is_empty() || !self.rules.lands {
             return None;
         }
@@ -243,28 +240,19 @@ impl Scheduler {
         Some(Effect::RemoveWorktrees { tasks, spares: if may_start_more { self.rules.jobs } else { 0 } })
     }
 
-    fn tick(&mut self, spent: f64, awaits_spare: bool) -> Vec<Effect> {
+    fn tick(&mut self, now: Duration, spent: f64, awaits_spare: bool) -> Vec<Effect> {
+        self.now = now;
         let mut effects = Vec::from_iter(self.next_batch());
+        // A fix comes before a new task, as it finishes work that is paid for.
+        effects.extend(self.next_fixes());
         if self.could_start() && !awaits_spare {
             effects.extend(self.start_ready(spent));
         }
-        let is_idle = self.active.is_empty() && self.removals == 0;
+        let is_idle = self.active.is_empty() && self.removals == 0 && self.batches == 0;
         if is_idle && (self.halt.is_some() || !(self.rules.keeps_going || self.could_start())) {
             effects.push(Effect::Finish);
         }
         effects
-    }
-
-    /// All finished tasks as one batch, unless one is under way.
-    fn next_batch(&mut self) -> Option<Effect> {
-        let batch: Vec<_> = self.in_phase(TaskPhase::AwaitingQueue).cloned().collect();
-        if batch.is_empty() || self.in_phase(TaskPhase::InQueue).next().is_some() {
-            return None;
-        }
-        for id in &batch {
-            self.enter(id, TaskPhase::InQueue);
-        }
-        Some(Effect::Land(batch))
     }
 
     fn start_ready(&mut self, spent: f64) -> Option<Effect> {

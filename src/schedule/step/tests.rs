@@ -1,11 +1,14 @@
 //! The scheduler against scripted and simulated runs.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use proptest::prelude::*;
 
 use super::*;
 use crate::config::Dollars;
+use crate::land::fix::footprint::Footprint;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::halt::Halt;
 use crate::schedule::task::{Task, TaskId};
@@ -17,11 +20,13 @@ const RULES: Rules = Rules {
     max_cost: None,
     lands: true,
     fixes: false,
+    batches: 1,
+    patience: Duration::from_secs(120),
     resume_limit: 0,
     keeps_going: false,
     is_tracker: false,
 };
-const TICK: Event = Event::Tick { spent: 0.0, awaits_spare: false };
+const TICK: Event = Event::Tick { now: Duration::ZERO, spent: 0.0, awaits_spare: false };
 
 fn id(number: usize) -> TaskId {
     TaskId(number.to_string())
@@ -76,7 +81,10 @@ fn end(state: State) -> WorkerEnd {
 }
 
 fn answer(id: TaskId, state: TaskState) -> QueueAnswer {
-    QueueAnswer { id, state, reason: None, is_fixable: state != TaskState::Landed, has_worktree: true }
+    // Tasks whose numbers are both even, or both odd, change the same file.
+    let footprint = Footprint([PathBuf::from((id.0.parse::<usize>().unwrap() % 2).to_string())].into());
+    let remedy = if state == TaskState::Landed { Remedy::None } else { Remedy::Fix(footprint) };
+    QueueAnswer { id, state, reason: None, remedy, has_worktree: true }
 }
 
 fn afresh(numbers: &[usize]) -> Effect {
@@ -93,7 +101,57 @@ fn tasks_that_finish_while_the_queue_is_busy_share_the_next_batch() {
     tell(run, Event::WorkerEnded(id(1), end(State::Done)));
     assert_eq!(tell(run, TICK), []);
     tell(run, Event::QueueAnswered(vec![answer(id(0), TaskState::Landed)]));
+    tell(run, Event::BatchEnded);
     assert_eq!(tell(run, TICK), [Effect::Land(vec![id(2), id(1)])]);
+}
+
+#[test]
+fn a_dependant_starts_before_its_batch_has_ended() {
+    let run = &mut scheduler(RULES, &[vec![], vec![], vec![0]]);
+    tell(run, TICK);
+    tell(run, Event::WorkerEnded(id(0), end(State::Done)));
+    tell(run, Event::WorkerEnded(id(1), end(State::Done)));
+    tell(run, TICK);
+    tell(run, Event::QueueAnswered(vec![answer(id(0), TaskState::Landed)]));
+    assert_eq!(tell(run, TICK), [afresh(&[2])]);
+}
+
+/// Answers each try of task 0 with a passing cause. Gives the seconds of the tries, and what followed the last.
+fn wait_out(run: &mut Scheduler, seconds: std::ops::Range<u64>) -> (Vec<u64>, Vec<Effect>) {
+    let (mut tries, mut last) = (Vec::new(), Vec::new());
+    for second in seconds {
+        if tell(run, Event::Tick { now: Duration::from_secs(second), spent: 0.0, awaits_spare: false })
+            == [Effect::Land(vec![id(0)])]
+        {
+            tries.push(second);
+            last = tell(
+                run,
+                Event::QueueAnswered(vec![QueueAnswer { remedy: Remedy::Wait, ..answer(id(0), TaskState::Conflict) }]),
+            );
+            tell(run, Event::BatchEnded);
+        }
+    }
+    (tries, last)
+}
+
+#[test]
+fn a_passing_cause_is_waited_out_for_two_minutes_and_never_fixed() {
+    let run = &mut scheduler(Rules { fixes: true, ..RULES }, &[vec![]]);
+    tell(run, TICK);
+    tell(run, Event::WorkerEnded(id(0), end(State::Done)));
+    let (tries, last) = wait_out(run, 0..200);
+    assert_eq!(tries, [0, 1, 3, 7, 15, 30, 45, 60, 75, 90, 105, 120]);
+    assert_eq!(last, [Effect::Settle(id(0), TaskState::Conflict, None)]);
+}
+
+#[test]
+fn a_passing_cause_is_waited_out_for_as_long_as_other_tasks_keep_the_run_going() {
+    let run = &mut scheduler(RULES, &[vec![], vec![]]);
+    tell(run, TICK);
+    tell(run, Event::WorkerEnded(id(0), end(State::Done)));
+    assert_eq!(wait_out(run, 0..1000).1, []);
+    tell(run, Event::WorkerEnded(id(1), end(State::Failed)));
+    assert_eq!(wait_out(run, 1000..1100), (vec![1005], vec![Effect::Settle(id(0), TaskState::Conflict, None)]));
 }
 
 #[test]
@@ -107,9 +165,9 @@ fn max_stops_starts_but_not_fixes_and_every_other_halt_stops_both() {
         if let Some(event) = halting {
             tell(run, event);
         }
-        let expected =
-            if is_fixed { Effect::Fix(vec![id(0)]) } else { Effect::Settle(id(0), TaskState::Conflict, None) };
-        assert_eq!(tell(run, Event::QueueAnswered(vec![answer(id(0), TaskState::Conflict)])), [expected]);
+        let expected = if is_fixed { Effect::Fix(id(0)) } else { Effect::Settle(id(0), TaskState::Conflict, None) };
+        let answered = tell(run, Event::QueueAnswered(vec![answer(id(0), TaskState::Conflict)]));
+        assert_eq!(Vec::from_iter(answered.into_iter().chain(tell(run, TICK))), [expected]);
     }
 }
 
@@ -117,7 +175,7 @@ fn max_stops_starts_but_not_fixes_and_every_other_halt_stops_both() {
 fn a_spent_budget_or_a_usage_limit_ends_even_a_run_that_keeps_going() {
     let rules = Rules { jobs: 1, max_cost: Some(Dollars(2.0)), keeps_going: true, ..RULES };
     let run = &mut scheduler(rules.clone(), &[vec![]]);
-    assert_eq!(tell(run, Event::Tick { spent: 2.0, awaits_spare: false }), [Effect::Finish]);
+    assert_eq!(tell(run, Event::Tick { now: Duration::ZERO, spent: 2.0, awaits_spare: false }), [Effect::Finish]);
 
     let run = &mut scheduler(rules, &[vec![], vec![]]);
     tell(run, TICK);
@@ -189,7 +247,11 @@ proptest! {
         let (mut under_way, mut started, mut is_finished) = (Vec::new(), Vec::new(), false);
         for pick in picks {
             let next = if under_way.is_empty() { None } else { Some(under_way.remove(pick % under_way.len())) };
+            let ends_batch = matches!(&next, Some(Event::QueueAnswered(answers)) if run.phase(&answers[0].id) == TaskPhase::InQueue);
             let mut effects = next.map(|event| tell(run, event)).unwrap_or_default();
+            if ends_batch {
+                tell(run, Event::BatchEnded);
+            }
             let was_landing = run.in_phase(TaskPhase::InQueue).count() > 0;
             effects.extend(tell(run, TICK));
             for effect in effects {
@@ -207,7 +269,12 @@ proptest! {
                         prop_assert!(!was_landing);
                         under_way.push(answers(tasks, false));
                     }
-                    Effect::Fix(tasks) => under_way.push(answers(tasks, true)),
+                    Effect::Fix(task) => {
+                        let fixing = Vec::from_iter(run.in_phase(TaskPhase::Fixing).map(|task| task.0.parse::<usize>().unwrap() % 2));
+                        prop_assert!(fixing.len() + run.in_phase(TaskPhase::Working).count() <= jobs);
+                        prop_assert!(matches!(fixing[..], [_] | [0, 1] | [1, 0]), "fixes that meet run side by side");
+                        under_way.push(answers(vec![task], true));
+                    }
                     Effect::RemoveWorktrees { .. } => under_way.push(Event::WorktreesRemoved),
                     Effect::Finish => is_finished = true,
                     _ => {}

@@ -12,6 +12,7 @@ use indexmap::IndexSet;
 
 use crate::config::{InsidePath, PROJECT_FILE};
 use crate::error::{Kind, Result, bail};
+use crate::land::resolve_rules::UsualRule;
 use crate::worker::choose;
 use crate::workspace::Workspace;
 use crate::worktree::sibling_dependencies;
@@ -54,6 +55,7 @@ pub(crate) fn draft(workspace: &Workspace) -> Result<String> {
         variables(&project),
         setup,
         land(&project, &proposal),
+        resolve(&project)?,
     ];
     Ok(sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"))
 }
@@ -159,4 +161,15 @@ fn land(project: &Project, proposal: &Proposal) -> String {
             &format!("# Add {} so that no branch can change or delete a test that it fails.\n", folders.join(", "));
     }
     section + &format!("guard = {}\n", toml::Value::from(Vec::from_iter(guard)))
+}
+
+/// Rules for the changelog and the lock files, as far as their tools are installed.
+fn resolve(project: &Project) -> Result<String> {
+    let mut lines = Vec::new();
+    for file in files::children(project.root)?.iter().filter(|file| file.is_file()) {
+        let rule = file.file_name().and_then(|name| UsualRule::of(name.as_ref()));
+        lines.extend(rule.filter(|rule| rule.tool.is_none_or(|tool| project.is_installed(tool))).map(|rule| rule.line));
+    }
+    let heading = "[land.resolve]\n# Conflicts in these need no agent. The result is checked like any other.";
+    Ok(if lines.is_empty() { String::new() } else { format!("{heading}\n{}\n", lines.join("\n")) })
 }

@@ -31,6 +31,8 @@ fn outside_path(workspace: &Workspace, name: &Name) -> PathBuf {
 pub(crate) enum Reuse {
     /// Ignored files stay, unless the commit lacks a file that the last one had.
     IgnoredFiles,
+    /// Only what is seeded or in `cleanup.discard` stays.
+    Caches,
     Nothing,
 }
 
@@ -48,7 +50,7 @@ pub(crate) fn prepare(
     repo.share_filter_keys(&checkout)?;
     repo.check_out_everything(&checkout)?;
     checkout.clear_skip_worktree()?;
-    stale::switch(workspace, &worktree, &checkout, commit)?;
+    stale::switch(workspace, &worktree, &checkout, commit, reuse == Reuse::Caches)?;
     create::finish_checkout(workspace, &seeds, &mut worktree, &checkout, commit, ExistingSubmodule::Reset)?;
     workspace.reporter.warn_once_on_error(siblings::link(repo, &worktree.path, commit, lines));
     document::write(&workspace.store.check_worktree_file(name), &worktree)?;

@@ -11,12 +11,18 @@ use crate::store::Worktree;
 use crate::workspace::Workspace;
 use crate::worktree::tool_directory::ToolDirectory;
 
-pub(super) fn switch(workspace: &Workspace, worktree: &Worktree, checkout: &Checkout, commit: Oid) -> Result<()> {
+pub(super) fn switch(
+    workspace: &Workspace,
+    worktree: &Worktree,
+    checkout: &Checkout,
+    commit: Oid,
+    keeps_only_caches: bool,
+) -> Result<()> {
     let repo = &workspace.repo;
     let before = repo.head_commit(checkout)?.filter(|&before| before != commit && repo.has_commit(before));
     let changes = repo.changes(&Vec::from_iter(before.map(|before| (before, commit))))?.concat();
     // Output may outlive its source, and stand in for it. This comes first, as only the old commit tells.
-    if changes.iter().any(|change| change.is_deleted || change.path.ends_with(".gitignore")) {
+    if keeps_only_caches || changes.iter().any(|change| change.is_deleted || change.path.ends_with(".gitignore")) {
         remove_all_but_caches(workspace, worktree, checkout)?;
     }
     let second_of = |change: &Change| {

@@ -1,6 +1,7 @@
 //! `land --fix`.
 
 mod interrupted;
+mod linear;
 
 use crate::support::{GATE, Ran, World, assert_has, column};
 

@@ -1,5 +1,6 @@
 //! The merge queue.
 
+mod blame;
 mod check;
 mod checkout;
 mod conflicts;
@@ -9,7 +10,12 @@ mod pre_push;
 mod push;
 mod races;
 mod refusals;
+mod resolve;
+mod revert;
+mod search;
 mod selection;
+mod shared;
+mod stacks;
 mod strategies;
 
 use serde_json::Value;
@@ -89,6 +95,6 @@ fn follow(world: &World, result: &Value, by_hand: &str) {
 #[track_caller]
 fn assert_settled(world: &World) {
     assert_eq!(world.sh("git status --porcelain"), "");
-    assert_eq!(world.sh("git for-each-ref refs/boop/landing refs/stash"), "");
+    assert_eq!(world.sh("git for-each-ref refs/boop/landing refs/boop/queue refs/stash"), "");
     assert_eq!(world.sh("find .git -name '*.lock' -o -name 'landing.*'"), "");
 }

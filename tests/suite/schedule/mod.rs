@@ -11,6 +11,7 @@ mod machines;
 mod meddling;
 mod model;
 mod outcomes;
+mod patience;
 mod scripts;
 mod service;
 mod side_by_side;

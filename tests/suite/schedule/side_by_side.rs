@@ -19,7 +19,7 @@ fn max_does_not_keep_a_started_task_from_its_fix() {
 fn a_fix_costs_as_few_checks_as_under_land() {
     let world = World::new();
     world.task("a", "", BAD_UNTIL_FIXED);
-    assert_eq!(states(&world.run(&format!("--fix {CHECK}")).json()), "a:landed");
+    assert_eq!(states(&world.run(&format!("--fix --retries 0 {CHECK}")).json()), "a:landed");
     // With the task, the target by itself, and with the fixed task.
     assert_eq!(world.read("../checks").lines().count(), 3);
 }

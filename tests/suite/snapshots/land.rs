@@ -64,6 +64,22 @@ fn fix() {
 }
 
 #[test]
+fn revert() {
+    assert_text_and_json("revert", world_without_ports, |world, terminal| {
+        world.worked("one", "echo one >README");
+        world.worked("two", "echo two >two");
+        world.boop("land --all").ok();
+        terminal.boop("revert one --dry-run");
+        terminal.boop("revert two --verify true");
+        terminal.boop("revert two");
+        terminal.boop("land two");
+        terminal.boop("revert three");
+        world.commit("README", "later\n");
+        terminal.boop("revert one");
+    });
+}
+
+#[test]
 fn push() {
     assert_text_and_json("land-push", World::with_origin, |world, terminal| {
         world.configure(NO_PORTS);

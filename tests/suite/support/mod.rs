@@ -82,6 +82,7 @@ impl World {
         command.env_clear().current_dir(&self.main).env("PATH", std::env::join_paths(path).unwrap());
         command.env("HOME", self.root.join("home")).env("TMPDIR", self.root.join("tmp")).env("TEST_ROOT", &self.root);
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", &self.root).env("TZ", "UTC");
+        command.env("BOOP_TEST_PATIENCE", "0");
         command.envs(std::env::var_os(LIKE_MACOS).map(|value| (LIKE_MACOS, value)));
         Cmd::new(command)
     }

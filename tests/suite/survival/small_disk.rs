@@ -61,3 +61,19 @@ fn a_merge_for_a_fix_that_fills_the_disk_is_taken_back() {
     world.boop("land w --fix").ok();
     assert_eq!(world.sh("cat README; wc -c <.worktrees/w/big"), "fix\n2000000");
 }
+
+#[test]
+#[ignore = "needs unshare and mount"]
+fn a_full_disk_is_not_blamed_on_the_branch_and_pays_no_agent() {
+    if is_rerun_on(TMPFS) {
+        return;
+    }
+    let world = World::new();
+    world.worked("w", "echo $BOOP_PHASE >>$TEST_ROOT/phases; touch w");
+    let report = world
+        .boop("land w --fix --verify 'yes >big || { rm big; echo No space left on device; false; }'")
+        .json_exiting(3);
+    assert_eq!((&report["results"][0]["code"], &report["verify_runs"]), (&"disk-full".into(), &1.into()));
+    assert_has(&report["results"][0]["next_steps"], "cleanup --purge");
+    assert_eq!(world.read("../phases"), "work\n");
+}

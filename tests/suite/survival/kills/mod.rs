@@ -13,6 +13,7 @@
 
 mod agents;
 mod attempt;
+mod companion;
 mod dice;
 mod kill;
 mod oracle;

@@ -11,6 +11,8 @@ pub(super) struct Scenario {
 pub(super) struct Plan {
     /// Of `git boop`, split as a shell would.
     pub(super) arguments: &'static str,
+    /// Further commands that share the queue with it in each attempt. Only killing everything may stop them.
+    pub(super) companions: &'static [&'static str],
     pub(super) exit: Exit,
     pub(super) repeat: Repeat,
     /// Panics unless the command's job is done.
@@ -37,7 +39,11 @@ pub(super) enum Repeat {
 
 impl Plan {
     pub(super) fn new(arguments: &'static str, exit: Exit, assert_done: impl Fn(&World) + 'static) -> Plan {
-        Plan { arguments, exit, repeat: Repeat::Always, assert_done: Box::new(assert_done) }
+        Plan { arguments, companions: &[], exit, repeat: Repeat::Always, assert_done: Box::new(assert_done) }
+    }
+
+    pub(super) fn beside(self, companions: &'static [&'static str]) -> Plan {
+        Plan { companions, ..self }
     }
 
     pub(super) fn repeated(self, repeat: Repeat) -> Plan {

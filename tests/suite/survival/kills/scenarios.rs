@@ -18,6 +18,10 @@ pub(super) const ALL: &[Scenario] = &[
     Scenario { name: "land-fix-failing", set_up: land_with_failing_fixers },
     Scenario { name: "land-commit", set_up: land_and_commit },
     Scenario { name: "land-push", set_up: land_and_push },
+    Scenario { name: "land-shared", set_up: land_beside_others },
+    Scenario { name: "land-shared-push", set_up: push_beside_others },
+    Scenario { name: "land-lanes", set_up: land_in_lanes },
+    Scenario { name: "revert", set_up: revert },
     Scenario { name: "cleanup", set_up: cleanup },
     Scenario { name: "undo-cleanup", set_up: undo_cleanup },
     Scenario { name: "undo-land", set_up: |stage| undo_landing(stage, "land a b") },
@@ -122,6 +126,46 @@ fn land_and_push(stage: &mut Stage) -> Plan {
     Plan::new("land --all --push", Exit::NeedsPerson, |world| {
         assert_landed(world, &["a", "c"]);
         assert_eq!(world.sh(&format!("git -C {REMOTE} rev-parse main")), world.rev("main"), "the remote's target");
+    })
+}
+
+fn one_failing_among_four(stage: &Stage) {
+    stage.work_on(&[
+        Task::new("a", Committed),
+        Task::new("b", FailingCheck),
+        Task::new("c", Committed),
+        Task::new("d", Committed),
+    ]);
+}
+
+fn land_beside_others(stage: &mut Stage) -> Plan {
+    one_failing_among_four(stage);
+    Plan::new("land b a", Exit::NeedsPerson, |world| assert_landed(world, &["a", "c", "d"]))
+        .beside(&["land c", "land d"])
+}
+
+fn push_beside_others(stage: &mut Stage) -> Plan {
+    stage.add_remote();
+    one_failing_among_four(stage);
+    let assert_done = |world: &World| {
+        assert_landed(world, &["a", "c", "d"]);
+        assert_eq!(world.sh(&format!("git -C {REMOTE} rev-parse main")), world.rev("main"), "the remote's target");
+    };
+    Plan::new("land b a --push", Exit::NeedsPerson, assert_done).beside(&["land c --push", "land d --push"])
+}
+
+fn land_in_lanes(stage: &mut Stage) -> Plan {
+    one_failing_among_four(stage);
+    Plan::new("land --all --check-jobs 3", Exit::NeedsPerson, |world| assert_landed(world, &["a", "c", "d"]))
+}
+
+fn revert(stage: &mut Stage) -> Plan {
+    land_one_of_three(stage);
+    stage.world.boop("land a b").ok();
+    stage.undone.push(stage.world.rev("main"));
+    Plan::new("revert a", Exit::Success, |world| {
+        assert_landed(world, &["b", "earlier"]);
+        assert_eq!(world.sh("git log --format=%s --grep ^Revert"), "Revert a");
     })
 }
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::attempt::{Attempt, Threat};
+use super::companion;
 use super::dice::Dice;
 use super::kill::Kill;
 use super::oracle::{self, Rule, Violation};
@@ -68,7 +69,14 @@ impl Trial {
         let mut resumed = Vec::new();
         loop {
             let threat = span.filter(|_| self.kills().count() < MOST_KILLS).map(|span| self.next_threat(span));
+            // Who gets the turn, and who is served, depends on who comes first.
+            let start = |arguments: &&str| {
+                companion::start(world, arguments, span.unwrap_or_default().mul_f64(self.dice.fraction() / 8.0))
+            };
+            let companions: Vec<_> = plan.companions.iter().map(start).collect();
             let attempt = self.attempt(world, plan.arguments, threat);
+            let may_be_killed = threat.is_some_and(|threat| threat.kill == Kill::Everything);
+            companions.into_iter().for_each(|companion| companion::finish(companion, may_be_killed));
             let (killed_by, code, has_reported) = (attempt.killed_by(), attempt.code(), !attempt.stdout.is_empty());
             if let Some(kill) = killed_by {
                 if plan.repeat == Repeat::UnlessReported && has_reported {

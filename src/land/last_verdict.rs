@@ -1,0 +1,43 @@
+//! The queue's last word on each worktree, for `status`.
+
+use serde::{Deserialize, Serialize};
+
+use super::report::{LandCode, Outcome, Verdict};
+use crate::error::Result;
+use crate::git::{Branch, Oid};
+use crate::store::{Record, Store, document};
+
+/// `verdict.json` in the directory of a worktree's record.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LastVerdict {
+    tip: Oid,
+    target: Branch,
+    pub(crate) outcome: Outcome,
+    pub(crate) reason: Option<String>,
+    pub(crate) code: Option<LandCode>,
+}
+
+impl document::Document for LastVerdict {
+    const VERSION: u64 = 1;
+}
+
+impl LastVerdict {
+    /// One for a branch that never got into the queue is about its worktree at that moment, and is not stored.
+    pub(super) fn store(store: &Store, verdict: &Verdict) -> Result<()> {
+        let Some((record, tip)) = verdict.record.as_ref().zip(verdict.tip) else { return Ok(()) };
+        let (record_dir, Verdict { target, outcome, reason, code, .. }) =
+            (store.record_dir(record.name()), verdict.clone());
+        // Writing would bring back the directory of a worktree that has just been removed.
+        if outcome == Outcome::UpToDate || !record_dir.record().exists() {
+            return Ok(());
+        }
+        document::write_anew(&record_dir.verdict(), &LastVerdict { tip, target, outcome, reason, code })
+    }
+
+    /// The one for the worktree's present `tip` and target.
+    pub(crate) fn of(store: &Store, record: &Record, tip: Oid) -> Option<LastVerdict> {
+        let stored: LastVerdict =
+            store.reporter.warn_once_on_error(document::read(&store.record_dir(record.name()).verdict()))??;
+        Some(stored).filter(|stored| stored.tip == tip && stored.target == record.target)
+    }
+}

@@ -1,0 +1,121 @@
+//! `revert`: a commit that takes one earlier landing out, sent through the queue like a branch.
+
+use super::candidate::{Candidate, Submission};
+use super::pass::Pass;
+use super::report::{LandCode, LandResults, Outcome, Verdict};
+use super::request::LandRequest;
+use super::reverted::History;
+use crate::branch::resolve;
+use crate::error::{Kind, Result, bail};
+use crate::git::Branch;
+use crate::store::ledger::Landing;
+use crate::text::{self, ShownPath, quote};
+use crate::workspace::Workspace;
+
+/// git takes no shorter word for a commit.
+const SHORTEST_ID: usize = 4;
+
+pub(super) fn revert(workspace: &Workspace, request: &LandRequest, word: &str) -> Result<LandResults> {
+    let history = History::read(workspace)?;
+    let (target, landing) = find(workspace, request, &history, word)?;
+    let submission =
+        Submission { name: landing.name.clone(), branch: landing.branch.clone(), target: target.clone(), record: None };
+    // So repeating the command takes out nothing more.
+    let reversal = history.reversal_of(target, landing.commit)?;
+    let mut pass = Pass::new(workspace, request, None);
+    match reversal {
+        None => pass.submit(target, vec![(0, candidate(workspace, request, submission, landing)?)]),
+        Some(reversal) => {
+            if request.options.push {
+                pass.submit(target, Vec::new());
+            }
+            let verdict = submission
+                .verdict(Outcome::UpToDate)
+                .because(LandCode::Reverted, format!("{} has reverted it already", reversal.short()));
+            pass.add_known(Verdict { commit: Some(reversal).filter(|_| request.moves_targets()), ..verdict });
+        }
+    }
+    let mut results = pass.finish();
+    results.verdicts.iter_mut().for_each(|verdict| reword(verdict, word, landing));
+    Ok(results)
+}
+
+/// The last landing of the worktree or branch that `word` names, or else the one that made that commit.
+fn find<'a>(
+    workspace: &Workspace,
+    request: &LandRequest,
+    history: &'a History,
+    word: &str,
+) -> Result<&'a (Branch, Landing)> {
+    let is_on = |target: &Branch| request.into.as_ref().is_none_or(|into| into == target);
+    let is_named = |landing: &Landing| {
+        landing.reverts.is_none() && (landing.name == word || resolve::names_branch(word, &landing.branch))
+    };
+    let is_commit = |landing: &Landing| word.len() >= SHORTEST_ID && landing.commit.to_string().starts_with(word);
+    if let Some(found) = history.last(|target, landing| is_on(target) && is_named(landing))? {
+        return Ok(found);
+    }
+    let commit = workspace.repo.resolve(word).ok().flatten();
+    match history.last(|target, landing| is_on(target) && is_commit(landing) && Some(landing.commit) == commit)? {
+        Some(found) => Ok(found),
+        None => bail!(
+            Kind::NotFound
+                .because(format!("no target has a landing called '{}'", text::printable(word)))
+                .hint("give the worktree or branch that boop landed, or the commit that it became; `git revert` takes out any other")
+        ),
+    }
+}
+
+fn candidate(
+    workspace: &Workspace,
+    request: &LandRequest,
+    submission: Submission,
+    landing: &Landing,
+) -> Result<Candidate> {
+    let (repo, name) = (&workspace.repo, &landing.name);
+    let subject = request
+        .message
+        .clone()
+        .unwrap_or(format!("{} {name}", if landing.reverts.is_some() { "Bring back" } else { "Revert" }));
+    let message = format!(
+        "{}\n\nThis reverts commit {}, reversing\nchanges made to {}.\n",
+        subject.trim_end(),
+        landing.commit,
+        landing.onto
+    );
+    // Whatever the strategy was, this is all that the landing changed, backwards.
+    let tree = repo.commit(landing.onto)?.tree;
+    let tip = if request.moves_targets() {
+        repo.create_commit(tree, &[landing.commit], message.as_bytes(), None)?
+    } else {
+        repo.private_commit(tree, &[landing.commit], &message)?
+    };
+    let mut candidate = Candidate::new(workspace, request, &submission, (landing.commit, tip), None)?;
+    candidate.entrant.reverts = Some(landing.commit);
+    candidate.entrant.files =
+        repo.changed_paths(&[(landing.commit, tip)])?.concat().into_iter().map(ShownPath).collect();
+    Ok(candidate)
+}
+
+/// The queue's next steps are for a branch that can be worked on, and a revert has none.
+fn reword(verdict: &mut Verdict, word: &str, landing: &Landing) {
+    for step in verdict.next_steps.iter_mut().filter(|step| step.starts_with("git boop land ")) {
+        *step = step.replacen(&format!("land {}", quote(&verdict.name)), &format!("revert {}", quote(word)), 1);
+    }
+    if verdict.is_fixable() {
+        let (name, target) = (quote(format!("revert-{}", landing.commit.short())), quote(&verdict.target));
+        let there = format!("git boop worktree exec {name} --");
+        let change = format!("git diff --binary {} {}", landing.commit.short(), landing.onto.short());
+        let later = match text::list(&verdict.collided_with) {
+            none if none.is_empty() => none,
+            names => format!("revert what builds on it first, which may be {names}; or "),
+        };
+        verdict.next_steps = vec![
+            format!("# {later}take it out by hand"),
+            format!("git boop worktree add {name} --base {target}"),
+            format!("{change} | {there} git apply --3way"),
+            "# make that work in the new worktree, then".to_owned(),
+            format!("git boop land {name} --commit -m {}", quote(format!("Revert {}", landing.name))),
+        ];
+    }
+}

@@ -1,0 +1,78 @@
+//! Finding earlier landings on a target, and knowing which of them `revert` has taken out.
+
+use super::report::{LandCode, Outcome, Verdict};
+use crate::branch::base;
+use crate::error::Result;
+use crate::git::{Branch, Oid};
+use crate::store::ledger::Landing;
+use crate::workspace::Workspace;
+
+/// Every landing that was ever recorded, with its target.
+pub(super) struct History<'a> {
+    workspace: &'a Workspace,
+    landings: Vec<(Branch, Landing)>,
+}
+
+impl<'a> History<'a> {
+    pub(super) fn read(workspace: &'a Workspace) -> Result<History<'a>> {
+        Ok(History { workspace, landings: workspace.store.all_landings()? })
+    }
+
+    /// The last of the `wanted` landings that their targets still have.
+    pub(super) fn last(&self, is_wanted: impl Fn(&Branch, &Landing) -> bool) -> Result<Option<&(Branch, Landing)>> {
+        let (repo, mut last) = (&self.workspace.repo, None::<&(Branch, Landing)>);
+        for found @ (target, landing) in self.landings.iter().filter(|(target, landing)| is_wanted(target, landing)) {
+            let is_on_target = base::target_tip(self.workspace, target)?
+                .map_or(Ok(false), |tip| repo.contains(tip, landing.commit))?;
+            if is_on_target && !last.map_or(Ok(false), |(_, last)| repo.contains(last.commit, landing.commit))? {
+                last = Some(found);
+            }
+        }
+        Ok(last)
+    }
+
+    /// The commit that has taken the landing `commit` out of `target`, unless that was reverted in its turn.
+    pub(super) fn reversal_of(&self, target: &Branch, commit: Oid) -> Result<Option<Oid>> {
+        let Some((_, reversal)) = self.last(|on, landing| on == target && landing.reverts == Some(commit))? else {
+            return Ok(None);
+        };
+        Ok(self.reversal_of(target, reversal.commit)?.is_none().then_some(reversal.commit))
+    }
+}
+
+/// git takes reverted work for merged, and so does the queue. This says so, and how to bring that work back.
+pub(super) fn mention(workspace: &Workspace, verdict: &mut Verdict) -> Result<()> {
+    if verdict.tip.is_none() || !workspace.store.was_reverted(&verdict.branch) {
+        return Ok(());
+    }
+    let history = History::read(workspace)?;
+    let is_its = |target: &Branch, landing: &Landing| *target == verdict.target && landing.branch == verdict.branch;
+    let last_reversal = history.last(|target, landing| is_its(target, landing) && landing.reverts.is_some())?;
+    let Some(landed) = history.last(|target, landing| {
+        is_its(target, landing)
+            && landing.reverts.is_none()
+            && last_reversal.is_some_and(|(_, it)| it.reverts == Some(landing.commit))
+    })?
+    else {
+        return Ok(());
+    };
+    let is_in_branch = verdict.tip.map_or(Ok(false), |tip| workspace.repo.contains(tip, landed.1.tip))?;
+    let Some(reversal) = history.reversal_of(&verdict.target, landed.1.commit)?.filter(|_| is_in_branch) else {
+        return Ok(());
+    };
+    let (reversal, target) = (reversal.short(), &verdict.target);
+    if verdict.outcome == Outcome::UpToDate {
+        let reason = format!("it has landed on {target}, and {reversal} has reverted it");
+        *verdict = verdict
+            .clone()
+            .because(LandCode::Reverted, reason)
+            .then("# to bring it back")
+            .then(format!("git boop revert {reversal}"));
+    } else {
+        workspace.reporter.warn(format!(
+            "{}: its earlier work was reverted on {target}, and does not land again; `git boop revert {reversal}` brings it back",
+            verdict.name
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! `revert`, and a history that stays readable.
+
+use super::{assert_settled, branch, branches_adding, extend, follow, land_one, outcomes};
+use crate::support::{World, assert_has};
+
+#[test]
+fn a_branch_that_has_merged_the_target_does_not_take_landings_off_its_first_parent_line() {
+    let world = World::new();
+    branches_adding(&world, "a b");
+    world.boop("land a").ok();
+    extend(&world, "b", "git merge -q --no-edit main");
+    world.boop("land b").ok();
+    assert_eq!(world.sh("git log --first-parent --format=%s -2"), "Merge branch 'b' into main\nAdd a");
+    assert_eq!(world.rev("main^{tree}"), world.rev("refs/heads/b^{tree}"));
+}
+
+#[test]
+fn any_landing_comes_out_whole_under_every_strategy_and_undo_puts_it_back() {
+    for (strategy, name, left) in
+        [("merge", "a", "b c"), ("merge", "b", "a a2 c"), ("squash", "a", "b c"), ("rebase", "a", "b c")]
+    {
+        let world = World::new();
+        branches_adding(&world, "a b c");
+        extend(&world, "a", "touch a2");
+        world.boop(&format!("land a b c --cleanup --strategy {strategy}")).ok();
+        let before = world.rev("main");
+        let report = world.boop(&format!("revert {name} --verify 'echo $(ls) >$TEST_ROOT/checked'")).json();
+        assert_eq!(outcomes(&report), ["landed"]);
+        assert_eq!([world.sh("echo $(ls)"), world.sh("cat ../checked")], [0, 1].map(|_| format!("README {left}")));
+        assert_eq!(
+            (world.sh("git log -1 --format='%s, %an'"), world.rev("main^")),
+            (format!("Revert {name}, Tester"), before.clone())
+        );
+        assert_has(world.boop("undo").ok().stdout, &format!("the revert of {name}"));
+        assert_eq!(world.rev("main"), before);
+        assert_settled(&world);
+    }
+}
+
+#[test]
+fn repeating_it_takes_out_nothing_more_and_reverting_the_revert_brings_the_work_back() {
+    let world = World::new();
+    branches_adding(&world, "a");
+    world.boop("land a --strategy squash").ok();
+    extend(&world, "a", "touch more");
+    world.sh("git boop land a; git boop cleanup --purge");
+    assert_has(world.boop("revert a -n").ok().stdout, "would-revert");
+    world.boop("revert a -m 'Too early'").ok();
+    assert_has(world.boop("revert a").ok().stdout, "has reverted it already");
+    assert_eq!(world.sh("git log -1 --format=%s; echo $(ls)"), "Too early\nREADME a");
+
+    let result = land_one(&world, "a", 0, "up-to-date");
+    assert_eq!(result["code"], "reverted");
+    follow(&world, &result, "");
+    assert_eq!(world.sh("echo $(ls)"), "README a more");
+    assert!(land_one(&world, "a", 0, "up-to-date")["code"].is_null());
+    assert_has(world.boop("status --events").ok().stdout, r#""state":"reverted""#);
+}
+
+#[test]
+fn a_revert_that_breaks_the_check_or_conflicts_moves_nothing_and_its_steps_work() {
+    let world = World::new();
+    branches_adding(&world, "library");
+    world.boop("land library").ok();
+    branch(&world, "user", "touch user");
+    world.boop("land user").ok();
+    let before = world.rev("main");
+    let report = world.boop("revert library --verify '[ ! -e user ] || [ -e library ]'").json_exiting(3);
+    assert_eq!((outcomes(&report), world.rev("main")), (vec!["verify-failed".to_owned()], before));
+    assert_has(&report["results"][0]["next_steps"][0], "which may be user");
+    follow(&world, &report["results"][0], "");
+    assert_eq!(world.sh("echo $(ls)"), "README user");
+
+    world.commit("user", "edited\n");
+    assert_eq!(outcomes(&world.boop("revert user").json_exiting(3)), ["conflict"]);
+}
+
+#[test]
+fn a_pushed_landing_is_reverted_on_the_remote() {
+    let world = World::with_origin();
+    branches_adding(&world, "a");
+    world.boop("land a --push").ok();
+    world.boop("undo").fails(1, "git boop revert a");
+    world.boop("revert a --push").ok();
+    assert_eq!(world.sh("git -C ../origin.git ls-tree --name-only main"), ".gitignore\nREADME");
+}
+
+#[test]
+fn what_never_landed_or_was_undone_is_not_found() {
+    let world = World::new();
+    branches_adding(&world, "a");
+    world.boop("revert a").fails(1, "no target has a landing called 'a'");
+    world.sh("git boop land a; git boop undo");
+    world.boop("revert a").fails(1, "no target has a landing called 'a'");
+    world.boop("revert").arg(world.rev("main")).fails(1, "`git revert` takes out any other");
+}
