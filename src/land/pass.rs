@@ -145,7 +145,9 @@ impl<'a> Pass<'a> {
     fn take(&mut self, mut verdicts: Vec<(usize, Verdict)>) {
         let Workspace { store, reporter, .. } = self.workspace;
         for (_, verdict) in &mut verdicts {
-            reporter.warn_once_on_error(reverted::mention(self.workspace, verdict));
+            if !self.request.is_revert() {
+                reporter.warn_once_on_error(reverted::mention(self.workspace, verdict));
+            }
             if verdict.outcome == Outcome::Landed {
                 let change = if self.request.is_revert() { StateChange::Reverted } else { StateChange::Landed };
                 store.log_event(&verdict.name, change, None);

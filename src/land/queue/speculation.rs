@@ -8,11 +8,15 @@ use crate::land::evaluate::chain::{Chains, Link};
 use crate::land::evaluate::check::WantedRun;
 use crate::land::search::suspects::NamedFiles;
 use crate::land::search::{Lookup, Search, Step};
+use crate::store::ledger::Landing;
 use crate::text;
 
 /// The names of the entrants that gave a commit.
 pub(super) fn names(links: &[Link]) -> String {
-    text::list(links.iter().filter_map(Link::landing).map(|landing| &landing.name))
+    let name = |landing: &Landing| {
+        format!("{}{}", if landing.reverts.is_some() { "the revert of " } else { "" }, landing.name)
+    };
+    text::list(links.iter().filter_map(Link::landing).map(name))
 }
 
 /// The entrants among `links` that change a file which the failing run's output names.
