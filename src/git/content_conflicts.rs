@@ -61,7 +61,32 @@ impl Merger<'_> {
     }
 }
 
+/// `ours` without the one run of lines that `theirs` has removed from `base`, if `ours` has that exactly once.
+fn without_removed([base, ours, theirs]: [&[u8]; 3]) -> Option<Vec<u8>> {
+    let [base, mut ours, theirs] =
+        [base, ours, theirs].map(|text| Vec::from_iter(text.split_inclusive(|&byte| byte == b'\n')));
+    let start = base.iter().zip(&theirs).take_while(|(one, other)| one == other).count();
+    let length = base
+        .len()
+        .checked_sub(theirs.len())
+        .filter(|&length| length > 0 && base[start + length..] == theirs[start..])?;
+    let places = ours.windows(length).enumerate().filter(|(_, lines)| *lines == &base[start..start + length]);
+    let &[place] = places.map(|(place, _)| place).collect::<Vec<_>>().as_slice() else { return None };
+    ours.drain(place..place + length);
+    Some(ours.concat())
+}
+
 impl Repo {
+    /// Our file, less the lines that their side has removed. `None` if that side did more, or their place is unclear.
+    pub(crate) fn without_removed_lines(&self, conflict: &ContentConflict) -> Result<Option<TreeEntry>> {
+        let Some(base) = conflict.base else { return Ok(None) };
+        let (base, ours, theirs) =
+            (self.content_of(base)?, self.content_of(conflict.ours)?, self.content_of(conflict.theirs)?);
+        without_removed([&base, &ours, &theirs])
+            .map(|content| self.entry_with_content(conflict.ours, &content))
+            .transpose()
+    }
+
     /// The file with the changes of both sides. `None` if it is no text.
     pub(crate) fn merge_lines(&self, conflict: &ContentConflict, keep: Keep) -> Result<Option<TreeEntry>> {
         let scratch = files::scratch_directory()?;

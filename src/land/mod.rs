@@ -36,4 +36,4 @@ pub(crate) use evaluate::{check_log, check_run};
 pub(crate) use last_verdict::LastVerdict;
 pub(crate) use pipeline::land;
 pub(crate) use report::{LandCode, LandResults, Outcome, Verdict};
-pub(crate) use request::{LandMode, LandOptions, LandRequest, Selection};
+pub(crate) use request::{LandMode, LandOptions, LandRequest, Selection, TrustedPasses};

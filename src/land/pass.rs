@@ -41,7 +41,11 @@ pub(super) fn through_queue(workspace: &Workspace, request: &LandRequest, tell: 
         pass.submit(&select::default_target(workspace, request)?, Vec::new());
     }
     while !waiting.is_empty() {
-        pass.admit_and_submit(next_wave(request, &mut waiting))?;
+        let wave = next_wave(request, &mut waiting);
+        pass.admit_and_submit(wave.clone())?;
+        if request.moves_targets() && tell.is_none() {
+            waiting.splice(0..0, pass.follow_stacks(wave)?);
+        }
         for (_, submission) in &mut waiting {
             submission.follow_record(workspace, request)?;
         }
@@ -99,6 +103,27 @@ impl<'a> Pass<'a> {
             self.submit(&target, candidates);
         }
         Ok(())
+    }
+
+    /// Moves the children of parents that were merged by other means. Gives the children in `wave` that have to go
+    /// again, as their parent landed while they waited, and left them behind on its branch.
+    fn follow_stacks(&mut self, wave: Vec<(usize, Submission)>) -> Result<Vec<(usize, Submission)>> {
+        let records = self.workspace.store.records()?;
+        let mut again = Vec::new();
+        for (position, submission) in wave.into_iter().filter(|_| self.request.into.is_none()) {
+            let record = records.iter().find(|record| record.branch == submission.branch);
+            let index = self.verdicts.iter().position(|(at, verdict)| *at == position && verdict.is_on_target());
+            let Some((record, index)) = record.zip(index) else { continue };
+            if record.target != submission.target {
+                self.verdicts.remove(index);
+                again.push((position, submission));
+            } else if let Verdict { outcome: Outcome::UpToDate, code: None, commit: Some(commit), .. } =
+                self.verdicts[index].1
+            {
+                stack::follow(self.workspace, &records, record, commit)?;
+            }
+        }
+        Ok(again)
     }
 
     /// The queue has a thread of its own, so that a slow hook or listener here does not hold it up.

@@ -1,12 +1,12 @@
 //! `land --pre-push`: judging what `git push` is about to send.
 
 use std::collections::HashSet;
-use std::time::SystemTime;
 
 use super::evaluate::check::Checker;
 use super::evaluate::seeded::Additions;
 use super::report::{LandCode, LandResults, Outcome, Verdict};
 use super::request::LandOptions;
+use super::request::TrustedPasses;
 use crate::branch::base;
 use crate::config::TrustScope;
 use crate::error::{Kind, Result, bail};
@@ -77,7 +77,7 @@ pub(crate) fn judge(
         } else if targets.contains(&branch) {
             options.require_trust(&workspace.config)?;
             let checker = Checker::new(workspace, options.check(&workspace.config), options, target, None);
-            let mut checker = checker.trusting_passes_since(Some(SystemTime::UNIX_EPOCH));
+            let mut checker = checker.trusting(TrustedPasses::All);
             if checker.is_active() {
                 workspace.config.require_trust(TrustScope::Worktree)?;
             }

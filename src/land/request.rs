@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
-use std::time::SystemTime;
 
 use crate::config::CheckJobs;
 use crate::config::Retries;
@@ -33,6 +32,14 @@ pub(crate) enum LandMode {
     /// `--verify-only`
     MergeAndCheck,
     Land,
+}
+
+/// Which earlier passes of a tree save it a run of the check.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum TrustedPasses {
+    None,
+    OfThisProcess,
+    All,
 }
 
 /// What `land`, `run` and `loop` all say about landing. Each value that is given outranks the configuration.
@@ -93,8 +100,7 @@ pub(crate) struct LandRequest {
     pub(crate) task_agents: HashMap<Name, String>,
     /// The entry of the ledger that records the landings.
     pub(crate) entry: EntryId,
-    /// A tree that has passed the check since then is not checked again.
-    pub(crate) trusts_passes_since: Option<SystemTime>,
+    pub(crate) trusted_passes: TrustedPasses,
 }
 
 impl LandRequest {
@@ -111,7 +117,7 @@ impl LandRequest {
             options,
             task_agents: HashMap::new(),
             entry: EntryId::random(),
-            trusts_passes_since: None,
+            trusted_passes: TrustedPasses::None,
         }
     }
 

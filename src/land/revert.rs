@@ -12,9 +12,6 @@ use crate::store::ledger::Landing;
 use crate::text::{self, ShownPath, quote};
 use crate::workspace::Workspace;
 
-/// git takes no shorter word for a commit.
-const SHORTEST_ID: usize = 4;
-
 pub(super) fn revert(workspace: &Workspace, request: &LandRequest, word: &str) -> Result<LandResults> {
     let history = History::read(workspace)?;
     let (target, landing) = find(workspace, request, &history, word)?;
@@ -40,30 +37,38 @@ pub(super) fn revert(workspace: &Workspace, request: &LandRequest, word: &str) -
     Ok(results)
 }
 
-/// The last landing of the worktree or branch that `word` names, or else the one that made that commit.
+/// The last landing of the worktree or branch that `word` names, or else the one that made that commit. With it comes
+/// the target to take it out of.
 fn find<'a>(
     workspace: &Workspace,
     request: &LandRequest,
     history: &'a History,
     word: &str,
-) -> Result<&'a (Branch, Landing)> {
-    let is_on = |target: &Branch| request.into.as_ref().is_none_or(|into| into == target);
+) -> Result<(&'a Branch, &'a Landing)> {
+    let commit = workspace.repo.resolve(word).ok().flatten().filter(|commit| commit.to_string().starts_with(word));
     let is_named = |landing: &Landing| {
         landing.reverts.is_none() && (landing.name == word || resolve::names_branch(word, &landing.branch))
     };
-    let is_commit = |landing: &Landing| word.len() >= SHORTEST_ID && landing.commit.to_string().starts_with(word);
-    if let Some(found) = history.last(|target, landing| is_on(target) && is_named(landing))? {
-        return Ok(found);
+    let is_on_given = |target: &Branch| request.into.as_ref().is_none_or(|into| into == target);
+    let candidates = [
+        history.last(|target, landing| is_on_given(target) && is_named(landing))?,
+        history.last(|_, landing| is_named(landing))?,
+        history.last(|_, landing| Some(landing.commit) == commit)?,
+    ];
+    let records = workspace.store.records()?;
+    for found in candidates.into_iter().flatten() {
+        let mut targets = history.targets_with(found)?;
+        targets.retain(|target| is_on_given(target));
+        // A child that went along with its parent is wanted out of where that landed.
+        let is_final =
+            |target: &&&Branch| !records.iter().any(|record| record.owns_branch && record.branch == ***target);
+        if let Some(target) = targets.iter().find(is_final).or(targets.last()) {
+            return Ok((target, &found.1));
+        }
     }
-    let commit = workspace.repo.resolve(word).ok().flatten();
-    match history.last(|target, landing| is_on(target) && is_commit(landing) && Some(landing.commit) == commit)? {
-        Some(found) => Ok(found),
-        None => bail!(
-            Kind::NotFound
-                .because(format!("no target has a landing called '{}'", text::printable(word)))
-                .hint("give the worktree or branch that boop landed, or the commit that it became; `git revert` takes out any other")
-        ),
-    }
+    let hint =
+        "give the worktree or branch that boop landed, or the commit that it became; `git revert` takes out any other";
+    bail!(Kind::NotFound.because(format!("no target has a landing called '{}'", text::printable(word))).hint(hint))
 }
 
 fn candidate(

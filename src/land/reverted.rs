@@ -18,17 +18,38 @@ impl<'a> History<'a> {
         Ok(History { workspace, landings: workspace.store.all_landings()? })
     }
 
-    /// The last of the `wanted` landings that their targets still have.
+    /// The last of the `wanted` landings that a target still has.
     pub(super) fn last(&self, is_wanted: impl Fn(&Branch, &Landing) -> bool) -> Result<Option<&(Branch, Landing)>> {
-        let (repo, mut last) = (&self.workspace.repo, None::<&(Branch, Landing)>);
-        for found @ (target, landing) in self.landings.iter().filter(|(target, landing)| is_wanted(target, landing)) {
-            let is_on_target = base::target_tip(self.workspace, target)?
-                .map_or(Ok(false), |tip| repo.contains(tip, landing.commit))?;
-            if is_on_target && !last.map_or(Ok(false), |(_, last)| repo.contains(last.commit, landing.commit))? {
+        let mut last = None::<&(Branch, Landing)>;
+        for found @ (_, landing) in self.landings.iter().filter(|(target, landing)| is_wanted(target, landing)) {
+            let is_earlier =
+                last.map_or(Ok(false), |(_, last)| self.workspace.repo.contains(last.commit, landing.commit))?;
+            if !is_earlier && !self.targets_with(found)?.is_empty() {
                 last = Some(found);
             }
         }
         Ok(last)
+    }
+
+    /// The branches that have the landing now: its own target, and then those on which that has landed with it.
+    pub(super) fn targets_with<'h>(&'h self, found: &'h (Branch, Landing)) -> Result<Vec<&'h Branch>> {
+        let (repo, mut carriers, mut targets) = (&self.workspace.repo, vec![found], Vec::new());
+        let mut next = 0;
+        while let Some((target, landing)) = carriers.get(next).copied() {
+            next += 1;
+            if base::target_tip(self.workspace, target)?.map_or(Ok(false), |tip| repo.contains(tip, landing.commit))? {
+                targets.push(target);
+            }
+            for other in self.landings.iter().filter(|(_, other)| other.branch == *target && other.reverts.is_none()) {
+                if !carriers.contains(&other)
+                    && repo.has_commit(other.1.tip)
+                    && repo.contains(other.1.tip, landing.commit)?
+                {
+                    carriers.push(other);
+                }
+            }
+        }
+        Ok(targets)
     }
 
     /// The commit that has taken the landing `commit` out of `target`, unless that was reverted in its turn.

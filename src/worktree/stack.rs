@@ -37,14 +37,24 @@ fn retarget(workspace: &Workspace, child: &Record, target: &Branch) -> Result<()
 pub(crate) fn move_children(workspace: &Workspace, step: &Move) -> Result<()> {
     let records = workspace.store.records()?;
     for landing in step.landings.iter().filter(|landing| landing.reverts.is_none()) {
-        let Some(parent) = records.iter().find(|record| record.branch == landing.branch) else { continue };
-        for child in records.iter().filter(|child| is_child_of(child, parent) && child.branch != step.target) {
-            let file = workspace.store.record_dir(child.name()).former_target();
-            let mut former: FormerTargets = document::read(&file)?.unwrap_or_default();
-            former.targets.push((parent.branch.clone(), landing.commit));
-            document::write(&file, &former)?;
-            retarget(workspace, child, &step.target)?;
+        // A landing with `--into`, as for a backport, is not the one that the children wait for.
+        if let Some(parent) =
+            records.iter().find(|record| record.branch == landing.branch && record.target == step.target)
+        {
+            follow(workspace, &records, parent, landing.commit)?;
         }
+    }
+    Ok(())
+}
+
+/// Sends the parent's children among `records` to its target, which has its work as of `commit`.
+pub(crate) fn follow(workspace: &Workspace, records: &[Record], parent: &Record, commit: Oid) -> Result<()> {
+    for child in records.iter().filter(|child| is_child_of(child, parent) && child.branch != parent.target) {
+        let file = workspace.store.record_dir(child.name()).former_target();
+        let mut former: FormerTargets = document::read(&file)?.unwrap_or_default();
+        former.targets.push((parent.branch.clone(), commit));
+        document::write(&file, &former)?;
+        retarget(workspace, child, &parent.target)?;
     }
     Ok(())
 }

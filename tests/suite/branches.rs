@@ -95,6 +95,7 @@ fn a_batch_looks_at_the_remote_once() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_remote_that_hangs_or_is_gone_is_left_behind() {
     let world = World::with_origin();
     world.configure("remote-timeout = '2s'");

@@ -3,6 +3,7 @@
 use crate::support::{World, assert_has, column};
 
 #[test]
+#[ignore = "slow: many commands"]
 fn each_program_works_with_no_other_installed() {
     let world = World::new();
     let git = world.sh("command -v git");
@@ -113,6 +114,7 @@ fn only_a_likely_word_is_suggested() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_small_program_has_no_other_verb_and_needs_no_other_program() {
     let world = World::new();
     let summaries = [

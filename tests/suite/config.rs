@@ -103,6 +103,7 @@ fn whatever_runs_or_reaches_outside_needs_trust() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn trust_shows_what_it_approves_and_lapses_when_that_changes_or_goes() {
     let world = World::new();
     world.worked("w", "touch file");

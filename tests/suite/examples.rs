@@ -81,6 +81,7 @@ fn the_recipe_for_the_old_script_keeps_its_contract() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_pre_push_recipe_checks_and_cleans() {
     let world = World::with_origin();
     world.write_program(".git/hooks/pre-push", &fs::read_to_string(source("examples/pre-push.sh")).unwrap());

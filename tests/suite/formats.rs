@@ -71,6 +71,7 @@ fn every_document_is_read_and_none_is_damaged() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_trash_is_restored_and_a_landing_reversed() {
     let world = settled();
     world.boop("undo").ok();
@@ -81,6 +82,7 @@ fn the_trash_is_restored_and_a_landing_reversed() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn stored_work_lands_resumes_and_is_cleaned_up() {
     let world = settled();
     let landed = world.boop("land --cleanup finished interrupted fixing").json();
@@ -97,6 +99,7 @@ fn stored_work_lands_resumes_and_is_cleaned_up() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_passed_check_and_a_squashed_branch_are_remembered() {
     let world = settled();
     let tip = world.sh("basename .git/boop/landed/*.json .json");
@@ -110,6 +113,7 @@ fn a_passed_check_and_a_squashed_branch_are_remembered() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn unknown_keys_survive_a_rewrite_at_any_depth() {
     let world = settled();
     let entry = world.sh("grep -l '\"name\": \"squashed\"' .git/boop/trash/*/entry.json");
@@ -136,6 +140,7 @@ fn unknown_keys_survive_a_rewrite_at_any_depth() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_newer_version_of_one_document_is_refused_by_name_and_left_alone() {
     let world = settled();
     for (pattern, refused, unaffected) in

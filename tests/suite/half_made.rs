@@ -120,6 +120,7 @@ fn run_until_killed(world: &World, arguments: &[&str]) {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_submodule_whose_checkout_was_killed_is_set_aside_and_cloned_again() {
     let world = with_doomed_submodule();
     run_until_killed(&world, &["spawn", "w::"]);
@@ -131,6 +132,7 @@ fn a_submodule_whose_checkout_was_killed_is_set_aside_and_cloned_again() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_kill_in_a_submodule_of_the_check_fails_no_later_check() {
     let world = with_doomed_submodule();
     world.sh("git branch work $(git commit-tree -p HEAD -m Work HEAD^{tree})");

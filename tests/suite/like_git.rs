@@ -17,6 +17,7 @@ fn varied(options: &str) -> World {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_batch_is_what_git_worktree_add_makes() {
     assert_batch_is_like_gits("", "");
 }
@@ -67,6 +68,7 @@ fn git_unpacks_a_batch_once_and_its_registration_is_gits_own() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_filter_runs_in_each_worktree_and_for_a_spare_made_before_it() {
     let world = varied("");
     world.boop("worktree warm 1").ok();

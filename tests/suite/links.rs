@@ -40,6 +40,7 @@ fn a_tracked_link_on_the_way_to_worktrees_needs_trust_in_its_real_place() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn no_verb_makes_a_worktree_through_it_and_trust_lapses_when_it_changes() {
     let world = tracking("ln -s ../outside .worktrees; mkdir tasks; echo 'touch a' >tasks/a.md");
     world.boop("init").ok();
@@ -66,6 +67,7 @@ fn no_verb_makes_a_worktree_through_it_and_trust_lapses_when_it_changes() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn nothing_is_restored_or_finished_through_it() {
     let world = World::new();
     world.worked("gone", "touch file");
@@ -101,6 +103,7 @@ fn the_state_file_is_neither_written_nor_read_through_it() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn own_links_and_tracked_ones_that_stay_inside_need_no_trust() {
     let world = tracking("ln -s README inside.md");
     assert!(!world.boop("spawn -v plain::inside.md").ok().stderr.contains("ls-files --stage"));

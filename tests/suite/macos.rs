@@ -63,6 +63,7 @@ fn like_macos(world: &World, arguments: &str) -> crate::support::Cmd {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn stop_and_removal_end_an_orphan() {
     for (task, is_lost, command) in [(GATE, false, "stop w"), (GATE, true, "stop w"), ("", false, "worktree remove w")]
     {

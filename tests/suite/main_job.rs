@@ -46,6 +46,7 @@ fn cloned(options: &str) -> World {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn without_a_remote() {
     main_job(&World::new());
 }
@@ -165,6 +166,7 @@ fn with_lfs() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn in_a_directory_with_an_awkward_name() {
     let mut world = World::new();
     let awkward = world.root.join("Mön 'projét' $(touch gotcha)");

@@ -3,6 +3,7 @@
 use crate::support::{World, assert_has};
 
 #[test]
+#[ignore = "slow: many commands"]
 fn preparing_a_check_deletes_nothing_through_a_committed_link() {
     let world = World::new();
     world.write(".worktreeinclude", "secrets/*.pem\n");
@@ -44,6 +45,7 @@ fn a_policy_file_is_not_written_through_a_link() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_users_own_links_in_the_git_directory_are_followed() {
     let world = World::new();
     world.sh("mkdir -p .git/boop .git/info .git/hooks

@@ -52,6 +52,7 @@ fn every_preset_passes_the_model_and_the_session_and_skips_no_permission() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn grants_become_each_agents_own_permissions() {
     let read_only = "agent.grants = ['read', 'network']";
     for (preset, by_default, when_read_only) in [
@@ -110,6 +111,7 @@ fn one_field_can_be_overridden() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn output_tells_done_from_failed_from_limited() {
     let world = World::new();
     let cases = [

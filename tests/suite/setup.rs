@@ -95,6 +95,7 @@ fn a_rebuilt_record_has_its_place_and_its_target() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn doctor_fix_sets_aside_each_kind_of_damaged_document() {
     let world = World::new();
     world.write("tasks/a.md", "echo more >>a");

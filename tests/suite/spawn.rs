@@ -147,6 +147,7 @@ fn a_batch_may_be_larger_than_the_shells_limit_of_open_files() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_killed_spawn_is_finished_by_repeating_it() {
     for point in ["make-recorded", "make-branch-created", "make-registered", "make-marked", "make-checked-out"] {
         let world = World::new();

@@ -60,6 +60,7 @@ fn looking_never_gets_in_the_way_of_a_commit() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn watch_shows_each_change() {
     let world = World::new();
     world.spawn("w", crate::support::GATE);

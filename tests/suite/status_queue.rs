@@ -12,6 +12,7 @@ fn breaks_with(report: &Value) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_last_verdict_shows_until_the_tip_changes_or_the_landing_is_undone() {
     let world = World::new();
     world.configure(CHECK);

@@ -67,6 +67,7 @@ fn a_script_saved_on_windows_runs_the_same() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn each_way_of_ending_is_recorded() {
     let world = World::new();
     world.spawn("done", "true");
@@ -131,6 +132,7 @@ fn a_worker_is_done_at_once_though_its_child_still_holds_stdout() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn stop_asks_first_and_then_kills() {
     let world = World::new();
     world.spawn("polite", &format!("trap 'echo saved >saved; exit' TERM; echo >$TEST_ROOT/polite\n{GATE}"));

@@ -12,6 +12,7 @@ use crate::land::candidate::{Admitted, Candidate, Submission};
 use crate::land::next_steps;
 use crate::land::report::{LandCode, Outcome, Verdict};
 use crate::land::request::LandRequest;
+use crate::store::Lock;
 use crate::store::{CreationStage, State};
 use crate::text::ShownPath;
 use crate::text::{self, quote};
@@ -32,7 +33,9 @@ pub(crate) fn admit_all(
         admit(workspace, request, &submission, in_use.get(&submission.branch))
             .unwrap_or_else(|error| Err(Box::new(submission.verdict(Outcome::Refused).due_to(LandCode::Error, &error))))
     };
+    let locks = uncommitted::lock_all(workspace, request, &submissions)?;
     let mut admitted: Vec<_> = submissions.into_par_iter().map(admit).collect();
+    locks.into_iter().for_each(Lock::delete);
     seeded::refuse(workspace, request, &mut admitted)?;
     judge_changes(workspace, request, &mut admitted)?;
     Ok(admitted)

@@ -1,8 +1,9 @@
 //! The runs of the check for one target: starting them, and remembering how each commit did.
 
 use std::collections::{HashMap, HashSet};
+use std::fs;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::check_run;
 use super::lanes::{self, Lanes, Run};
@@ -12,6 +13,8 @@ use crate::files::{self, Access};
 use crate::git::{Branch, Oid};
 use crate::land::report::FailedCheck;
 use crate::land::request::LandOptions;
+use crate::land::request::TrustedPasses;
+use crate::process;
 use crate::store::Turn;
 use crate::text;
 use crate::workspace::Workspace;
@@ -42,8 +45,8 @@ pub(crate) struct Checker<'a> {
     line: Option<&'a str>,
     retries: usize,
     pub(crate) jobs: usize,
-    /// A pass of the same tree in another command counts, if it was made since then.
-    trusts_passes_since: Option<SystemTime>,
+    target: &'a Branch,
+    trusted: TrustedPasses,
     lanes: Lanes<'a>,
     /// Oldest first.
     results: HashMap<Oid, Vec<Run>>,
@@ -66,7 +69,8 @@ impl<'a> Checker<'a> {
             retries: options.retries(&workspace.config),
             jobs: options.check_jobs(&workspace.config),
             // In the hook of a `land --push`, the check has only just run.
-            trusts_passes_since: workspace.store.is_within_turn_of(target).then_some(SystemTime::UNIX_EPOCH),
+            trusted: if workspace.store.is_within_turn_of(target) { TrustedPasses::All } else { TrustedPasses::None },
+            target,
             lanes: Lanes::new(workspace, target, turn.is_some()),
             results: HashMap::new(),
             renewed: None,
@@ -74,9 +78,14 @@ impl<'a> Checker<'a> {
         }
     }
 
-    pub(crate) fn trusting_passes_since(mut self, time: Option<SystemTime>) -> Checker<'a> {
-        self.trusts_passes_since = self.trusts_passes_since.or(time);
+    pub(crate) fn trusting(mut self, passes: TrustedPasses) -> Checker<'a> {
+        self.trusted = self.trusted.max(passes);
         self
+    }
+
+    /// What a pass's file holds. One process has one environment, so its passes for one target are alike.
+    fn signature(&self) -> String {
+        format!("{} {}", *process::gits::THIS_STARTER, self.target)
     }
 
     pub(crate) fn is_active(&self) -> bool {
@@ -86,12 +95,13 @@ impl<'a> Checker<'a> {
     /// The commit's runs, oldest first. A pass that is trusted counts as one.
     pub(crate) fn runs_of(&mut self, commit: Oid) -> Result<&[Run]> {
         if !self.results.contains_key(&commit) {
-            let has_passed = match self.trusts_passes_since {
+            let has_passed = match self.trusted {
                 _ if !self.is_active() => true,
-                Some(since) => {
-                    self.marker("v", commit)?.metadata().and_then(|it| it.modified()).is_ok_and(|time| time >= since)
+                TrustedPasses::None => false,
+                TrustedPasses::OfThisProcess => {
+                    fs::read_to_string(self.marker("v", commit)?).is_ok_and(|it| it == self.signature())
                 }
-                None => false,
+                TrustedPasses::All => self.marker("v", commit)?.exists(),
             };
             let pass = Run { lane: 0, reuse: Reuse::IgnoredFiles, failure: None, full_disk: None };
             self.results.insert(commit, Vec::from_iter(has_passed.then_some(pass)));
@@ -179,7 +189,7 @@ impl<'a> Checker<'a> {
         let (passed, failed_afresh) = (self.marker("v", commit)?, self.marker("failed-v", commit)?);
         let is_second_look = run.reuse == Reuse::Nothing && !self.runs_of(commit)?.is_empty();
         if run.failure.is_none() {
-            files::replace(&passed, b"", Access::Private)?;
+            files::replace(&passed, self.signature().as_bytes(), Access::Private)?;
             files::remove(&failed_afresh)?;
         } else {
             files::remove(&passed)?;

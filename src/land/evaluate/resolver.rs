@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::check_run::{self, CheckRun};
 use crate::config::Resolution;
 use crate::error::Result;
+use crate::error::{Kind, Obstacle, bail};
 use crate::git::{Branch, Checkout, ContentConflict, Keep, MergeResult, Merger, Oid};
 use crate::land::resolve_rules::ResolveRules;
 use crate::text;
@@ -24,6 +25,8 @@ pub(crate) struct Resolver<'a> {
     runs_commands: bool,
     /// What the commands made of each tree, or `None` where one failed.
     regenerated: HashMap<Oid, Option<Oid>>,
+    /// The merge takes a landing out, and a union would keep its lines.
+    pub(super) is_reverting: bool,
     /// The files that have been settled since this was last taken.
     pub(super) resolved: Vec<PathBuf>,
 }
@@ -38,6 +41,7 @@ impl<'a> Resolver<'a> {
             rules,
             runs_commands,
             regenerated: HashMap::new(),
+            is_reverting: false,
             resolved: Vec::new(),
         })
     }
@@ -61,6 +65,7 @@ impl<'a> Resolver<'a> {
         let (mut edits, mut commands) = (Vec::new(), IndexMap::<&str, Vec<_>>::new());
         for conflict in conflicts {
             let entry = match self.rules.find(&conflict.path) {
+                Some(Resolution::ByLines(_)) if self.is_reverting => repo.without_removed_lines(&conflict)?,
                 Some(Resolution::ByLines(_)) => repo.merge_lines(&conflict, Keep::Both)?,
                 // Few tools can read markers. This keeps what the branch changed elsewhere in the file, such as an upgrade.
                 Some(Resolution::ByCommand { run }) => {
@@ -96,6 +101,10 @@ impl<'a> Resolver<'a> {
         let read = |checkout: &Checkout| conflicts.iter().map(|conflict| checkout.store_resolution(conflict)).collect();
         let entries: Vec<_> = match run.run_and_read(read)? {
             Ok(entries) => entries,
+            Err(failure) if let Some(place) = run.full_disk(&failure) => {
+                let message = format!("the disk of {} is full, and `{line}` {}", place.display(), failure.how);
+                bail!(Kind::Failed.because(message).hint(crate::error::FREEING_SPACE).owing_to(Obstacle::DiskFull));
+            }
             Err(failure) => {
                 workspace
                     .reporter

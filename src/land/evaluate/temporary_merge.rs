@@ -63,6 +63,7 @@ impl<'a> TemporaryMerger<'a> {
             return Ok(Combined::UpToDate);
         }
         self.merger.resolved.clear();
+        self.merger.is_reverting = entrant.reverts.is_some();
         let combined = match self.strategy {
             _ if entrant.reverts.is_some() => self.replay(onto, &[repo.commit(tip)?])?,
             // A branch that has merged the target in has it as a second parent, and would take it off the main line.
@@ -94,6 +95,7 @@ impl<'a> TemporaryMerger<'a> {
     }
 
     pub(crate) fn merge(&mut self, onto: Oid, tip: Oid, message: &str) -> Result<Combined> {
+        self.merger.is_reverting = false;
         Ok(match self.merger.merge(self.with_earlier_landings(onto, tip)?, tip)? {
             MergeResult::Clean(tree) => self.commit(self.write(tree, &[onto, tip], message.as_bytes(), None)?),
             MergeResult::Conflict(files) => Combined::Conflict(files),
@@ -162,7 +164,8 @@ impl<'a> TemporaryMerger<'a> {
             let sibling = repo.private_commit(repo.commit(head)?.tree, &commit.parents, "cherry-pick")?;
             let tree = match self.merger.merge(sibling, commit.id)? {
                 MergeResult::Clean(tree) => tree,
-                MergeResult::Conflict(_) if self.is_applied(onto, commit)? => continue,
+                // An equal revert on the target may have been reverted in its turn.
+                MergeResult::Conflict(_) if !self.merger.is_reverting && self.is_applied(onto, commit)? => continue,
                 MergeResult::Conflict(files) => return Ok(Combined::Conflict(files)),
             };
             // As in `git rebase`, a commit that has become empty goes, and one that always was stays.

@@ -7,29 +7,14 @@ use crate::land::next_steps;
 use crate::land::report::{LandCode, Verdict};
 use crate::land::request::LandRequest;
 use crate::store::Lock;
+use crate::store::locks::Committing;
 use crate::store::{Claim, Record};
 use crate::workspace::Workspace;
 use crate::worktree::leftovers::{self, Leftovers};
 use crate::{text, worker};
+use std::collections::BTreeSet;
 
 pub(super) fn refusal(
-    workspace: &Workspace,
-    request: &LandRequest,
-    submission: &Submission,
-    checkout: &Checkout,
-) -> Result<Option<Box<Verdict>>> {
-    let name = &submission.name;
-    // Of two commands that commit the same work, the second waits, and finds nothing left.
-    let waiting = format!("waiting for another command that commits the work of {name}");
-    let is_committing = request.commit && request.moves_targets();
-    let lock = workspace.store.commit_lock(&submission.branch);
-    let lock = if is_committing { Some(lock.acquire_saying(&waiting)?) } else { None };
-    let refusal = look_and_commit(workspace, request, submission, checkout);
-    lock.into_iter().for_each(Lock::delete);
-    refusal
-}
-
-fn look_and_commit(
     workspace: &Workspace,
     request: &LandRequest,
     submission: &Submission,
@@ -100,4 +85,19 @@ fn claim_if_idle(workspace: &Workspace, record: &Record) -> Result<Result<Claim,
         return Ok(Err("its worker has just been resumed".to_owned()));
     }
     Ok(Ok(claim))
+}
+
+/// Of two commands that commit the same work, the second waits, and finds nothing left.
+pub(super) fn lock_all(
+    workspace: &Workspace,
+    request: &LandRequest,
+    submissions: &[Submission],
+) -> Result<Vec<Lock<Committing>>> {
+    let is_committing = request.commit && request.moves_targets();
+    // In order, so that two commands cannot wait for each other.
+    let branches: BTreeSet<_> =
+        submissions.iter().filter(|_| is_committing).map(|submission| &submission.branch).collect();
+    crate::process::allow_open_files(branches.len());
+    let waiting = |branch| format!("waiting for another command that commits the work on {branch}");
+    branches.into_iter().map(|branch| workspace.store.commit_lock(branch).acquire_saying(&waiting(branch))).collect()
 }

@@ -172,7 +172,16 @@ impl<'a> Callers<'a> {
     /// Lets the guests go whose entrants are all ruled on.
     pub(super) fn dismiss_served(&mut self, runs: usize) {
         let waiting: HashSet<_> = self.open().filter_map(|index| self.seats[index].guest).collect();
-        for (number, guest) in self.guests.extract_if(.., |number, _| !waiting.contains(number)) {
+        self.dismiss(|number| !waiting.contains(number), runs);
+    }
+
+    pub(super) fn dismiss_owners_of(&mut self, indices: &[usize], runs: usize) {
+        let owners: HashSet<_> = indices.iter().filter_map(|&index| self.seats[index].guest).collect();
+        self.dismiss(|number| owners.contains(number), runs);
+    }
+
+    fn dismiss(&mut self, is_served: impl Fn(&usize) -> bool, runs: usize) {
+        for (number, guest) in self.guests.extract_if(.., |number, _| is_served(number)) {
             if let Some(answers) = self.audience.guests().remove(&number) {
                 ticket::answer(&answers, &Answer::Done { runs: runs - guest.runs_before });
             }

@@ -43,8 +43,7 @@ pub(super) fn key(workspace: &Workspace, request: &LandRequest) -> String {
     let matters = |name: &str| !BOOKKEEPING.contains(&name) && !is_replaced(name);
     let environment: BTreeMap<_, _> = env::vars_os().filter(|(name, _)| name.to_str().is_none_or(matters)).collect();
     let program = (env!("CARGO_PKG_VERSION"), rustix::process::geteuid());
-    let check =
-        (request.check(config), options.retries(config), options.check_jobs(config), request.trusts_passes_since);
+    let check = (request.check(config), options.retries(config), options.check_jobs(config), request.trusted_passes);
     let landing = (options.strategy(config), options.batch.or(config.land.batch), options.push, request.approve);
     text::digest(format!("{:?}", (program, check, landing, config.digest(), environment)))
 }

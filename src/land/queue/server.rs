@@ -55,6 +55,8 @@ pub(super) struct Server<'a> {
     checking: Option<usize>,
     /// The heads of the batches whose branches were still there, and overwrote none of the user's files.
     screened: HashSet<Oid>,
+    /// The entrants for which the target has been looked at again before they were blamed.
+    reprieved: HashSet<usize>,
     /// With `--push`, earlier landings go to the remote even if nothing new does.
     must_push: bool,
     overtakings: usize,
@@ -72,7 +74,7 @@ impl<'a> Server<'a> {
             advance::settle(workspace)?;
         }
         let checker = Checker::new(workspace, request.check(&workspace.config), &request.options, target, turn);
-        let checker = checker.trusting_passes_since(request.trusts_passes_since);
+        let checker = checker.trusting(request.trusted_passes);
         Ok(Server {
             workspace,
             request,
@@ -89,6 +91,7 @@ impl<'a> Server<'a> {
             broken: None,
             checking: None,
             screened: HashSet::new(),
+            reprieved: HashSet::new(),
             must_push: request.options.push && turn.is_some(),
             overtakings: 0,
         })
@@ -115,9 +118,11 @@ impl<'a> Server<'a> {
         }
         if let Some(ruling) = &self.broken {
             let waiting: Vec<_> = self.callers.open().map(|index| (index, ruling.clone())).collect();
+            let indices: Vec<_> = waiting.iter().map(|(index, _)| *index).collect();
             self.callers.tell(waiting);
+            // Any other guest has yet to hear that its push has not happened, and finds that out by itself.
+            self.callers.dismiss_owners_of(&indices, self.runs());
         }
-        self.callers.dismiss_served(self.runs());
         Ok(())
     }
 
@@ -206,21 +211,31 @@ impl<'a> Server<'a> {
     fn blame(&mut self, start: &RoundStart) -> Result<Option<WantedRun>> {
         let links = self.chains.merge(start.commit, &self.callers.entrants, &self.search.open()[..1])?;
         let Link { index, head, .. } = links[0];
-        match self.judge.blame(start.commit, head, &speculation::names(&links), self.broken.is_some())? {
+        let blame = match self.judge.blame(start.commit, head, &speculation::names(&links), self.broken.is_some())? {
             Finding::Needs(run) => return Ok(Some(run)),
-            Finding::Known(Blame::Nobody) => self.deliver(start, &links)?,
-            Finding::Known(Blame::Settled(ruling)) => {
+            Finding::Known(blame) => blame,
+        };
+        self.checking = None;
+        // The target may have got what it lacked meanwhile. Only once, or a busy target would never see a verdict.
+        if !matches!(blame, Blame::Nobody) && self.reprieved.insert(index) {
+            self.start = None;
+            if self.start()?.commit != start.commit {
+                return Ok(None);
+            }
+        }
+        match blame {
+            Blame::Nobody => self.deliver(start, &links)?,
+            Blame::Settled(ruling) => {
                 self.callers.tell([(index, ruling)]);
                 self.search.blamed();
             }
-            Finding::Known(Blame::Target(ruling)) => {
+            Blame::Target(ruling) => {
                 if self.broken.replace(ruling).is_none() {
                     self.search_anew();
                 }
                 self.search.remove(index);
             }
         }
-        (self.start, self.checking) = (None, None);
         Ok(None)
     }
 

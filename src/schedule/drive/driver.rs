@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::thread;
 use std::time::Instant;
-use std::time::SystemTime;
 
 use indexmap::IndexMap;
 
@@ -59,7 +58,7 @@ pub(super) struct Driver<'a> {
     /// The first error that stopped new starts.
     pub(super) failure: Option<Error>,
     pub(super) sender: Sender<Message>,
-    pub(super) began: (Instant, SystemTime),
+    pub(super) began: Instant,
 }
 
 impl Driver<'_> {

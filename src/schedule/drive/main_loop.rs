@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 use std::time::Instant;
-use std::time::SystemTime;
 
 use indexmap::IndexMap;
 
@@ -69,7 +68,7 @@ pub(crate) fn drive(
         spent: 0.0,
         failure: None,
         sender,
-        began: (Instant::now(), SystemTime::now()),
+        began: Instant::now(),
     };
     let tasks = driver.source.tasks()?.unwrap_or_default();
     driver.require_agents(&tasks)?;

@@ -1,6 +1,7 @@
 //! Taking finished tasks through the queue and out of their worktrees, beside the main loop.
 
 use crate::error::Error;
+use crate::land::TrustedPasses;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Instant;
@@ -28,7 +29,7 @@ impl Driver<'_> {
         request.options.fix_rounds = 0;
         // What waited for a lock or a connection has had its check.
         let is_repeat = tasks.iter().any(|id| self.tasks[id].verdict.as_ref().is_some_and(may_pass));
-        request.trusts_passes_since = is_repeat.then_some(self.began.1);
+        request.trusted_passes = if is_repeat { TrustedPasses::OfThisProcess } else { TrustedPasses::None };
         let sender = self.sender.clone();
         self.in_background(move |workspace| {
             let untold = RefCell::new(Vec::from_iter(tasks.into_iter().map(Some)));

@@ -20,7 +20,7 @@ const RECYCLING_PATIENCE: Duration = Duration::from_secs(5);
 impl Driver<'_> {
     /// The facts that decide whether tasks start now.
     pub(super) fn tick(&self) -> Result<Event> {
-        let now = self.began.0.elapsed();
+        let now = self.began.elapsed();
         if !self.scheduler.could_start() {
             return Ok(Event::Tick { now, spent: self.spent, awaits_spare: false });
         }

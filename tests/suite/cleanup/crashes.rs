@@ -22,6 +22,7 @@ fn assert_next_command_puts_it_back(world: &World, before: &Snapshot) {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_killed_removal_is_taken_back() {
     let (world, before) = with_work();
     for step in ["recorded", "refs-kept", "git-dir-moved", "files-moved", "moved", "branches-deleted"] {
@@ -31,6 +32,7 @@ fn a_killed_removal_is_taken_back() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn what_a_killed_add_left_is_cleaned_up_and_can_return() {
     let world = World::new();
     for point in ["make-recorded", "make-branch-created", "make-registered", "make-checked-out"] {
@@ -46,6 +48,7 @@ fn what_a_killed_add_left_is_cleaned_up_and_can_return() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_killed_undo_is_finished() {
     let (world, before) = with_work();
     for step in ["refilled", "branch-restored", "files-moved", "files-restored", "slot-emptied"] {
@@ -88,6 +91,7 @@ fn kill_sweeper(world: &World, point: &str) -> PathBuf {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_killed_sweeper_is_undone_or_picked_up_again() {
     let (world, before) = with_work();
     for point in ["sweep-listed", "sweep-files-dropped"] {

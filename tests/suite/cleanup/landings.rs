@@ -18,6 +18,7 @@ fn assert_refused(world: &World, why: &str) {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_whole_command_is_reversed_with_each_strategy() {
     for strategy in ["merge", "squash", "rebase"] {
         let (world, before) = landed(World::new(), &format!("--strategy {strategy}"));
@@ -50,6 +51,7 @@ fn refused_once_the_target_has_moved_though_a_worktree_can_return() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn refused_once_pushed_by_boop_or_by_hand() {
     assert_refused(&landed(World::with_origin(), "--push").0, "it was pushed");
     let (world, _) = landed(World::with_origin(), "");

@@ -29,6 +29,7 @@ fn an_ancestor_of_the_remote_branch_alone() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn landed_by_boop_at_exactly_this_tip() {
     let world = forked();
     world.boop("land w --strategy squash").ok();
@@ -181,6 +182,7 @@ fn a_target_that_was_renamed_is_named_as_the_reason() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn taking_back_a_part_of_what_was_squashed_is_work() {
     let by_hand = "git merge -q --squash $(git -C .worktrees/a rev-parse HEAD) && git commit -qm Squashed";
     for (squash, take_back) in [

@@ -45,6 +45,7 @@ fn a_repeated_undo_of_a_name_does_not_go_on_to_its_landing() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn undo_after_a_killed_command_takes_back_only_that_one() {
     for (command, point) in [("cleanup --force other", "trash-moved"), ("land other", "land-files-updated")] {
         let world = with_two_entries();

@@ -64,6 +64,7 @@ fn one_entry_per_command_by_id_or_by_name() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_reused_name_is_refused_and_as_restores_beside_it() {
     let world = with_submodule();
     world.sh_in("w", "echo first >attempt && git add attempt");

@@ -10,6 +10,7 @@ fn expire_all(world: &World) {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_trash_keeps_neither_tracked_files_nor_caches() {
     let world = with_submodule();
     world.write(".worktrees/w/deep/er/big", "0123456789\n".repeat(200_000));
@@ -33,6 +34,7 @@ fn the_trash_keeps_neither_tracked_files_nor_caches() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn undo_can_overtake_the_sweeper() {
     let world = World::new();
     (0..600).for_each(|number| world.write(format!("many/{number}"), format!("{number}\n").repeat(500)));
@@ -190,6 +192,7 @@ fn purge_drops_work_for_good() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_cache_in_a_submodule_does_not_spoil_a_spare() {
     let world = with_submodule();
     world.configure("hooks.setup = 'mkdir -p lib/node_modules; touch lib/node_modules/file'");

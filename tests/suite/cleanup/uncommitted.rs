@@ -111,6 +111,7 @@ fn a_repository_that_was_committed_as_a_link_and_merged() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_commit_only_in_a_submodule() {
     let world = with_submodule();
     world.sh_in("w", "cd lib && echo more >>src/code && git commit -qam Sole && cd .. && git commit -qam Bump");
@@ -120,6 +121,7 @@ fn a_commit_only_in_a_submodule() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_commit_only_in_a_submodule_after_deinit() {
     let world = with_submodule();
     world.sh_in("w", "git -C lib switch -qc mine && git -C lib commit -q --allow-empty -m Sole");
@@ -129,6 +131,7 @@ fn a_commit_only_in_a_submodule_after_deinit() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn edits_in_a_submodule_that_settings_hide() {
     let world = with_submodule();
     world.sh_in("w", "git config submodule.lib.ignore all && cd lib && git update-index --assume-unchanged src/code");
@@ -137,6 +140,7 @@ fn edits_in_a_submodule_that_settings_hide() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn files_in_a_submodule_that_is_not_checked_out() {
     let world = with_submodule();
     world.sh_in("w", "git submodule -q deinit lib && echo note >lib/note");

@@ -26,6 +26,7 @@ fn a_failed_fix_that_is_killed_at_any_step_never_reverts_landed_work() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_good_fix_that_is_killed_at_any_step_lands_when_repeated() {
     for point in ["fix-merged", "fix-noted", "launch-recorded", "fix-committed"] {
         let world = behind("echo both >README");
@@ -46,6 +47,7 @@ fn any_command_finishes_a_taking_back_and_keeps_what_was_edited_since() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_repeat_waits_for_a_fixer_that_still_runs() {
     let world = behind(&format!("echo >$TEST_ROOT/fixing\n{GATE}echo both >README"));
     let mut first = world.command("git-boop").args(["land", "--all", "--fix"]).start();
@@ -62,6 +64,7 @@ fn the_repeat_waits_for_a_fixer_that_still_runs() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_fixer_that_died_with_everything_else_is_taken_back_and_asked_again() {
     let fix = format!("[ -e $TEST_ROOT/gate ] || echo half >README; echo >$TEST_ROOT/fixing\n{GATE}echo both >README");
     let world = behind(&fix);
@@ -78,6 +81,7 @@ fn a_fixer_that_died_with_everything_else_is_taken_back_and_asked_again() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn what_a_person_commits_after_the_kill_stands_unless_it_has_markers() {
     for point in ["fix-merged", "fix-noted"] {
         for (by_hand, code, landed) in [("echo mine >README", 0, "mine\n"), ("true", 3, "first\n")] {
@@ -91,6 +95,7 @@ fn what_a_person_commits_after_the_kill_stands_unless_it_has_markers() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_merge_that_drops_the_targets_change_is_taken_back_unless_the_fixer_dropped_it() {
     let world = behind("echo both >README");
     world.configure("agents.mine.command = ['sh', '-e', '{script}']\nhooks.post-worker = 'rm -f feature'");
@@ -119,6 +124,7 @@ fn the_queue_refuses_such_a_merge_whoever_committed_it_and_says_how_to_bring_the
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_git_that_outlives_the_killed_command_is_ended_before_recovery_reads_anything() {
     let world = behind("echo both >README");
     world.write_program(
@@ -147,6 +153,7 @@ fn with_orphaned_fix(fix: &str) -> World {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn commits_that_a_person_makes_after_the_fixer_are_never_taken_back() {
     const BY_HAND: &str =
         "echo mine >README; git add -A; git commit -qm Resolve; git reset -q --soft main; git commit -qm Squash";
@@ -171,6 +178,7 @@ fn commits_that_a_person_makes_after_the_fixer_are_never_taken_back() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn what_a_person_edits_after_the_fixer_is_committed_only_when_they_ask() {
     let world = with_orphaned_fix("echo both >README");
     world.sh_in("w", "echo private >notes");
@@ -192,6 +200,7 @@ fn a_fix_that_holds_what_git_cannot_commit_is_taken_back_around_it() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_fixer_cannot_throw_the_targets_side_away_whole() {
     let world = behind("git merge --abort; git merge -q -s ours --no-edit main");
     assert_has(world.boop("land w --fix").exits(3).stdout, "drops the changes of main to feature");

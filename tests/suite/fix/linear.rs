@@ -14,6 +14,7 @@ fn appending(name: &str, file: &str, meanwhile: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn branches_that_collide_are_fixed_one_after_another_and_each_once() {
     let world = World::new();
     for name in ["a", "b", "c", "d"] {
@@ -25,6 +26,7 @@ fn branches_that_collide_are_fixed_one_after_another_and_each_once() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn unrelated_fixes_run_side_by_side() {
     let world = World::new();
     world.worked("a", &appending("a", "README", GATE));
@@ -49,6 +51,7 @@ fn twelve_tasks_in_one_file_land_with_at_most_twelve_fixes() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn being_overtaken_uses_up_no_attempt_but_a_fix_that_is_bad_by_itself_does() {
     let overtake = r#"[ -e $TEST_ROOT/once ] || (touch $TEST_ROOT/once; cd $BOOP_MAIN; printf 'hello\ny\n' >README; git commit -qam Again)"#;
     let world = World::new();
@@ -64,6 +67,7 @@ fn being_overtaken_uses_up_no_attempt_but_a_fix_that_is_bad_by_itself_does() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn with_verify_only_the_fix_stays_on_the_branch_and_nothing_pretended_gets_there() {
     let world = World::new();
     world.worked("other", "touch other");

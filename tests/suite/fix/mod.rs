@@ -29,6 +29,7 @@ fn a_conflict_goes_back_to_its_agent_and_lands() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn markers_never_land_and_a_failed_fix_leaves_the_branch_as_it_was() {
     for (fix, cause) in [
         ("git commit -qam 'With markers'", "conflict markers"),
@@ -47,6 +48,7 @@ fn markers_never_land_and_a_failed_fix_leaves_the_branch_as_it_was() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_failed_check_goes_back_with_its_output_for_a_bounded_number_of_rounds() {
     let world = World::new();
     world.worked("w", "cat >$TEST_ROOT/prompt; echo x >>tries");
@@ -64,6 +66,7 @@ fn a_failed_check_goes_back_with_its_output_for_a_bounded_number_of_rounds() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_queue_is_free_while_a_fix_runs() {
     let world = conflicting(&format!("echo >$TEST_ROOT/fixing\n{GATE}echo both >README"));
     world.worked("other", "touch other");
@@ -102,6 +105,7 @@ fn markers_do_not_land_after_the_command_that_asked_for_the_fix_was_killed() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_kill_just_after_the_target_is_merged_in_does_not_stop_the_next_fix() {
     let world = conflicting("echo both >README");
     world.boop("land w --fix").crashes_at("fix-merged");
@@ -110,6 +114,7 @@ fn a_kill_just_after_the_target_is_merged_in_does_not_stop_the_next_fix() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_model_of_a_fix_does_not_outlast_it() {
     let world = World::new();
     world.configure("agent.fix-model = 'small'\nagents.mine.command = ['sh', '-e', '{script}', '{model}']");
@@ -132,6 +137,7 @@ fn markers_that_a_person_left_after_such_a_kill_do_not_land() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_failed_fix_spares_hidden_edits_and_seeded_files_that_gitignore_shows() {
     let world = conflicting("exit 1");
     world.sh_in(

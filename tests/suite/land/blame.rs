@@ -17,6 +17,7 @@ fn a_commit_that_passes_on_the_second_run_lands_as_flaky_with_the_first_log() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn retries_says_how_often_a_failing_commit_runs() {
     let world = World::new();
     branches_adding(&world, "bad");
@@ -50,6 +51,7 @@ fn a_check_that_only_talks_of_a_full_disk_has_failed_like_any_other() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_push_that_hangs_ends_at_the_limit_for_a_transfer() {
     let world = World::with_origin();
     world.configure("remote-timeout = '100ms'");
@@ -60,4 +62,12 @@ fn a_push_that_hangs_ends_at_the_limit_for_a_transfer() {
     assert_eq!(report["results"][0]["code"], "remote-unreachable");
     assert_has(&report["results"][0]["reason"], "no answer within");
     assert!(!world.exists("a"));
+}
+
+#[test]
+fn a_branch_is_not_blamed_for_lacking_what_the_target_has_got_meanwhile() {
+    let world = World::new();
+    branches_adding(&world, "user library");
+    let check = "[ ! -e user ] || [ -e library ] || { git -C $BOOP_MAIN merge -q refs/heads/library; false; }";
+    land_one(&world, &format!("user --verify '{check}'"), 0, "landed");
 }

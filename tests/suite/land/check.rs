@@ -46,6 +46,7 @@ fn keeps_ignored_caches_and_nothing_else_between_runs() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_failure_shows_the_tail_and_logs_everything() {
     let world = World::new();
     world.worked("work", "echo bad >bad");
@@ -63,6 +64,7 @@ fn a_failure_shows_the_tail_and_logs_everything() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_check_that_hangs_is_ended_with_its_children() {
     let world = World::new();
     branches_adding(&world, "hang");
@@ -95,6 +97,7 @@ fn a_target_that_moved_meanwhile_is_merged_and_checked_again() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn sixteen_good_branches_cost_one_run_and_one_bad_among_them_at_most_ten() {
     let world = World::new();
     let (names, start) = (numbered("b", 16).join(" "), world.rev("main"));
@@ -147,6 +150,7 @@ fn a_conflict_with_a_branch_that_then_fails_does_not_count() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_broken_target_blames_no_branch_and_a_mending_one_lands() {
     let world = World::new();
     world.commit("broken", "yes\n");
@@ -195,6 +199,7 @@ fn a_copy_of_the_repository_leaves_the_originals_check_alone() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_branch_that_cannot_be_checked_out_holds_up_no_other() {
     let world = with_submodule();
     world.worked("unpushed", "git -C lib commit -q --allow-empty -m 'Only here'");

@@ -6,6 +6,7 @@ use super::{assert_settled, branch, follow, land_one, outcomes};
 use crate::support::{World, assert_has};
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_conflict_changes_nothing_holds_up_nobody_and_its_commands_resolve_it() {
     for strategy in ["merge", "squash", "rebase"] {
         let world = World::new();

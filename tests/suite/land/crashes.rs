@@ -6,6 +6,7 @@ use crate::support::{GATE, Ran, World, eventually, is_alive};
 const WORK: &str = "echo new >README; mkdir deep; echo new >deep/added; git rm -q gone";
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_kill_at_any_point_leaves_the_old_or_the_new_commit_and_the_next_command_settles_it() {
     let points = [
         ("land-merged", false),

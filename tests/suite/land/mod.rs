@@ -96,5 +96,5 @@ fn follow(world: &World, result: &Value, by_hand: &str) {
 fn assert_settled(world: &World) {
     assert_eq!(world.sh("git status --porcelain"), "");
     assert_eq!(world.sh("git for-each-ref refs/boop/landing refs/boop/queue refs/stash"), "");
-    assert_eq!(world.sh("find .git -name '*.lock' -o -name 'landing.*'"), "");
+    assert_eq!(world.sh("find .git -name trash -prune -o \\( -name '*.lock' -o -name 'landing.*' \\) -print"), "");
 }

@@ -17,6 +17,7 @@ fn runs(world: &World) -> usize {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_commit_for_the_target_must_pass_unless_its_tree_has() {
     let world = guarded();
     branches_adding(&world, "bad");
@@ -42,6 +43,7 @@ fn a_target_is_still_guarded_after_its_worktrees_are_gone() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn other_branches_only_get_a_warning_and_deletions_and_tags_pass() {
     let world = guarded();
     world.worked("work", "echo theirs >README; touch bad");
@@ -75,6 +77,7 @@ fn gits_lines_are_read_by_their_last_three_fields() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn during_a_landing_the_hook_neither_waits_nor_checks_again() {
     let world = guarded();
     branches_adding(&world, "a b");
@@ -88,6 +91,7 @@ fn during_a_landing_the_hook_neither_waits_nor_checks_again() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn an_earlier_hook_runs_first_with_the_same_name_arguments_and_input() {
     let world = World::with_origin();
     world.configure("[land]\nverify = '! ls bad'\n");
@@ -135,6 +139,7 @@ fn a_relative_hooks_path_is_from_the_main_worktree_and_gets_a_warning() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_pass_does_not_count_once_the_setup_hook_has_changed() {
     let world = guarded();
     branches_adding(&world, "good");

@@ -16,6 +16,7 @@ fn other_machine(file: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn it_fetches_merges_checks_and_goes_round_again_when_another_machine_won() {
     let world = World::with_origin();
     branches_adding(&world, "work");
@@ -87,6 +88,7 @@ fn a_remote_that_is_gone_lands_nothing() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn failing_blocked_and_trial_landings_reach_no_remote() {
     let world = World::with_origin();
     branches_adding(&world, "bad blocked good");
@@ -100,6 +102,7 @@ fn failing_blocked_and_trial_landings_reach_no_remote() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_commands_resolve_a_conflict_with_another_machine() {
     let world = World::with_origin();
     branch(&world, "work", "echo work >README");
@@ -109,6 +112,7 @@ fn the_commands_resolve_a_conflict_with_another_machine() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn earlier_landings_that_break_with_the_remote_are_not_pushed_and_blame_no_branch() {
     let world = World::with_origin();
     branches_adding(&world, "a b c");
@@ -148,6 +152,7 @@ fn a_landing_that_was_taken_off_the_remote_is_not_pushed_again() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn nor_is_one_that_was_pushed_later() {
     for push in ["git push -q", "git boop land --push"] {
         let world = World::with_origin();

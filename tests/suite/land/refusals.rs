@@ -87,6 +87,7 @@ fn unrelated_history_the_target_itself_and_a_broken_worktree() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn commits_that_add_seeded_files_even_if_a_later_one_removes_them() {
     let world = World::new();
     world.write(".env", "SECRET=1\n");

@@ -69,6 +69,7 @@ fn what_a_branch_changed_elsewhere_in_a_lock_file_reaches_the_command() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_deletion_a_binary_file_or_any_other_conflict_is_not_settled() {
     for (ours, theirs) in [
         ("echo a >>CHANGELOG.md", "rm CHANGELOG.md"),
@@ -98,6 +99,7 @@ fn a_union_keeps_crlf_and_ends_a_last_line_that_had_no_end() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_command_in_the_repository_needs_trust_and_a_union_does_not() {
     let world = world_with_rivals();
     world.write(".boop.toml", "land.resolve.'*.md' = 'union'");

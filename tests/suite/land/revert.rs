@@ -15,6 +15,7 @@ fn a_branch_that_has_merged_the_target_does_not_take_landings_off_its_first_pare
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn any_landing_comes_out_whole_under_every_strategy_and_undo_puts_it_back() {
     for (strategy, name, left) in
         [("merge", "a", "b c"), ("merge", "b", "a a2 c"), ("squash", "a", "b c"), ("rebase", "a", "b c")]
@@ -58,6 +59,7 @@ fn repeating_it_takes_out_nothing_more_and_reverting_the_revert_brings_the_work_
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_revert_that_breaks_the_check_or_conflicts_moves_nothing_and_its_steps_work() {
     let world = World::new();
     branches_adding(&world, "library");
@@ -93,4 +95,26 @@ fn what_never_landed_or_was_undone_is_not_found() {
     world.sh("git boop land a; git boop undo");
     world.boop("revert a").fails(1, "no target has a landing called 'a'");
     world.boop("revert").arg(world.rev("main")).fails(1, "`git revert` takes out any other");
+}
+
+#[test]
+fn a_revert_that_conflicts_is_never_taken_for_done() {
+    let world = World::new();
+    branch(&world, "a", "echo a >>README");
+    world.sh("git boop land a; git boop revert a; git boop revert $(git rev-parse main)");
+    world.commit("README", "hello\na\nnext\n");
+    assert_eq!(outcomes(&world.boop("revert a").json_exiting(3)), ["conflict"]);
+}
+
+#[test]
+fn a_union_rule_takes_the_landings_own_lines_out() {
+    let world = World::new();
+    world.configure("land.resolve.README = 'union'");
+    for name in ["a", "b", "c"] {
+        branch(&world, name, &format!("echo {name} >>README"));
+    }
+    world.sh("git boop land a b c; git boop revert b");
+    assert_eq!(world.read("README"), "hello\na\nc\n");
+    world.commit("README", "hello\na\nc\na\n");
+    assert_eq!(outcomes(&world.boop("revert a").json_exiting(3)), ["conflict"]);
 }

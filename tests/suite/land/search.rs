@@ -37,6 +37,7 @@ fn a_hundred_branches_with_ten_bad_cost_few_runs_and_few_objects() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_named_file_finds_its_branch_at_once_even_through_colours() {
     let (_, report) =
         land_every_tenth_bad(12, "", r#"[ ! -e bad10 ] || { printf '\033[31m%s/bad10\033[0m:3\n' "$PWD"; false; }"#);

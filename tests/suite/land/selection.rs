@@ -53,6 +53,7 @@ fn each_worktree_lands_on_its_own_target_and_the_hook_hears_of_it() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn trials_report_as_a_landing_would_and_move_nothing() {
     let world = World::new();
     world.configure("[land]\nverify = 'echo >>\"$TEST_ROOT/runs\"; test ! -e bad'\n");

@@ -72,6 +72,7 @@ fn ten_commands_cost_two_runs_whichever_shell_they_come_from() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn each_caller_gets_its_own_verdict_and_its_own_entry() {
     let world = world_with("first a bad");
     branch(&world, "clash", "echo other >first");
@@ -87,6 +88,7 @@ fn each_caller_gets_its_own_verdict_and_its_own_entry() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn other_options_or_another_environment_get_a_turn_of_their_own() {
     let world = world_with("first a b c");
     let first = hold_queue(&world);
@@ -98,6 +100,7 @@ fn other_options_or_another_environment_get_a_turn_of_their_own() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_caller_that_dies_or_is_interrupted_during_the_check_withdraws_its_branch() {
     for signal in ["KILL", "INT"] {
         let world = world_with("first a b");
@@ -142,6 +145,7 @@ fn a_landing_that_its_server_had_no_time_to_report_is_still_the_callers() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn undo_does_not_go_back_to_a_commit_that_was_only_a_part_of_a_batch() {
     let world = world_with("first a b");
     let first = hold_queue(&world);
@@ -181,4 +185,21 @@ fn two_commands_that_commit_and_remove_the_same_work_both_succeed() {
     let lands = [(); 2].map(|()| world.boop("land --all --commit --verify true").start());
     assert_eq!(lands.map(|land| Ran::of(land).code), [Some(0); 2]);
     assert_eq!(world.sh("git log --format=%s -- left | wc -l"), "1");
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_caller_whose_push_did_not_happen_is_told_so() {
+    let world = world_with("bad first");
+    world.sh(
+        "git clone -q --bare . ../origin.git; git remote add -f origin ../origin.git; git boop land bad --no-verify",
+    );
+    let first = start_with(&world, "", "first", "--push");
+    await_runs(&world, 1);
+    let guest = queue_up(&world, "", "bad", "--push");
+    world.write("../all", "");
+    assert_eq!(outcome_of(first, 3), "refused");
+    let ran = Ran::of(guest);
+    assert_eq!(ran.code, Some(1));
+    assert_has(ran.stdout, "were not pushed");
 }

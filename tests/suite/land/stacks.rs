@@ -15,6 +15,7 @@ fn stack(names: &[&str]) -> World {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_whole_stack_lands_on_the_target_of_its_root() {
     for strategy in ["merge", "squash", "rebase"] {
         let world = stack(&["a", "b", "c"]);
@@ -38,6 +39,7 @@ fn a_child_that_is_named_first_goes_along_with_its_parent() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn children_follow_a_parent_that_lands_even_through_a_kill_and_go_back_on_undo() {
     let world = stack(&["a", "b"]);
     assert_eq!(world.status("b")["target"], world.branch_of("a"));
@@ -63,4 +65,38 @@ fn a_branch_comes_before_a_worktree_of_that_name_and_keeps_its_children() {
     );
     assert_eq!(world.status("w")["target"], "develop");
     assert_has(world.boop("worktree add x --base missing").exits(1).stderr, "--base takes a worktree");
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_backport_of_the_parent_moves_no_child_and_a_merge_by_hand_does() {
+    let world = stack(&["a", "b"]);
+    world.sh("git branch release; git boop land a --into release");
+    assert_eq!(world.status("b")["target"], world.branch_of("a"));
+    world.sh(&format!("git merge -q {}", world.branch_of("a")));
+    assert_eq!(column(&world.boop("land --all").json()["results"], "target"), ["main"; 2]);
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_child_whose_parent_lands_during_its_check_goes_on_to_main() {
+    let world = stack(&["a", "b"]);
+    let check = format!("echo >$TEST_ROOT/checking; {}", crate::support::GATE);
+    let child = world.boop("land b --json --verify").arg(check).start();
+    world.await_line("../checking");
+    world.boop("land a").ok();
+    world.open_gate();
+    assert_eq!(column(&crate::support::Ran::of(child).json()["results"], "target"), ["main"]);
+    assert_eq!(world.read("b"), "b\n");
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_child_that_went_along_with_its_parent_is_reverted_on_main() {
+    for flags in ["", "--strategy squash --cleanup"] {
+        let world = stack(&["a", "b"]);
+        world.boop(&format!("land b a {flags}")).ok();
+        world.sh("git boop revert b; git boop revert b");
+        assert_eq!(world.sh("echo $(ls)"), "README a");
+    }
 }

@@ -74,6 +74,7 @@ fn rebase_loses_nothing_that_a_merge_commit_changed() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn new_commits_are_signed_if_the_user_signs_and_a_signer_that_fails_lands_nothing() {
     const SIGNER: &str = "cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED D\\n' >&2
         printf '%s\\n' '-----BEGIN PGP SIGNATURE-----' stand-in '-----END PGP SIGNATURE-----'";

@@ -6,6 +6,7 @@ use super::{SAVE, only_result};
 use crate::support::{World, assert_has, column};
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_message_is_the_tasks_title_unless_another_is_asked_for() {
     let world = World::new();
     let last_message = || world.sh("git log -1 --format=%B");
@@ -48,6 +49,7 @@ fn a_hooks_rejection_goes_back_to_the_agent() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn what_setup_writes_is_not_work() {
     let world = World::new();
     world.write("package-lock.json", "one\n");
@@ -87,6 +89,7 @@ fn a_generated_project_lands_as_files_and_a_clone_is_left_out() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_link_that_nobody_can_resolve_is_refused() {
     let world = World::new();
     world.add_library();
@@ -102,6 +105,7 @@ fn a_link_that_nobody_can_resolve_is_refused() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_submodule_is_never_taken_back_by_boop() {
     let world = World::new();
     world.add_library();

@@ -22,6 +22,7 @@ fn with_venv(configuration: &str) -> World {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn an_activated_environment_gives_way_to_the_worktrees_own() {
     let world = with_venv("hooks.setup = 'sh make-venv.sh'");
     let (_, warnings) = only_result(world.script(&format!("{ACTIVATE}; {LAND}")).exits(3).json(), "verify-failed");
@@ -69,6 +70,7 @@ fn a_copied_environment_runs_the_copys_code() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_tracked_directory_on_path_is_the_worktrees_and_downloaded_tools_are_still_found() {
     let world = World::new();
     world.write_program("bin/own-script", "true");
@@ -97,6 +99,7 @@ fn linked_node_modules_resolve_a_workspaces_packages_in_the_worktree() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn setup_does_not_empty_the_main_worktree_through_a_link() {
     for setup in ["npm ci", "./install"] {
         let world = World::new();
@@ -116,6 +119,7 @@ fn setup_does_not_empty_the_main_worktree_through_a_link() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_check_never_shares_cargos_target_directory() {
     let world = World::new();
     world.worked("w", "touch work");

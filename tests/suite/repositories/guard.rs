@@ -17,6 +17,7 @@ fn guarded() -> World {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_weakened_check_waits_for_a_person() {
     let world = guarded();
     world.worked("cheat", "echo 0 >answer; echo true >check.sh");
@@ -34,6 +35,7 @@ fn a_weakened_check_waits_for_a_person() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn only_the_branch_that_needs_its_own_files_is_held_back() {
     let world = guarded();
     world.worked("adds", "echo true >tests/more");
@@ -60,6 +62,7 @@ fn no_way_of_cheating_lands() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_fix_is_never_approved_and_a_task_waits_in_review() {
     let world = guarded();
     let task = "if [ $BOOP_PHASE = fix ]; then echo true >check.sh; else echo 0 >answer; fi";

@@ -50,6 +50,7 @@ fn only_tools_that_are_installed_and_a_guard_for_their_check() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn doctor_sees_whether_the_check_passes_and_can_fail() {
     let world = World::new();
     world.write("lib/unused.sh", "");

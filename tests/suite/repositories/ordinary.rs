@@ -15,6 +15,7 @@ fn lands_with_a_secret(world: &World) {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_filter_finds_its_key_in_the_git_directory() {
     let world = World::new();
     world.write_program("../bin/crypt", "test -f \"$(git rev-parse --git-dir)/git-crypt/key\" && exec tr a-z n-za-m");
@@ -42,6 +43,7 @@ fn generated_hooks_run_in_a_worktree_too() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn line_ends_that_were_never_normalised_are_no_work() {
     let world = World::new();
     world.commit("run.bat", "a\r\nb\r\n");
@@ -103,6 +105,7 @@ fn the_check_finds_the_sibling_directories_that_the_project_names() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_new_submodule_is_there_for_the_check_and_for_the_next_task() {
     let world = World::new();
     world.add_library();

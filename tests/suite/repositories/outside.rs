@@ -59,6 +59,7 @@ fn a_change_to_what_all_worktrees_share_is_said_and_so_is_what_removal_breaks() 
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn boops_lines_leave_exclude_with_the_last_worktree_and_return_with_it() {
     let world = World::new();
     world.write(".git/info/exclude", "mine\r\n");

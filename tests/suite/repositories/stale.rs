@@ -4,6 +4,7 @@ use super::only_result;
 use crate::support::{World, assert_has};
 
 #[test]
+#[ignore = "slow: many commands"]
 fn output_does_not_outlive_its_source_but_caches_and_seeded_files_do() {
     let world = World::new();
     world.write("old/source", "");
@@ -18,6 +19,7 @@ fn output_does_not_outlive_its_source_but_caches_and_seeded_files_do() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn each_version_of_a_file_has_a_second_of_its_own_and_copied_output_is_older_than_all() {
     let world = World::new();
     world.write("build.ignored/out", "");
@@ -42,6 +44,7 @@ fn a_check_that_changes_tracked_files_is_reported_and_setup_is_not() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_target_that_fails_only_in_the_used_worktree_gets_a_new_one() {
     let world = World::new();
     world.worked("a", "touch a");

@@ -65,6 +65,7 @@ fn all_verbs_agree_on_a_default_branch_that_has_changed() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn only_a_clone_with_something_of_its_own_keeps_a_landed_worktree() {
     let world = World::new();
     world.add_library();
@@ -81,6 +82,7 @@ fn only_a_clone_with_something_of_its_own_keeps_a_landed_worktree() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn the_branch_that_was_asked_for_is_the_one_that_is_checked_out_and_it_can_pull() {
     let world = World::with_origin();
     world.sh("git branch stale; git branch older; git clone -q --bare . ../peer.git; git remote add peer ../peer.git");

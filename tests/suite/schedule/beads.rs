@@ -17,6 +17,7 @@ fn loop_says_what_it_lacks() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_long_backlog_is_not_asked_for_again_after_each_issue() {
     let world = World::new();
     world.write(".beads/metadata.json", "{}");

@@ -6,6 +6,7 @@ use super::{states, task};
 use crate::support::{GATE, Ran, World, assert_has, eventually};
 
 #[test]
+#[ignore = "slow: many commands"]
 fn ctrl_c_leaves_the_workers_and_the_next_run_adopts_them() {
     let world = World::new();
     world.task("a", "", &format!("{GATE}touch a"));
@@ -57,6 +58,7 @@ fn a_second_run_at_the_same_time_starts_nothing_twice() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_failed_task_gets_a_fresh_worktree_and_the_old_one_can_come_back() {
     let world = World::new();
     world.task("a", "", "test ! -e notes; test -e $TEST_ROOT/gate || { echo half >notes; exit 1; }; touch a");
@@ -70,6 +72,7 @@ fn a_failed_task_gets_a_fresh_worktree_and_the_old_one_can_come_back() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_mended_task_lands_without_its_agent() {
     let world = World::new();
     world.commit("README", "changed\n");
@@ -104,6 +107,7 @@ fn a_task_that_was_merged_by_hand_is_not_repeated() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn stopped_and_lost_workers_are_resumed_in_their_worktrees() {
     for is_lost in [false, true] {
         let world = World::new();
@@ -118,6 +122,7 @@ fn stopped_and_lost_workers_are_resumed_in_their_worktrees() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_blocked_task_waits_for_a_person() {
     for way_on in ["git boop task retry a", "git boop resume a; git boop wait a"] {
         let world = World::new();

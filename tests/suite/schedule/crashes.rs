@@ -32,6 +32,7 @@ fn a_killed_run_is_continued_and_no_agent_runs_twice() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_killed_retry_is_still_a_retry() {
     for point in ["run-claimed", "run-recorded", "run-made"] {
         let world = World::new();

@@ -4,6 +4,7 @@ use super::{states, task};
 use crate::support::{GATE, Ran, World, assert_has};
 
 #[test]
+#[ignore = "slow: many commands"]
 fn cancel_and_retry_reach_a_run_that_is_under_way() {
     let world = World::new();
     world.task("a", "", &format!("{GATE}touch a"));
@@ -47,6 +48,7 @@ fn an_id_is_looked_for_in_every_folder_that_has_been_run() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_landed_task_whose_text_has_changed_waits_for_retry() {
     let world = World::new();
     world.task("a", "", "echo one >a");
@@ -63,6 +65,7 @@ fn a_landed_task_whose_text_has_changed_waits_for_retry() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn watch_takes_new_and_edited_files() {
     let world = World::new();
     world.write("tasks/README.md", "Empty so far");

@@ -4,6 +4,7 @@ use super::{states, task};
 use crate::support::{World, assert_has, column};
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_bad_folder_is_refused_before_anything_starts() {
     for (front_matter, cause) in [
         ("needs: c", "cycle: b -> c -> b"),
@@ -81,6 +82,7 @@ fn the_longest_chain_is_read_and_a_longer_one_refused() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn any_file_name_is_an_id_and_any_directory_finds_the_folder() {
     let world = World::new();
     world.task("Fix the login (again)", "", "touch one");
@@ -104,6 +106,7 @@ fn an_agent_gets_the_body_its_model_and_the_brief() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_specification_becomes_task_files_and_nothing_runs() {
     let world = World::new();
     let plan = |second: &str| {

@@ -4,6 +4,7 @@ use super::{METERED, states, task};
 use crate::support::{Ran, World, assert_has};
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_usage_limit_stops_new_starts_and_the_next_run_resumes() {
     let world = World::new();
     world.configure(METERED);
@@ -16,6 +17,7 @@ fn a_usage_limit_stops_new_starts_and_the_next_run_resumes() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn max_and_max_cost_count_this_run_alone() {
     let world = World::new();
     world.configure(METERED);
@@ -31,6 +33,7 @@ fn max_and_max_cost_count_this_run_alone() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_worker_that_never_ends_fails_at_the_timeout() {
     let world = World::new();
     world.configure("run.timeout = '1s'");

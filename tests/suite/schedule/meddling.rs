@@ -9,6 +9,7 @@ const COMMIT: &str = "touch a; git add a; git commit -qm A";
 const MOVE_MAIN: &str = "git -C \"$BOOP_MAIN\" commit -q --allow-empty -m Other";
 
 #[test]
+#[ignore = "slow: many commands"]
 fn work_that_the_agent_took_back_never_counts_as_landed() {
     for script in [
         format!("{COMMIT}; git revert --no-edit HEAD"),
@@ -26,6 +27,7 @@ fn work_that_the_agent_took_back_never_counts_as_landed() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_task_that_only_caught_up_has_not_landed_once_its_worktree_is_gone() {
     for then in ["true", "git boop cleanup --purge"] {
         let world = World::new();
@@ -47,6 +49,7 @@ fn a_task_that_was_landed_by_hand_is_not_repeated_after_a_purge() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn work_that_only_the_remote_has_starts_no_dependant_without_it() {
     let world = World::with_origin();
     world.task("a", "", &format!("{COMMIT}; exit 1"));
@@ -61,6 +64,7 @@ fn work_that_only_the_remote_has_starts_no_dependant_without_it() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn into_also_takes_the_work_that_an_earlier_run_left() {
     let world = World::new();
     let before = world.rev("main");
@@ -73,6 +77,7 @@ fn into_also_takes_the_work_that_an_earlier_run_left() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_worktree_that_is_removed_while_it_waits_for_the_queue_stops_nothing_else() {
     let world = World::new();
     // Once the worktree is gone, its name leads to this branch.

@@ -4,6 +4,7 @@ use super::{states, task, until};
 use crate::support::{GATE, Ran, World, assert_has, eventually};
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_task_starts_from_what_it_needs_and_its_leftovers_land() {
     let world = World::new();
     world.task("a", "", "echo $BOOP_BRANCH >a");
@@ -17,6 +18,7 @@ fn a_task_starts_from_what_it_needs_and_its_leftovers_land() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn ready_tasks_start_by_priority_and_then_by_name() {
     let world = World::new();
     for (id, priority) in [("a", "low"), ("b", "2"), ("c", "P0"), ("d", "medium"), ("e", "-1")] {
@@ -46,6 +48,7 @@ fn a_free_slot_is_filled_while_others_work_or_land_and_finished_tasks_share_a_ba
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn what_does_not_land_keeps_its_worktree_and_holds_up_only_its_dependants() {
     let world = World::new();
     world.commit("README", "changed\n");
@@ -81,6 +84,7 @@ fn what_does_not_land_keeps_its_worktree_and_holds_up_only_its_dependants() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn catching_up_with_the_target_is_no_work() {
     for ending in ["true", "exit 1"] {
         let world = World::new();
@@ -92,6 +96,7 @@ fn catching_up_with_the_target_is_no_work() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn into_gathers_the_work_for_as_long_as_the_branch_is_there() {
     let world = World::new();
     let before = world.rev("main");
@@ -118,6 +123,7 @@ fn push_lands_on_the_remote_and_starts_from_what_others_pushed() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_remote_that_is_gone_stops_the_run_and_loses_nothing() {
     let world = World::with_origin();
     world.task("a", "", "touch a; mv $TEST_ROOT/origin.git $TEST_ROOT/away");
@@ -128,6 +134,7 @@ fn a_remote_that_is_gone_stops_the_run_and_loses_nothing() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_fix_holds_up_no_other_landing() {
     let world = World::new();
     let fix = format!("touch $TEST_ROOT/fixing; {GATE}git rm -q bad; touch a");

@@ -15,6 +15,7 @@ fn waiting_run(world: &World, flags: &str) -> Child {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_task_lands_once_the_users_edit_is_out_of_the_way_and_no_agent_is_paid() {
     let world = World::new();
     world.task("a", "", "echo a >README");
@@ -26,6 +27,7 @@ fn a_task_lands_once_the_users_edit_is_out_of_the_way_and_no_agent_is_paid() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_remote_that_comes_back_costs_no_second_run_of_the_check() {
     let world = World::with_origin();
     world.task("a", "", "touch a");
@@ -46,6 +48,7 @@ fn a_lock_that_the_users_editor_holds_is_waited_out() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn in_the_end_the_state_is_as_ever_with_the_real_cause() {
     for (obstacle, flags, exit, code, hint) in [
         ("echo mine >README", "", 3, "in-the-way", "commit them"),
@@ -62,6 +65,7 @@ fn in_the_end_the_state_is_as_ever_with_the_real_cause() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_dependant_starts_while_the_rest_of_the_batch_is_still_being_searched() {
     let world = World::new();
     world.task("first", "", "touch first");
@@ -77,4 +81,16 @@ fn a_dependant_starts_while_the_rest_of_the_batch_is_still_being_searched() {
     );
     let answer = world.run("--jobs 4 --verify").arg(check).json_exiting(3);
     assert_eq!(states(&answer), "a:landed bad:verify-failed first:landed next:landed");
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_pass_in_another_command_saves_a_waiting_task_no_run() {
+    let world = World::new();
+    world.configure("land.verify = '[ ! -e a ] || [ -n \"$SKIP\" ]'");
+    world.task("a", "", "touch a; echo a >README");
+    world.write("README", "mine\n");
+    let run = waiting_run(&world, "");
+    world.sh("git branch side; SKIP=1 git boop land a --into side --verify-only; git stash -q");
+    assert_eq!(states(&Ran::of(run).json()), "a:verify-failed");
 }

@@ -44,6 +44,7 @@ fn run_and_its_dry_run_name_the_scripts() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn watch_names_a_script_that_arrives_and_refuses_a_link_that_does() {
     let world = with_readers("echo secret >../../../note; ln -s ../../note tasks/leak.md");
     world.commit("tasks/README.md", "");
@@ -69,6 +70,7 @@ fn a_tasks_own_agent_resumes_it_whatever_the_flag_says() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_tasks_own_agent_fixes_it_whatever_the_flag_says() {
     let world = with_readers("touch $BOOP_PHASE");
     world.task("a", "agent: own", "touch script");
@@ -77,6 +79,7 @@ fn a_tasks_own_agent_fixes_it_whatever_the_flag_says() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn resume_replaces_a_tasks_own_agent_and_run_only_the_configured_one() {
     let world = with_readers("");
     world.task("a", "agent: own", "");

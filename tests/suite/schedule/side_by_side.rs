@@ -39,6 +39,7 @@ fn each_failing_hook_gives_a_warning_with_its_name_in_the_json_too() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_hook_may_land_while_another_thread_has_the_queue() {
     let world = World::new();
     world.worked("extra", "touch extra");

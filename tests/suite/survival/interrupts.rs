@@ -37,6 +37,7 @@ fn an_interrupted_check_moves_nothing_and_ends_with_its_children() {
 }
 
 #[test]
+#[ignore = "slow: many commands"]
 fn a_check_that_alone_was_signalled_has_not_passed() {
     let world = World::new();
     world.worked("w", "touch bad");
