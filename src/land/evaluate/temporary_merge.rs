@@ -59,7 +59,8 @@ impl<'a> TemporaryMerger<'a> {
     pub(crate) fn combine(&mut self, onto: Oid, entrant: &Entrant) -> Result<Combined> {
         let (repo, tip) = (&self.workspace.repo, entrant.tip);
         let base = repo.merge_base(onto, tip)?;
-        if base == Some(tip) || self.has_landed(tip, onto)? {
+        // Within one second, reverting the same landing again makes the same commit as before.
+        if entrant.reverts.is_none() && (base == Some(tip) || self.has_landed(tip, onto)?) {
             return Ok(Combined::UpToDate);
         }
         self.merger.resolved.clear();
