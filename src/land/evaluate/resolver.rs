@@ -9,7 +9,9 @@ use super::check_run::{self, CheckRun};
 use crate::config::Resolution;
 use crate::error::Result;
 use crate::error::{Kind, Obstacle, bail};
+use crate::git::TreeEntry;
 use crate::git::{Branch, Checkout, ContentConflict, Keep, MergeResult, Merger, Oid};
+use crate::land::report::FailedCheck;
 use crate::land::resolve_rules::ResolveRules;
 use crate::text;
 use crate::workspace::Workspace;
@@ -90,35 +92,60 @@ impl<'a> Resolver<'a> {
         Ok(self.regenerated.get(&tree).copied().unwrap_or(Some(tree)))
     }
 
-    /// The tree with the `conflicts`' files as `line` leaves them. Whatever else it changes is dropped.
+    /// The tree with the `conflicts`' files as `line` leaves them.
     fn regenerate(&self, ours: Oid, tree: Oid, line: &str, conflicts: &[ContentConflict]) -> Result<Option<Oid>> {
-        let (workspace, repo) = (self.workspace, &self.workspace.repo);
+        let (reporter, repo) = (&self.workspace.reporter, &self.workspace.repo);
         let paths = text::list_paths(conflicts.iter().map(|conflict| &conflict.path));
-        workspace.reporter.progress(format!("resolving {paths}: {line}"));
-        let (commit, name) =
-            (repo.private_commit(tree, &[ours], "Resolve\n")?, check_run::worktree_name(workspace, "resolve"));
-        let run = CheckRun { workspace, name: &name, line, commit, target: self.target, reuse: Reuse::IgnoredFiles };
-        let read = |checkout: &Checkout| conflicts.iter().map(|conflict| checkout.store_resolution(conflict)).collect();
-        let entries: Vec<_> = match run.run_and_read(read)? {
-            Ok(entries) => entries,
-            Err(failure) if let Some(place) = run.full_disk(&failure) => {
-                let message = format!("the disk of {} is full, and `{line}` {}", place.display(), failure.how);
-                bail!(Kind::Failed.because(message).hint(crate::error::FREEING_SPACE).owing_to(Obstacle::DiskFull));
+        let with = |entries: &[TreeEntry]| {
+            let edits = conflicts.iter().zip(entries).map(|(conflict, entry)| (conflict.path.clone(), Some(*entry)));
+            repo.tree_with(tree, &Vec::from_iter(edits))
+        };
+        reporter.progress(format!("resolving {paths}: {line}"));
+        let of_target: Vec<_> = conflicts.iter().map(|conflict| conflict.ours).collect();
+        let mut written = self.run(ours, tree, line, conflicts)?;
+        // Lines of both sides may not add up to a file that the tool can read.
+        if written.is_err() && with(&of_target)? != tree {
+            reporter.progress(format!("resolving {paths} again, from {}'s version: {line}", self.target));
+            written = self.run(ours, with(&of_target)?, line, conflicts)?;
+        }
+        match written {
+            Ok(entries) => {
+                if entries == of_target {
+                    reporter.warn_once(format!(
+                        "`{line}` left {paths} as {} has it, with no change of the branch's",
+                        self.target
+                    ));
+                }
+                with(&entries).map(Some)
             }
             Err(failure) => {
-                workspace
-                    .reporter
-                    .warn_once(format!("`{line}` could not resolve {paths}: it {}; see {}", failure.how, failure.log));
-                return Ok(None);
+                reporter.warn_once_of(
+                    line,
+                    format!("`{line}` could not resolve {paths}: it {}; see {}", failure.how, failure.log),
+                );
+                Ok(None)
             }
-        };
-        if conflicts.iter().zip(&entries).all(|(conflict, entry)| conflict.ours == *entry) {
-            workspace
-                .reporter
-                .warn_once(format!("`{line}` left {paths} as {} has it, with no change of the branch's", self.target));
         }
-        let edits: Vec<_> =
-            conflicts.iter().zip(entries).map(|(conflict, entry)| (conflict.path.clone(), Some(entry))).collect();
-        repo.tree_with(tree, &edits).map(Some)
+    }
+
+    /// Runs `line` on `tree`, and stores the `conflicts`' files. Whatever else it changes is dropped.
+    fn run(
+        &self,
+        ours: Oid,
+        tree: Oid,
+        line: &str,
+        conflicts: &[ContentConflict],
+    ) -> Result<Result<Vec<TreeEntry>, FailedCheck>> {
+        let (workspace, name) = (self.workspace, check_run::worktree_name(self.workspace, "resolve"));
+        let commit = workspace.repo.private_commit(tree, &[ours], "Resolve\n")?;
+        let run = CheckRun { workspace, name: &name, line, commit, target: self.target, reuse: Reuse::IgnoredFiles };
+        let written = run.run_and_read(|checkout: &Checkout| {
+            conflicts.iter().map(|conflict| checkout.store_resolution(conflict)).collect()
+        })?;
+        if let Some(place) = written.as_ref().err().and_then(|failure| run.full_disk(failure)) {
+            let message = format!("the disk of {} is full, and `{line}` failed", place.display());
+            bail!(Kind::Failed.because(message).hint(crate::error::FREEING_SPACE).owing_to(Obstacle::DiskFull));
+        }
+        Ok(written)
     }
 }

@@ -66,6 +66,11 @@ fn what_a_branch_changed_elsewhere_in_a_lock_file_reaches_the_command() {
     world.configure("land.resolve.'deps.lock'.run = 'echo b >>deps.lock'");
     world.boop("land a b").ok();
     assert_eq!(world.read("deps.lock"), "left 2\n\n\n\nend\na\nb\n");
+
+    // A tool that cannot read the mixture starts from the target's file.
+    world.configure("land.resolve.'deps.lock'.run = '! grep 2 deps.lock && echo b >>deps.lock'");
+    world.sh("git boop undo; git boop land a b");
+    assert_eq!(world.read("deps.lock"), "left 1\n\n\n\nend\na\nb\n");
 }
 
 #[test]
