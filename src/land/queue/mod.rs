@@ -4,6 +4,7 @@
 mod callers;
 mod compatibility;
 mod pins;
+mod screen;
 mod server;
 mod speculation;
 mod ticket;

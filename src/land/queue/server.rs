@@ -1,17 +1,16 @@
 //! One turn at a target: take the search's next step, deliver what has passed, and tell each caller at once.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use indexmap::IndexSet;
 
 use super::callers::Callers;
 use super::pins::Pins;
-use super::speculation;
+use super::{screen, speculation};
 use crate::branch::base;
 use crate::error::{Kind, Result, bail};
-use crate::git::{Branch, Checkout, Oid};
+use crate::git::{Branch, Oid};
 use crate::land::deliver::advance::{self, Advanced};
 use crate::land::deliver::delivery::{Delivery, RoundStart, Shipment};
 use crate::land::deliver::{self};
@@ -21,11 +20,9 @@ use crate::land::evaluate::chain::{Chains, Link};
 use crate::land::evaluate::check::{Checker, WantedRun};
 use crate::land::evaluate::guard::Guard;
 use crate::land::evaluate::temporary_merge::TemporaryMerger;
-use crate::land::report::LandCode;
 use crate::land::request::LandRequest;
 use crate::land::search::{Search, Step};
 use crate::store::Turn;
-use crate::text::ShownPath;
 use crate::workspace::Workspace;
 
 /// How often in a row the target may move under the queue before it gives up.
@@ -186,15 +183,18 @@ impl<'a> Server<'a> {
         }
         let head = links[count - 1].head;
         if self.search.is_between_batches() && !self.screened.contains(&head) {
-            if self.refuse_discarded(&links)? {
-                return Ok(None);
-            }
+            let mut refusals = screen::discarded(self.workspace, &links)?;
             // Found now, an obstacle costs no run of the check and reaches no remote.
             let is_worth_a_look = self.judge.checker.is_active() || self.request.options.push || self.turn.is_none();
-            if is_worth_a_look
+            if refusals.is_empty()
+                && is_worth_a_look
                 && let Some((checkout, paths)) = advance::obstacles(self.workspace, self.target, start.local, head)?
             {
-                return self.refuse_blocked(&links, &checkout, &paths).map(|()| None);
+                refusals = screen::blocked(self.workspace, &links, &checkout, &paths)?;
+            }
+            if !refusals.is_empty() {
+                self.refuse(refusals);
+                return Ok(None);
             }
             self.screened.insert(head);
         }
@@ -267,7 +267,10 @@ impl<'a> Server<'a> {
             match self.delivery.deliver(start, &shipment)? {
                 Advanced::Done => (self.base, self.must_push, self.overtakings) = (Some(last.commit), false, 0),
                 Advanced::Overtaken => return self.note_overtaking(),
-                Advanced::InTheWay(checkout, paths) => return self.refuse_blocked(links, &checkout, &paths),
+                Advanced::InTheWay(checkout, paths) => {
+                    self.refuse(screen::blocked(self.workspace, links, &checkout, &paths)?);
+                    return Ok(());
+                }
             }
             self.start = None;
         }
@@ -310,46 +313,10 @@ impl<'a> Server<'a> {
         Ok(())
     }
 
-    /// Whether any entrant was refused because somebody has thrown its work away since it was admitted.
-    fn refuse_discarded(&mut self, links: &[Link]) -> Result<bool> {
-        let (repo, mut is_any) = (&self.workspace.repo, false);
-        let branches = repo.branches()?;
-        for (index, landing) in links.iter().filter_map(|link| Some((link.index, link.landing()?))) {
-            let has_it = branches.get(&landing.branch).map_or(Ok(false), |&tip| repo.contains(tip, landing.tip))?;
-            if !has_it && landing.reverts.is_none() {
-                let message =
-                    format!("its branch {} was removed or rewritten while it was in the queue", landing.branch);
-                self.callers.tell([(index, Ruling::Error { code: LandCode::BranchGone, message, hint: None })]);
-                self.search.remove(index);
-                is_any = true;
-            }
-        }
-        Ok(is_any)
-    }
-
-    /// Refuses the first entrant that would overwrite the user's files, so that the others can go on.
-    ///
-    /// One at a time: a later one may be blocked only by what an earlier one did, such as a rename.
-    fn refuse_blocked(&mut self, links: &[Link], checkout: &Checkout, paths: &[PathBuf]) -> Result<()> {
-        let merged =
-            links.iter().filter_map(|link| link.landing().map(|landing| (link.index, (landing.onto, landing.commit))));
-        let (indices, pairs): (Vec<_>, Vec<_>) = merged.unzip();
-        let among = |changed: Vec<PathBuf>| -> Vec<PathBuf> {
-            let overlaps = |path: &&PathBuf| changed.iter().any(|one| path.starts_with(one) || one.starts_with(path));
-            paths.iter().filter(overlaps).cloned().collect()
-        };
-        let hits = self.workspace.repo.changed_paths(&pairs)?.into_iter().map(among);
-        let blocked = match indices.iter().zip(hits).find(|(_, hit)| !hit.is_empty()) {
-            Some(first) => vec![first],
-            // They are in the way of catching up with the remote, which every branch needs.
-            None => indices.iter().map(|index| (index, paths.to_vec())).collect(),
-        };
-        for (&index, files) in blocked {
-            let (checkout, files) = (ShownPath(checkout.path.clone()), files.into_iter().map(ShownPath).collect());
-            self.callers.tell([(index, Ruling::InTheWay { checkout, files })]);
-            self.search.remove(index);
-        }
+    /// Takes entrants out of the search for a reason other than the check.
+    fn refuse(&mut self, rulings: Vec<(usize, Ruling)>) {
+        rulings.iter().for_each(|(index, _)| self.search.remove(*index));
+        self.callers.tell(rulings);
         self.start = None;
-        Ok(())
     }
 }

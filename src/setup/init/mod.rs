@@ -6,6 +6,7 @@ mod ports;
 mod project;
 mod python;
 
+use std::path::Path;
 use std::path::PathBuf;
 
 use indexmap::IndexSet;
@@ -167,7 +168,8 @@ fn land(project: &Project, proposal: &Proposal) -> String {
 fn resolve(project: &Project) -> Result<String> {
     let mut lines = Vec::new();
     for file in files::children(project.root)?.iter().filter(|file| file.is_file()) {
-        let rule = file.file_name().and_then(|name| UsualRule::of(name.as_ref()));
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let rule = UsualRule::of(Path::new(&*name)).filter(|_| !project.is_ignored(&name));
         lines.extend(rule.filter(|rule| rule.tool.is_none_or(|tool| project.is_installed(tool))).map(|rule| rule.line));
     }
     let heading = "[land.resolve]\n# Conflicts in these need no agent. The result is checked like any other.";

@@ -32,7 +32,7 @@ pub(super) fn propose(project: &Project, proposal: &mut Proposal) {
     }
     let has_packages = ["dependencies", "devDependencies", "workspaces"].iter().any(|key| package.get(key).is_some());
     match locked {
-        Some((.., install)) => proposal.setup.push(install.to_string()),
+        Some((lock_file, _, install)) => proposal.setup.push(project.install_line(lock_file, install)),
         None if has_packages => proposal.setup.push("npm install --no-package-lock".to_owned()),
         None => {}
     }

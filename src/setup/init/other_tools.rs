@@ -13,7 +13,7 @@ const LOCK_FILES: [(&str, &str, &str); 4] = [
 pub(super) fn propose(project: &Project, proposal: &mut Proposal) {
     for (lock_file, tool, install) in LOCK_FILES {
         if project.has(lock_file) && proposal.finds(project, tool) {
-            proposal.setup.push(install.to_owned());
+            proposal.setup.push(project.install_line(lock_file, install));
         }
     }
     let mut check = |tool: &'static str, line: &str, guard: &[&'static str]| {

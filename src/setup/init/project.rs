@@ -30,6 +30,29 @@ impl Project<'_> {
         self.root.join(name).exists()
     }
 
+    /// Whether git ignores the file, so that no other worktree has it.
+    pub(super) fn is_ignored(&self, name: &str) -> bool {
+        let main = self.workspace.repo.checkout_at(self.root);
+        main.is_some_and(|main| {
+            // A pattern may match a file that is tracked all the same.
+            main.ignored_among(&[name.into()]).is_ok_and(|ignored| !ignored.is_empty())
+                && main.untracked_tops().is_ok_and(|untracked| untracked.contains(&name.into()))
+        })
+    }
+
+    /// The command `install`, or if a library keeps its lock file out of git, the one that needs none.
+    pub(super) fn install_line(&self, lock_file: &str, install: &str) -> String {
+        const UNLOCKED: [(&str, &str); 5] = [
+            (" --frozen-lockfile", ""),
+            (" --frozen", ""),
+            (" --locked", ""),
+            ("npm ci", "npm install"),
+            ("pipenv sync", "pipenv install"),
+        ];
+        let replacements = if self.is_ignored(lock_file) { &UNLOCKED[..] } else { &[] };
+        replacements.iter().fold(install.to_owned(), |line, (locked, unlocked)| line.replace(locked, unlocked))
+    }
+
     pub(super) fn text(&self, name: &str) -> Option<String> {
         let file = Some(self.root.join(name)).filter(|file| file.is_file())?;
         let bytes = files::read_limited(&file, MAX_MANIFEST_BYTES, Kind::InvalidInput).ok()??;

@@ -35,8 +35,8 @@ pub(super) fn propose(project: &Project, proposal: &mut Proposal) {
             || ((manifest.is_some() || is_package) && project.root.join("tests").is_dir());
 
     let pytest = match locked {
-        Some(&(_, tool, install)) if project.is_installed(tool) => {
-            proposal.setup.push(install.to_owned());
+        Some(&(lock_file, tool, install)) if project.is_installed(tool) => {
+            proposal.setup.push(project.install_line(lock_file, install));
             format!("{tool} run pytest")
         }
         _ if !is_package && requirements.is_empty() && !has_tests => {

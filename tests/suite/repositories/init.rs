@@ -65,3 +65,15 @@ fn doctor_sees_whether_the_check_passes_and_can_fail() {
     assert_has(with("cd lib && sh used.sh").ok().stdout, "it fails with all 2 source files broken");
     assert_eq!(world.sh("git worktree list | wc -l; git status --porcelain"), "1");
 }
+
+#[test]
+fn a_lock_file_that_git_ignores_is_not_relied_on() {
+    let world = World::new();
+    for tool in ["cargo", "npm", "uv"] {
+        world.write_program(format!("../bin/{tool}"), "true");
+    }
+    world.sh("touch Cargo.lock package-lock.json uv.lock; echo '*lock*' >>.gitignore; git add -f uv.lock");
+    let file = world.boop("init -n").ok().stdout;
+    assert_has(&file, r#"setup = "npm install --prefer-offline && uv sync --frozen && cargo fetch""#);
+    assert!(file.contains("/uv.lock") && !file.contains("/Cargo.lock"), "{file}");
+}
