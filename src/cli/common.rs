@@ -107,8 +107,8 @@ pub(super) struct DryRun {
 /// The flags of the verbs that start workers.
 #[derive(clap::Args)]
 pub(super) struct AgentFlags {
-    /// A preset, or a table under [agents]; `shell` runs the task as a script
-    #[arg(long, value_name = "NAME")]
+    // Not a doc comment, in which rustdoc would take the brackets for a link.
+    #[arg(long, value_name = "NAME", help = "A preset, or a table under [agents]; `shell` runs the task as a script")]
     agent: Option<String>,
     /// The model that the agent uses
     #[arg(long)]
