@@ -131,6 +131,7 @@ impl<'a> Pass<'a> {
         let (workspace, request, (sender, rulings)) = (self.workspace, self.request, mpsc::channel());
         let entrants = candidates.iter().map(|(_, candidate)| candidate.entrant.clone()).collect();
         let mut open: Vec<_> = candidates.into_iter().map(Some).collect();
+        let mut held = Vec::new();
         let Served { runs, failure, is_failure_to_enter } = thread::scope(|scope| {
             let visit = scope
                 .spawn(move || queue::submit(workspace, request, target, entrants, &|made| drop(sender.send(made))));
@@ -150,10 +151,16 @@ impl<'a> Pass<'a> {
                         workspace.reporter.progress(format!("{}: {}", verdict.name, verdict.outcome))
                     });
                 }
+                // One that the remote has is not done with before the local target has followed, which comes last.
+                held.extend(
+                    verdicts
+                        .extract_if(.., |(_, verdict)| request.options.push && verdict.outcome == Outcome::UpToDate),
+                );
                 self.take(verdicts);
             }
             visit.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         });
+        self.take(held);
         self.results.verify_runs += runs;
         let Some(error) = failure else { return };
         let stopped = |(position, candidate): (usize, Candidate)| {

@@ -109,7 +109,10 @@ pub(crate) fn register<'a>(
     if missing.is_empty() {
         return Ok(());
     }
-    let own: Vec<_> = worktrees.into_iter().map(|worktree| &worktree.path).collect();
+    // Nothing in a worktree for checks is the user's.
+    let for_checks = workspace.store.check_worktrees()?;
+    let mut own: Vec<_> = worktrees.into_iter().map(|worktree| &worktree.path).collect();
+    own.extend(for_checks.iter().map(|worktree| &worktree.path));
     warn_of_hidden_files(&workspace.repo, &own, &missing.values().map(PathBuf::as_path).collect::<Vec<_>>())?;
     file.block.extend(missing.into_keys());
     file.write()

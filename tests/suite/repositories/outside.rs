@@ -96,3 +96,11 @@ fn a_users_repositories_share_no_port_and_no_compose_name() {
     world.sh("git boop worktree remove fix; git clone -q . ../third/app");
     assert_eq!(env_in("../third/app"), one);
 }
+
+#[test]
+fn the_seeded_files_of_an_idle_worktree_for_checks_are_not_called_the_users() {
+    let world = World::new();
+    world.worked("a", "touch a");
+    world.boop("land a --cleanup --verify true").ok();
+    assert_eq!(world.boop("worktree add b").json()["warnings"], serde_json::json!([]));
+}
