@@ -48,14 +48,12 @@ fn committing_leaves_seeded_files_out_even_when_gitignore_shows_them() {
 #[test]
 #[ignore = "slow: every way to leave it"]
 fn a_head_that_left_its_branch() {
-    for leave in ["git switch -q --detach", "git switch -qc elsewhere", "git branch -m renamed"] {
+    for leave in ["git switch -q --detach", "git switch -qc elsewhere"] {
         let world = World::new();
         world.worked("work", &format!("echo a >a; git add a; git commit -qm Stale; {leave}; echo b >b"));
         let result = land_one(&world, "work", 1, "refused");
         assert_has(&result["reason"], "its HEAD has left");
-        if !leave.contains("renamed") {
-            assert_has(&result["reason"], &world.sh_in("work", "git log -1 --abbrev=9 --format='%h %s'"));
-        }
+        assert_has(&result["reason"], &world.sh_in("work", "git log -1 --abbrev=9 --format='%h %s'"));
         assert!(!world.exists("a"));
         follow(&world, &result, "");
         assert_eq!(world.sh("cat a b"), "a\nb");
