@@ -10,6 +10,7 @@ use crate::files::{self, Access};
 use crate::git::{Branch, Checkout, Head};
 use crate::store::{AssignedTask, CreatedBy, CreationStage, Name, Record, Worker, Worktree};
 use crate::workspace::Workspace;
+use crate::worktree::info_exclude;
 use crate::worktree::ports::{OffsetChoice, Reservations};
 use crate::worktree::seed::{self, Seeds};
 use crate::worktree::{allocate, managed_files};
@@ -85,9 +86,10 @@ pub(super) fn record(workspace: &Workspace, name: &Name, checkout: &Checkout) ->
     };
     worktree.env = reservations.fill_env(workspace, &worktree);
     let paths = seeds.paths(&worktree.variables());
-    let untracked = checkout.ignored_among(&paths)?;
     let tracked = repo.tracked_among(start, &paths.iter().filter_map(|path| path.to_str()).collect::<Vec<_>>())?;
-    worktree.seeded = paths.into_iter().filter(|path| untracked.contains(path) && !tracked.contains(path)).collect();
+    worktree.seeded = paths.into_iter().filter(|path| !tracked.contains(path)).collect();
+    // Its lines went if it was in the trash, and with no record nothing has brought them back.
+    info_exclude::register(workspace, [&worktree])?;
     seed::update_env(workspace, &worktree)?;
     // A copy: with no record at all, a failure from here on would hide the worktree from the next `doctor`.
     files::replace(

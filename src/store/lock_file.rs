@@ -166,6 +166,11 @@ impl<K> Lock<K> {
         self.file.try_clone().at("share", &self.path)
     }
 
+    /// Releases it at once. After a plain drop, a child that another thread is just starting still holds it.
+    pub(crate) fn release(self) {
+        let _ = self.file.unlock();
+    }
+
     /// Releases a lock that will not be needed again.
     pub(crate) fn delete(self) {
         files::remove_file(&self.path);

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::git::{Branch, Oid};
 use crate::land::report::FailedCheck;
 use crate::process::{Cancel, Holder};
-use crate::store::Name;
+use crate::store::{Lock, Name};
 use crate::workspace::Workspace;
 use crate::worktree::check_worktree::Reuse;
 
@@ -97,7 +97,7 @@ impl<'a> Lanes<'a> {
                 let full_disk = failure.as_ref().and_then(|failure| run.full_disk(failure));
                 Run { lane, reuse, failure, full_disk }
             });
-            drop(lock);
+            lock.into_iter().for_each(Lock::release);
             // The receiver lives until this thread is joined.
             let _ = sender.send((lane, ended));
         });
