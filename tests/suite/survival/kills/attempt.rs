@@ -65,7 +65,8 @@ impl Attempt {
         let (kill, status) = (self.sent?.kill, self.status?);
         let signal = kill.signal().as_raw();
         let gave_up = kill.signal() != Kill::Process.signal() && matches!(status.code(), Some(1 | 130 | 143));
-        (status.signal() == Some(signal) || gave_up).then_some(kill)
+        // The command may have just ended when everything is killed, and its workers have not.
+        (status.signal() == Some(signal) || gave_up || kill == Kill::Everything).then_some(kill)
     }
 }
 
