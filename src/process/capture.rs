@@ -1,6 +1,8 @@
 //! Running a child for its output.
 
 use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Output};
 
@@ -55,7 +57,11 @@ fn expression(command: &Command, input: &Input, isolation: Isolation) -> Result<
     }
     expression = match input {
         Input::Nothing => expression.stdin_null(),
-        Input::Bytes(bytes) => expression.stdin_bytes(bytes.clone()),
+        Input::Bytes(bytes) => match written_ahead(bytes) {
+            Ok(input) => expression.stdin_file(input),
+            // Looking must work on a full disk too.
+            Err(_) => expression.stdin_bytes(bytes.clone()),
+        },
         Input::Lock(file) => expression.stdin_file(file.try_clone()?),
     };
     Ok(expression.before_spawn(move |command| {
@@ -66,4 +72,16 @@ fn expression(command: &Command, input: &Input, isolation: Isolation) -> Result<
         };
         Ok(())
     }))
+}
+
+/// Input that is whole before the child starts. Were boop killed while feeding a pipe, the child would act on a part,
+/// and to `git reset` an empty list of paths means all of them.
+fn written_ahead(bytes: &[u8]) -> io::Result<OwnedFd> {
+    const ROOM_IN_ANY_PIPE: usize = 4096;
+    if bytes.len() <= ROOM_IN_ANY_PIPE {
+        let (reader, mut writer) = io::pipe()?;
+        return writer.write_all(bytes).map(|()| reader.into());
+    }
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file.into())
 }
