@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::trash::removal::{PendingRemoval, Removable};
 use crate::trash::{expire, move_in, sweeper};
 use crate::workspace::Workspace;
-use crate::worktree::environment::Environment;
+use crate::worktree::runner::Runner;
 use crate::worktree::{hooks, info_exclude, side_effects};
 use crate::{files, worker};
 
@@ -121,7 +121,7 @@ fn prepare(workspace: &Workspace, request: &CleanupRequest, group: Vec<Chosen>, 
         removal.contents.has_files || !removal.removable.path.as_deref().is_some_and(files::exists)
     };
     let ours = group.iter().map(|chosen| &chosen.removal).filter(is_ours);
-    let ended = worker::stop::end_leftovers(ours.filter_map(|removal| removal.removable.record.as_ref()));
+    let ended = worker::stop::end_leftovers(workspace, ours.filter_map(|removal| removal.removable.record.as_ref()));
     // A hook, or a server on its way out, may have written something.
     let has_hook = workspace.config.hooks.line(Hook::PreRemove).is_some();
     if has_hook || ended > 0 { look_at_all(group, report) } else { group }
@@ -141,12 +141,7 @@ fn keep_failed(group: Vec<Chosen>, results: Vec<Result<(), Reason>>, report: &mu
 
 fn run_pre_remove(workspace: &Workspace, removable: &Removable) -> Result<()> {
     match removable.record.as_ref().zip(removable.checkout.as_ref().filter(|checkout| checkout.is_attached())) {
-        Some((record, checkout)) => hooks::run(
-            workspace,
-            Hook::PreRemove,
-            &checkout.path,
-            &Environment::of(&workspace.repo, record).marked(&record.worktree),
-        ),
+        Some((record, checkout)) => hooks::run_in(workspace, Hook::PreRemove, &Runner::Process, record, checkout),
         None => Ok(()),
     }
 }

@@ -11,6 +11,7 @@ use crate::branch::resolve::{self, Named};
 use crate::branch::{base, merged};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Checkout, Head, Oid};
+use crate::store::State;
 use crate::store::{CreationStage, Record};
 use crate::trash::removal::Removable;
 use crate::workspace::Workspace;
@@ -30,6 +31,9 @@ struct RepoFacts {
 /// All that the request asks about, each with the facts that decide its fate.
 pub(super) fn survey(workspace: &Workspace, request: &CleanupRequest) -> Result<Vec<(Removable, Facts)>> {
     let repo = &workspace.repo;
+    if request.force && !request.dry_run {
+        end_lost_containers(workspace, &request.names)?;
+    }
     let records = worker::observe_all(workspace, &[])?;
     if records.is_empty() && request.names.is_empty() && !request.all_branches {
         return Ok(Vec::new());
@@ -62,6 +66,19 @@ pub(super) fn survey(workspace: &Workspace, request: &CleanupRequest) -> Result<
         .zip(histories)
         .map(|(removable, history)| repo_facts.facts(workspace, &removable, history).map(|facts| (removable, facts)))
         .collect()
+}
+
+/// Without its supervisor, nothing but the engine would ever end a container.
+fn end_lost_containers(workspace: &Workspace, names: &[String]) -> Result<()> {
+    let mut lost = workspace.store.records()?;
+    lost.retain(|record| record.worker.container.is_some() && names.iter().any(|name| name == record.name().as_str()));
+    for record in lost {
+        let record = worker::observe(&workspace.repo, &workspace.store, record)?;
+        if record.worker.state == State::Lost {
+            worker::stop::stop(workspace, vec![record])?;
+        }
+    }
+    Ok(())
 }
 
 impl RepoFacts {

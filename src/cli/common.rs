@@ -1,6 +1,7 @@
 //! The flags that several verbs share, and the call that they describe.
 
 use std::env;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
@@ -12,6 +13,7 @@ use super::output::Terminal;
 use crate::branch::base::BaseOptions;
 use crate::call::Call;
 use crate::config::Dollars;
+use crate::config::agent::OnLimit;
 use crate::error::{Context, Error, Kind, Result, bail};
 use crate::files;
 use crate::process::Cancel;
@@ -119,11 +121,21 @@ pub(super) struct AgentFlags {
     /// End a worker as failed after this long, such as 90s or 2h
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     timeout: Option<Duration>,
+    /// End a worker as failed that has printed nothing and changed no file for this long
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    idle: Option<Duration>,
+    /// The most answers of the model in one run, where the agent can enforce that
+    #[arg(long, value_name = "N")]
+    max_turns: Option<NonZeroU32>,
+    /// What a worker does at a usage limit
+    #[arg(long, value_name = "ACTION")]
+    on_limit: Option<OnLimit>,
 }
 
 impl AgentFlags {
     pub(super) fn options(self) -> AgentOptions {
-        AgentOptions { agent: self.agent, model: self.model, budget: self.budget, timeout: self.timeout, check: None }
+        let AgentFlags { agent, model, budget, timeout, idle, max_turns, on_limit } = self;
+        AgentOptions { agent, model, budget, timeout, idle, max_turns, on_limit, check: None }
     }
 }
 

@@ -5,11 +5,11 @@ use std::ffi::OsString;
 use clap::{Command, CommandFactory, Subcommand};
 
 use super::entry::Cli;
-use super::revert;
 use super::{
     cleanup, config, doctor, ensure_checkout, init, install, land, logs, loop_, resume, run, service, spawn, status,
     stop, task, trust, undo, wait, worktree,
 };
+use super::{revert, rewind};
 
 // Not a doc comment, which would take the place of the program's own summary.
 #[derive(Subcommand)]
@@ -20,6 +20,7 @@ pub(super) enum Verb {
     Wait(wait::Args),
     Stop(stop::Args),
     Resume(resume::Args),
+    Rewind(rewind::Args),
     Worktree(worktree::Args),
     Land(land::Args),
     Cleanup(cleanup::Args),

@@ -7,7 +7,7 @@ use super::output::BOLD;
 /// The last group is too long for one screen, and gets only its names.
 pub(super) const GROUPS: [(&str, &[&str]); 4] = [
     ("Start work", &["spawn", "run", "loop", "worktree"]),
-    ("Follow it", &["status", "logs", "wait", "stop", "resume", "task"]),
+    ("Follow it", &["status", "logs", "wait", "stop", "resume", "rewind", "task"]),
     ("Finish it", &["land", "cleanup", "undo", "revert"]),
     ("Set up", &["init", "config", "trust", "doctor", "install", "ensure-checkout", "service"]),
 ];

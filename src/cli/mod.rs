@@ -24,6 +24,7 @@ mod output;
 mod programs;
 mod resume;
 mod revert;
+mod rewind;
 mod run;
 mod service;
 mod spawn;

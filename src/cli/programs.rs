@@ -9,11 +9,11 @@ use super::answer::{self, Answer};
 use super::common::Common;
 use super::entry::{self, Verbs};
 use super::grammar::{self, Verb};
-use super::revert;
 use super::{
     cleanup, complete, config, doctor, ensure_checkout, external, help, init, install, land, logs, loop_, resume, run,
     service, spawn, status, stop, task, trust, undo, wait, worktree,
 };
+use super::{revert, rewind};
 use crate::error::Result;
 
 impl Verbs for Verb {
@@ -25,6 +25,7 @@ impl Verbs for Verb {
             Verb::Wait(args) => wait::run(args, common),
             Verb::Stop(args) => stop::run(args, common),
             Verb::Resume(args) => resume::run(args, common),
+            Verb::Rewind(args) => rewind::run(args, common),
             Verb::Worktree(args) => worktree::run(args, common),
             Verb::Land(args) => land::run(args, common),
             Verb::Cleanup(args) => cleanup::run(args, common),

@@ -14,6 +14,9 @@ pub(super) struct Args {
     /// What to tell the agent
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
+    /// Start a new session on the task, in the worktree as it is
+    #[arg(long)]
+    fresh: bool,
     #[command(flatten)]
     agent: AgentFlags,
     /// Wait for the worker to end
@@ -28,6 +31,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         name: args.name.parse()?,
         message: args.message.unwrap_or_default(),
         agent: args.agent.options(),
+        fresh: args.fresh,
         wait: args.wait,
         dry_run: args.dry_run.dry_run,
     };

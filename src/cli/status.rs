@@ -2,6 +2,8 @@
 
 use std::io::{self, BufWriter, Write};
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::answer::Answer;
 use super::common::{self, Common};
 use super::output::{self, BAD, DIM, GOOD, UNSURE};
@@ -17,6 +19,9 @@ use crate::status::Breakage;
 use crate::text;
 use crate::verbs::status::ShownVerdict;
 use crate::verbs::status::{self, Conflict, StatusReport, StatusRequest, WorktreeStatus};
+
+/// A model often thinks for less than this.
+const NOTABLE_SILENCE: SignedDuration = SignedDuration::from_mins(2);
 
 /// Show workers, changes, ports, cost and coming conflicts
 #[derive(clap::Args)]
@@ -70,8 +75,11 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
 /// On a terminal the table is redrawn in place. Elsewhere it is printed again whenever more than its times changed.
 fn watch(call: &Call, request: &StatusRequest) -> Result<()> {
     let (mut drawn_lines, mut last) = (0, None);
-    status::watch(call, request, |StatusReport { worktrees: rows, .. }| {
+    status::watch(call, request, |StatusReport { worktrees: mut rows, .. }| {
         let table = if rows.is_empty() { "there are no worktrees\n".to_owned() } else { render(&rows) };
+        for row in &mut rows {
+            (row.worktree.total_seconds, row.silent_since) = (None, None);
+        }
         if let Some((_, height)) = table::terminal_size() {
             let visible: String = table.split_inclusive('\n').take(height.max(2) - 1).collect();
             // Up to the table's first line, and clear from there. The colour filter of `to_stdout` would drop these codes.
@@ -94,10 +102,10 @@ fn render(rows: &[WorktreeStatus]) -> String {
         let worktree = &row.worktree;
         let ports: Vec<_> = worktree.ports.values().map(u16::to_string).collect();
         let activity = match &worktree.reason {
-            Some(_) => styled(worktrees::state_style(worktree.state), worktrees::first_line(worktree.reason.as_ref())),
+            Some(_) => styled(worktrees::state_style(worktree.state), worktrees::reason(worktree)),
             None => styled(DIM, row.last_activity.as_deref().unwrap_or_default()),
         };
-        let spent = [cell(worktrees::time(worktree)), cell(worktrees::cost(worktree.cost))];
+        let spent = [cell(worktrees::time(worktree)), cell(worktrees::spent(worktree))];
         let cells = [
             &worktrees::name_and_state(worktree)[..],
             &spent,
@@ -144,6 +152,14 @@ fn warnings(row: &WorktreeStatus, width: usize) -> String {
     }
     if let Some(plan) = row.worktree.failed_plan() {
         lines.push((UNSURE, format!("planning gave no plan ({plan})")));
+    }
+    if row.worktree.denied > 0 {
+        let (calls, name) = (text::count(row.worktree.denied, "call"), &row.worktree.name);
+        lines.push((UNSURE, format!("{calls} denied; see `git boop logs {name}`")));
+    }
+    let silence = row.silent_since.map(|since| Timestamp::now().duration_since(since));
+    if let Some(silence) = silence.filter(|silence| *silence >= NOTABLE_SILENCE) {
+        lines.push((UNSURE, format!("silent for {}", output::span(silence))));
     }
     let fitted = |line| text::shortened(&text::printable(line), width.saturating_sub(2));
     lines.into_iter().map(|(style, line)| format!("  {}\n", output::paint(style, fitted(line)))).collect()

@@ -76,13 +76,15 @@ fn style(task: &TaskReport) -> Style {
 pub(super) fn listing(outcome: &RunOutcome) -> Answer {
     let mut table = Table::default();
     for task in &outcome.tasks {
-        let time =
-            task.seconds.map(|seconds| output::span(jiff::SignedDuration::from_secs(seconds))).unwrap_or_default();
+        let time = task
+            .total_seconds
+            .map(|seconds| output::span(jiff::SignedDuration::from_secs(seconds)))
+            .unwrap_or_default();
         table.row([
             styled(BOLD, &task.id),
             styled(style(task), task.state),
             cell(time),
-            cell(worktrees::cost(task.cost)),
+            cell(worktrees::cost(task.total_cost)),
             cell(worktrees::first_line(task.reason.as_ref())),
         ]);
     }
@@ -136,7 +138,7 @@ pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource) -> A
     let finished = tasks.iter().filter(|task| task.state.is_success()).count();
     let cost = tasks
         .iter()
-        .filter_map(|task| task.cost)
+        .filter_map(|task| task.total_cost)
         .reduce(|sum, cost| sum + cost)
         .map(|cost| format!(", for ${cost:.2}"))
         .unwrap_or_default();

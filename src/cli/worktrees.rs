@@ -1,13 +1,14 @@
 //! How worktrees and their workers are shown, by every verb that shows them.
 
 use anstyle::Style;
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 use super::answer::{Answer, Exit};
 use super::output::{self, BAD, BOLD, BUSY, DIM, GOOD, UNSURE};
 use super::table::{Cell, Table, cell, styled};
 use crate::call::Call;
-use crate::store::State;
+use crate::store::{Phase, State};
 use crate::text::ShownPath;
 use crate::verbs::workers::{WaitOutcome, WorkersReport};
 use crate::verbs::worktree_report::{WorktreeReport, Worktrees};
@@ -31,13 +32,34 @@ pub(super) fn first_line(reason: Option<&String>) -> &str {
 }
 
 pub(super) fn name_and_state(worktree: &WorktreeReport) -> [Cell; 2] {
-    [styled(BOLD, &worktree.name), styled(state_style(worktree.state), worktree.state)]
+    let is_in_setup = worktree.phase == Some(Phase::Setup) && worktree.state != State::Queued;
+    let state = format!("{}{}", worktree.state, if is_in_setup { " (setup)" } else { "" });
+    [styled(BOLD, &worktree.name), styled(state_style(worktree.state), state)]
 }
 
-/// How long its worker has run. A lost worker's end is not known.
+/// How long its workers have been at work.
 pub(super) fn time(worktree: &WorktreeReport) -> String {
-    let until = worktree.ended.or(worktree.state.is_live().then(Timestamp::now));
-    worktree.started.zip(until).map(|(started, until)| output::span(until.duration_since(started))).unwrap_or_default()
+    worktree.total_seconds.map(|seconds| output::span(SignedDuration::from_secs(seconds))).unwrap_or_default()
+}
+
+/// Its cost, or else its tokens.
+pub(super) fn spent(worktree: &WorktreeReport) -> String {
+    // A model whose price the agent does not know costs it nothing.
+    match worktree.tokens.filter(|tokens| *tokens > 0 && worktree.total_cost.is_none_or(|cost| cost == 0.0)) {
+        Some(tokens @ 1_000_000..) => format!("{:.1}M tok", tokens as f64 / 1e6),
+        Some(tokens @ 1000..) => format!("{}k tok", tokens / 1000),
+        Some(tokens) => format!("{tokens} tok"),
+        None => cost(worktree.total_cost),
+    }
+}
+
+/// The first line of its reason, after the time until which it waits.
+pub(super) fn reason(worktree: &WorktreeReport) -> String {
+    let until = worktree.resumes_at.map(|time| {
+        let is_soon = time.duration_since(Timestamp::now()) < SignedDuration::from_hours(20);
+        format!("until {}: ", time.to_zoned_datetime(TimeZone::system()).strftime(if is_soon { "%R" } else { "%F %R" }))
+    });
+    until.unwrap_or_default() + first_line(worktree.reason.as_ref())
 }
 
 /// The path, made short if it is at or below where the user stands.
@@ -65,7 +87,7 @@ pub(super) fn places(call: &Call, report: &Worktrees) -> String {
 pub(super) fn endings(report: &Worktrees) -> String {
     let mut table = Table::default();
     for worktree in &report.worktrees {
-        let ending = [cell(time(worktree)), cell(cost(worktree.cost)), cell(first_line(worktree.reason.as_ref()))];
+        let ending = [cell(time(worktree)), cell(spent(worktree)), cell(reason(worktree))];
         table.row([&name_and_state(worktree)[..], &ending].concat());
     }
     table.render()

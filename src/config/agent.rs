@@ -1,12 +1,15 @@
 //! How agents are described. Presets are written in this same form.
 
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::output_rules::Output;
 use super::values::{Dollars, InsidePath, VariableName};
+use crate::process::Engine;
 
 /// The agents and sandboxes that can be named: the presets, and the user's own tables over them.
 #[derive(Debug, Deserialize)]
@@ -17,7 +20,7 @@ pub(crate) struct AgentCatalog {
 
 /// `[agent]`: which agent runs, and what it may do.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct AgentSettings {
     #[serde(rename = "use")]
     pub(crate) chosen: Option<String>,
@@ -31,14 +34,40 @@ pub(crate) struct AgentSettings {
     pub(crate) sandbox: Option<SandboxChoice>,
     pub(crate) preamble: String,
     /// The model for the runs of `--fix`.
-    #[serde(rename = "fix-model")]
     pub(crate) fix_model: Option<String>,
+    /// The most answers of the model in one run.
+    pub(crate) max_turns: Option<NonZeroU32>,
+    pub(crate) on_limit: OnLimit,
+    /// Ends a worker that has printed nothing and changed no file for so long.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub(crate) idle: Option<Duration>,
+    /// How often a worker's work is saved for `rewind`. "0s" saves none.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub(crate) checkpoint: Duration,
+    /// The image of a container sandbox.
+    pub(crate) image: Option<String>,
+    /// Those of your variables that a container gets. Their values count as secrets.
+    pub(crate) pass_env: Vec<VariableName>,
+}
+
+/// What a worker does when its agent hits a usage limit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum OnLimit {
+    /// End as limited
+    #[default]
+    Stop,
+    /// Wait as queued, and go on when the limit has ended
+    Wait,
 }
 
 /// `[plan]`: the planning run of `--plan-first`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct PlanSettings {
+    pub(crate) max_turns: Option<NonZeroU32>,
     pub(crate) model: Option<String>,
     pub(crate) budget: Option<Dollars>,
     #[serde(with = "humantime_serde")]
@@ -56,6 +85,8 @@ pub(crate) enum Grant {
     Network,
     /// The command in `land.verify`.
     Check,
+    /// Everything but `agent.deny`. It needs a sandbox, unless it is in the user's own configuration.
+    All,
     #[serde(untagged)]
     Command(String),
 }
@@ -68,13 +99,19 @@ pub(crate) enum SandboxChoice {
     Command(Vec<String>),
 }
 
-/// `[sandboxes.NAME]`: a command that the agent's own is appended to.
+/// `[sandboxes.NAME]`: a command that the agent's own is appended to, or else a container.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Sandbox {
     pub(crate) command: Vec<String>,
     /// Stands for `{writable}` in the command, once for each `{path}` of the agent's `state`.
     pub(crate) writable: Vec<String>,
+    /// What runs `agent.image`, if there is no command.
+    pub(crate) engine: Option<Engine>,
+    /// Further arguments for the engine's `run`.
+    pub(crate) arguments: Vec<String>,
+    /// Paths, from the home directory, that everything in it may write to, such as a package cache.
+    pub(crate) state: Vec<String>,
 }
 
 /// `[agents.NAME]`
@@ -91,10 +128,29 @@ pub(crate) struct Agent {
     pub(crate) unset: Vec<VariableName>,
     /// Where it keeps logins and sessions, from the home directory.
     pub(crate) state: Vec<String>,
+    /// Its settings outside `state`, from the home directory. A container may read them.
+    pub(crate) settings: Vec<String>,
+    pub(crate) login: Login,
+    /// What it writes in the worktree for itself, and what is never work.
+    pub(crate) caches: Vec<InsidePath>,
+    /// It writes no file that git ignores, so neither a plan nor a reason for being blocked.
+    pub(crate) skips_ignored: bool,
+    /// It has a sandbox of its own, which cannot start in a container.
+    pub(crate) own_sandbox: bool,
     /// The flags that apply go at the end of the command, or where it has `{flags}`.
     pub(crate) flags: IndexMap<Capability, Vec<String>>,
     pub(crate) policy: Policy,
     pub(crate) output: Output,
+}
+
+/// How an agent in a container is logged in: by any variable of `agent.pass-env`, or by one of these files.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Login {
+    /// The usual variable for its key. If this is empty, no login is asked for.
+    pub(crate) variable: String,
+    /// From the home directory. boop only looks whether they exist.
+    pub(crate) files: Vec<String>,
 }
 
 /// Something that an agent is told through its own flags or policy.
@@ -103,6 +159,7 @@ pub(crate) struct Agent {
 pub(crate) enum Capability {
     Model,
     Budget,
+    MaxTurns,
     /// In a planning run.
     Plan,
     /// In every other run.
@@ -110,12 +167,20 @@ pub(crate) enum Capability {
     Edit,
     ReadOnly,
     Commit,
+    /// Once for each `{path}` of the git directory that a commit writes to.
+    CommitPath,
+    /// Where the agent may run `{check}`.
+    Check,
+    /// With the grant `all`, in place of `edit`.
+    All,
     Network,
     Offline,
     /// Once for each `{command}` that is granted.
     Allow,
     /// Once for each `{command}` in `agent.deny`.
     Deny,
+    /// Once for each further way of writing what is denied, as a `{pattern}` with `*` and as a `{regex}`.
+    DenyPattern,
 }
 
 crate::text::display_as_serialized!(Capability);
@@ -138,35 +203,15 @@ impl Policy {
     }
 }
 
-/// What to read from the JSON lines that an agent prints.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub(crate) struct Output {
-    pub(crate) session: Vec<Rule>,
-    /// Added up.
-    pub(crate) cost: Vec<Rule>,
-    pub(crate) failure: Vec<Rule>,
-    pub(crate) limit: Vec<Rule>,
-    /// Words that make a failure a usage limit.
-    pub(crate) limit_text: Vec<String>,
-    /// What `logs` shows.
-    pub(crate) show: Vec<Rule>,
-}
-
-/// Picks values out of one line. A path is keys with dots between them; `*` is every item of a list.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Rule {
-    #[serde(default)]
-    pub(crate) when: IndexMap<String, serde_json::Value>,
-    pub(crate) get: String,
-    #[serde(default)]
-    pub(crate) prefix: String,
-}
-
 impl Agent {
     pub(crate) fn runs_scripts(&self) -> bool {
         self.command.iter().chain(&self.resume).any(|word| word.contains("{script}") || word.contains("{script:"))
+    }
+
+    /// Whether it refuses the commands that it was not granted.
+    pub(crate) fn has_command_list(&self) -> bool {
+        self.flags.get(&Capability::Allow).is_some_and(|words| !words.is_empty())
+            || self.policy.parts.contains_key(&Capability::Allow)
     }
 
     /// Whether the agent has any way to be told.

@@ -3,6 +3,7 @@
 pub(crate) mod agent;
 mod keeping;
 mod layers;
+pub(crate) mod output_rules;
 mod places;
 mod schema;
 mod trust;
@@ -39,11 +40,16 @@ const PRESETS: &[&str] = &[
     include_str!("presets/codex.toml"),
     include_str!("presets/gemini.toml"),
     include_str!("presets/opencode.toml"),
+    include_str!("presets/copilot.toml"),
+    include_str!("presets/qwen.toml"),
+    include_str!("presets/pi.toml"),
+    include_str!("presets/aider.toml"),
     include_str!("presets/cursor-agent.toml"),
     include_str!("presets/kiro-cli.toml"),
     include_str!("presets/agy.toml"),
     include_str!("presets/shell.toml"),
     include_str!("presets/bubblewrap.toml"),
+    include_str!("presets/containers.toml"),
 ];
 
 const VARIABLES: [(&str, &str); 3] =
@@ -164,6 +170,11 @@ impl Config {
     /// Whether the user asked for this value, rather than leaving the default.
     pub(crate) fn is_set(&self, key: &str) -> bool {
         self.origins.contains_key(key)
+    }
+
+    /// Whether the value comes from `.boop.toml`, which anyone who can land a commit can change.
+    pub(crate) fn is_from_project(&self, key: &str) -> bool {
+        *self.origin(key) == Origin::File(self.project_file.clone())
     }
 
     /// `agent.model`, had no variable replaced it.

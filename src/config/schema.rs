@@ -139,6 +139,8 @@ pub(crate) struct LandSettings {
     pub(crate) guard: Vec<String>,
     /// For the commit of a worker's uncommitted work, with `{title}`, `{name}`, `{branch}` and `{agent}`.
     pub(crate) message: String,
+    /// Whether `setup` and the check run in `agent.sandbox` too.
+    pub(crate) sandbox: bool,
 }
 
 impl LandSettings {

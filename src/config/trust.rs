@@ -24,6 +24,9 @@ pub(crate) enum TrustScope {
     Worker,
     Land,
     Remove,
+    /// Run `setup` or the check, in a sandbox or not.
+    Shell,
+    Sandbox,
 }
 
 impl TrustScope {
@@ -33,7 +36,9 @@ impl TrustScope {
             TrustScope::Worker => {
                 &["agent.", "agents.", "sandboxes.", "plan.", "land.verify", "hooks.setup", "hooks.post-worker"]
             }
-            TrustScope::Land => &["land.verify", "land.guard", "land.resolve.", "hooks.post-land"],
+            TrustScope::Land => &["land.verify", "land.guard", "land.resolve.", "land.sandbox", "hooks.post-land"],
+            TrustScope::Shell => &["land.sandbox"],
+            TrustScope::Sandbox => &["agent.sandbox", "agent.image", "agent.pass-env", "sandboxes."],
             TrustScope::Remove => &["hooks.pre-remove"],
         };
         prefixes.iter().any(|prefix| key.starts_with(prefix))
@@ -87,7 +92,7 @@ impl Approval {
         root: &Path,
     ) -> Approval {
         let needs_approval = |key: &str, value: &Value| match key {
-            "agent.timeout" | "plan.timeout" => false,
+            "agent.timeout" | "agent.idle" | "plan.timeout" => false,
             "worktree.dir" => value.as_str().is_none_or(|dir| {
                 // A link that came with the clone can lead outside too.
                 let resolved = files::resolve(&root.join(dir));

@@ -25,7 +25,7 @@ fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
 }
 
 /// Hands the file to the drive. On macOS it may then still be in the drive's cache, which [`names`] empties.
-pub(super) fn flush(file: &File) -> io::Result<()> {
+pub(crate) fn flush(file: &File) -> io::Result<()> {
     unless_unsupported(rustix::fs::fsync(file).map_err(io::Error::from))
 }
 

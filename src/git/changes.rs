@@ -54,26 +54,32 @@ impl Changes {
 impl Checkout {
     /// What `git status` would show if no setting hid anything from it.
     pub(crate) fn changes(&self) -> Result<Changes> {
-        self.status(self.git(), "--ignored=no").map(|(changes, _)| changes)
+        self.status(self.git(), &[]).map(|(changes, _)| changes)
     }
 
     /// Like [`Checkout::changes`], for when every core is busy with another checkout, and git's own threads would only cost.
     pub(crate) fn changes_on_one_core(&self) -> Result<Changes> {
-        self.status(self.git().args(["-c", "core.preloadIndex=false"]), "--ignored=no").map(|(changes, _)| changes)
+        self.status(self.git().args(["-c", "core.preloadIndex=false"]), &[]).map(|(changes, _)| changes)
+    }
+
+    /// For a look that is repeated all night. It starts no git in a submodule, whose settings an agent can write.
+    pub(crate) fn changes_outside_submodules(&self) -> Result<Changes> {
+        let git = self.git().args(["-c", "core.preloadIndex=false"]);
+        self.status(git, &["--ignore-submodules=all"]).map(|(changes, _)| changes)
     }
 
     /// Fails on a directory that git cannot read, which git itself only warns of.
     pub(crate) fn changes_and_ignored(&self) -> Result<Changes> {
-        let (changes, warnings) = self.status(self.git(), "--ignored=matching")?;
+        let (changes, warnings) = self.status(self.git(), &["--ignored=matching"])?;
         match warnings.lines().find(|line| line.contains("could not open directory")) {
             Some(line) => bail!("{}", line.trim_start_matches("warning: ")),
             None => Ok(changes),
         }
     }
 
-    fn status(&self, git: Git, ignored: &str) -> Result<(Changes, String)> {
-        let everything = ["--untracked-files=all", "--ignore-submodules=none", "--no-renames", ignored];
-        let git = git.args(["status", "--porcelain=v2", "-z"]).args(everything);
+    fn status(&self, git: Git, options: &[&str]) -> Result<(Changes, String)> {
+        let everything = ["--untracked-files=all", "--ignore-submodules=none", "--no-renames", "--ignored=no"];
+        let git = git.args(["status", "--porcelain=v2", "-z"]).args(everything).args(options);
         let listed = git.attempt()?;
         if listed.code != 0 {
             bail!(git.failure(&listed));

@@ -58,6 +58,11 @@ impl Git {
         self
     }
 
+    pub(super) fn without_env(mut self, name: &str) -> Git {
+        self.command.env_remove(name);
+        self
+    }
+
     pub(super) fn input(mut self, input: impl Into<Vec<u8>>) -> Git {
         self.input = Input::Bytes(input.into());
         self

@@ -12,7 +12,15 @@ impl Repo {
     /// Commits everything but `left_out`, running the user's hooks. A merge keeps its own message.
     ///
     /// A hook's rejection is an error of the kind `Refused`, with what the hook said.
-    pub(crate) fn commit_all(&self, checkout: &Checkout, message: &str, left_out: &[PathBuf]) -> Result<()> {
+    ///
+    /// What a hook has printed goes through `mask`.
+    pub(crate) fn commit_all(
+        &self,
+        checkout: &Checkout,
+        message: &str,
+        left_out: &[PathBuf],
+        mask: impl Fn(&str) -> String,
+    ) -> Result<()> {
         let is_merge = checkout.git_dir.join("MERGE_HEAD").exists();
         let commit = checkout.git().args(self.ref_lock_timeout_arguments()).args(DURABLY).args(["commit", "--quiet"]);
         let commit = if is_merge {
@@ -41,7 +49,7 @@ impl Repo {
                     finished => bail!(commit.failure(&finished)),
                 }
             }
-            let said = rejected.map(|(_, finished)| finished.stderr).unwrap_or_default();
+            let said = rejected.map(|(_, finished)| mask(&finished.stderr)).unwrap_or_default();
             bail!(
                 Kind::Refused
                     .because(format!("a git hook rejected the commit\n{}", text::last_lines(&said, 20)).trim_end())

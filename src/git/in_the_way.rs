@@ -19,6 +19,18 @@ impl Repo {
 impl Checkout {
     pub(super) fn in_the_way_of(&self, changes: &[Change]) -> Result<Vec<PathBuf>> {
         let touched: BTreeSet<&Path> = changes.iter().map(|change| change.path.as_path()).collect();
+        let overlaps = |path: &PathBuf| {
+            let is_above = touched.range(path.as_path()..).next().is_some_and(|below| below.starts_with(path));
+            is_above || path.ancestors().any(|above| touched.contains(above))
+        };
+        let (edited, hidden) = rayon::join(|| self.tracked_edits(), || self.hidden_edits());
+        let mut found: BTreeSet<PathBuf> = edited?.into_iter().chain(hidden?).filter(overlaps).collect();
+
+        found.extend(self.untracked_in_the_way_of(changes)?);
+        Ok(found.into_iter().collect())
+    }
+
+    pub(super) fn untracked_in_the_way_of(&self, changes: &[Change]) -> Result<Vec<PathBuf>> {
         let mut deleted: HashMap<String, Vec<PathBuf>> = HashMap::new();
         for change in changes.iter().filter(|change| change.is_deleted) {
             deleted.entry(text::folded(&change.path.to_string_lossy())).or_default().push(self.path.join(&change.path));
@@ -28,13 +40,7 @@ impl Checkout {
             let mut alike = deleted.get(&text::folded(&name.to_string_lossy())).into_iter().flatten();
             alike.any(|file| files::is_same_place(file, &self.path.join(name)))
         };
-        let overlaps = |path: &PathBuf| {
-            let is_above = touched.range(path.as_path()..).next().is_some_and(|below| below.starts_with(path));
-            is_above || path.ancestors().any(|above| touched.contains(above))
-        };
-        let (edited, hidden) = rayon::join(|| self.tracked_edits(), || self.hidden_edits());
-        let mut found: BTreeSet<PathBuf> = edited?.into_iter().chain(hidden?).filter(overlaps).collect();
-
+        let mut found = BTreeSet::new();
         // Without a word, git would overwrite an ignored file, and delete a whole submodule that becomes a file.
         let replaces_directory =
             |change: &Change| change.is_retyped && files::is_real_directory(&self.path.join(&change.path));

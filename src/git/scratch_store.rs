@@ -1,11 +1,11 @@
 //! Snapshots and merges that leave nothing in the repository and take none of its locks.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use tempfile::TempDir;
+use tempfile::{NamedTempFile, TempDir};
 
 use super::command::Git;
 use super::diff::{self, Change};
@@ -25,7 +25,7 @@ pub(crate) struct LineCounts {
 
 /// A temporary object store on top of the repository's.
 pub(crate) struct ScratchStore<'a> {
-    repo: &'a Repo,
+    pub(super) repo: &'a Repo,
     /// `None` on a full disk. Then only what is committed can be looked at.
     objects: Option<TempDir>,
     /// The objects go into the repository after all, so that they can be checked out.
@@ -50,37 +50,31 @@ impl<'a> ScratchStore<'a> {
         ScratchStore { is_lasting: true, ..ScratchStore::new(repo) }
     }
 
-    fn inside(&self, git: Git) -> Git {
+    pub(super) fn inside(&self, git: Git) -> Git {
         self.objects
             .iter()
             .filter(|_| !self.is_lasting)
             .fold(git, |git, objects| git.env("GIT_OBJECT_DIRECTORY", objects.path()))
     }
 
-    fn room(&self) -> Result<&Path> {
+    pub(super) fn room(&self) -> Result<&Path> {
         self.objects.as_ref().map(TempDir::path).context("there is no room for temporary files")
     }
 
     /// A commit on top of `head` with the checkout's uncommitted work, and its tree.
     pub(crate) fn snapshot(&self, checkout: &Checkout, head: Oid, changes: &Changes) -> Result<(Oid, Oid)> {
-        let index = tempfile::NamedTempFile::new_in(self.room()?)?;
-        super::changes::copy_index(&checkout.git_dir.join("index"), index.as_file())?;
-        let settings = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"];
-        let without_hooks = self.repo.without_hooks()?;
-        let git =
-            || self.inside(checkout.git()).env("GIT_INDEX_FILE", index.path()).args(settings).args(&without_hooks);
-
         let is_left_out = |found: fs::Metadata| found.is_dir() || found.len() > MAX_FILE_BYTES;
         let paths =
             changes.uncommitted().filter(|path| !checkout.path.join(path).symlink_metadata().is_ok_and(is_left_out));
-        git().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).input_paths(paths).run()?;
-        let tree = git().arg("write-tree").text()?;
-        let commit =
-            format!("tree {tree}\nparent {head}\nauthor boop <> 1 +0000\ncommitter boop <> 1 +0000\n\nsnapshot\n");
-        Ok((
-            Oid::from_hex(&git().args(["hash-object", "-w", "-t", "commit", "--stdin"]).input(commit).run()?)?,
-            tree.parse()?,
-        ))
+        let index = self.copy_of_index(checkout)?;
+        index.add(paths)?;
+        index.commit(&[head])
+    }
+
+    pub(super) fn copy_of_index(&'a self, checkout: &'a Checkout) -> Result<IndexCopy<'a>> {
+        let file = NamedTempFile::new_in(self.room()?)?;
+        super::changes::copy_index(&checkout.git_dir.join("index"), file.as_file())?;
+        Ok(IndexCopy { store: self, checkout, file, without_hooks: self.repo.without_hooks()? })
     }
 
     pub(crate) fn changes(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Vec<Change>>> {
@@ -115,5 +109,34 @@ impl<'a> ScratchStore<'a> {
         self.room()?;
         let mut merger = Merger::new(self.repo);
         merge::merge_each(self.inside(merger.git_with_attributes_of(target)?), pairs)
+    }
+}
+
+/// A temporary copy of a checkout's index, whose new objects go into the scratch store.
+pub(super) struct IndexCopy<'a> {
+    store: &'a ScratchStore<'a>,
+    checkout: &'a Checkout,
+    file: NamedTempFile,
+    without_hooks: Vec<String>,
+}
+
+impl IndexCopy<'_> {
+    pub(super) fn git(&self) -> Git {
+        let git = self.store.inside(self.checkout.git()).env("GIT_INDEX_FILE", self.file.path());
+        git.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]).args(&self.without_hooks)
+    }
+
+    pub(super) fn add<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) -> Result<()> {
+        let add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+        self.git().args(add).input_paths(paths).run().map(drop)
+    }
+
+    /// A commit that is the same for the same content, and its tree.
+    pub(super) fn commit(&self, parents: &[Oid]) -> Result<(Oid, Oid)> {
+        let tree = self.git().arg("write-tree").text()?;
+        let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
+        let commit = format!("tree {tree}\n{parents}author boop <> 1 +0000\ncommitter boop <> 1 +0000\n\nsnapshot\n");
+        let id = self.git().args(["hash-object", "-w", "-t", "commit", "--stdin"]).input(commit).run()?;
+        Ok((Oid::from_hex(&id)?, tree.parse()?))
     }
 }

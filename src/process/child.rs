@@ -36,7 +36,7 @@ const REPOSITORY_VARIABLES: &[&str] = &[
 /// These stand for flags of one `spawn`; a nested boop must not take them for its own.
 const ORCHESTRATOR_VARIABLES: &[&str] = &["TARGET_REPO", "PLAN_FIRST", "SPAWN_MODEL", "HEADLESSCODE_BASE_BRANCH"];
 
-const SHELL: &str = "/bin/sh";
+pub(crate) const SHELL: &str = "/bin/sh";
 
 /// The first argument that turns any of the binaries into a background helper.
 pub(crate) const HELPER_FLAG: &str = "--boop-helper";

@@ -4,6 +4,7 @@ mod callers;
 mod cancel;
 mod capture;
 mod child;
+mod engine;
 pub(crate) mod family;
 pub(crate) mod gits;
 mod shared_servers;
@@ -14,7 +15,8 @@ pub(crate) use callers::Holder;
 pub(crate) use cancel::{Cancel, POLL};
 pub(crate) use capture::{Input, Isolation, capture, stream};
 pub(crate) use child::{
-    HELPER_FLAG, allow_open_files, become_program, close_inherited_files, command, exit_code, has_children, helper,
-    is_kept_from_children, leave_terminal, reap_all, reap_later, run, run_within, shell, start,
+    HELPER_FLAG, SHELL, allow_open_files, become_program, close_inherited_files, command, exit_code, has_children,
+    helper, is_kept_from_children, leave_terminal, reap_all, reap_later, run, run_within, shell, start,
 };
+pub(crate) use engine::Engine;
 pub(crate) use signals::end_if_signalled;

@@ -13,7 +13,7 @@ use crate::store::{Claim, Name, Phase, Record, State, TaskState};
 use crate::worker::choose::{self, TaskChoices};
 use crate::worker::job::Job;
 use crate::worker::resume::{self, Resumption};
-use crate::worker::{self, AgentOptions, launch};
+use crate::worker::{self, AgentOptions, enforceable, launch};
 use crate::workspace::Workspace;
 use crate::worktree::allocate::{self, BatchInputs, WorktreeSpec};
 use crate::worktree::leftovers::Leftovers;
@@ -65,6 +65,7 @@ impl<'a> Attempts<'a> {
                     .hint("bound the run with --max or --timeout")
             );
         }
+        enforceable::warn_without_check(self.workspace, &job);
         Ok(self.jobs.entry(key).or_insert(job).clone())
     }
 
@@ -251,6 +252,15 @@ impl<'a> Attempts<'a> {
         create(workspace, claims, &inputs, &specs)
     }
 
+    /// Has a new attempt count on from the time and the cost of the earlier ones.
+    pub(super) fn carry_totals(&self, record: Record, progress: &Progress) -> Result<Record> {
+        let (Some(seconds), cost) = progress.totals() else { return Ok(record) };
+        self.workspace.store.update(record.name(), |record| {
+            let usage = record.worker.usage_mut();
+            (usage.seconds, usage.earlier_cost) = (seconds as f64, cost);
+        })
+    }
+
     pub(super) fn launch(
         &mut self,
         claim: &Claim,
@@ -259,7 +269,7 @@ impl<'a> Attempts<'a> {
         brief: Option<String>,
         start: Oid,
     ) -> Result<Record> {
-        let job = Job { brief, ..self.job(task)? };
+        let job = Job { brief, is_new_worktree: self.policy.lands(), ..self.job(task)? };
         launch::require_untracked_policy_file(self.workspace, &job, start)?;
         if self.policy.work_and_flow.is_some() {
             self.workspace
@@ -274,7 +284,7 @@ impl<'a> Attempts<'a> {
     pub(super) fn resume(&self, name: &Name, task: &Task) -> Result<Record> {
         let claim = self.workspace.store.claim(name)?;
         let (options, task_agent) = (&self.options.agent, task.agent.as_deref());
-        let resumption = Resumption { options, task_agent, phase: Phase::Work, dry_run: false };
+        let resumption = Resumption { options, task_agent, phase: Phase::Work, fresh: false, dry_run: false };
         let (record, job) = resume::prepare(self.workspace, &claim, resumption)?;
         launch::launch(self.workspace, &claim, &record, &Job { message: Some(String::new()), ..job })
     }

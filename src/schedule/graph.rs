@@ -96,6 +96,7 @@ impl TaskGraph {
             let (worktree, branch) = progress.attempt.clone().map(|attempt| (attempt.name, attempt.branch)).unzip();
             let (id, needs, priority, seconds, cost) =
                 (task.id.clone(), task.needs.clone(), task.priority, progress.seconds, progress.cost);
+            let (total_seconds, total_cost) = progress.totals();
             let (wave, script) = (waves[index], is_script(task, progress));
             let (code, hint) =
                 if state.awaits_landing() { (progress.code, progress.hint.clone()) } else { (None, None) };
@@ -114,6 +115,8 @@ impl TaskGraph {
                 branch,
                 seconds,
                 cost,
+                total_seconds,
+                total_cost,
             }
         };
         tasks.iter().zip(progress).enumerate().map(report).collect()

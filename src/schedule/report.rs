@@ -30,8 +30,13 @@ pub(crate) struct TaskReport {
     pub(crate) script: bool,
     pub(crate) worktree: Option<Name>,
     pub(crate) branch: Option<Branch>,
+    /// Of its latest worker.
     pub(crate) seconds: Option<i64>,
+    /// In US dollars, of its latest attempt.
     pub(crate) cost: Option<f64>,
+    /// At work, in all of its attempts and fixes.
+    pub(crate) total_seconds: Option<i64>,
+    pub(crate) total_cost: Option<f64>,
 }
 
 /// Each task's state, and why the run ended if that was early.

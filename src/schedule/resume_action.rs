@@ -4,7 +4,7 @@ use super::attempt::Attempts;
 use super::step::Start;
 use super::task::{Progress, Task};
 use crate::error::Result;
-use crate::store::{CreationStage, Record, State, TaskState};
+use crate::store::{CreationStage, Record, State, TaskState, WorkerCode};
 
 /// How a run goes on with a task.
 pub(super) enum ResumeAction {
@@ -55,9 +55,10 @@ pub(super) fn decide(attempts: &Attempts, task: &Task, progress: &Progress) -> R
     }
     // The run was killed, or a person has resumed the worker since.
     let is_news = stored == TaskState::Running || record.worker.ended != attempt.ended;
+    let is_worth_resuming = record.worker.code.is_some_and(WorkerCode::is_worth_resuming);
     Ok(match record.worker.state {
         State::Done | State::Blocked if is_news => ResumeAction::Ended(record),
-        State::Failed if stored == TaskState::Running && attempts.policy.resume_limit > 0 => {
+        State::Failed if stored == TaskState::Running && (attempts.policy.resume_limit > 0 || is_worth_resuming) => {
             ResumeAction::Ended(record)
         }
         State::Limited | State::Stopped | State::Lost

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::{Branch, Oid};
 use crate::land::LandCode;
-use crate::store::{self, Name, TaskState, document};
+use crate::store::{self, Name, TaskState, Worker, document};
 use crate::text;
 
 /// The priority of a task that names none. As in beads, a lower number goes first.
@@ -92,6 +92,9 @@ pub(crate) struct Progress {
     pub(super) is_unreported: bool,
     pub(super) seconds: Option<i64>,
     pub(super) cost: Option<f64>,
+    /// Of all its attempts. Version 0.1.0 stored none.
+    pub(super) total_seconds: Option<i64>,
+    pub(super) total_cost: Option<f64>,
 }
 
 impl document::Document for Progress {
@@ -113,7 +116,21 @@ impl Progress {
             is_unreported: false,
             seconds: None,
             cost: None,
+            total_seconds: None,
+            total_cost: None,
         }
+    }
+
+    /// The seconds at work and the cost of all its attempts.
+    pub(super) fn totals(&self) -> (Option<i64>, Option<f64>) {
+        (self.total_seconds.or(self.seconds), self.total_cost.or(self.cost))
+    }
+
+    /// Takes the totals of its present attempt's worker, which has started from those of the earlier ones.
+    pub(super) fn raise_totals(&mut self, worker: Option<&Worker>) {
+        let (seconds, cost) = self.totals();
+        self.total_seconds = seconds.max(worker.and_then(Worker::total_seconds));
+        self.total_cost = cost.into_iter().chain(worker.and_then(Worker::total_cost)).reduce(f64::max);
     }
 
     /// `cancelled: true` in a file holds for a task that is neither running nor landed.

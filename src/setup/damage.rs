@@ -16,7 +16,9 @@ use crate::store::ledger::{Entry, LandedAs};
 use crate::store::{EntryOrder, StepJournal, Store, Worktree, document};
 use crate::trash::undo_journal::UndoJournal;
 use crate::worker::job::LastJob;
+use crate::worker::supervisor::SharedLimit;
 use crate::worktree::baseline::Baseline;
+use crate::worktree::checkpoints::Checkpoint;
 use crate::worktree::fix_merges::FixMerges;
 use crate::worktree::side_effects::SideEffects;
 use crate::worktree::spare::SpareLabel;
@@ -37,7 +39,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const DOCUMENT_KINDS: [DocumentKind; 21] = [
+const DOCUMENT_KINDS: [DocumentKind; 23] = [
     DocumentKind {
         companions: &["landing.writing"],
         ..alone::<MoveJournal>(
@@ -68,6 +70,8 @@ const DOCUMENT_KINDS: [DocumentKind; 21] = [
         "steps/*",
         "`git status` in that worktree shows what the interrupted step left; do not commit that",
     ),
+    alone::<Checkpoint>("worktrees/*/checkpoints/*.json", "`rewind` no longer offers that checkpoint"),
+    alone::<SharedLimit>("limits/*", "the workers that wait for that usage limit try again at once"),
     alone::<Baseline>("worktrees/*/baseline.json", "what setup has changed in that worktree counts as work"),
     alone::<SideEffects>(
         "worktrees/*/side-effects.json",
@@ -121,7 +125,10 @@ pub(super) fn find(store: &Store) -> Result<Vec<Damage>> {
 fn matching(top: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let mut paths = vec![top.to_owned()];
     for part in pattern.split('/') {
-        let below = |path: &PathBuf| if part == "*" { files::children(path) } else { Ok(vec![path.join(part)]) };
+        let below = |path: &PathBuf| -> Result<Vec<PathBuf>> {
+            let Some(ending) = part.strip_prefix('*') else { return Ok(vec![path.join(part)]) };
+            Ok(files::children(path)?.into_iter().filter(|child| child.to_string_lossy().ends_with(ending)).collect())
+        };
         paths = paths.iter().map(below).collect::<Result<Vec<_>>>()?.concat();
     }
     let is_unfinished =

@@ -15,6 +15,7 @@ use crate::config::TrustScope;
 use crate::error::{Context, Error, Kind, Result, bail};
 use crate::store::{Claim, CreatedBy, CreationStage, Name, Record, State};
 use crate::worker::choose::{self, TaskChoices};
+use crate::worker::enforceable;
 use crate::worker::job::Job;
 use crate::worker::{self, AgentOptions, launch};
 use crate::workspace::Workspace;
@@ -59,6 +60,9 @@ pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spa
     let has_tasks = specs.iter().any(|spec| spec.task.is_some());
     let choices = TaskChoices { plan_first: request.plan_first, ..TaskChoices::default() };
     let job = if has_tasks { choose::job(workspace, &request.agent, choices)? } else { None };
+    if let Some(job) = &job {
+        enforceable::warn_without_check(workspace, job);
+    }
     let jobs = specs
         .iter()
         .map(|spec| job.as_ref().map(|job| job_for(workspace, job, spec)).transpose())

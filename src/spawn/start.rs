@@ -96,7 +96,12 @@ impl PendingStart<'_> {
         let Some((task, content)) = &self.spec.task else { return Ok(record) };
         let assigned = launch::assign(workspace, &record, task.clone(), content)?;
         match &self.job {
-            Some(job) => launch::launch_in_batch(workspace, self.claim, &assigned, &Job { queue, ..job.clone() }),
+            Some(job) => launch::launch_in_batch(
+                workspace,
+                self.claim,
+                &assigned,
+                &Job { queue, is_new_worktree: self.is_new, ..job.clone() },
+            ),
             None => Ok(assigned),
         }
     }

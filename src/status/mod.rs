@@ -19,10 +19,12 @@ use crate::git::{Branch, Changes, Checkout, LineCounts, ScratchStore};
 use crate::land::LandOptions;
 use crate::land::LastVerdict;
 use crate::land::Outcome;
-use crate::store::{CreationStage, Name, Record};
-use crate::worker::{self, transcript};
+use crate::store::{CreationStage, Name, Record, State};
+use crate::worker::{self, output};
 use crate::workspace::Workspace;
 use crate::worktree::ownership;
+use crate::worktree::secrets::Secrets;
+use jiff::Timestamp;
 use row::Work;
 
 type Look = fn(&Checkout) -> Result<Changes>;
@@ -74,22 +76,29 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name], check: Option<&LandO
     Ok(rows)
 }
 
-fn row(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, mut record: Record) -> Row {
+fn row(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, record: Record) -> Row {
     let mut problem = ownership::verify_on_branch(&workspace.repo, &record).err().map(|error| error.to_string());
     let work = (record.stage == CreationStage::Made).then(|| work(workspace, scratch_store, look, &record)).transpose();
     let work = work.map_err(|error| problem = problem.take().or(Some(format!("{error:#}")))).unwrap_or_default();
-    if let Some(cost) = transcript::unread_cost(&workspace.store, &record) {
-        record.worker.cost = Some(cost + record.worker.cost.unwrap_or(0.0));
-    }
+    let record = output::with_unread(&workspace.store, record);
     Row {
         problem,
         work,
         conflicts: IndexMap::new(),
         verdict: None,
         breaks: Vec::new(),
-        last_activity: transcript::last_activity(&workspace.store, record.name()),
+        silent_since: silent_since(workspace, &record),
+        last_activity: output::last_activity(&workspace.store, record.name(), || {
+            Secrets::of(workspace, &record.worktree)
+        }),
         record,
     }
+}
+
+/// When a worker that is at work last printed something, or else began.
+fn silent_since(workspace: &Workspace, record: &Record) -> Option<Timestamp> {
+    let printed = || workspace.store.record_dir(record.name()).log().metadata().ok()?.modified().ok()?.try_into().ok();
+    matches!(record.worker.state, State::Planning | State::Running).then(|| printed().max(record.worker.started))?
 }
 
 fn work(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, record: &Record) -> Result<Work> {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+use jiff::Timestamp;
 
 use crate::git::Branch;
 use crate::git::{LineCounts, Oid};
@@ -20,6 +21,7 @@ pub(crate) struct Row {
     /// Files, by the name of the worktree or target that they would conflict with.
     pub(crate) conflicts: IndexMap<String, Vec<PathBuf>>,
     pub(crate) last_activity: Option<String>,
+    pub(crate) silent_since: Option<Timestamp>,
     pub(crate) verdict: Option<LastVerdict>,
     /// What the last `status --check` found, as far as that still holds.
     pub(crate) breaks: Vec<Breakage>,

@@ -55,6 +55,8 @@ in_order! {
     Supervising,
     /// `NAME.turn`: the worker is queued behind `spawn --jobs`.
     AwaitingSlot,
+    /// `KEY.probe`: a worker tries whether a usage limit has ended, for all who wait. Nobody waits for the lock.
+    Probing,
     /// `registry`: names, branches and ports are handed out, or git's list of worktrees changes.
     Registering,
     /// `fetch`: a remote-tracking branch is brought up to date.
@@ -190,6 +192,10 @@ impl Store {
 
     pub(crate) fn slot_lock(&self, name: &Name) -> LockFile<AwaitingSlot> {
         self.lock_file(&format!("{name}.turn"))
+    }
+
+    pub(crate) fn probe_lock(&self, limit_key: &str) -> LockFile<Probing> {
+        self.lock_file(&format!("{limit_key}.probe"))
     }
 
     pub(crate) fn registry_lock(&self) -> LockFile<Registering> {

@@ -16,6 +16,7 @@ mod sharing;
 mod step;
 mod task_state;
 mod unknown;
+mod usage;
 
 use std::path::PathBuf;
 
@@ -26,10 +27,12 @@ pub(crate) use locks::{Claim, EntryLock, MoveLock, RegistryLock, Turn};
 pub(crate) use name::{Name, Offset};
 pub(crate) use order::EntryOrder;
 pub(crate) use record::{
-    AssignedTask, CreatedBy, CreationStage, Phase, PlanStatus, Ports, Record, State, Variables, Worker, Worktree,
+    AssignedTask, CreatedBy, CreationStage, Phase, PlanStatus, Ports, Record, State, Variables, Worker, WorkerCode,
+    Worktree,
 };
 pub(crate) use step::{Step, StepJournal};
 pub(crate) use task_state::TaskState;
+pub(crate) use usage::Usage;
 
 use crate::error::{Kind, Result, bail};
 use crate::git::{self, Repo};
@@ -85,6 +88,10 @@ impl RecordDir {
 
     pub(crate) fn former_target(&self) -> PathBuf {
         self.0.join("former-target.json")
+    }
+
+    pub(crate) fn checkpoints(&self) -> PathBuf {
+        self.0.join("checkpoints")
     }
 
     pub(crate) fn merges(&self) -> PathBuf {
@@ -167,6 +174,10 @@ impl Store {
         let mut record = self.get(name)?;
         let before = (record.stage, record.worker.state);
         change(&mut record);
+        if before.1 != record.worker.state {
+            let is_busy = matches!(record.worker.state, State::Planning | State::Running);
+            record.worker.usage_mut().count_time(is_busy);
+        }
         self.save(&record)?;
         if record.stage == CreationStage::Made && before != (record.stage, record.worker.state) {
             self.log_event(name.as_str(), StateChange::Worker(record.worker.state), record.worker.reason.as_deref());

@@ -7,8 +7,10 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Usage;
 use super::{Name, Offset, document};
 use crate::git::{Branch, Oid};
+use crate::process::Engine;
 use crate::process::family::ProcessId;
 
 /// Port numbers, by the variables that hold them.
@@ -141,10 +143,12 @@ impl State {
     }
 }
 
-/// What an agent is run for.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What a worker is doing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Phase {
+    /// The `setup` hook runs, and no agent yet.
+    Setup,
     Plan,
     #[default]
     Work,
@@ -163,6 +167,29 @@ pub(crate) enum PlanStatus {
     Failed,
     #[serde(other)]
     Newer,
+}
+
+/// Why a worker waits, or did not end as done.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum WorkerCode {
+    SetupFailed,
+    TimedOut,
+    /// It printed nothing and changed no file for too long.
+    Idle,
+    /// The agent exited in the middle of its turn, as if all were well.
+    CutShort,
+    UsageLimit,
+    Overloaded,
+    #[serde(other)]
+    Newer,
+}
+
+impl WorkerCode {
+    /// Whether the failure says nothing against the task, so that one more run may finish it.
+    pub(crate) fn is_worth_resuming(self) -> bool {
+        matches!(self, WorkerCode::Idle | WorkerCode::CutShort)
+    }
 }
 
 crate::text::display_as_serialized!(State, Phase, PlanStatus);
@@ -189,4 +216,40 @@ pub(crate) struct Worker {
     pub(crate) ended: Option<Timestamp>,
     /// Where the agent's output starts in the log, until its cost and session have been read.
     pub(crate) unread_from: Option<u64>,
+    pub(crate) code: Option<WorkerCode>,
+    pub(crate) phase: Option<Phase>,
+    /// When a worker that waits for its agent's service will try again.
+    pub(crate) resumes_at: Option<Timestamp>,
+    /// How many of the agent's calls were denied.
+    #[serde(default)]
+    pub(crate) denied: usize,
+    /// The engine that may have a container of this worker's.
+    pub(crate) container: Option<Engine>,
+    /// Version 0.1.0 stored none.
+    pub(crate) usage: Option<Usage>,
+}
+
+impl Worker {
+    pub(crate) fn usage(&self) -> Usage {
+        self.usage.unwrap_or_else(|| Usage {
+            seconds: self.started.zip(self.ended).map_or(0.0, |(from, to)| to.duration_since(from).as_secs_f64()),
+            session_cost: self.cost.unwrap_or(0.0),
+            ..Usage::default()
+        })
+    }
+
+    pub(crate) fn usage_mut(&mut self) -> &mut Usage {
+        let usage = self.usage();
+        self.usage.insert(usage)
+    }
+
+    /// In US dollars, counting the task's attempts in other worktrees.
+    pub(crate) fn total_cost(&self) -> Option<f64> {
+        self.cost.into_iter().chain(self.usage().earlier_cost).reduce(|sum, cost| sum + cost)
+    }
+
+    /// The time at work so far, counting the task's attempts in other worktrees.
+    pub(crate) fn total_seconds(&self) -> Option<i64> {
+        self.started.map(|_| self.usage().seconds_until(Timestamp::now()) as i64)
+    }
 }

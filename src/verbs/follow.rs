@@ -10,7 +10,7 @@ use std::time::Duration;
 use crate::error::{AtPath, Result};
 use crate::files;
 use crate::process::Cancel;
-use crate::worker::transcript;
+use crate::worker::output;
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
@@ -22,7 +22,7 @@ pub(super) fn follow(
     cancel: &Cancel,
     may_grow: impl Fn() -> Result<bool>,
     out: &mut dyn Write,
-    show: impl Fn(&[u8], &mut dyn Write) -> io::Result<()>,
+    mut show: impl FnMut(&[u8], &mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     let (mut reader, mut line) = (None::<BufReader<File>>, Vec::new());
     loop {
@@ -30,7 +30,7 @@ pub(super) fn follow(
         let goes_on = may_grow()?;
         let successor = newer_file(path, reader.as_ref().map(BufReader::get_ref))?;
         if let Some(reader) = &mut reader {
-            while transcript::read_line(reader, &mut line)? {
+            while output::read_line(reader, &mut line)? {
                 show(&line, out)?;
                 line.clear();
             }

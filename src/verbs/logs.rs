@@ -11,7 +11,8 @@ use crate::call::Call;
 use crate::error::Result;
 use crate::store::Name;
 use crate::text::ShownPath;
-use crate::worker::transcript;
+use crate::worker::output::{self, Transcript};
+use crate::worktree::secrets::Secrets;
 
 /// Which log to read, and how.
 pub(crate) struct LogsRequest {
@@ -32,22 +33,22 @@ pub(crate) struct LogsReport {
 
 /// Finds the log, and writes it to `out` if there is one.
 pub(crate) fn logs(call: &Call, request: &LogsRequest, out: Option<&mut dyn Write>) -> Result<LogsReport> {
-    let store = &open_despite_settings(call)?.store;
-    let name = store.get(&request.name)?.worktree.name;
+    let workspace = open_despite_settings(call)?;
+    let (store, name) = (&workspace.store, request.name.clone());
+    let worktree = store.get(&name)?.worktree;
     let log = Some(store.record_dir(&name).log()).filter(|log| log.exists());
     match (&log, out) {
         (_, None) => {}
         (None, Some(_)) => call.reporter.progress(format!("no worker has run in {name} yet")),
         (Some(log), Some(out)) => {
-            let (rules, lock) = (transcript::rules_in(store, &name)?, store.worker_lock(&name));
+            let (rules, lock) = (output::rules_in(store, &name)?, store.worker_lock(&name));
+            let secrets = Secrets::of(&workspace, &worktree);
+            let mut transcript = Transcript::new(&rules, &secrets);
             let may_grow = || Ok(request.follow && lock.is_held()?);
             follow(log, &call.cancel, may_grow, out, |line, out| {
-                if request.raw {
-                    out.write_all(line)
-                } else {
-                    out.write_all(transcript::readable(line, &rules).as_bytes())
-                }
+                if request.raw { out.write_all(line) } else { out.write_all(transcript.take(line).as_bytes()) }
             })?;
+            out.write_all(transcript.finish().as_bytes()).and_then(|()| out.flush())?;
         }
     }
     Ok(LogsReport { name, log: log.map(ShownPath) })

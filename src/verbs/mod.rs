@@ -14,6 +14,7 @@ pub(crate) mod install;
 pub(crate) mod land;
 pub(crate) mod logs;
 mod open;
+pub(crate) mod rewind;
 #[cfg(test)]
 mod schemas;
 pub(crate) mod service;

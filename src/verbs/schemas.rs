@@ -15,6 +15,7 @@ use super::init::InitReport;
 use super::install::{HookReport, InstallReport};
 use super::land::LandReport;
 use super::logs::LogsReport;
+use super::rewind::{CheckpointList, RewindReport};
 use super::service::ServiceReport;
 use super::spawn::SpawnReport;
 use super::status::StatusReport;
@@ -43,6 +44,7 @@ const VERBS: &[(&str, &[Describe])] = &[
     ("wait", &[output::<WorkersReport>]),
     ("stop", &[output::<Worktrees>]),
     ("resume", &[output::<WorkersReport>]),
+    ("rewind", &[output::<RewindReport>, output::<CheckpointList>]),
     ("worktree", &[output::<Worktrees>, output::<ExecReport>, output::<WarmReport>, output::<CleanupReport>]),
     ("land", &[output::<LandReport>, output::<LandResults>]),
     ("cleanup", &[output::<CleanupReport>, output::<PurgeReport>]),

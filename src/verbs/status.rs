@@ -5,6 +5,7 @@ use std::io::Write;
 use std::thread;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +67,9 @@ pub(crate) struct WorktreeStatus {
     pub(crate) breaks: Vec<Breakage>,
     /// The last thing that its agent said or did.
     pub(crate) last_activity: Option<String>,
+    /// When a worker that is at work last printed something.
+    #[schemars(with = "Option<String>")]
+    pub(crate) silent_since: Option<Timestamp>,
     /// What is wrong with the worktree itself.
     pub(crate) problem: Option<String>,
 }
@@ -112,6 +116,7 @@ impl From<Row> for WorktreeStatus {
                 .collect(),
             breaks: row.breaks,
             last_activity: row.last_activity,
+            silent_since: row.silent_since,
             problem: row.problem,
         }
     }

@@ -9,12 +9,14 @@ use super::open::{open, open_despite_settings};
 use super::worktree_report::Worktrees;
 use crate::call::Call;
 use crate::error::Result;
-use crate::store::{Name, Record, State};
+use crate::store::{Name, Phase, Record, State};
 use crate::text;
+use crate::worker::resume::{self, Resumption};
 use crate::worker::wait::{self, Until};
-use crate::worker::{self, AgentOptions, resume};
+use crate::worker::{self, AgentOptions};
 use crate::workspace::Workspace;
-use crate::worktree::side_effects;
+use crate::worktree::leftovers::Leftovers;
+use crate::worktree::{ownership, side_effects};
 
 /// What `wait` is asked to do.
 pub(crate) struct WaitRequest {
@@ -65,6 +67,7 @@ pub(super) fn wait_for(
     }
     for record in &waited.records {
         side_effects::warn(workspace, record);
+        warn_of_doubtful_end(workspace, record);
     }
     let workers = Worktrees::from_iter(waited.records);
     for worker in &workers.worktrees {
@@ -80,6 +83,24 @@ pub(super) fn wait_for(
         None => WaitOutcome::Done,
     };
     Ok(WorkersReport { workers, wait: Some(outcome) })
+}
+
+/// An agent that was refused what it needed usually says so, and ends as if all were well.
+fn warn_of_doubtful_end(workspace: &Workspace, record: &Record) {
+    if record.worker.state != State::Done {
+        return;
+    }
+    let (name, denied) = (record.name(), record.worker.denied);
+    let is_unchanged = || -> Result<bool> {
+        let (repo, checkout) = (&workspace.repo, ownership::verify(&workspace.repo, &record.worktree)?);
+        Ok(repo.head_commit(&checkout)? == Some(record.start)
+            && Leftovers::find(repo, &checkout, Some(record))?.work.is_clean())
+    };
+    let no_changes = is_unchanged().unwrap_or(false).then(|| "no changes".to_owned());
+    let doubts = Vec::from_iter(no_changes.into_iter().chain((denied > 0).then(|| text::count(denied, "denied call"))));
+    if !doubts.is_empty() {
+        workspace.reporter.warn(format!("{name} is done with {}; see `git boop logs {name}`", doubts.join(" and ")));
+    }
 }
 
 /// What `stop` is asked to do.
@@ -109,6 +130,8 @@ pub(crate) struct ResumeRequest {
     /// For the agent. An empty one tells it to go on.
     pub(crate) message: String,
     pub(crate) agent: AgentOptions,
+    /// In a new session.
+    pub(crate) fresh: bool,
     /// Return only once the worker has ended.
     pub(crate) wait: bool,
     pub(crate) dry_run: bool,
@@ -116,7 +139,9 @@ pub(crate) struct ResumeRequest {
 
 pub(crate) fn resume(call: &Call, request: &ResumeRequest) -> Result<WorkersReport> {
     let workspace = open(call)?;
-    let record = resume::resume(&workspace, &request.name, &request.message, &request.agent, request.dry_run)?;
+    let ResumeRequest { agent: options, fresh, dry_run, .. } = request;
+    let resumption = Resumption { options, task_agent: None, phase: Phase::Work, fresh: *fresh, dry_run: *dry_run };
+    let record = resume::resume(&workspace, &request.name, &request.message, resumption)?;
     if request.dry_run {
         call.reporter.progress("this was a dry run: nothing was started");
     } else if request.wait {

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::git::{Branch, Oid};
-use crate::store::{Name, Offset, PlanStatus, Ports, Record, State};
+use crate::store::{Name, Offset, Phase, PlanStatus, Ports, Record, State, WorkerCode};
 use crate::text::ShownPath;
 
 /// A worktree of boop's, with its latest worker.
@@ -24,14 +24,29 @@ pub(crate) struct WorktreeReport {
     /// The agent's process id.
     pub(crate) pid: Option<u32>,
     pub(crate) exit_code: Option<i32>,
-    /// Why the worker did not end as done.
+    /// Why the worker waits for its agent's service, or did not end as done.
     pub(crate) reason: Option<String>,
+    /// That reason, for programs, where boop knows its kind.
+    code: Option<WorkerCode>,
+    /// What a live worker is doing.
+    pub(crate) phase: Option<Phase>,
+    /// When a worker that waits for its agent's service will try again.
+    #[schemars(with = "Option<String>")]
+    pub(crate) resumes_at: Option<Timestamp>,
+    /// How many calls of the latest worker were denied.
+    pub(crate) denied: usize,
     pub(crate) agent: Option<String>,
     pub(crate) model: Option<String>,
     /// In US dollars, for the task as a whole.
     pub(crate) budget: Option<f64>,
     /// In US dollars, of all of its workers.
     pub(crate) cost: Option<f64>,
+    /// With the attempts at its task in earlier worktrees.
+    pub(crate) total_cost: Option<f64>,
+    /// At work and not waiting, over all workers and attempts.
+    pub(crate) total_seconds: Option<i64>,
+    /// Read and written by the model, for all of its workers.
+    pub(crate) tokens: Option<u64>,
     pub(crate) session: Option<String>,
     /// How the planning run of `--plan-first` went.
     pub(crate) plan: Option<PlanStatus>,
@@ -44,6 +59,13 @@ pub(crate) struct WorktreeReport {
 impl From<Record> for WorktreeReport {
     fn from(Record { worktree, branch, target, start, worker, .. }: Record) -> WorktreeReport {
         WorktreeReport {
+            total_cost: worker.total_cost(),
+            total_seconds: worker.total_seconds(),
+            tokens: worker.usage().tokens,
+            code: worker.code,
+            phase: worker.phase.filter(|_| worker.state.is_live()),
+            resumes_at: worker.resumes_at.filter(|_| worker.state.is_live()),
+            denied: worker.denied,
             name: worktree.name,
             path: ShownPath(worktree.path),
             branch,

@@ -1,21 +1,19 @@
-//! Turning the configuration into a job, and refusing what the agent cannot do.
+//! Turning the configuration into a job.
 
-use std::path::Path;
-
-use super::job::{Job, Limits, Planning, Rights};
+use super::enforceable;
+use super::job::{Job, Limits, Planning};
 use super::options::AgentOptions;
-use crate::config::agent::{Agent, Capability, Grant, Sandbox, SandboxChoice};
-use crate::config::{self, Config, Origin};
+use super::rights::Rights;
+use crate::config::agent::{Agent, Capability};
+use crate::config::{self, Config, Hook, Origin};
 use crate::error::{Kind, Result, bail};
 use crate::store::Phase;
 use crate::text;
 use crate::workspace::Workspace;
+use crate::worktree::runner::{self, Runner};
 
 /// Tells a nested boop which agent the inherited `BOOP_MODEL` was meant for.
 pub(super) const MODEL_AGENT: &str = "BOOP_MODEL_AGENT";
-
-/// Reading the history is part of any work.
-const READING_COMMANDS: [&str; 4] = ["git status", "git diff", "git log", "git show"];
 
 /// What a task, or an earlier run of it, has settled.
 #[derive(Debug, Default, Clone, Copy)]
@@ -35,79 +33,51 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
         return Ok(None);
     };
     let agent = find_agent(config, name)?;
-    let sandbox = find_sandbox(config)?;
-    if let Some(sandbox) = &sandbox {
-        require_installed(workspace, "the sandbox", &sandbox.command)?;
+    let runner = Runner::for_agents(workspace)?;
+    if runner.runs_local_programs() {
+        require_installed(workspace, name, &agent.command[0])?;
     }
-    // A sandbox that is not told the agent's path here is a container, with an agent of its own.
-    if sandbox.as_ref().is_none_or(|sandbox| sandbox.command.iter().any(|word| word.contains("{program}"))) {
-        require_installed(workspace, name, &agent.command)?;
-    }
+    runner.require_in_image(&agent.command[0])?;
 
-    let require = |capability: Capability, what: &str, way_out: &str| {
-        if !agent.understands(capability) {
-            let hint = format!("{way_out}, or tell boop the agent's flag in agents.{name}.flags.{capability}");
-            bail!(Kind::Refused.because(format!("the agent {name} cannot enforce {what}")).hint(hint));
-        }
-        Ok(())
+    let limits = |phase: Phase, budget: Option<f64>, timeout, max_turns| Limits {
+        model: model(config, options, name, agent, choices.model, phase),
+        budget: budget.filter(|_| agent.understands(Capability::Budget)),
+        timeout,
+        max_turns,
+        idle: options.idle.or(config.agent.idle).filter(|idle| !idle.is_zero()),
     };
-    let limits = |phase: Phase, budget: Option<f64>, timeout| -> Result<Limits> {
-        let model = model(config, options, name, agent, choices.model, phase);
-        if let Some(model) = &model {
-            require(Capability::Model, &format!("the model {}", text::printable(model)), "leave the model out")?;
-        }
-        Ok(Limits { model, budget: budget.filter(|_| agent.understands(Capability::Budget)), timeout })
-    };
-    let rights = rights(config, options);
-    if options.budget.is_some() || config.is_set("agent.budget") {
-        require(Capability::Budget, "a budget", "leave the budget out and use --timeout")?;
-    }
-    if !rights.edit {
-        require(Capability::ReadOnly, "read-only work", "add \"edit\" to agent.grants")?;
-    }
-    if !rights.edit && choices.plan_first {
-        bail!(
-            Kind::Refused
-                .because("a read-only agent cannot write a plan")
-                .hint("add \"edit\" to agent.grants, or leave out --plan-first")
-        );
-    }
-    // An agent that has no permissions at all runs any command anyway.
-    if agent.understands(Capability::ReadOnly)
-        && config.agent.grants.iter().any(|grant| matches!(grant, Grant::Command(_)))
-    {
-        require(Capability::Allow, "a grant of single commands", "take them out of agent.grants")?;
-    }
-    if config.is_set("agent.deny") && !rights.deny.is_empty() {
-        require(Capability::Deny, "agent.deny", "set agent.deny = []")?;
-    }
-    if config.is_set("agent.grants") && !rights.network && !agent.understands(Capability::Offline) {
-        workspace
-            .reporter
-            .warn_once(format!("agent.grants leaves out \"network\", but {name} has no way to turn it off"));
-    }
-
     let configured = config.agent.budget.map(|budget| budget.0);
     let budget = options.budget.map(|budget| budget.0).or(choices.budget).or(configured);
     let plan = choices.plan_first.then(|| {
         let plan_budget = config.plan.budget.map(|plan_budget| plan_budget.0.min(budget.unwrap_or(plan_budget.0)));
-        limits(Phase::Plan, plan_budget, Some(config.plan.timeout)).map(|limits| Planning { limits, prompt: None })
+        let limits = limits(Phase::Plan, plan_budget, Some(config.plan.timeout), config.plan.max_turns);
+        Planning { limits, prompt: None }
     });
-    Ok(Some(Job {
+    let (timeout, max_turns) = (options.timeout.or(config.agent.timeout), options.max_turns.or(config.agent.max_turns));
+    let has_setup = config.hooks.line(Hook::Setup).is_some();
+    let job = Job {
         agent_name: name.to_owned(),
         agent: agent.clone(),
-        sandbox,
-        rights,
+        runner,
+        setup_runner: if has_setup { Runner::for_shell_lines(workspace)? } else { Runner::Process },
+        pass_env: config.agent.pass_env.clone(),
+        rights: Rights::new(config, options.check.as_deref()),
         hooks: config.hooks.clone(),
         preamble: if agent.preamble { config.agent.preamble.clone() } else { String::new() },
         brief: None,
-        limits: limits(choices.phase, budget, options.timeout.or(config.agent.timeout))?,
+        limits: limits(choices.phase, budget, timeout, max_turns),
+        on_limit: options.on_limit.unwrap_or(config.agent.on_limit),
+        checkpoint: config.agent.checkpoint,
+        is_new_worktree: false,
         phase: choices.phase,
-        plan: plan.transpose()?,
+        plan,
         queue: None,
         session: None,
         message: None,
-    }))
+        is_users_message: false,
+    };
+    enforceable::require(workspace, options, &job)?;
+    Ok(Some(job))
 }
 
 fn model(
@@ -128,7 +98,7 @@ fn model(
     let of_phase = match phase {
         Phase::Plan => config.plan.model.as_deref(),
         Phase::Fix => config.agent.fix_model.as_deref(),
-        Phase::Work | Phase::Newer => None,
+        Phase::Setup | Phase::Work | Phase::Newer => None,
     };
     options
         .model
@@ -140,35 +110,6 @@ fn model(
         .or(general)
         .filter(|model| !model.is_empty())
         .map(str::to_owned)
-}
-
-fn rights(config: &Config, options: &AgentOptions) -> Rights {
-    let grants = &config.agent.grants;
-    let mut allow = READING_COMMANDS.map(str::to_owned).to_vec();
-    for grant in grants {
-        match grant {
-            Grant::Commit => allow.extend(Rights::COMMITTING.map(str::to_owned)),
-            // Agents judge each part of `a && b` by itself.
-            Grant::Check => allow.extend(
-                config
-                    .land
-                    .check(options.check.as_deref())
-                    .into_iter()
-                    .flat_map(|line| line.split("&&"))
-                    .map(|part| part.trim().to_owned()),
-            ),
-            Grant::Command(command) => allow.push(command.clone()),
-            Grant::Read | Grant::Edit | Grant::Network => {}
-        }
-    }
-    let has = |grant| grants.contains(&grant);
-    Rights {
-        edit: has(Grant::Edit),
-        commit: has(Grant::Commit),
-        network: has(Grant::Network),
-        allow,
-        deny: config.agent.deny.clone(),
-    }
 }
 
 fn find_agent<'a>(config: &'a Config, name: &str) -> Result<&'a Agent> {
@@ -187,26 +128,8 @@ fn find_agent<'a>(config: &'a Config, name: &str) -> Result<&'a Agent> {
     }
 }
 
-fn find_sandbox(config: &Config) -> Result<Option<Sandbox>> {
-    let sandbox =
-        match &config.agent.sandbox {
-            Some(SandboxChoice::Command(command)) => Sandbox { command: command.clone(), writable: Vec::new() },
-            Some(SandboxChoice::Named(name)) if !name.is_empty() => {
-                let unknown = Kind::Config
-                    .because(format!("agent.sandbox names '{}', which is not defined", text::printable(name)));
-                config.catalog()?.sandboxes.get(name).cloned().ok_or(
-                    unknown.hint(format!("the sandboxes are {}", text::list(config.catalog()?.sandboxes.keys()))),
-                )?
-            }
-            _ => return Ok(None),
-        };
-    Ok(Some(sandbox).filter(|sandbox| !sandbox.command.is_empty()))
-}
-
-fn require_installed(workspace: &Workspace, owner: &str, command: &[String]) -> Result<()> {
-    let program = command.first().map_or("", String::as_str);
-    // A path with a placeholder is known only once the worktree is.
-    if !program.contains('{') && !is_installed(program, workspace.repo.main_or_root()) {
+fn require_installed(workspace: &Workspace, owner: &str, program: &str) -> Result<()> {
+    if !runner::is_installed(program, workspace.repo.main_or_root()) {
         let hint = match installed_agents(workspace) {
             _ if program.contains('/') && workspace.repo.main_or_root().join(program).is_file() => {
                 format!("make it executable: chmod +x {}", text::quote(program))
@@ -224,14 +147,12 @@ fn require_installed(workspace: &Workspace, owner: &str, command: &[String]) -> 
     Ok(())
 }
 
-fn is_installed(program: &str, main: &Path) -> bool {
-    which::which_in(program, std::env::var_os("PATH"), main).is_ok()
-}
-
 /// The agents that take a prompt and whose programs are on PATH.
 pub(crate) fn installed_agents(workspace: &Workspace) -> Vec<&str> {
     let is_here = |agent: &Agent| {
-        agent.command.first().is_some_and(|program| is_installed(program, workspace.repo.main_or_root()))
+        agent.command.first().is_some_and(|program| {
+            !program.contains('{') && runner::is_installed(program, workspace.repo.main_or_root())
+        })
     };
     workspace
         .config

@@ -1,21 +1,26 @@
 //! All that a supervisor needs, settled when its worker starts.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Hooks;
-use crate::config::agent::{Agent, Output, Sandbox};
+use super::rights::Rights;
+use crate::config::agent::{Agent, OnLimit};
+use crate::config::output_rules::Output;
+use crate::config::{Hooks, VariableName};
 use crate::error::Result;
 use crate::store::{Name, Phase, Store, document};
+use crate::worktree::runner::Runner;
 
 /// `job.json`: what a supervisor is to run, so that it need not read the configuration.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Job {
     pub(crate) agent_name: String,
     pub(crate) agent: Agent,
-    pub(crate) sandbox: Option<Sandbox>,
+    pub(crate) runner: Runner,
+    pub(crate) setup_runner: Runner,
+    pub(crate) pass_env: Vec<VariableName>,
     pub(crate) rights: Rights,
     pub(crate) hooks: Hooks,
     /// Empty for an agent that takes none.
@@ -23,6 +28,11 @@ pub(crate) struct Job {
     /// Shared by the tasks of one `run`.
     pub(crate) brief: Option<String>,
     pub(crate) limits: Limits,
+    pub(crate) on_limit: OnLimit,
+    /// Zero for no checkpoints.
+    pub(crate) checkpoint: Duration,
+    /// Nobody has worked there, so there is nothing to save before the agent starts.
+    pub(crate) is_new_worktree: bool,
     pub(crate) phase: Phase,
     pub(crate) plan: Option<Planning>,
     pub(crate) queue: Option<JobLimit>,
@@ -30,6 +40,8 @@ pub(crate) struct Job {
     pub(crate) session: Option<String>,
     /// Follows the task, or in a continued session replaces it.
     pub(crate) message: Option<String>,
+    /// The message is the user's, and not one of boop's own.
+    pub(crate) is_users_message: bool,
 }
 
 impl document::Document for Job {
@@ -42,6 +54,7 @@ pub(crate) struct LastJob {
     pub(crate) agent: LastAgent,
     pub(crate) brief: Option<String>,
     pub(crate) limits: Limits,
+    pub(crate) on_limit: Option<OnLimit>,
     pub(crate) phase: Phase,
     pub(crate) message: Option<String>,
 }
@@ -77,26 +90,9 @@ pub(crate) struct Limits {
     /// In US dollars, counting what the task has cost so far.
     pub(crate) budget: Option<f64>,
     pub(crate) timeout: Option<Duration>,
-}
-
-/// What an agent may do, with the commands that it may and may not run.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Rights {
-    pub(crate) edit: bool,
-    pub(crate) commit: bool,
-    pub(crate) network: bool,
-    pub(crate) allow: Vec<String>,
-    pub(crate) deny: Vec<String>,
-}
-
-impl Rights {
-    /// The commands that come with the grant `commit`.
-    pub(super) const COMMITTING: [&str; 4] = ["git add", "git commit", "git mv", "git rm"];
-
-    pub(super) fn without_commit(mut self) -> Rights {
-        self.allow.retain(|command| !Rights::COMMITTING.contains(&command.as_str()));
-        Rights { commit: false, ..self }
-    }
+    pub(crate) max_turns: Option<NonZeroU32>,
+    /// How long the agent may show no sign of life.
+    pub(crate) idle: Option<Duration>,
 }
 
 /// The planning run that comes before the work.

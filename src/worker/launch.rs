@@ -64,20 +64,12 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
     let lock = store.worker_lock(name).acquire()?;
     workspace.cancel.check()?;
     document::write_anew(&record_dir.job(), job)?;
-    if let Some(policy) =
-        job.agent.policy.file().map(PathBuf::from).filter(|policy| !record.worktree.seeded.contains(policy))
-    {
-        require_absent(&record.worktree.path.join(&policy))?;
-        info_exclude::register(
-            workspace,
-            [&store.update(name, |record| record.worktree.seeded.push(policy))?.worktree],
-        )?;
-    }
+    hide_agents_files(workspace, record, job)?;
     let log = files::append_to(&record_dir.log(), Access::Private)?;
     markers::reset_markers(&record.worktree, &record_dir.log())?;
 
     let given_up = |plan| if plan == PlanStatus::Pending { PlanStatus::Failed } else { plan };
-    let record = store.update(name, |Record { worker, .. }| {
+    let record = store.update(name, |Record { worker, set_up, .. }| {
         *worker = Worker {
             state: if job.queue.is_some() { State::Queued } else { supervisor::first_state(job) },
             agent: Some(job.agent_name.clone()),
@@ -88,6 +80,9 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
             session: job.session.clone(),
             plan: job.plan.as_ref().map(|_| PlanStatus::Pending).or(worker.plan.map(given_up)),
             started: Some(Timestamp::now()),
+            phase: Some(supervisor::first_phase(job, *set_up)),
+            container: job.runner.engine().or(job.setup_runner.engine()).or(worker.container),
+            usage: Some(worker.usage()),
             ..Worker::default()
         };
     })?;
@@ -107,6 +102,20 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
         bail!(Kind::Failed.because("its supervisor died at once").hint("see whether the disk is full, and try again"));
     }
     Ok(record)
+}
+
+/// Keeps what is written in the worktree for the agent, and by it for itself, out of every commit.
+fn hide_agents_files(workspace: &Workspace, record: &Record, job: &Job) -> Result<()> {
+    let is_new = |path: &&Path| !record.worktree.seeded.iter().any(|seeded| seeded == path);
+    let policy = job.agent.policy.file().filter(is_new);
+    policy.iter().try_for_each(|policy| require_absent(&record.worktree.path.join(policy)))?;
+    let caches = job.agent.caches.iter().map(|cache| cache.0.as_path()).filter(is_new);
+    let paths: Vec<_> = caches.chain(policy).map(PathBuf::from).collect();
+    if !paths.is_empty() {
+        let record = workspace.store.update(record.name(), |record| record.worktree.seeded.extend(paths))?;
+        info_exclude::register(workspace, [&record.worktree])?;
+    }
+    Ok(())
 }
 
 /// Whether an observed worker was lost before its first run began, as when `spawn` is killed.

@@ -1,18 +1,21 @@
 //! Supervised runs of an agent in a worktree.
 
+mod check_spellings;
 pub(crate) mod choose;
+pub(crate) mod enforceable;
 mod invocation;
 pub(crate) mod job;
 pub(crate) mod launch;
 mod options;
+pub(crate) mod output;
+mod permissions;
 mod prompt;
 pub(crate) mod resume;
+mod rights;
 mod state;
 pub(crate) mod stop;
 pub(crate) mod supervisor;
-pub(crate) mod transcript;
 pub(crate) mod wait;
-mod watch;
 
 pub(crate) use options::AgentOptions;
 pub(crate) use state::{busy_reason, observe, observe_all, transition};

@@ -1,7 +1,9 @@
 //! What a request says about the agent.
 
+use std::num::NonZeroU32;
 use std::time::Duration;
 
+use crate::config::agent::OnLimit;
 use crate::config::{Config, Dollars, TrustScope};
 use crate::error::Result;
 
@@ -12,6 +14,9 @@ pub(crate) struct AgentOptions {
     pub(crate) model: Option<String>,
     pub(crate) budget: Option<Dollars>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) max_turns: Option<NonZeroU32>,
+    pub(crate) idle: Option<Duration>,
+    pub(crate) on_limit: Option<OnLimit>,
     /// The request's own check, which the grant `check` then stands for in place of `land.verify`.
     pub(crate) check: Option<String>,
 }
@@ -28,6 +33,8 @@ impl AgentOptions {
             ("agent.use", self.agent.is_some()),
             ("agent.model", self.model.is_some()),
             ("agent.budget", self.budget.is_some()),
+            ("agent.max-turns", self.max_turns.is_some()),
+            ("agent.on-limit", self.on_limit.is_some()),
             ("land.verify", self.check.is_some()),
         ];
         let replaced: Vec<_> = given.into_iter().filter(|(_, is_given)| *is_given).map(|(key, _)| key).collect();

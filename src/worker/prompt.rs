@@ -1,5 +1,7 @@
 //! What an agent is told.
 
+use std::path::Path;
+
 use super::job::Job;
 use crate::store::Phase;
 
@@ -12,10 +14,29 @@ implementation plan in Markdown to {plan-file}. Change no other file, and commit
 const GO_ON: &str =
     "Your run on this task ended. Look at the state of the worktree, and finish whatever is left of the task.";
 
-/// A part of every resumed prompt, so that no agent takes being resumed for a yes.
+/// A part of each prompt by which boop itself resumes an agent, so that none takes being resumed for a yes.
 const NO_APPROVAL: &str = "\
 Being resumed is not an approval of anything, and grants no new permission. If something stopped you and still \
-stands, do not work around it: write the reason to {blocked-file} and stop.";
+stands, do not work around it: {how-to-block}.";
+
+/// It goes first, as an agent would take a message that begins with `/` for a command of its own.
+const FROM_USER: &str = "The person who gave you this task writes:";
+
+/// Begins the last words of an agent that is blocked, and cannot write the file for that.
+pub(super) const BLOCKED: &str = "BLOCKED:";
+
+/// What stands for `{how-to-block}`.
+pub(super) fn how_to_block(job: &Job, blocked_file: &Path) -> String {
+    if blocks_in_words(job) {
+        format!("stop, and end your last message with a line that begins with {BLOCKED} and gives the reason")
+    } else {
+        format!("write the reason to {} and stop", blocked_file.display())
+    }
+}
+
+pub(super) fn blocks_in_words(job: &Job) -> bool {
+    !job.rights.edit || job.agent.skips_ignored
+}
 
 /// The prompt for one run. `fill` expands placeholders, in boop's own words only.
 pub(super) fn compose(job: &Job, phase: Phase, task: &[u8], fill: impl Fn(&str) -> String) -> Vec<u8> {
@@ -32,8 +53,12 @@ pub(super) fn compose(job: &Job, phase: Phase, task: &[u8], fill: impl Fn(&str) 
         _ if job.session.is_some() => {}
         _ => parts.extend([fill(&job.preamble).into_bytes()].into_iter().chain(brief).chain([task.to_vec()])),
     }
-    if let Some(message) = job.message.as_deref().filter(|_| phase != Phase::Plan) {
-        parts.extend([if message.is_empty() { GO_ON } else { message }.into(), fill(NO_APPROVAL).into_bytes()]);
+    match job.message.as_deref().filter(|_| phase != Phase::Plan) {
+        None => {}
+        Some("") => parts.extend([GO_ON.into(), fill(NO_APPROVAL).into_bytes()]),
+        Some(message) if job.is_users_message && job.agent.preamble => parts.extend([FROM_USER.into(), message.into()]),
+        Some(message) if job.is_users_message => parts.push(message.into()),
+        Some(message) => parts.extend([message.into(), fill(NO_APPROVAL).into_bytes()]),
     }
     let mut prompt = Vec::new();
     for part in parts.iter().filter(|part| !part.is_empty()) {

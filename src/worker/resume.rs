@@ -4,6 +4,7 @@ use super::choose::{self, TaskChoices};
 use super::job::{Job, LastJob};
 use super::options::AgentOptions;
 use super::{busy_reason, launch, observe, stop};
+use crate::config::agent::OnLimit;
 use crate::config::{Config, Hook};
 use crate::error::{Kind, Result, bail};
 use crate::store::{Claim, Name, Phase, Record, State};
@@ -17,32 +18,28 @@ pub(crate) struct Resumption<'a> {
     /// The agent that the task's file names, which outranks that of `options`.
     pub(crate) task_agent: Option<&'a str>,
     pub(crate) phase: Phase,
+    /// In a new session.
+    pub(crate) fresh: bool,
     pub(crate) dry_run: bool,
 }
 
 /// Resumes the worker, with `message` for the agent. An empty one tells it to go on.
-pub(crate) fn resume(
-    workspace: &Workspace,
-    name: &Name,
-    message: &str,
-    options: &AgentOptions,
-    dry_run: bool,
-) -> Result<Record> {
+pub(crate) fn resume(workspace: &Workspace, name: &Name, message: &str, resumption: Resumption) -> Result<Record> {
     workspace.store.get(name)?;
     let claim = workspace.store.claim(name)?;
-    let (record, job) =
-        prepare(workspace, &claim, Resumption { options, task_agent: None, phase: Phase::Work, dry_run })?;
-    if dry_run {
+    let (record, job) = prepare(workspace, &claim, resumption)?;
+    if resumption.dry_run {
         return Ok(record);
     }
     let is_first_run = record.worker.state == State::Ready && message.is_empty();
-    if job.session.is_none() && record.worker.state != State::Ready {
+    if job.session.is_none() && !resumption.fresh && record.worker.state != State::Ready {
         workspace.reporter.warn(format!("{name} has no session to continue, so its agent starts afresh on the task"));
     }
     if job.hooks.line(Hook::PostWorker).is_some() && workspace.store.worker_lock(name).is_held()? {
         workspace.reporter.progress(format!("waiting for the post-worker hook of {name}"));
     }
-    launch::launch(workspace, &claim, &record, &Job { message: (!is_first_run).then(|| message.to_owned()), ..job })
+    let message = (!is_first_run).then(|| message.to_owned());
+    launch::launch(workspace, &claim, &record, &Job { message, is_users_message: true, ..job })
 }
 
 /// The agent that continues a worktree's work, unless that is left to the configuration.
@@ -62,7 +59,7 @@ pub(crate) fn agent_for<'a>(
 
 /// The claimed worktree's record, and the job that would continue its work.
 pub(crate) fn prepare(workspace: &Workspace, claim: &Claim, resumption: Resumption) -> Result<(Record, Job)> {
-    let (name, Resumption { options, task_agent, phase, dry_run }) = (claim.name(), resumption);
+    let (name, Resumption { options, task_agent, phase, fresh, dry_run }) = (claim.name(), resumption);
     let record = renames::follow(&workspace.repo, &workspace.store, workspace.store.get(name)?)?;
     let mut record = observe(&workspace.repo, &workspace.store, record)?;
     if record.worker.state.is_live() || record.worker.state == State::Newer {
@@ -109,9 +106,19 @@ pub(crate) fn prepare(workspace: &Workspace, claim: &Claim, resumption: Resumpti
         if options.timeout.is_none() {
             job.limits.timeout = earlier.limits.timeout.or(job.limits.timeout);
         }
+        if options.idle.is_none() {
+            job.limits.idle = earlier.limits.idle.or(job.limits.idle);
+        }
+        if options.max_turns.is_none() && is_same_agent {
+            job.limits.max_turns = earlier.limits.max_turns.or(job.limits.max_turns);
+        }
+        if options.on_limit.is_none() && earlier.on_limit == Some(OnLimit::Wait) {
+            job.on_limit = OnLimit::Wait;
+        }
     }
     // A planner's session is no place to go on working.
     let was_planning = worker.plan == Some(crate::store::PlanStatus::Pending);
-    job.session = worker.session.clone().filter(|_| is_same_agent && !was_planning && !job.agent.resume.is_empty());
+    job.session =
+        worker.session.clone().filter(|_| is_same_agent && !fresh && !was_planning && !job.agent.resume.is_empty());
     Ok((record, job))
 }

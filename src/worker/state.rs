@@ -80,6 +80,8 @@ pub(crate) fn busy_reason(record: &Record) -> Option<String> {
     if worker.state == State::Newer {
         return Some("its worker is in a state that only a newer git boop knows".to_owned());
     }
-    let has_orphan = worker.state == State::Lost && worker.processes.iter().any(|process| process.is_alive());
+    let is_in_container = || worker.container.is_some_and(|engine| engine.is_running(&record.worktree.id));
+    let has_orphan =
+        worker.state == State::Lost && (worker.processes.iter().any(|process| process.is_alive()) || is_in_container());
     has_orphan.then(|| "its agent is still running, though the supervisor is lost".to_owned())
 }

@@ -7,15 +7,15 @@ use jiff::Timestamp;
 use rustix::process::Signal;
 
 use super::observe;
+use super::output::{self, OutputSummary};
 use super::state::{self, transition_if_possible};
-use super::supervisor::STOPPED_CODE;
-use super::transcript::{self, OutputSummary};
-use super::watch::GRACE;
+use super::supervisor::{GRACE, STOPPED_CODE};
 use crate::compat::markers;
 use crate::error::Result;
 use crate::process::family::{self, ProcessFamily};
 use crate::store::{Record, State};
 use crate::workspace::Workspace;
+use crate::worktree::runner;
 
 /// Stops observed workers together. Gives their records, and how many left-over processes were ended as well.
 pub(crate) fn stop(workspace: &Workspace, mut records: Vec<Record>) -> Result<(Vec<Record>, usize)> {
@@ -62,7 +62,7 @@ pub(crate) fn stop(workspace: &Workspace, mut records: Vec<Record>) -> Result<(V
             thread::sleep(Duration::from_millis(10));
         }
     }
-    let ended = end_leftovers(&records);
+    let ended = end_leftovers(workspace, &records);
     for (record, _) in
         records.iter_mut().zip(has_orphan).filter(|(record, was_busy)| *was_busy && record.worker.state == State::Lost)
     {
@@ -77,19 +77,24 @@ pub(crate) fn stop(workspace: &Workspace, mut records: Vec<Record>) -> Result<(V
     Ok((records, ended))
 }
 
-/// Ends what agents and hooks left running in the worktrees, such as servers.
-pub(crate) fn end_leftovers<'a>(records: impl IntoIterator<Item = &'a Record>) -> usize {
+/// Ends what agents and hooks left running in the worktrees, such as servers and containers.
+pub(crate) fn end_leftovers<'a>(workspace: &Workspace, records: impl IntoIterator<Item = &'a Record>) -> usize {
     let join = |family: ProcessFamily, record: &Record| {
         let family =
             family.marked(&record.worktree.id, &record.worktree.path).with(record.worker.processes.iter().copied());
         family.left_by(record.worker.supervisor.filter(|supervisor| !supervisor.is_alive()), &record.worktree.path)
     };
-    records.into_iter().fold(ProcessFamily::default(), join).end(GRACE)
+    let records = Vec::from_iter(records);
+    let processes = records.iter().copied().fold(ProcessFamily::default(), join).end(GRACE);
+    // After the engine's client, which could otherwise still start one.
+    let containers =
+        records.iter().filter_map(|record| Some(runner::end_containers(record.worker.container?, &record.worktree)));
+    processes + containers.filter_map(|ended| workspace.reporter.warn_on_error(ended)).sum::<usize>()
 }
 
 /// Ends the agent that a lost supervisor has left, as two must never share a worktree.
 pub(crate) fn end_lost(workspace: &Workspace, record: &Record) -> Result<Record> {
-    end_leftovers([record]);
+    end_leftovers(workspace, [record]);
     clear_up_after_lost(workspace, record)
 }
 
@@ -101,6 +106,10 @@ fn clear_up_after_lost(workspace: &Workspace, record: &Record) -> Result<Record>
     }
     let Some(from) = record.worker.unread_from else { return Ok(record.clone()) };
     let record_dir = workspace.store.record_dir(record.name());
-    let digest = OutputSummary::read(&record_dir.log(), from, &transcript::rules_in(&workspace.store, record.name())?)?;
-    workspace.store.update(record.name(), |record| digest.add_to(&mut record.worker))
+    let mut summary = OutputSummary::starting_at(from);
+    summary.finish(&record_dir.log(), &output::rules_in(&workspace.store, record.name())?)?;
+    workspace.store.update(record.name(), |record| {
+        summary.add_to(&mut record.worker);
+        record.worker.unread_from = None;
+    })
 }

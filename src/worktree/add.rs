@@ -3,9 +3,10 @@
 use std::slice;
 
 use super::allocate::{self, BatchInputs, WorktreeSpec};
-use super::environment::Environment;
 use super::given_branch::GivenBranch;
+use super::ownership;
 use super::ports::OffsetChoice;
+use super::runner::Runner;
 use super::seed::Seeds;
 use super::side_effects::{self, SharedBefore};
 use super::{create, hooks};
@@ -54,9 +55,10 @@ pub(crate) fn set_up(workspace: &Workspace, record: Record) -> Result<Record> {
     if workspace.config.hooks.line(Hook::Setup).is_none() {
         return Ok(record);
     }
-    let environment = Environment::of(&workspace.repo, &record).marked(&record.worktree);
+    let (runner, checkout) =
+        (Runner::for_shell_lines(workspace)?, ownership::verify(&workspace.repo, &record.worktree)?);
     let shared = SharedBefore::read(&workspace.repo, &record.worktree);
-    let run = || hooks::run(workspace, Hook::Setup, &record.worktree.path, &environment);
+    let run = || hooks::run_in(workspace, Hook::Setup, &runner, &record, &checkout);
     let ran = side_effects::around_setup(&workspace.repo, &record, run);
     workspace.reporter.warn_on_error(shared.compare(&workspace.repo, &record));
     side_effects::warn(workspace, &record);

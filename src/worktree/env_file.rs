@@ -49,6 +49,21 @@ pub(super) fn set(original: &[u8], variables: &Variables) -> Vec<u8> {
     edited
 }
 
+/// Each key with its value as it is written, without the quotes around it.
+pub(super) fn read(text: &[u8]) -> Vec<(String, String)> {
+    let text = text.strip_prefix(BOM).unwrap_or(text);
+    let (mut found, mut at) = (Vec::new(), 0);
+    while at < text.len() {
+        let assignment = assignment_at(text, at);
+        at = assignment.as_ref().map_or_else(|| end_of_line(text, at), |assignment| assignment.end);
+        if let Some(Assignment { key, value, .. }) = assignment {
+            let value = if closing_quote(text, value.start).is_some() { value.start + 1..value.end - 1 } else { value };
+            found.push((String::from_utf8_lossy(key).into_owned(), String::from_utf8_lossy(&text[value]).into_owned()));
+        }
+    }
+    found
+}
+
 fn end_of_line(text: &[u8], from: usize) -> usize {
     text[from..].iter().position(|&byte| byte == b'\n').map_or(text.len(), |offset| from + offset + 1)
 }

@@ -27,25 +27,33 @@ const PER_WORKTREE: &[&str] = &[
 const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
 
 /// Variables for one child, in the order in which they are set.
-#[derive(Debug, Clone)]
-pub(crate) struct Environment(Vec<(String, OsString)>);
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Environment {
+    removed: Vec<String>,
+    /// These lead to the tools of this machine, so a container gets none of them.
+    of_host: Vec<(String, OsString)>,
+    variables: Vec<(String, OsString)>,
+}
 
 impl Environment {
     pub(crate) fn of_repository(repo: &Repo) -> Environment {
-        let environment = Environment(Vec::new()).with("BOOP_MAIN", repo.main_or_root());
-        let Some(setting) = repo.reftable_lock_timeout() else { return environment };
-        // The variable of `git -c`. Some agents strip `GIT_CONFIG_KEY_0` as a secret, and git then refuses to run.
-        let mut settings = OsString::from(format!("'{setting}'"));
-        if let Some(inherited) = std::env::var_os(GIT_SETTINGS).filter(|inherited| !inherited.is_empty()) {
-            settings.extend([" ".into(), inherited]);
+        let environment = Environment::default().with("BOOP_MAIN", repo.main_or_root());
+        repo.reftable_lock_timeout().into_iter().fold(environment, Environment::with_git_setting)
+    }
+
+    /// Adds `KEY=VALUE` as `git -c` does. Some agents strip `GIT_CONFIG_KEY_0` as a secret, and git then refuses to run.
+    pub(super) fn with_git_setting(self, setting: &str) -> Environment {
+        let mut settings = OsString::from(format!("'{}'", setting.replace('\'', r"'\''")));
+        if let Some(others) = self.value(GIT_SETTINGS).filter(|others| !others.is_empty()) {
+            settings.extend([" ".into(), others]);
         }
-        environment.with(GIT_SETTINGS, settings)
+        self.with(GIT_SETTINGS, settings)
     }
 
     pub(crate) fn of_worktree(repo: &Repo, worktree: &Worktree) -> Environment {
         let mut environment = Environment::of_repository(repo);
-        environment.0.extend(Redirection::to(repo, &worktree.path).variables);
-        environment.0.extend(worktree.variables().into_iter().map(|(key, value)| (key, value.into())));
+        environment.of_host.extend(Redirection::to(repo, &worktree.path).variables);
+        environment.variables.extend(worktree.variables().into_iter().map(|(key, value)| (key, value.into())));
         environment
             .with("BOOP_NAME", worktree.name.as_str())
             .with("BOOP_WORKTREE", &worktree.path)
@@ -64,18 +72,34 @@ impl Environment {
     }
 
     pub(crate) fn with(mut self, key: &str, value: impl Into<OsString>) -> Environment {
-        self.0.push((key.to_owned(), value.into()));
+        self.variables.push((key.to_owned(), value.into()));
         self
     }
 
+    /// Keeps the child from inheriting a variable.
+    pub(crate) fn without(mut self, key: &str) -> Environment {
+        self.removed.push(key.to_owned());
+        self
+    }
+
+    fn value(&self, name: &str) -> Option<OsString> {
+        let set = self.of_host.iter().chain(&self.variables).rfind(|(key, _)| key == name);
+        set.map(|(_, value)| value.clone()).or(std::env::var_os(name))
+    }
+
+    /// The variables that mean the same in a container.
+    pub(super) fn portable_names(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().map(|(key, _)| key.as_str())
+    }
+
     /// Cargo goes by file times. In a target directory that others share, it would take their build for this worktree's.
-    pub(crate) fn with_own_cargo_target(self, worktree: &Worktree) -> Environment {
-        let value = |name: &str| {
-            self.0.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone()).or(std::env::var_os(name))
-        };
-        let Some(shared) = inherited::shared_cargo_target(&worktree.path, value) else { return self };
+    pub(crate) fn with_own_cargo_target(mut self, worktree: &Worktree) -> Environment {
+        const TARGET: &str = "CARGO_TARGET_DIR";
+        let Some(shared) = inherited::shared_cargo_target(&worktree.path, |name| self.value(name)) else { return self };
         let key = text::digest(worktree.path.as_os_str().as_encoded_bytes());
-        self.with("CARGO_TARGET_DIR", shared.join(format!("boop-{}", &key[..12])))
+        self.variables.retain(|(name, _)| name != TARGET);
+        self.of_host.push((TARGET.to_owned(), shared.join(format!("boop-{}", &key[..12])).into()));
+        self
     }
 
     /// Lets `stop` and removal find the command's processes later.
@@ -84,10 +108,10 @@ impl Environment {
     }
 
     pub(crate) fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        for name in PER_WORKTREE {
+        for name in PER_WORKTREE.iter().copied().chain(self.removed.iter().map(String::as_str)) {
             command.env_remove(name);
         }
-        command.envs(self.0.iter().map(|(key, value)| (key, value)))
+        command.envs(self.of_host.iter().chain(&self.variables).map(|(key, value)| (key, value)))
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::baseline::Baseline;
 use super::managed_files;
+use super::secrets::Secrets;
 use crate::error::Result;
 use crate::git::{self, Branch, Changes, Checkout, Repo};
 use crate::store::{Record, Store};
@@ -92,7 +93,7 @@ impl<'a> Leftovers<'a> {
     }
 
     /// Commits the work, if there is any or a merge is under way. Gives what is uncommitted afterwards.
-    pub(crate) fn commit(self, message: &str) -> Result<Self> {
+    pub(crate) fn commit(self, workspace: &Workspace, message: &str) -> Result<Self> {
         let (repo, checkout, record) = (self.repo, self.checkout, self.record);
         let look = || Leftovers::find(repo, checkout, record)?.committable();
         let (mut leftovers, mut tracked) = (self.committable()?, Vec::new());
@@ -109,7 +110,8 @@ impl<'a> Leftovers<'a> {
         if leftovers.work.is_clean() && repo.operation_in(checkout)?.is_none() {
             return Ok(leftovers);
         }
-        repo.commit_all(checkout, message, &leftovers.left_out)?;
+        let secrets = || record.map(|record| Secrets::of(workspace, &record.worktree)).unwrap_or_default();
+        repo.commit_all(checkout, message, &leftovers.left_out, |said| secrets().mask(said))?;
         look()
     }
 }
@@ -117,7 +119,7 @@ impl<'a> Leftovers<'a> {
 /// Commits the work in one of boop's worktrees, with the message that `land.message` gives.
 pub(crate) fn commit(workspace: &Workspace, checkout: &Checkout, record: &Record) -> Result<()> {
     let message = message(workspace, record.name().as_str(), &record.branch, Some(record));
-    Leftovers::find(&workspace.repo, checkout, Some(record))?.commit(&message).map(drop)
+    Leftovers::find(&workspace.repo, checkout, Some(record))?.commit(workspace, &message).map(drop)
 }
 
 /// `land.message`, filled in.

@@ -217,7 +217,11 @@ impl<'a> Checker<'a> {
     fn marker(&self, prefix: &str, commit: Oid) -> Result<PathBuf> {
         let (setup, line) =
             (self.workspace.config.hooks.line(Hook::Setup).unwrap_or_default(), self.line.unwrap_or_default());
-        let key = text::digest(format!("{}\0{setup}\0{line}", self.workspace.repo.commit(commit)?.tree));
+        // A sandbox has other tools than this machine.
+        let (config, tree) = (&self.workspace.config, self.workspace.repo.commit(commit)?.tree);
+        let sandbox =
+            config.land.sandbox.then(|| format!("\0sandbox\0{}", config.agent.image.as_deref().unwrap_or_default()));
+        let key = text::digest(format!("{tree}\0{setup}\0{line}{}", sandbox.unwrap_or_default()));
         Ok(self.workspace.store.path("passed").join(format!("{prefix}{PASS_VERSION}-{key}")))
     }
 }

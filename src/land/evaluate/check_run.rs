@@ -15,13 +15,14 @@ use crate::git::{Branch, Oid};
 use crate::land::report::FailedCheck;
 use crate::process::family::{self, ProcessFamily};
 use crate::process::watchdog::{ShellEnding, Watchdog};
-use crate::process::{self};
 use crate::store::{Claim, Name, Worktree, document};
 use crate::text::{self, ShownPath};
 use crate::workspace::Workspace;
 use crate::worktree::check_worktree::{self, Reuse};
 use crate::worktree::environment::Environment;
 use crate::worktree::inherited::{self, Leak};
+use crate::worktree::runner::{Guest, Runner};
+use crate::worktree::secrets::Secrets;
 use crate::worktree::side_effects::{self, SharedBefore};
 use crate::worktree::{info_exclude, ownership};
 
@@ -78,6 +79,7 @@ impl CheckRun<'_> {
         // A check outlives a `land` that was killed together with its watchdog.
         if let Some(worktree) = stored_worktree(workspace, name)?.filter(|it| check_worktree::is_ours(workspace, it)) {
             end_processes(&worktree);
+            Runner::for_shell_lines(workspace)?.clear_up(&worktree)?;
         }
         let (path, mut log) = check_log::create(&workspace.store, commit)?;
         let lines = Vec::from_iter(self.setup().into_iter().chain([line]));
@@ -96,7 +98,11 @@ impl CheckRun<'_> {
         };
         Ok(match ended {
             Ok(result) => Ok(result),
-            Err(how) => Err(FailedCheck { how, log: ShownPath(path), tail: files::tail(&log, TAIL_LINES)? }),
+            Err(how) => {
+                let secrets =
+                    stored_worktree(workspace, name)?.map(|it| Secrets::of(workspace, &it)).unwrap_or_default();
+                Err(FailedCheck { how, log: ShownPath(path), tail: secrets.mask(&files::tail(&log, TAIL_LINES)?) })
+            }
         })
     }
 
@@ -123,10 +129,13 @@ impl CheckRun<'_> {
         line: &str,
         deadline: Option<Instant>,
     ) -> Result<Option<String>> {
+        let (repo, runner) = (&self.workspace.repo, Runner::for_shell_lines(self.workspace)?);
+        let checkout = ownership::verify(repo, worktree)?;
         // Made for each line, as `setup` may have given the worktree an environment of its own.
-        let ending =
-            watchdog.run(self.environment(worktree).apply(&mut process::shell(line, &worktree.path)), deadline)?;
-        Ok(self.describe(ending, worktree))
+        let command = runner.shell(line, self.environment(worktree), &Guest::new(repo, worktree, &checkout))?;
+        let ending = watchdog.run(&command, deadline);
+        let cleared = runner.clear_up(worktree);
+        Ok(self.describe(ending.and_then(|ending| cleared.map(|()| ending))?, worktree))
     }
 
     fn setup(&self) -> Option<&str> {

@@ -50,7 +50,7 @@ pub(super) fn refusal(
                 .message
                 .clone()
                 .unwrap_or_else(|| leftovers::message(workspace, name, &submission.branch, record));
-            leftovers = match leftovers.commit(&message) {
+            leftovers = match leftovers.commit(workspace, &message) {
                 Err(error) if Kind::of(&error) == Kind::Refused => {
                     let refusal = submission.refused(LandCode::CommitRejected, format!("{error:#}"));
                     return Ok(Some(

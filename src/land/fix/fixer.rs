@@ -20,7 +20,8 @@ pub(super) fn prepare(workspace: &Workspace, request: &LandRequest, verdict: &Ve
         .context("no agent has worked on it")?;
     let claim = workspace.store.claim(name)?;
     let task_agent = request.task_agents.get(name).map(String::as_str);
-    let resumption = Resumption { options: &request.agent, task_agent, phase: Phase::Fix, dry_run: false };
+    let resumption =
+        Resumption { options: &request.agent, task_agent, phase: Phase::Fix, fresh: false, dry_run: false };
     let (record, job) = resume::prepare(workspace, &claim, resumption)?;
     if matches!(record.worker.state, State::Blocked | State::Limited) {
         bail!("its worker is {}, and only `git boop resume` continues that", record.worker.state);

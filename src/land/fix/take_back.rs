@@ -126,8 +126,8 @@ fn reset(workspace: &Workspace, _claim: &Claim, record: &Record, tip: Oid, merge
 fn revive(workspace: &Workspace, record: &Record, earlier: Option<&Worker>) -> Result<()> {
     worker::transition(&workspace.repo, &workspace.store, record.name(), |worker| {
         if let Some(earlier) = earlier.filter(|_| !matches!(worker.state, State::Blocked | State::Limited)) {
-            (worker.state, worker.exit_code, worker.reason) =
-                (earlier.state, earlier.exit_code, earlier.reason.clone());
+            (worker.state, worker.exit_code) = (earlier.state, earlier.exit_code);
+            (worker.reason, worker.code) = (earlier.reason.clone(), earlier.code);
         }
     })
     .map(drop)

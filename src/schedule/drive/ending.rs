@@ -11,7 +11,7 @@ use crate::schedule::drive::driver::Tracked;
 use crate::schedule::shared_worktree;
 use crate::schedule::step::{Event, WorkerEnd};
 use crate::schedule::task::TaskId;
-use crate::store::{Record, TaskState};
+use crate::store::{Record, TaskState, WorkerCode};
 use crate::worktree::{leftovers, ownership, side_effects};
 
 impl Driver<'_> {
@@ -36,6 +36,7 @@ impl Driver<'_> {
         let end = WorkerEnd {
             state: worker.state,
             reason: worker.reason.clone(),
+            is_worth_resuming: worker.code.is_some_and(WorkerCode::is_worth_resuming),
             set_in_source,
             has_changes: has_changes.map_err(|error| format!("{error:#}")),
             allow_empty: tracked.task.allow_empty,
@@ -50,6 +51,7 @@ impl Driver<'_> {
         let tip = progress.attempt.as_ref().map_or(Ok(None), |attempt| self.attempts.work(attempt))?;
         self.spent += (worker.cost.unwrap_or(0.0) - progress.cost.unwrap_or(0.0)).max(0.0);
         self.update(id, |progress| {
+            progress.raise_totals(Some(worker));
             progress.cost = worker.cost;
             progress.seconds =
                 worker.started.zip(worker.ended).map(|(started, ended)| ended.duration_since(started).as_secs());

@@ -11,7 +11,7 @@ use crate::schedule::removal;
 use crate::schedule::step::{Event, Start, TaskPhase};
 use crate::schedule::task::{Progress, TaskId};
 use crate::store::TaskState;
-use crate::worker::transcript;
+use crate::worker::output;
 use crate::worktree::spare;
 
 /// A removal that takes longer is waiting for something else, such as a lock or a server that will not end.
@@ -39,8 +39,7 @@ impl Driver<'_> {
     fn running_cost(&self) -> f64 {
         let so_far = |id: &TaskId| {
             let (record, counted) = (self.record_of(id).ok()??, self.tracked(id).ok()?.progress.cost);
-            let unread = transcript::unread_cost(&self.workspace.store, &record);
-            Some(record.worker.cost.unwrap_or(0.0) + unread.unwrap_or(0.0) - counted.unwrap_or(0.0))
+            Some(output::with_unread(&self.workspace.store, record).worker.cost.unwrap_or(0.0) - counted.unwrap_or(0.0))
         };
         self.scheduler.in_phase(TaskPhase::Working).filter_map(so_far).sum()
     }
@@ -116,6 +115,7 @@ impl Driver<'_> {
         let base = self.attempts.base()?;
         let (mut starting, mut attempts, mut claims, mut taken) = (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
         for id in tasks {
+            let earlier = self.record_of(id).ok().flatten().map(|record| record.worker);
             if let Err(error) = self.discard_earlier_attempt(id) {
                 self.settle(id, TaskState::Failed, Some(format!("{error:#}")))?;
                 continue;
@@ -123,6 +123,7 @@ impl Driver<'_> {
             let (attempt, claim) = self.attempts.prepare(id, &base, &mut taken)?;
             let task = self.tracked(id)?.task.clone();
             self.update(id, |progress| {
+                progress.raise_totals(earlier.as_ref());
                 progress.attempt = Some(attempt.clone());
                 progress.digest = Some(task.identity.digest.clone());
                 (progress.wants_fresh, progress.cost, progress.seconds) = (false, None, None);
@@ -134,7 +135,8 @@ impl Driver<'_> {
         crash::point("run-recorded");
         let records = self.attempts.create_worktrees(base, &attempts, &claims)?;
         for (((task, attempt), claim), record) in starting.iter().zip(attempts).zip(claims).zip(records) {
-            let record = self.attempts.launch(&claim, &record?, task, self.source.brief(), attempt.start)?;
+            let record = self.attempts.carry_totals(record?, &self.tracked(&task.id)?.progress)?;
+            let record = self.attempts.launch(&claim, &record, task, self.source.brief(), attempt.start)?;
             crash::point("run-launched");
             self.workspace.reporter.progress(format!("{}: started on {}", task.id, record.branch));
             self.watch(&task.id, &record)?;

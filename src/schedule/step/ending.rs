@@ -32,6 +32,8 @@ pub(crate) struct Rules {
 pub(crate) struct WorkerEnd {
     pub(crate) state: State,
     pub(crate) reason: Option<String>,
+    /// It went silent or was cut short, which even a run that resumes nothing else tries once more.
+    pub(crate) is_worth_resuming: bool,
     /// The state that someone gave the task in its source meanwhile, with the reason.
     pub(crate) set_in_source: Option<(TaskState, String)>,
     /// Whether the worktree has new work, or why that cannot be told.

@@ -206,7 +206,8 @@ impl Scheduler {
 
     fn worker_ended(&mut self, id: TaskId, end: WorkerEnd) -> Vec<Effect> {
         self.enter(&id, TaskPhase::AtRest);
-        let may_resume = self.tasks.get(&id).is_some_and(|task| task.resumes < self.rules.resume_limit);
+        let limit = self.rules.resume_limit.max(end.is_worth_resuming.into());
+        let may_resume = self.tasks.get(&id).is_some_and(|task| task.resumes < limit);
         match ending::judge(end, &self.rules) {
             Judgement::Complete if self.rules.lands => {
                 self.enter(&id, TaskPhase::AwaitingQueue);

@@ -73,6 +73,7 @@ fn end(state: State) -> WorkerEnd {
     WorkerEnd {
         state,
         reason: None,
+        is_worth_resuming: false,
         set_in_source: None,
         has_changes: Ok(true),
         allow_empty: false,

@@ -15,7 +15,8 @@ use crate::error::{AtPath, Kind, Result};
 use crate::files::{self, Access};
 use crate::store::{Variables, Worktree};
 use crate::workspace::Workspace;
-use copy::{Copier, MAX_BYTES, is_env_file, is_pipe, secret_mode};
+pub(super) use copy::is_env_file;
+use copy::{Copier, MAX_BYTES, is_pipe, secret_mode};
 
 pub(crate) use copy::ENV_FILE;
 

@@ -1,4 +1,4 @@
-//! How a supervisor waits: for a child, for a slot, or to be told to stop. It never polls.
+//! How a supervisor waits: for a child, for a slot, or to be told to stop.
 
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -12,14 +12,14 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::job::JobLimit;
 use crate::error::Result;
 use crate::process;
 use crate::process::family::{ProcessFamily, ProcessId};
 use crate::store::{LockFile, LockKind, Store, Worktree};
+use crate::worker::job::JobLimit;
 
 /// How long processes get to end by themselves before they are killed.
-pub(super) const GRACE: Duration = Duration::from_secs(5);
+pub(in crate::worker) const GRACE: Duration = Duration::from_secs(5);
 
 enum Wakeup {
     Stop,
@@ -33,6 +33,13 @@ pub(super) enum ChildEnding {
     Exited(i32),
     Stopped,
     TimedOut,
+    Idle,
+}
+
+/// What the chores that go with a child have found.
+pub(super) enum Beat {
+    NextAt(Instant),
+    Idle,
 }
 
 /// Turns a supervisor's signals and locks into events that it can wait for.
@@ -83,6 +90,7 @@ impl Waiter {
         command: &mut Command,
         deadline: Option<Instant>,
         started: impl FnOnce(u32) -> Result<()>,
+        mut chores: impl FnMut() -> Beat,
     ) -> Result<ChildEnding> {
         if self.is_stopped.swap(false, Ordering::SeqCst) {
             return Ok(ChildEnding::Stopped);
@@ -90,11 +98,9 @@ impl Waiter {
         // In a group of its own, the agent's `kill 0` cannot reach the supervisor.
         let pid = process::start(command.process_group(0))?.id();
         started(pid)?;
+        let mut is_idle = false;
         let ending = loop {
-            let left = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
-            if self.events.recv_timeout(left).is_err() {
-                break ChildEnding::TimedOut;
-            }
+            // The child's own end goes before any limit that has run out meanwhile.
             let exited = process::reap_all(pid);
             // An agent that a shutdown has cut short may exit with 0, and is not done.
             if self.is_stopped.swap(false, Ordering::SeqCst) {
@@ -103,9 +109,30 @@ impl Waiter {
             if let Some(code) = exited {
                 return Ok(ChildEnding::Exited(code));
             }
+            if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                break ChildEnding::TimedOut;
+            }
+            if is_idle {
+                break ChildEnding::Idle;
+            }
+            match chores() {
+                Beat::Idle => is_idle = true,
+                Beat::NextAt(time) => self.wait_until(deadline.map_or(time, |deadline| deadline.min(time))),
+            }
         };
         self.family().end(GRACE);
         Ok(ending)
+    }
+
+    /// Returns earlier at any event.
+    fn wait_until(&self, time: Instant) {
+        let _ = self.events.recv_timeout(time.saturating_duration_since(Instant::now()));
+    }
+
+    /// Waits for at most `time`. False if the worker was stopped.
+    pub(super) fn sleep(&self, time: Duration) -> bool {
+        self.wait_until(Instant::now() + time);
+        !self.is_stopped.swap(false, Ordering::SeqCst)
     }
 
     /// Waits for a free slot. False if the worker was stopped first.

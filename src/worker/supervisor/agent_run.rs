@@ -1,0 +1,66 @@
+//! One run of the agent, from its command to what its output says.
+
+use super::pulse::Pulse;
+use super::shared_limit::Attempt;
+use super::waiter::ChildEnding;
+use super::{Supervisor, deadline_after};
+use crate::error::Result;
+use crate::files;
+use crate::process::family::ProcessId;
+use crate::store::Phase;
+use crate::worker::invocation::{self, Invocation};
+use crate::worker::job::{Job, Limits};
+use crate::worker::output::OutputSummary;
+use crate::worktree::checkpoints::Saver;
+use crate::worktree::{managed_files, ownership};
+
+/// A run that has ended.
+pub(super) struct AgentRun {
+    pub(super) ending: ChildEnding,
+    /// Where its output starts in the log.
+    pub(super) from: u64,
+    pub(super) summary: OutputSummary,
+}
+
+impl Supervisor<'_> {
+    /// `job` is the worker's own, with the session and the message of this run.
+    pub(super) fn run_agent(&self, job: &Job, phase: Phase, limits: Limits, attempt: &mut Attempt) -> Result<AgentRun> {
+        let record = self.store.get(self.name)?;
+        let checkout = ownership::verify_on_branch(self.repo, &record)?;
+        files::remove(&checkout.path.join(managed_files::BLOCKED))?;
+        let own_deadline = deadline_after(limits.timeout.filter(|_| phase == Phase::Plan));
+        let deadline = self.deadline.get().into_iter().chain(own_deadline).min();
+        let (idle, new_session) = (limits.idle, invocation::new_session(job));
+        let invocation = Invocation {
+            repo: self.repo,
+            record: &record,
+            checkout: &checkout,
+            record_dir: &self.record_dir,
+            job,
+            phase,
+            limits,
+            new_session: new_session.as_deref(),
+        };
+        let mut command = invocation.prepare()?;
+        let mut saver = (!job.checkpoint.is_zero()).then(|| Saver::new(self.repo, &record));
+        if let Some(saver) = saver.as_mut().filter(|_| !job.is_new_worktree) {
+            self.repo.reporter.warn_once_on_error(saver.save());
+        }
+
+        let from = self.log.metadata()?.len();
+        let mut pulse = Pulse::new(self, &record, idle).of_agent(OutputSummary::starting_at(from), saver, attempt);
+        let ending = self.run(&mut command, &job.runner, deadline, &mut pulse, |pid| {
+            let started = self.update(|worker| {
+                (worker.pid, worker.processes) = (Some(pid), Vec::from_iter(ProcessId::of(pid)));
+                (worker.phase, worker.unread_from) = (Some(phase), Some(from));
+                if job.session.is_none() {
+                    worker.session = new_session;
+                    worker.usage_mut().begin_session();
+                }
+            });
+            started.map(drop)
+        });
+        let summary = pulse.finish()?;
+        Ok(AgentRun { ending: ending?, from, summary })
+    }
+}

@@ -1,0 +1,144 @@
+//! Saving a checkpoint, without taking a lock of git's or writing to the repository.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::{Checkpoint, CheckpointId, thinning};
+use crate::error::{AtPath, Context, Result};
+use crate::files::{self, Access, sync};
+use crate::git::{self, Capture, Checkout, Oid, Repo, ScratchStore};
+use crate::store::{Record, Store, document};
+use crate::text;
+use crate::worktree::ownership;
+
+const MAX_FILE_BYTES: u64 = 32 << 20;
+const MAX_FILES: usize = 10_000;
+/// For the uncommitted files together. The commits may take as much again.
+const MAX_BYTES: u64 = 64 << 20;
+
+/// A worktree's uncommitted work, as far as a checkpoint can hold it.
+pub(crate) struct Present {
+    checkout: Checkout,
+    head: Oid,
+    has_staged: bool,
+    paths: Vec<PathBuf>,
+    left_out: Vec<PathBuf>,
+    /// Changes with the commit and with any of the files.
+    fingerprint: u64,
+}
+
+impl Present {
+    pub(crate) fn look(repo: &Repo, checkout: Checkout) -> Result<Present> {
+        let head = repo.head_commit(&checkout)?.context("its branch has no commit")?;
+        let mut changes = checkout.changes_outside_submodules()?;
+        // A tree of dependencies that nobody has ignored must not crowd out the work.
+        changes.untracked.sort_by_key(|path| path.components().count());
+        let (mut paths, mut left_out, mut bytes, mut hasher) = (Vec::new(), Vec::new(), 0, DefaultHasher::new());
+        let index = changes.has_staged.then(|| checkout.git_dir.join("index").metadata().ok()).flatten();
+        (head, index.map(|index| (index.ctime(), index.ctime_nsec()))).hash(&mut hasher);
+        for path in changes.uncommitted() {
+            let found = checkout.path.join(path).symlink_metadata().ok();
+            let size = found.as_ref().filter(|found| !found.is_dir()).map_or(0, |found| found.len());
+            let is_repository =
+                found.as_ref().is_some_and(|it| it.is_dir()) && git::is_any_checkout(&checkout.path.join(path));
+            if is_repository || size > MAX_FILE_BYTES || bytes + size > MAX_BYTES || paths.len() >= MAX_FILES {
+                left_out.push(path.clone());
+            } else {
+                (path, size, found.map(|found| (found.ctime(), found.ctime_nsec()))).hash(&mut hasher);
+                paths.push(path.clone());
+                bytes += size;
+            }
+        }
+        Ok(Present { checkout, head, has_staged: changes.has_staged, paths, left_out, fingerprint: hasher.finish() })
+    }
+
+    pub(crate) fn capture<'a>(&'a self, scratch: &'a ScratchStore) -> Result<Capture<'a>> {
+        Capture::new(scratch, &self.checkout, self.head, self.has_staged, &self.paths)
+    }
+}
+
+/// Saves the checkpoints of one worktree.
+pub(crate) struct Saver<'a> {
+    repo: &'a Repo,
+    record: Record,
+    last_seen: Option<u64>,
+}
+
+impl<'a> Saver<'a> {
+    pub(crate) fn new(repo: &'a Repo, record: &Record) -> Saver<'a> {
+        Saver { repo, record: record.clone(), last_seen: None }
+    }
+
+    /// Goes by file times, so it reads no file twice.
+    pub(crate) fn save_if_changed(&mut self) -> Result<()> {
+        self.look_and_save().context("cannot save a checkpoint")
+    }
+
+    /// Goes by content.
+    pub(crate) fn save(&mut self) -> Result<()> {
+        self.last_seen = None;
+        self.save_if_changed()
+    }
+
+    fn look_and_save(&mut self) -> Result<()> {
+        let present = Present::look(self.repo, ownership::verify(self.repo, &self.record.worktree)?)?;
+        if !present.left_out.is_empty() {
+            let warning = format!("checkpoints leave out {}", text::list_paths(&present.left_out));
+            self.repo.reporter.warn_once_of("files left out of checkpoints", warning);
+        }
+        let is_untouched = present.head == self.record.start && present.paths.is_empty();
+        if self.last_seen != Some(present.fingerprint) && (!is_untouched || self.directory().exists()) {
+            let scratch = ScratchStore::new(self.repo);
+            self.store(&present, &present.capture(&scratch)?, &scratch, None)?;
+        }
+        self.last_seen = Some(present.fingerprint);
+        Ok(())
+    }
+
+    fn directory(&self) -> PathBuf {
+        Store::of(self.repo).record_dir(self.record.name()).checkpoints()
+    }
+
+    /// Gives the checkpoint that holds `capture`: the newest, if that is the same. Making room spares `needed`.
+    pub(crate) fn store(
+        &self,
+        present: &Present,
+        capture: &Capture,
+        scratch: &ScratchStore,
+        needed: Option<CheckpointId>,
+    ) -> Result<CheckpointId> {
+        let (repo, directory, work) = (self.repo, self.directory(), capture.work);
+        let mut all = super::list(&Store::of(repo), self.record.name())?;
+        if let Some(newest) = all.last().filter(|newest| newest.work == work) {
+            return Ok(newest.id);
+        }
+        let target = repo.tip(&self.record.target)?.unwrap_or(self.record.start);
+        let base = repo.merge_base(target, work.head)?.unwrap_or(self.record.start);
+        let id = CheckpointId(all.last().map_or(0, |newest| newest.id.0) + 1);
+
+        let pack = id.pack(&directory);
+        files::make_directory(&directory, Access::Private).and_then(|()| files::remove(&pack))?;
+        let file = files::create(&pack, Access::Private).at("write", &pack)?;
+        let packed =
+            capture.pack(&[base], &file, 2 * MAX_BYTES).and_then(|bytes| Ok(sync::flush(&file).map(|()| bytes)?));
+        let checkpoint = Checkpoint {
+            id,
+            time: Timestamp::now(),
+            work,
+            bytes: packed.inspect_err(|_| drop(files::remove(&pack)))?,
+            commits: repo.commits_between(base, work.head)?.len(),
+            files: scratch.changes(&[(base, work.snapshot)])?.concat().len(),
+            uncommitted: present.paths.len(),
+            left_out: present.left_out.len(),
+        };
+        document::write_anew(&id.document(&directory), &checkpoint)?;
+        all.push(checkpoint);
+        for old in thinning::surplus(all).into_iter().filter(|old| Some(*old) != needed) {
+            files::remove(&old.document(&directory)).and_then(|()| files::remove(&old.pack(&directory)))?;
+        }
+        Ok(id)
+    }
+}
