@@ -127,7 +127,7 @@ pub(super) struct AgentFlags {
     /// The most answers of the model in one run, where the agent can enforce that
     #[arg(long, value_name = "N")]
     max_turns: Option<NonZeroU32>,
-    /// What a worker does at a usage limit
+    /// At a usage limit, end as limited, or wait until it has passed
     #[arg(long, value_name = "ACTION")]
     on_limit: Option<OnLimit>,
 }

@@ -56,10 +56,8 @@ pub(crate) struct AgentSettings {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum OnLimit {
-    /// End as limited
     #[default]
     Stop,
-    /// Wait as queued, and go on when the limit has ended
     Wait,
 }
 
@@ -171,7 +169,7 @@ pub(crate) enum Capability {
     CommitPath,
     /// Where the agent may run `{check}`.
     Check,
-    /// With the grant `all`, in place of `edit`.
+    /// With the grant `all`. Its flags replace those of `edit`.
     All,
     Network,
     Offline,

@@ -42,7 +42,7 @@ impl Output {
     }
 }
 
-/// Picks values out of one line. A path is keys with dots between them; `*` is every item of a list, and `.` is a whole line that is not JSON.
+/// Picks values out of one line. A path is keys with dots between them; `*` is every item of a list or an object, and `.` is a whole line that is not JSON.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rule {

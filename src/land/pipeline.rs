@@ -12,6 +12,7 @@ use crate::error::{Kind, Result, bail};
 use crate::land::resolve_rules::ResolveRules;
 use crate::process::family;
 use crate::workspace::Workspace;
+use crate::worktree::runner::Runner;
 /// Lands the selected branches. One that cannot land is no error: its verdict has the reason.
 ///
 /// `tell` hears of the first pass's verdicts as soon as each is known.
@@ -33,6 +34,7 @@ fn check_request(workspace: &Workspace, request: &LandRequest) -> Result<()> {
     let resolves_by_command = config.land.resolve.values().any(|how| matches!(how, Resolution::ByCommand { .. }));
     if request.check(config).is_some() || resolves_by_command {
         config.require_trust(TrustScope::Worktree)?;
+        Runner::for_shell_lines(workspace)?;
     }
     if request.check(config).is_none() && request.mode == LandMode::MergeAndCheck {
         workspace.reporter.warn("there is no check to run: set land.verify, or give one with --verify");

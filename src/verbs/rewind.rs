@@ -1,12 +1,14 @@
 //! `rewind`: listing a worktree's checkpoints, and putting one back.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::open::open;
 use crate::call::Call;
-use crate::error::{Kind, Result, bail};
+use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Checkout, Oid, ScratchStore};
 use crate::store::{Name, Record};
 use crate::text::{self, ShownPath};
@@ -85,7 +87,11 @@ pub(crate) fn rewind(call: &Call, request: &RewindRequest) -> Result<RewindRepor
         let hint = format!("`git boop rewind {name} --list` shows those that it has");
         bail!(Kind::NotFound.because(format!("{name} has no checkpoint {which}")).hint(hint));
     };
-    let (changes, in_the_way) = capture.compare(wanted.work, &wanted.id.pack(&store.record_dir(name).checkpoints()))?;
+    let pack = wanted.id.pack(&store.record_dir(name).checkpoints());
+    let (changes, untracked) =
+        capture.compare(wanted.work, &pack).with_context(|| format!("cannot open checkpoint {}", wanted.id))?;
+    let too_large = present.left_out.iter().filter(|path| changes.iter().any(|change| change.path == **path));
+    let in_the_way = BTreeSet::from_iter(untracked.iter().chain(too_large));
     if !in_the_way.is_empty() {
         let message = format!("rewinding would overwrite what no checkpoint holds: {}", text::list_paths(in_the_way));
         bail!(Kind::Refused.because(message).hint("move that away, and try again"));

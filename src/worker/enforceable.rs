@@ -79,11 +79,11 @@ fn require_fit_with_sandbox(workspace: &Workspace, job: &Job) -> Result<()> {
         let hint = format!("list the commands instead, or tell boop the agent's flag in agents.{name}.flags.all");
         bail!(Kind::Refused.because(format!("the agent {name} cannot be granted \"all\"")).hint(hint));
     }
-    let Runner::Container(container) = &job.runner else { return Ok(()) };
-    if agent.own_sandbox && !job.rights.all {
-        let message = format!("the sandbox of {name} cannot start in a container");
-        bail!(Kind::Refused.because(message).hint("set agent.grants = [\"all\"], which leaves it to the container"));
+    if let Some(place) = job.runner.without_nesting().filter(|_| agent.own_sandbox && !job.rights.all) {
+        let message = format!("the sandbox of {name} cannot start in {place}");
+        bail!(Kind::Refused.because(message).hint("set agent.grants = [\"all\"], which leaves it to the outer one"));
     }
+    let Runner::Container(container) = &job.runner else { return Ok(()) };
     let home = std::env::home_dir().unwrap_or_default();
     let has_file = agent.login.files.iter().any(|file| home.join(file).exists());
     if !agent.login.variable.is_empty() && !has_file && !container.gets_a_variable() {

@@ -21,23 +21,25 @@ impl Permissions<'_> {
         let parts = &self.agent.policy.parts;
         text::fill(&self.agent.policy.text, |key| {
             let (capability, part) = parts.iter().find(|(capability, _)| capability.to_string() == key)?;
-            let uses = self.uses(*capability, parts.contains_key(&Capability::All), values);
-            Some(uses.iter().map(|values| values.fill(part)).collect())
+            Some(self.uses(*capability, values).iter().map(|values| values.fill(part)).collect())
         })
     }
 
     pub(super) fn flags(&self, values: &Placeholders) -> Vec<String> {
         let mut flags = Vec::new();
-        for (capability, words) in &self.agent.flags {
-            for values in self.uses(*capability, self.agent.flags.contains_key(&Capability::All), values) {
+        // Both choose the agent's mode, which can be given only once.
+        let replaced =
+            (self.rights.all && self.agent.flags.contains_key(&Capability::All)).then_some(&Capability::Edit);
+        for (capability, words) in self.agent.flags.iter().filter(|(capability, _)| Some(*capability) != replaced) {
+            for values in self.uses(*capability, values) {
                 flags.extend(words.iter().map(|word| values.fill(word)));
             }
         }
         flags
     }
 
-    /// The values for each time that `capability` applies. Where `all` has its own words, they replace those of `edit`.
-    fn uses(&self, capability: Capability, has_words_for_all: bool, values: &Placeholders) -> Vec<Placeholders> {
+    /// The values for each time that `capability` applies.
+    fn uses(&self, capability: Capability, values: &Placeholders) -> Vec<Placeholders> {
         let rights = self.rights;
         let with_command = |command: &String| values.clone().with("command", command);
         let with_pattern =
@@ -56,7 +58,7 @@ impl Permissions<'_> {
             Capability::Plan => self.is_planning,
             Capability::Work => !self.is_planning,
             Capability::All => rights.all,
-            Capability::Edit => rights.edit && !(rights.all && has_words_for_all),
+            Capability::Edit => rights.edit,
             Capability::ReadOnly => !rights.edit,
             Capability::Commit => rights.commit,
             Capability::Network => rights.network,

@@ -32,6 +32,9 @@ pub(crate) struct AddRequest {
 
 pub(crate) fn add(workspace: &Workspace, request: &AddRequest) -> Result<Record> {
     workspace.config.require_trust(TrustScope::Worktree)?;
+    if workspace.config.hooks.line(Hook::Setup).is_some() {
+        Runner::for_shell_lines(workspace)?;
+    }
     if request.require_clean {
         require_clean_main(workspace)?;
     }

@@ -4,14 +4,15 @@ use serde_json::json;
 
 use crate::support::{GATE, World, assert_has, column};
 
-/// A world whose `claude` notes its arguments and prompt for each run, runs `script`, and reports a cost of 2.
+/// A world whose `claude` notes its arguments and prompt for each run, runs `script`, and costs 2.
 fn with_agent(script: &str) -> World {
     let world = World::new();
     let program = format!(
         r#"echo "$BOOP_PHASE [$ANTHROPIC_MODEL] $*" >>"$TEST_ROOT/calls"; cat >"$TEST_ROOT/$BOOP_PHASE-prompt"
         echo '{{"type":"system","session_id":"session-'$BOOP_PHASE'"}}'
         {script}
-        echo '{{"type":"result","is_error":false,"result":"Finished.","total_cost_usd":2}}'"#
+        case $* in *--resume*) ;; *) : >"$TEST_ROOT/runs-$BOOP_NAME" ;; esac; echo >>"$TEST_ROOT/runs-$BOOP_NAME"
+        echo '{{"type":"result","is_error":false,"total_cost_usd":'$((2 * $(wc -l <"$TEST_ROOT/runs-$BOOP_NAME")))'}}'"#
     );
     world.write_program("../bin/claude", &program);
     world.write(".git/boop/config.toml", "agent.use = 'claude'");
@@ -137,7 +138,7 @@ fn no_work_starts_once_the_plan_has_used_up_the_workers_time() {
 }
 
 #[test]
-fn resume_continues_the_session_and_approves_nothing() {
+fn resume_continues_the_session_and_only_a_message_approves_anything() {
     let world = with_agent("[ -e $TEST_ROOT/gate ] || echo 'May I drop the table?' >$BOOP_BLOCKED_FILE");
     world.boop("spawn --wait w -m 'The task'").exits(3);
     assert_has(world.boop("status").ok().stdout, "May I drop the table?");
@@ -147,7 +148,10 @@ fn resume_continues_the_session_and_approves_nothing() {
     assert_has(world.read("../work-prompt"), "is not an approval");
 
     world.boop("resume --wait w -m 'Add tests too'").ok();
-    assert!(world.read("../work-prompt").starts_with("Add tests too\n"));
+    assert_eq!(world.read("../work-prompt"), "The person who gave you this task writes:\n\nAdd tests too");
+    world.boop("resume --wait w --fresh").ok();
+    assert!(!last_call(&world).contains("--resume"));
+    assert_has(world.read("../work-prompt"), "The task");
 }
 
 #[test]
@@ -168,7 +172,7 @@ fn logs_show_a_transcript_and_raw_the_original() {
     let said = r#"{"type":"assistant","message":{"content":[{"type":"text","text":"On it."},{"name":"Bash","input":{"command":"make"}}]}}"#;
     let world = with_agent(&format!("echo '{said}'; echo plain line"));
     world.boop("spawn --wait w -m x").ok();
-    assert_eq!(world.boop("logs w").ok().stdout, "On it.\n> Bash\n  $ make\nplain line\nresult: Finished.\n");
+    assert_eq!(world.boop("logs w").ok().stdout, "On it.\n> Bash\n  $ make\nplain line\n");
     assert_has(world.boop("logs w --raw").ok().stdout, said);
 }
 
@@ -227,4 +231,41 @@ fn the_task_is_there_after_a_setup_hook_that_cleans() {
     world.configure("hooks.setup = 'git clean -qfdx'");
     world.worked("w", "cp \"$BOOP_TASK_FILE\" seen");
     assert_has(world.read(".worktrees/w/seen"), "BOOP_TASK_FILE");
+}
+
+#[test]
+fn the_agent_is_told_the_check_and_the_user_that_there_is_none() {
+    let world = with_agent("");
+    assert_has(world.boop("spawn --wait a -m x").ok().stderr, "can run no tests; `git boop init`");
+    assert!(!world.boop("spawn --wait --agent shell b -m true").ok().stderr.contains("no tests"));
+    world.configure("land.verify = 'npm run test'");
+    assert!(!world.boop("spawn --wait c -m x").ok().stderr.contains("no tests"));
+    for part in ["before you finish: npm run test", "You may run cd, ", "Never run: git push"] {
+        assert_has(world.read("../work-prompt"), part);
+    }
+    assert_has(last_call(&world), "Bash(npm test)");
+}
+
+#[test]
+fn the_grant_all_needs_a_sandbox_or_the_users_own_word() {
+    let world = with_agent("");
+    world.write(".boop.toml", "agent.grants = ['all']");
+    world.boop("trust").ok();
+    world.boop("spawn w -m x").fails(1, "there is no sandbox");
+    world.assert_nothing_made();
+    world.configure("agent.sandbox = ['env']");
+    world.boop("spawn --wait boxed -m x").ok();
+    world.sh("rm .boop.toml; git boop trust");
+    world.configure("agent.grants = ['all']");
+    world.boop("spawn --wait own -m x").ok();
+    assert_has(last_call(&world), "--allowedTools Bash Read");
+    assert_has(last_call(&world), "--disallowedTools Bash(git push)");
+}
+
+#[test]
+fn denied_calls_show_in_logs_status_and_wait() {
+    let world = with_agent(r#"touch work; echo '{"type":"system","subtype":"permission_denied","tool_name":"Bash"}'"#);
+    assert_has(world.boop("spawn --wait w -m x").ok().stderr, "w is done with 1 denied call;");
+    assert_has(world.boop("logs w").ok().stdout, "denied: Bash");
+    assert_has(world.boop("status").ok().stdout, "1 call denied");
 }

@@ -1,6 +1,4 @@
-//! Each preset's flags and output rules. Scripts stand in; a real agent is only ever asked for its help.
-
-use std::path::Path;
+//! Each preset's flags and output rules. Scripts stand in here, and `real_agents` runs the programs.
 
 use serde_json::{Value, json};
 
@@ -157,41 +155,4 @@ fn output_tells_done_from_failed_from_limited() {
     }
     world.write("../output", "{\"type\":\"step_finish\",\"part\":{\"cost\":0.25}}\n".repeat(3));
     assert_eq!(world.boop("spawn --wait --agent opencode sum -m x").json()["worktrees"][0]["cost"], json!(0.75));
-}
-
-#[test]
-#[ignore = "needs claude, codex, gemini and opencode in the directory BOOP_TEST_AGENTS, and unshare"]
-fn the_flags_are_in_each_programs_own_help() {
-    let directory = std::env::var_os("BOOP_TEST_AGENTS").expect("BOOP_TEST_AGENTS");
-    let world = World::empty();
-    // No network, an empty home and no input: all that it can do is print its help.
-    let help = |preset: &str, words: &[String]| {
-        world
-            .command("unshare")
-            .args(["--map-root-user", "--net"])
-            .arg(Path::new(&directory).join(preset))
-            .args(words)
-            .arg("--help")
-            .run()
-    };
-    for (preset, verb) in [("claude", None), ("codex", Some("exec")), ("gemini", None), ("opencode", Some("run"))] {
-        let page = help(preset, &Vec::from_iter(verb.map(str::to_owned)));
-        let page = page.stdout + &page.stderr;
-        let known: Vec<_> = page.split(|c: char| c.is_whitespace() || ",\"()[]".contains(c)).collect();
-        for words in ["", "agent.grants = ['read', 'network']"]
-            .into_iter()
-            .flat_map(|settings| given(preset, settings).arguments)
-        {
-            for pair in words.windows(2).filter(|pair| pair[0].starts_with('-')) {
-                assert!(known.contains(&pair[0].as_str()), "{preset} has no {}:\n{page}", pair[0]);
-                let is_choice = ["mode", "format", "sandbox", "prompts"].iter().any(|kind| pair[0].ends_with(kind));
-                assert!(!is_choice || known.contains(&pair[1].as_str()), "{preset} has no {pair:?}");
-            }
-            // These two parse all that comes before --help.
-            if ["claude", "codex"].contains(&preset) {
-                let parsed = help(preset, &words);
-                assert_eq!(parsed.code, Some(0), "{words:?}: {}", parsed.stderr);
-            }
-        }
-    }
 }

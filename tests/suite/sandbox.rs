@@ -29,3 +29,24 @@ fn in_bubblewrap_an_agent_can_commit_and_write_nowhere_else() {
     eventually("the agent", || world.exists(".worktrees/endless/started"));
     assert_has(world.boop("stop endless").ok().stdout, "stopped");
 }
+
+#[test]
+fn with_land_sandbox_setup_and_the_check_run_in_it_and_an_earlier_pass_does_not_count() {
+    let world = World::new();
+    let lines =
+        "hooks.setup = 'echo setup $INSIDE >>$TEST_ROOT/ran'\nland.verify = 'echo check $INSIDE >>$TEST_ROOT/ran'\n";
+    world.configure(lines);
+    world.worked("w", "touch w");
+    world.boop("land w --verify-only").ok();
+    world.configure(&format!("{lines}land.sandbox = true"));
+    world.boop("land w").fails(2, "there is no sandbox");
+    world.boop("worktree add early").fails(2, "there is no sandbox");
+    assert!(!world.exists(".worktrees/early"));
+
+    world.write("../ran", "");
+    world.configure(&format!("{lines}land.sandbox = true\nagent.sandbox = ['env', 'INSIDE=yes']"));
+    world.boop("land w").ok();
+    world.boop("worktree add mine").ok();
+    world.worked("other", "touch other");
+    assert_eq!(world.read("../ran"), "setup yes\ncheck yes\nsetup yes\nsetup yes\n");
+}

@@ -27,6 +27,7 @@ use crate::schedule::{scripts, shared_worktree};
 use crate::store::{CreatedBy, Name, TaskState};
 use crate::trash::sweeper;
 use crate::workspace::Workspace;
+use crate::worktree::runner::Runner;
 use crate::worktree::spare::SpareOwner;
 use crate::{recycle, text};
 
@@ -106,6 +107,7 @@ fn check_request(workspace: &Workspace, options: &ScheduleOptions, policy: &Sour
     options.agent.require_trust(config)?;
     if policy.lands() {
         options.land.require_trust(config)?;
+        Runner::for_shell_lines(workspace)?;
         config.require_trust(TrustScope::Remove)?;
     }
     if options.land.push {

@@ -37,6 +37,7 @@ impl Line {
         path.split('.').fold(vec![&self.0], |values, key| {
             let children = values.into_iter().flat_map(|value| match (value, key) {
                 (Value::Array(items), "*") => items.iter().collect(),
+                (Value::Object(keys), "*") => keys.values().collect(),
                 _ => Vec::from_iter(value.get(key)),
             });
             children.filter(|value| !value.is_null()).collect()

@@ -1,9 +1,9 @@
 //! One run of the agent, from its command to what its output says.
 
+use super::context::{Supervisor, deadline_after};
 use super::pulse::Pulse;
 use super::shared_limit::Attempt;
 use super::waiter::ChildEnding;
-use super::{Supervisor, deadline_after};
 use crate::error::Result;
 use crate::files;
 use crate::process::family::ProcessId;

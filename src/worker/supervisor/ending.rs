@@ -4,8 +4,8 @@ use std::io::Read;
 
 use anstream::adapter::strip_str;
 
-use super::Supervisor;
 use super::agent_run::AgentRun;
+use super::context::Supervisor;
 use super::waiter::ChildEnding;
 use crate::error::Result;
 use crate::store::{Record, State, WorkerCode};

@@ -1,6 +1,7 @@
 //! The process that runs one worker: its wait for a slot, `setup`, the plan, the agent, and the record of how it ended.
 
 mod agent_run;
+mod context;
 mod ending;
 mod idle;
 mod pulse;
@@ -9,30 +10,29 @@ mod shared_limit;
 mod waiter;
 
 use std::cell::Cell;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::{self};
+use std::io::{self};
 use std::os::fd::AsFd;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use rustix::fs::OFlags;
 
 use super::job::{Job, Planning};
-use super::{prompt, state, transition};
+use super::{prompt, state};
 use crate::compat::markers;
 use crate::config::Hook;
 use crate::error::{Context, Result};
 use crate::files::{self, Access};
 use crate::git::Repo;
 use crate::process::family::ProcessId;
-use crate::store::{Name, Phase, PlanStatus, Record, RecordDir, State, Store, Worker, WorkerCode, document};
+use crate::store::{Name, Phase, PlanStatus, Record, State, Store, WorkerCode, document};
 use crate::worktree::environment::Environment;
 use crate::worktree::fix_merges::FixMerges;
 use crate::worktree::runner::{self, Guest, Runner};
-use crate::worktree::secrets::Secrets;
 use crate::worktree::side_effects::{self, SharedBefore};
 use crate::worktree::{managed_files, ownership, renames};
+use context::{Supervisor, deadline_after};
 use ending::End;
 pub(super) use ending::STOPPED_CODE;
 use pulse::Pulse;
@@ -43,20 +43,6 @@ use waiter::{ChildEnding, Waiter};
 pub(crate) const ROLE: &str = "supervise";
 
 const POST_WORKER_TIMEOUT: Duration = Duration::from_secs(10 * 60);
-
-/// The other files of `supervisor` add its methods.
-struct Supervisor<'a> {
-    repo: &'a Repo,
-    store: Store,
-    name: &'a Name,
-    record_dir: RecordDir,
-    job: Job,
-    waiter: Waiter,
-    log: File,
-    is_launcher_waiting: Cell<bool>,
-    /// Each wait for the agent's service puts it off.
-    deadline: Cell<Option<Instant>>,
-}
 
 pub(super) fn first_state(job: &Job) -> State {
     if job.plan.is_some() { State::Planning } else { State::Running }
@@ -97,20 +83,6 @@ pub(crate) fn supervise(repo: &Repo, name: &Name) -> Result<()> {
 }
 
 impl Supervisor<'_> {
-    fn update(&self, change: impl FnOnce(&mut Worker)) -> Result<Record> {
-        if self.is_launcher_waiting.get() {
-            // The launcher updates the state file, once for its whole batch.
-            return self.store.update(self.name, |record| change(&mut record.worker));
-        }
-        transition(self.repo, &self.store, self.name, change)
-    }
-
-    /// Closes the pipe that the launcher reads, so that it returns.
-    fn release_launcher(&self) -> Result<()> {
-        self.is_launcher_waiting.set(false);
-        Ok(rustix::stdio::dup2_stdout(rustix::fs::open("/dev/null", OFlags::WRONLY, rustix::fs::Mode::empty())?)?)
-    }
-
     fn work(&self) -> Result<End> {
         let record = self.update(|worker| worker.supervisor = ProcessId::of(std::process::id()))?;
         markers::write_pid(&record.worktree)?;
@@ -217,15 +189,6 @@ impl Supervisor<'_> {
         ending.and_then(|ending| if ending == ChildEnding::Exited(0) { cleared.map(|()| ending) } else { Ok(ending) })
     }
 
-    fn secrets(&self) -> Secrets {
-        let find = |record: Record| Secrets::find(self.repo, &record.worktree, &self.job.pass_env);
-        self.store.get(self.name).map(find).unwrap_or_default()
-    }
-
-    fn say(&self, note: &str) {
-        let _ = writeln!(&self.log, "boop: {note}");
-    }
-
     fn finish(&self, end: End) -> Result<()> {
         if let Some(reason) = &end.reason {
             self.say(&format!("{}: {reason}", end.state));
@@ -257,8 +220,4 @@ impl Supervisor<'_> {
         }
         Ok(())
     }
-}
-
-fn deadline_after(limit: Option<Duration>) -> Option<Instant> {
-    Instant::now().checked_add(limit?)
 }

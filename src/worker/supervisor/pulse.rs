@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use super::context::{Supervisor, deadline_after};
 use super::idle::IdleWatch;
 use super::shared_limit::Attempt;
 use super::waiter::Beat;
-use super::{Supervisor, deadline_after};
 use crate::error::{Context, Result};
 use crate::store::{Record, Usage};
 use crate::worker::output::OutputSummary;

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::Supervisor;
 use super::agent_run::AgentRun;
+use super::context::Supervisor;
 use super::ending::End;
 use super::shared_limit::Attempt;
 use super::waiter::ChildEnding;

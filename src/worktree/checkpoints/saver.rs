@@ -25,7 +25,7 @@ pub(crate) struct Present {
     head: Oid,
     has_staged: bool,
     paths: Vec<PathBuf>,
-    left_out: Vec<PathBuf>,
+    pub(crate) left_out: Vec<PathBuf>,
     /// Changes with the commit and with any of the files.
     fingerprint: u64,
 }
@@ -120,7 +120,7 @@ impl<'a> Saver<'a> {
         let id = CheckpointId(all.last().map_or(0, |newest| newest.id.0) + 1);
 
         let pack = id.pack(&directory);
-        files::make_directory(&directory, Access::Private).and_then(|()| files::remove(&pack))?;
+        files::remove(&pack)?;
         let file = files::create(&pack, Access::Private).at("write", &pack)?;
         let packed =
             capture.pack(&[base], &file, 2 * MAX_BYTES).and_then(|bytes| Ok(sync::flush(&file).map(|()| bytes)?));

@@ -81,6 +81,20 @@ impl Runner {
         }
     }
 
+    /// What it is, if no other sandbox can start inside it.
+    pub(crate) fn without_nesting(&self) -> Option<&'static str> {
+        match self {
+            Runner::Container(_) => Some("a container"),
+            // Root needs a capability to stay root in a new user namespace.
+            Runner::Wrapper(sandbox)
+                if sandbox.command.contains(&"--cap-drop".into()) && sandbox.command[0] == "bwrap" =>
+            {
+                rustix::process::geteuid().is_root().then_some("bubblewrap as root")
+            }
+            Runner::Process | Runner::Wrapper(_) => None,
+        }
+    }
+
     pub(crate) fn engine(&self) -> Option<Engine> {
         if let Runner::Container(container) = self { Some(container.engine) } else { None }
     }

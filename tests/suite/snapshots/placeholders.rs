@@ -15,7 +15,7 @@ const RULES: &[(&str, &str)] = &[
     (r"checks/[\w.-]+\.log", "checks/<name>.log"),
     // What follows depends on how far the deletion in the background has come.
     (r"reverses this[ -~]*", "reverses this<disk space>"),
-    (r#""(pid|seconds|bytes|trash_bytes|freed_bytes)": \d+"#, r#""$1": <number>"#),
+    (r#""(pid|seconds|total_seconds|bytes|trash_bytes|freed_bytes)": \d+"#, r#""$1": <number>"#),
     (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z", "<timestamp>"),
     (r"\d{4}-\d\d-\d\d \d\d:\d\d", "<date and time>"),
     (r"\d{4}-\d\d-\d\d", "<date>"),

@@ -70,3 +70,16 @@ fn status() {
         terminal.boop("status left");
     });
 }
+
+#[test]
+fn rewind() {
+    assert_text_and_json("rewind", world_without_ports, |world, terminal| {
+        world.boop("spawn --wait --agent shell w -m 'echo edit >README; git commit -qam Edit; echo new >new'").ok();
+        world.sh_in("w", "git reset -q --hard main; git clean -fq");
+        terminal.boop("rewind w --list");
+        terminal.boop("rewind w --dry-run");
+        terminal.boop("rewind w");
+        terminal.boop("rewind w --list");
+        terminal.boop("rewind w 9");
+    });
+}

@@ -1,0 +1,59 @@
+//! What every part of a supervisor works with: its job, its record and its log.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use rustix::fs::OFlags;
+
+use super::waiter::Waiter;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::store::{Name, Record, RecordDir, Store, Worker};
+use crate::worker::job::Job;
+use crate::worker::transition;
+use crate::worktree::secrets::Secrets;
+
+/// One worker's supervisor. The other files of `supervisor` add its methods.
+pub(super) struct Supervisor<'a> {
+    pub(super) repo: &'a Repo,
+    pub(super) store: Store,
+    pub(super) name: &'a Name,
+    pub(super) record_dir: RecordDir,
+    pub(super) job: Job,
+    pub(super) waiter: Waiter,
+    pub(super) log: File,
+    pub(super) is_launcher_waiting: Cell<bool>,
+    /// Each wait for the agent's service puts it off.
+    pub(super) deadline: Cell<Option<Instant>>,
+}
+
+impl Supervisor<'_> {
+    pub(super) fn update(&self, change: impl FnOnce(&mut Worker)) -> Result<Record> {
+        if self.is_launcher_waiting.get() {
+            // The launcher updates the state file, once for its whole batch.
+            return self.store.update(self.name, |record| change(&mut record.worker));
+        }
+        transition(self.repo, &self.store, self.name, change)
+    }
+
+    /// Closes the pipe that the launcher reads, so that it returns.
+    pub(super) fn release_launcher(&self) -> Result<()> {
+        self.is_launcher_waiting.set(false);
+        Ok(rustix::stdio::dup2_stdout(rustix::fs::open("/dev/null", OFlags::WRONLY, rustix::fs::Mode::empty())?)?)
+    }
+
+    pub(super) fn secrets(&self) -> Secrets {
+        let find = |record: Record| Secrets::find(self.repo, &record.worktree, &self.job.pass_env);
+        self.store.get(self.name).map(find).unwrap_or_default()
+    }
+
+    pub(super) fn say(&self, note: &str) {
+        let _ = writeln!(&self.log, "boop: {note}");
+    }
+}
+
+pub(super) fn deadline_after(limit: Option<Duration>) -> Option<Instant> {
+    Instant::now().checked_add(limit?)
+}

@@ -1,0 +1,14 @@
+//! The agents' own programs and the container engines, against a scripted model on loopback.
+//!
+//! Each test runs again in namespaces of its own, which have no other network. `.ci/install` pins the programs.
+
+mod containers;
+mod engine;
+mod http;
+mod isolation;
+mod lab;
+mod model;
+mod night;
+mod program;
+mod stories;
+mod wire;
