@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -206,6 +208,12 @@ impl AsRef<Path> for ShownPath {
         &self.0
     }
 }
+/// A time that is ahead, by the local clock. The date is left out where it is plain.
+pub(crate) fn local_time(time: Timestamp) -> String {
+    let is_soon = time.duration_since(Timestamp::now()) < SignedDuration::from_hours(20);
+    time.to_zoned_datetime(TimeZone::system()).strftime(if is_soon { "%R" } else { "%F %R" }).to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

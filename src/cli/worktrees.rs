@@ -1,15 +1,14 @@
 //! How worktrees and their workers are shown, by every verb that shows them.
 
 use anstyle::Style;
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use super::answer::{Answer, Exit};
 use super::output::{self, BAD, BOLD, BUSY, DIM, GOOD, UNSURE};
 use super::table::{Cell, Table, cell, styled};
 use crate::call::Call;
 use crate::store::{Phase, State};
-use crate::text::ShownPath;
+use crate::text::{self, ShownPath};
 use crate::verbs::workers::{WaitOutcome, WorkersReport};
 use crate::verbs::worktree_report::{WorktreeReport, Worktrees};
 
@@ -55,10 +54,7 @@ pub(super) fn spent(worktree: &WorktreeReport) -> String {
 
 /// The first line of its reason, after the time until which it waits.
 pub(super) fn reason(worktree: &WorktreeReport) -> String {
-    let until = worktree.resumes_at.map(|time| {
-        let is_soon = time.duration_since(Timestamp::now()) < SignedDuration::from_hours(20);
-        format!("until {}: ", time.to_zoned_datetime(TimeZone::system()).strftime(if is_soon { "%R" } else { "%F %R" }))
-    });
+    let until = worktree.resumes_at.map(|time| format!("until {}: ", text::local_time(time)));
     until.unwrap_or_default() + first_line(worktree.reason.as_ref())
 }
 

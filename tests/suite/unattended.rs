@@ -184,3 +184,14 @@ fn totals_cover_every_attempt_and_the_old_keys_only_the_last() {
     assert_has(world.boop("run ../tasks").ok().stdout, "1 of 1 landed, for $6.00");
     assert_eq!(world.boop("task list ../tasks").json()["tasks"][0]["cost"], 1.5);
 }
+
+#[test]
+#[ignore = "slow: waits for a time limit"]
+fn run_says_that_a_worker_waits_and_lands_it_afterwards() {
+    let world = world();
+    world.write(
+        "../tasks/t.md",
+        "if [ $1 ]; then touch t; say done; else say working; exec fail 'quota: retry in 6s'; fi",
+    );
+    assert_has(world.boop("run ../tasks --on-limit wait").ok().stderr, "t: waiting until ");
+}

@@ -45,6 +45,15 @@ pub(crate) struct CheckRun<'a> {
     pub(crate) reuse: Reuse,
 }
 
+/// The claimed worktree of a run, with where its output goes and what its lines run in.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    worktree: &'a Worktree,
+    claim: &'a Claim,
+    log: &'a File,
+    runner: &'a Runner,
+}
+
 /// The worktree lies in a user's own cache, so each user of a shared repository has one.
 pub(crate) fn worktree_name(workspace: &Workspace, word: &str) -> Name {
     let uid = rustix::process::geteuid().as_raw();
@@ -54,32 +63,30 @@ pub(crate) fn worktree_name(workspace: &Workspace, word: &str) -> Name {
 impl CheckRun<'_> {
     /// How the commit fails, if it does.
     pub(crate) fn run(self) -> Result<Option<FailedCheck>> {
-        Ok(self.in_worktree(|worktree, claim, log| Ok(self.run_in(worktree, claim, log)?.map_or(Ok(()), Err)))?.err())
+        Ok(self.in_worktree(|site| Ok(self.run_in(site)?.map_or(Ok(()), Err)))?.err())
     }
 
     /// Runs the line without `setup`, and has `read` take what it has written.
     pub(super) fn run_and_read<T>(self, read: impl FnOnce(&Checkout) -> Result<T>) -> Result<Result<T, FailedCheck>> {
-        self.in_worktree(|worktree, claim, log| {
+        self.in_worktree(|site| {
             let deadline = Instant::now().checked_add(self.workspace.config.land.timeout);
-            let failure = self.run_line(&mut self.watchdog(worktree, claim, log)?, worktree, self.line, deadline)?;
+            let failure = self.run_line(&mut self.watchdog(site)?, site, self.line, deadline)?;
             match failure {
                 Some(how) => Ok(Err(how)),
-                None => read(&ownership::verify(&self.workspace.repo, worktree)?).map(Ok),
+                None => read(&ownership::verify(&self.workspace.repo, site.worktree)?).map(Ok),
             }
         })
     }
 
     /// Brings the worktree to the commit for `run`, which gives a result, or else how it failed.
-    fn in_worktree<T>(
-        self,
-        run: impl FnOnce(&Worktree, &Claim, &File) -> Result<Result<T, String>>,
-    ) -> Result<Result<T, FailedCheck>> {
+    fn in_worktree<T>(self, run: impl FnOnce(Site) -> Result<Result<T, String>>) -> Result<Result<T, FailedCheck>> {
         let CheckRun { workspace, name, line, commit, reuse, .. } = self;
+        let runner = Runner::for_shell_lines(workspace)?;
         let claim = workspace.store.claim_saying(name, "waiting for another check to finish")?;
         // A check outlives a `land` that was killed together with its watchdog.
         if let Some(worktree) = stored_worktree(workspace, name)?.filter(|it| check_worktree::is_ours(workspace, it)) {
             end_processes(&worktree);
-            Runner::for_shell_lines(workspace)?.clear_up(&worktree)?;
+            runner.clear_up(&worktree)?;
         }
         let (path, mut log) = check_log::create(&workspace.store, commit)?;
         let lines = Vec::from_iter(self.setup().into_iter().chain([line]));
@@ -91,7 +98,7 @@ impl CheckRun<'_> {
             }
             prepared => {
                 let worktree = prepared.context("cannot prepare the worktree for the check")?;
-                let ended = run(&worktree, &claim, &log)?;
+                let ended = run(Site { worktree: &worktree, claim: &claim, log: &log, runner: &runner })?;
                 workspace.reporter.warn_on_error(check_worktree::release_branch(workspace, &worktree, commit));
                 ended
             }
@@ -118,18 +125,18 @@ impl CheckRun<'_> {
         rooms.min().filter(|(free, _)| *free < least).map(|(_, place)| place)
     }
 
-    fn watchdog(&self, worktree: &Worktree, claim: &Claim, log: &File) -> Result<Watchdog<'_>> {
+    fn watchdog(&self, Site { worktree, claim, log, .. }: Site) -> Result<Watchdog<'_>> {
         Watchdog::start(&worktree.path, &worktree.id, claim.lock().share()?, log.try_clone()?, &self.workspace.cancel)
     }
 
     fn run_line(
         &self,
         watchdog: &mut Watchdog,
-        worktree: &Worktree,
+        Site { worktree, runner, .. }: Site,
         line: &str,
         deadline: Option<Instant>,
     ) -> Result<Option<String>> {
-        let (repo, runner) = (&self.workspace.repo, Runner::for_shell_lines(self.workspace)?);
+        let repo = &self.workspace.repo;
         let checkout = ownership::verify(repo, worktree)?;
         // Made for each line, as `setup` may have given the worktree an environment of its own.
         let command = runner.shell(line, self.environment(worktree), &Guest::new(repo, worktree, &checkout))?;
@@ -143,12 +150,12 @@ impl CheckRun<'_> {
     }
 
     /// Gives how it failed, in words that follow "the check".
-    fn run_in(&self, worktree: &Worktree, claim: &Claim, log: &File) -> Result<Option<String>> {
-        let (workspace, repo) = (self.workspace, &self.workspace.repo);
+    fn run_in(&self, site: Site) -> Result<Option<String>> {
+        let (workspace, repo, worktree) = (self.workspace, &self.workspace.repo, site.worktree);
         let checkout = ownership::verify(repo, worktree)?;
         let deadline = Instant::now().checked_add(workspace.config.land.timeout);
-        let mut watchdog = self.watchdog(worktree, claim, log)?;
-        let mut run = |line: &str| self.run_line(&mut watchdog, worktree, line, deadline);
+        let mut watchdog = self.watchdog(site)?;
+        let mut run = |line: &str| self.run_line(&mut watchdog, site, line, deadline);
         // The check may have broken its own checkout.
         let edited = || checkout.changes().map(|changes| changes.edited).unwrap_or_default();
 

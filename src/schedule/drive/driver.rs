@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use indexmap::IndexMap;
 
+use super::waits::Waits;
 use crate::error::{Context, Error, Result};
 use crate::land::Verdict;
 use crate::schedule::attempt::Attempts;
@@ -59,6 +60,7 @@ pub(super) struct Driver<'a> {
     pub(super) failure: Option<Error>,
     pub(super) sender: Sender<Message>,
     pub(super) began: Instant,
+    pub(super) waits: Waits,
 }
 
 impl Driver<'_> {

@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 
 use super::driver::{Driver, Message, Tracked};
 use super::target;
+use super::waits::Waits;
 use crate::branch::base;
 use crate::config::TrustScope;
 use crate::error::Result;
@@ -70,6 +71,7 @@ pub(crate) fn drive(
         failure: None,
         sender,
         began: Instant::now(),
+        waits: Waits::default(),
     };
     let tasks = driver.source.tasks()?.unwrap_or_default();
     driver.require_agents(&tasks)?;
@@ -158,6 +160,8 @@ impl Driver<'_> {
             }
             let pause = if effects.is_empty() { TICK } else { Duration::ZERO };
             effects.into_iter().try_for_each(|effect| self.perform(effect))?;
+            let worktree = |id| Some((id, &self.tasks.get(id)?.progress.attempt.as_ref()?.name));
+            self.waits.update(self.workspace, self.scheduler.in_phase(TaskPhase::Working).filter_map(worktree));
             self.show_tally();
             next = messages.recv_timeout(pause).ok();
         }
@@ -179,7 +183,8 @@ impl Driver<'_> {
 
     fn show_tally(&self) {
         let count = |state| self.scheduler.count(state);
-        let working: BTreeSet<_> = self.scheduler.in_phase(TaskPhase::Working).collect();
+        let (paused, working): (BTreeSet<_>, BTreeSet<_>) =
+            self.scheduler.in_phase(TaskPhase::Working).partition(|id| self.waits.has(id));
         let fixing = self.scheduler.in_phase(TaskPhase::Fixing).count();
         let finished = count(TaskState::Landed) + count(TaskState::Done);
         // Only the tasks that someone else has are skipped while the run goes on.
@@ -189,6 +194,7 @@ impl Driver<'_> {
             .scheduler
             .in_phase(TaskPhase::AwaitingFix)
             .chain(self.scheduler.in_phase(TaskPhase::BackingOff))
+            .chain(paused)
             .count();
         let landing = count(TaskState::Running).saturating_sub(working.len() + fixing + waiting);
         let mut parts = vec![format!("{finished} of {wanted} finished")];

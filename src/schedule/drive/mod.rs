@@ -7,5 +7,6 @@ mod main_loop;
 mod queueing;
 mod starting;
 mod target;
+mod waits;
 
 pub(super) use main_loop::drive;

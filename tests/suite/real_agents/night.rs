@@ -71,7 +71,7 @@ fn twenty_tasks_land_through_a_limit_an_overload_a_silence_and_a_denial() {
     assert_eq!(column(&report["tasks"], "state"), ["landed"; TASKS], "{report:#}");
     assert_eq!(world.sh("git ls-files 't*' 'before-*' first-half").lines().count(), TASKS + 4);
     let events = world.boop("status --events").ok().stdout;
-    for trouble in ["session limit", "at capacity", "no output and no change of files"] {
+    for trouble in ["rate limit", "at capacity", "no output and no change of files"] {
         assert_has(&events, trouble);
     }
     let billed: f64 = (0..TASKS)
