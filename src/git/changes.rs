@@ -62,10 +62,14 @@ impl Checkout {
         self.status(self.git().args(["-c", "core.preloadIndex=false"]), &[]).map(|(changes, _)| changes)
     }
 
-    /// For a look that is repeated all night. It starts no git in a submodule, whose settings an agent can write.
+    /// For a look that nobody has asked for. It starts no git in a submodule, whose settings an agent can write.
     pub(crate) fn changes_outside_submodules(&self) -> Result<Changes> {
-        let git = self.git().args(["-c", "core.preloadIndex=false"]);
-        self.status(git, &["--ignore-submodules=all"]).map(|(changes, _)| changes)
+        self.changes_outside_submodules_by(self.git())
+    }
+
+    pub(super) fn changes_outside_submodules_by(&self, git: Git) -> Result<Changes> {
+        self.status(git.args(["-c", "core.preloadIndex=false"]), &["--ignore-submodules=all"])
+            .map(|(changes, _)| changes)
     }
 
     /// Fails on a directory that git cannot read, which git itself only warns of.

@@ -9,11 +9,12 @@ use jiff::Timestamp;
 use super::{Checkpoint, CheckpointId, thinning};
 use crate::error::{AtPath, Context, Result};
 use crate::files::{self, Access, sync};
-use crate::git::{self, Capture, Checkout, Oid, Repo, ScratchStore};
+use crate::git::{self, Capture, Changes, Checkout, Oid, RepeatedLook, Repo, ScratchStore};
 use crate::store::{Record, Store, document};
 use crate::text;
 use crate::worktree::ownership;
 
+const FAILURE: &str = "cannot save a checkpoint";
 const MAX_FILE_BYTES: u64 = 32 << 20;
 const MAX_FILES: usize = 10_000;
 /// For the uncommitted files together. The commits may take as much again.
@@ -32,8 +33,12 @@ pub(crate) struct Present {
 
 impl Present {
     pub(crate) fn look(repo: &Repo, checkout: Checkout) -> Result<Present> {
+        Present::look_by(repo, checkout, Checkout::changes_outside_submodules)
+    }
+
+    fn look_by(repo: &Repo, checkout: Checkout, look: impl FnOnce(&Checkout) -> Result<Changes>) -> Result<Present> {
         let head = repo.head_commit(&checkout)?.context("its branch has no commit")?;
-        let mut changes = checkout.changes_outside_submodules()?;
+        let mut changes = look(&checkout)?;
         // A tree of dependencies that nobody has ignored must not crowd out the work.
         changes.untracked.sort_by_key(|path| path.components().count());
         let (mut paths, mut left_out, mut bytes, mut hasher) = (Vec::new(), Vec::new(), 0, DefaultHasher::new());
@@ -65,26 +70,35 @@ pub(crate) struct Saver<'a> {
     repo: &'a Repo,
     record: Record,
     last_seen: Option<u64>,
+    repeated: Option<RepeatedLook>,
 }
 
 impl<'a> Saver<'a> {
     pub(crate) fn new(repo: &'a Repo, record: &Record) -> Saver<'a> {
-        Saver { repo, record: record.clone(), last_seen: None }
+        Saver { repo, record: record.clone(), last_seen: None, repeated: None }
     }
 
     /// Goes by file times, so it reads no file twice.
     pub(crate) fn save_if_changed(&mut self) -> Result<()> {
-        self.look_and_save().context("cannot save a checkpoint")
+        let mut look = || {
+            let repeated = match &mut self.repeated {
+                Some(repeated) => repeated,
+                none => none.insert(RepeatedLook::new()?),
+            };
+            let checkout = ownership::verify(self.repo, &self.record.worktree)?;
+            Present::look_by(self.repo, checkout, |checkout| repeated.changes(self.repo, checkout))
+        };
+        look().and_then(|present| self.save_present(&present)).context(FAILURE)
     }
 
     /// Goes by content.
     pub(crate) fn save(&mut self) -> Result<()> {
         self.last_seen = None;
-        self.save_if_changed()
+        let look = || Present::look(self.repo, ownership::verify(self.repo, &self.record.worktree)?);
+        look().and_then(|present| self.save_present(&present)).context(FAILURE)
     }
 
-    fn look_and_save(&mut self) -> Result<()> {
-        let present = Present::look(self.repo, ownership::verify(self.repo, &self.record.worktree)?)?;
+    fn save_present(&mut self, present: &Present) -> Result<()> {
         if !present.left_out.is_empty() {
             let warning = format!("checkpoints leave out {}", text::list_paths(&present.left_out));
             self.repo.reporter.warn_once_of("files left out of checkpoints", warning);
@@ -92,7 +106,7 @@ impl<'a> Saver<'a> {
         let is_untouched = present.head == self.record.start && present.paths.is_empty();
         if self.last_seen != Some(present.fingerprint) && (!is_untouched || self.directory().exists()) {
             let scratch = ScratchStore::new(self.repo);
-            self.store(&present, &present.capture(&scratch)?, &scratch, None)?;
+            self.store(present, &present.capture(&scratch)?, &scratch, None)?;
         }
         self.last_seen = Some(present.fingerprint);
         Ok(())

@@ -148,6 +148,8 @@ fn setup_and_the_check_can_run_in_it_too(engine: &str) {
 fn every_agent_works_in_it(engine: &str) {
     let lab = Lab::new(&Program::ALL);
     engine::start(&lab.world, engine, false);
+    // Whoever has used claude has this file, which is mounted by itself.
+    lab.world.write("../home/.claude.json", "{}");
     let names: Vec<_> = lab.variables.iter().map(|(name, _)| name).collect();
     let mounted = [programs().parent().unwrap().to_owned(), "/usr".into(), "/etc/ssl/certs".into()];
     let mut arguments = mounted.map(|path| format!("--volume={0}:{0}:ro", path.display())).to_vec();
