@@ -36,12 +36,18 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         return Ok(Answer::new(&list, table(&list)));
     }
     let report = rewind::rewind(&call, &RewindRequest { name, checkpoint: args.id, dry_run: args.dry_run.dry_run })?;
-    let RewindReport { name, restored, saved, changed } = &report;
+    let RewindReport { name, restored, saved, previous_head, changed } = &report;
     if let Some(saved) = saved.filter(|saved| *saved != restored.id) {
         call.reporter.hint(format!("`git boop rewind {name} {saved}` takes this back"));
     }
     let (verb, files) = (if saved.is_some() { "is" } else { "would be" }, text::count(changed.len(), "file"));
-    let text = format!("{name} {verb} at checkpoint {} from {}, with {files} changed\n", restored.id, age(restored));
+    let branch =
+        (*previous_head != restored.head).then(|| format!(" and its branch moved to {}", restored.head.short()));
+    let (id, age, branch) = (restored.id, age(restored), branch.unwrap_or_default());
+    let text = format!(
+        "{name} {verb} at checkpoint {id} from {age}, with {files} changed{branch}
+"
+    );
     Ok(Answer::new(&report, text).unless_quiet(common))
 }
 

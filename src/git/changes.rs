@@ -121,7 +121,7 @@ impl Checkout {
     fn is_blob(&self, name: &Path, blob: Oid) -> bool {
         const MAX_BYTES: u64 = 16 << 20;
         let file = self.path.join(name);
-        file.metadata().is_ok_and(|found| found.len() <= MAX_BYTES) && blob.is_content_of(&file)
+        file.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_BYTES) && blob.is_content_of(&file)
     }
 
     /// Edits that `--skip-worktree` or `--assume-unchanged` hide from `git status`.

@@ -10,7 +10,7 @@ use super::changes::DURABLY;
 use super::command::Git;
 use super::scratch_store::IndexCopy;
 use super::{Branch, BranchMove, Change, Checkout, Oid, RefEdit, ScratchStore};
-use crate::error::{AtPath, Result, bail};
+use crate::error::{AtPath, Result};
 use crate::files::sync;
 
 /// Three commits, each a descendant of the one before or the same. Equal work gives equal ids.
@@ -32,15 +32,19 @@ pub(crate) struct Capture<'a> {
 }
 
 impl<'a> Capture<'a> {
-    /// Of the uncommitted files, only `paths` are taken.
+    /// Of the uncommitted files, `paths` are taken, and `left_out` are not even if they are staged.
     pub(crate) fn new(
         store: &'a ScratchStore<'a>,
         checkout: &'a Checkout,
         head: Oid,
         has_staged: bool,
         paths: &[PathBuf],
+        left_out: &[PathBuf],
     ) -> Result<Capture<'a>> {
         let index = store.copy_of_index(checkout)?;
+        if has_staged {
+            index.unstage(left_out)?;
+        }
         // An index with conflicts is no tree. The files still show them.
         let staged = has_staged.then(|| index.commit(&[head]).ok()).flatten().map_or(head, |(commit, _)| commit);
         let snapshot =
@@ -48,21 +52,15 @@ impl<'a> Capture<'a> {
         Ok(Capture { work: SavedWork { head, staged, snapshot }, store, checkout, index })
     }
 
-    /// Writes all that `known` does not reach, and gives its size. More than `limit` bytes is an error.
-    pub(crate) fn pack(&self, known: &[Oid], mut file: &File, limit: u64) -> Result<u64> {
-        self.pack_objects(self.work.snapshot, known).stream(|pack| {
-            match io::copy(&mut pack.take(limit + 1), &mut file)? {
-                bytes if bytes > limit => bail!("the work is larger than {} MiB", limit >> 20),
-                bytes => Ok(bytes),
-            }
-        })
+    /// Writes all that `known` does not reach, and gives its size. It stops at `limit` bytes.
+    pub(crate) fn pack(&self, known: Oid, mut file: &File, limit: u64) -> Result<u64> {
+        self.pack_objects(self.work.snapshot, known).stream(|pack| Ok(io::copy(&mut pack.take(limit), &mut file)?))
     }
 
-    fn pack_objects(&self, tip: Oid, known: &[Oid]) -> Git {
-        let known: String = known.iter().map(|commit| format!("^{commit}\n")).collect();
+    fn pack_objects(&self, tip: Oid, known: Oid) -> Git {
         let git =
             self.store.inside(self.store.repo.git()).args(["-c", "pack.threads=1", "-c", "pack.useBitmaps=false"]);
-        git.args(["pack-objects", "--revs", "--stdout", "--quiet"]).input(format!("{tip}\n{known}"))
+        git.args(["pack-objects", "--revs", "--stdout", "--quiet"]).input(format!("{tip}\n^{known}\n"))
     }
 
     /// Opens the `pack` of `wanted`, and gives the files that putting it back would change, and those in its way.
@@ -70,7 +68,9 @@ impl<'a> Capture<'a> {
         let git = self.store.inside(self.store.repo.git()).args(["unpack-objects", "-q"]);
         git.holding(File::open(pack).at("read", pack)?).run()?;
         let changes = self.store.changes(&[(self.work.snapshot, wanted.snapshot)])?.concat();
-        let in_the_way = self.checkout.untracked_in_the_way_of(&changes)?;
+        let mut in_the_way = self.checkout.hidden_edits()?;
+        in_the_way.retain(|path| changes.iter().any(|change| change.path == *path));
+        in_the_way.extend(self.checkout.untracked_in_the_way_of(&changes)?);
         Ok((changes, in_the_way))
     }
 
@@ -78,13 +78,17 @@ impl<'a> Capture<'a> {
     pub(crate) fn put_back(&self, wanted: SavedWork, changes: &[Change], branch: &Branch, reason: &str) -> Result<()> {
         let (repo, present) = (self.store.repo, self.work);
         // Only the commits and the staged files belong in the repository.
-        let pack = self.pack_objects(wanted.staged, &[present.head]).run()?;
+        let pack = self.pack_objects(wanted.staged, present.head).run()?;
         repo.git().args(DURABLY).args(["unpack-objects", "-q"]).input(pack).run()?;
         repo.writing(BranchMove::scope(branch, Some(self.checkout)), || {
             // read-tree takes a new timestamp for an edit, and refuses to replace an edited file.
             self.index.git().args(["update-index", "-q", "--refresh"]).attempt()?;
             let trees = [present.snapshot, wanted.snapshot].map(|commit| commit.to_string());
-            self.index.git().args(["read-tree", "-m", "-u", "--no-recurse-submodules"]).args(trees).run()?;
+            self.index
+                .git()
+                .args(["read-tree", "-m", "-u", "--no-recurse-submodules", "--no-sparse-checkout"])
+                .args(trees)
+                .run()?;
             sync::files(&Vec::from_iter(changes.iter().map(|change| self.checkout.path.join(&change.path))))?;
             crate::crash::point("rewind-files-updated");
             self.checkout.git().args(DURABLY).args(["reset", "--quiet", &wanted.staged.to_string(), "--", ":/"]).run()

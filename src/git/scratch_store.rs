@@ -63,7 +63,8 @@ impl<'a> ScratchStore<'a> {
 
     /// A commit on top of `head` with the checkout's uncommitted work, and its tree.
     pub(crate) fn snapshot(&self, checkout: &Checkout, head: Oid, changes: &Changes) -> Result<(Oid, Oid)> {
-        let is_left_out = |found: fs::Metadata| found.is_dir() || found.len() > MAX_FILE_BYTES;
+        let is_left_out =
+            |found: fs::Metadata| !(found.is_file() || found.is_symlink()) || found.len() > MAX_FILE_BYTES;
         let paths =
             changes.uncommitted().filter(|path| !checkout.path.join(path).symlink_metadata().is_ok_and(is_left_out));
         let index = self.copy_of_index(checkout)?;
@@ -127,8 +128,21 @@ impl IndexCopy<'_> {
     }
 
     pub(super) fn add<'p>(&self, paths: impl IntoIterator<Item = &'p PathBuf>) -> Result<()> {
+        // git refuses to look for a file whose directory has become a link.
+        let is_behind_link = |path: &&PathBuf| {
+            path.ancestors().skip(1).any(|above| above != "" && self.checkout.path.join(above).is_symlink())
+        };
+        let (gone, others): (Vec<_>, Vec<_>) = paths.into_iter().partition(is_behind_link);
+        if !gone.is_empty() {
+            self.git().args(["update-index", "--force-remove", "-z", "--stdin"]).input_paths(gone).run()?;
+        }
         let add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-        self.git().args(add).input_paths(paths).run().map(drop)
+        self.git().args(add).input_paths(others).run().map(drop)
+    }
+
+    pub(super) fn unstage(&self, paths: &[PathBuf]) -> Result<()> {
+        let reset = ["--literal-pathspecs", "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
+        if paths.is_empty() { Ok(()) } else { self.git().args(reset).input_paths(paths).run().map(drop) }
     }
 
     /// A commit that is the same for the same content, and its tree.

@@ -20,6 +20,7 @@ use crate::worker::supervisor::SharedLimit;
 use crate::worktree::baseline::Baseline;
 use crate::worktree::checkpoints::Checkpoint;
 use crate::worktree::fix_merges::FixMerges;
+use crate::worktree::secrets::PassedSecrets;
 use crate::worktree::side_effects::SideEffects;
 use crate::worktree::spare::SpareLabel;
 use crate::worktree::stack::FormerTargets;
@@ -39,7 +40,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const DOCUMENT_KINDS: [DocumentKind; 23] = [
+const DOCUMENT_KINDS: [DocumentKind; 24] = [
     DocumentKind {
         companions: &["landing.writing"],
         ..alone::<MoveJournal>(
@@ -72,6 +73,7 @@ const DOCUMENT_KINDS: [DocumentKind; 23] = [
     ),
     alone::<Checkpoint>("worktrees/*/checkpoints/*.json", "`rewind` no longer offers that checkpoint"),
     alone::<SharedLimit>("limits/*", "the workers that wait for that usage limit try again at once"),
+    alone::<PassedSecrets>("worktrees/*/secrets.json", "a passed variable is masked there only in a shell that has it"),
     alone::<Baseline>("worktrees/*/baseline.json", "what setup has changed in that worktree counts as work"),
     alone::<SideEffects>(
         "worktrees/*/side-effects.json",

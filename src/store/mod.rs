@@ -94,6 +94,10 @@ impl RecordDir {
         self.0.join("checkpoints")
     }
 
+    pub(crate) fn secrets(&self) -> PathBuf {
+        self.0.join("secrets.json")
+    }
+
     pub(crate) fn merges(&self) -> PathBuf {
         self.0.join("merges.json")
     }

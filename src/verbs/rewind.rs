@@ -32,7 +32,7 @@ pub(crate) struct CheckpointReport {
     /// How many differ from where the branch left its target, committed or not.
     pub(crate) files: usize,
     /// The commit that the worktree was on.
-    head: Oid,
+    pub(crate) head: Oid,
     /// Beyond the target.
     pub(crate) commits: usize,
     pub(crate) uncommitted: usize,
@@ -67,6 +67,8 @@ pub(crate) struct RewindReport {
     pub(crate) restored: CheckpointReport,
     /// The checkpoint that has the state from before. Null in a dry run.
     pub(crate) saved: Option<CheckpointId>,
+    /// The commit that the worktree was on.
+    pub(crate) previous_head: Oid,
     /// The files that it changes.
     pub(crate) changed: Vec<ShownPath>,
 }
@@ -88,10 +90,10 @@ pub(crate) fn rewind(call: &Call, request: &RewindRequest) -> Result<RewindRepor
         bail!(Kind::NotFound.because(format!("{name} has no checkpoint {which}")).hint(hint));
     };
     let pack = wanted.id.pack(&store.record_dir(name).checkpoints());
-    let (changes, untracked) =
+    let (changes, unsaved) =
         capture.compare(wanted.work, &pack).with_context(|| format!("cannot open checkpoint {}", wanted.id))?;
     let too_large = present.left_out.iter().filter(|path| changes.iter().any(|change| change.path == **path));
-    let in_the_way = BTreeSet::from_iter(untracked.iter().chain(too_large));
+    let in_the_way = BTreeSet::from_iter(unsaved.iter().chain(too_large));
     if !in_the_way.is_empty() {
         let message = format!("rewinding would overwrite what no checkpoint holds: {}", text::list_paths(in_the_way));
         bail!(Kind::Refused.because(message).hint("move that away, and try again"));
@@ -108,7 +110,7 @@ pub(crate) fn rewind(call: &Call, request: &RewindRequest) -> Result<RewindRepor
         )?;
     }
     let changed = changes.into_iter().map(|change| ShownPath(change.path)).collect();
-    Ok(RewindReport { name: name.clone(), restored: wanted.into(), saved, changed })
+    Ok(RewindReport { name: name.clone(), restored: wanted.into(), saved, previous_head: capture.work.head, changed })
 }
 
 fn require_at_rest(workspace: &Workspace, record: &Record) -> Result<Checkout> {

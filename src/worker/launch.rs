@@ -15,7 +15,7 @@ use crate::git::Oid;
 use crate::process;
 use crate::store::{AssignedTask, Claim, Phase, PlanStatus, Record, State, Worker, document};
 use crate::workspace::Workspace;
-use crate::worktree::{info_exclude, managed_files};
+use crate::worktree::{info_exclude, managed_files, secrets};
 
 /// Refuses a worktree in which the user has files by the names that a first task and its worker write.
 pub(crate) fn require_free_names(workspace: &Workspace, record: &Record) -> Result<()> {
@@ -65,6 +65,7 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
     workspace.cancel.check()?;
     document::write_anew(&record_dir.job(), job)?;
     hide_agents_files(workspace, record, job)?;
+    secrets::remember(store, name, &job.pass_env)?;
     let log = files::append_to(&record_dir.log(), Access::Private)?;
     markers::reset_markers(&record.worktree, &record_dir.log())?;
 

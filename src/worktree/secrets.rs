@@ -4,20 +4,66 @@ use std::cmp::Reverse;
 use std::io::Read;
 use std::path::Path;
 
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
 use super::{env_file, seed};
 use crate::config::{self, VariableName};
-use crate::files;
+use crate::error::Result;
 use crate::git::Repo;
-use crate::store::Worktree;
+use crate::store::{Name, Store, Worktree, document};
 use crate::workspace::Workspace;
+use crate::{files, text};
 
 /// A shorter value is too likely to be an ordinary word or number.
 const SHORTEST: usize = 8;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-/// Each way in which a secret may be printed, the longest first, with the name that stands for it.
+/// The secrets of one worktree.
 #[derive(Default)]
-pub(crate) struct Secrets(Vec<(String, String)>);
+pub(crate) struct Secrets {
+    /// Each way in which one may be printed, with the name that stands for it.
+    forms: Vec<(String, String)>,
+    passed: PassedSecrets,
+}
+
+/// `secrets.json`: enough to recognise what workers were passed, for a shell that lacks those variables.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct PassedSecrets {
+    fingerprints: Vec<Fingerprint>,
+}
+
+impl document::Document for PassedSecrets {
+    const VERSION: u64 = 1;
+}
+
+/// Finds a value without holding it.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Fingerprint {
+    name: String,
+    /// Its first two letters, so that few places need hashing.
+    start: String,
+    bytes: usize,
+    digest: String,
+}
+
+/// Notes the values of `pass_env` that a worker is about to get.
+pub(crate) fn remember(store: &Store, name: &Name, pass_env: &[VariableName]) -> Result<()> {
+    let forms = forms_of(passed(pass_env));
+    if forms.is_empty() {
+        return Ok(());
+    }
+    let file = store.record_dir(name).secrets();
+    let mut known: PassedSecrets = document::read_or_report(&file, &store.reporter)?.unwrap_or_default();
+    for (form, name) in forms {
+        let new =
+            Fingerprint { name, start: form.chars().take(2).collect(), bytes: form.len(), digest: text::digest(&form) };
+        if !known.fingerprints.contains(&new) {
+            known.fingerprints.push(new);
+        }
+    }
+    document::write(&file, &known)
+}
 
 impl Secrets {
     pub(crate) fn of(workspace: &Workspace, worktree: &Worktree) -> Secrets {
@@ -30,32 +76,23 @@ impl Secrets {
         let files = copies.flat_map(|path| [worktree.path.join(path), files::resolve(&repo.main_or_root().join(path))]);
         let own = worktree.variables();
         let in_files = files.flat_map(|file| assignments_in(&file)).filter(|(key, _)| !own.contains_key(key));
-        let passed = pass_env.iter().filter_map(|name| Some((name.0.clone(), config::variable(&name.0)?)));
-        Secrets::new(in_files.chain(passed))
-    }
-
-    fn new(variables: impl IntoIterator<Item = (String, String)>) -> Secrets {
-        let mut forms = Vec::new();
-        for (name, value) in variables {
-            let unescaped = value.replace("\\n", "\n").replace("\\\"", "\"").replace("\\\\", "\\");
-            // Text is cut into lines on its way, so each line of a key file counts by itself.
-            for line in value.lines().chain(unescaped.lines()).map(str::trim) {
-                if line.chars().count() >= SHORTEST {
-                    let in_json = serde_json::Value::from(line).to_string();
-                    forms.extend([line, &in_json[1..in_json.len() - 1]].map(|form| (form.to_owned(), name.clone())));
-                }
-            }
+        let remembered = document::read(&Store::of(repo).record_dir(&worktree.name).secrets());
+        Secrets {
+            forms: forms_of(in_files.chain(passed(pass_env))),
+            passed: remembered.ok().flatten().unwrap_or_default(),
         }
-        forms.sort_by_key(|(form, _)| (Reverse(form.len()), form.clone()));
-        forms.dedup_by(|one, other| one.0 == other.0);
-        Secrets(forms)
     }
 
     /// The text with `[$NAME]` in place of each secret. Call it before the text is shortened.
     pub(crate) fn mask(&self, text: &str) -> String {
         let mut found = Vec::new();
-        for (form, name) in &self.0 {
+        for (form, name) in &self.forms {
             found.extend(text.match_indices(form).map(|(at, _)| (at, Reverse(at + form.len()), name)));
+        }
+        for Fingerprint { name, start, bytes, digest } in &self.passed.fingerprints {
+            let places = text.char_indices().map(|(at, _)| at).filter(|at| text[*at..].starts_with(start));
+            let is_it = |at: &usize| text.get(*at..at + bytes).is_some_and(|form| text::digest(form) == *digest);
+            found.extend(places.filter(is_it).map(|at| (at, Reverse(at + bytes), name)));
         }
         found.sort();
         let (mut masked, mut done) = (String::new(), 0);
@@ -67,6 +104,25 @@ impl Secrets {
         }
         masked + &text[done..]
     }
+}
+
+fn passed(pass_env: &[VariableName]) -> impl Iterator<Item = (String, String)> {
+    pass_env.iter().filter_map(|name| Some((name.0.clone(), config::variable(&name.0)?)))
+}
+
+fn forms_of(variables: impl Iterator<Item = (String, String)>) -> Vec<(String, String)> {
+    let mut forms = IndexMap::new();
+    for (name, value) in variables {
+        let unescaped = value.replace("\\n", "\n").replace("\\\"", "\"").replace("\\\\", "\\");
+        // Text is cut into lines on its way, so each line of a key file counts by itself.
+        for line in value.lines().chain(unescaped.lines()).map(str::trim) {
+            if line.chars().count() >= SHORTEST {
+                let in_json = serde_json::Value::from(line).to_string();
+                forms.extend([line, &in_json[1..in_json.len() - 1]].map(|form| (form.to_owned(), name.clone())));
+            }
+        }
+    }
+    forms.into_iter().collect()
 }
 
 fn assignments_in(file: &Path) -> Vec<(String, String)> {
@@ -82,7 +138,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::Secrets;
+    use super::{Secrets, forms_of};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
@@ -92,7 +148,8 @@ mod tests {
             values in prop::collection::vec("[abé]{8,10}", 1..4),
             pieces in prop::collection::vec((0..4_usize, "[abé ]{0,5}"), 0..6),
         ) {
-            let secrets = Secrets::new(values.iter().map(|value| ("KEY".to_owned(), value.clone())));
+            let forms = forms_of(values.iter().map(|value| ("KEY".to_owned(), value.clone())));
+            let secrets = Secrets { forms, ..Secrets::default() };
             let text: String = pieces.iter().map(|(which, gap)| format!("{}{gap}", values[which % values.len()])).collect();
             let masked = secrets.mask(&text);
             prop_assert!(values.iter().all(|value| !masked.contains(value)), "{masked}");

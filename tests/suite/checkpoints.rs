@@ -149,3 +149,63 @@ fn a_conflict_is_saved_and_a_damaged_pack_changes_nothing() {
     world.boop("rewind w 1").fails(1, "checkpoint 1");
     assert_eq!(world.sh_in("w", "git status --porcelain"), "");
 }
+
+#[test]
+fn a_directory_that_became_a_link_a_pipe_and_a_large_staged_file_hold_up_nothing_else() {
+    let world = World::new();
+    world.commit("d/x", "x\n");
+    work(
+        &world,
+        "w",
+        "echo work >new; mv d e; ln -s e d; rm README; mkfifo README; truncate -s 33M large; git add large",
+    );
+    assert_eq!(list(&world, "w")[0]["left_out"], 2);
+    assert_eq!(world.status("w")["dirty"], true);
+    world.sh_in("w", &format!("rm README; {DESTROY}"));
+    world.boop("rewind w").ok();
+    assert_eq!(world.sh_in("w", "cat new e/x; readlink d; git diff --cached --name-only"), "work\nx\ne");
+}
+
+#[test]
+fn a_file_outside_a_sparse_checkout_comes_back_and_a_hidden_edit_stays() {
+    let world = World::new();
+    world.commit("d/x", "x\n");
+    world.commit("far/y", "y\n");
+    work(&world, "w", "git sparse-checkout set d; echo more >>d/x");
+    world.write(".worktrees/w/f/n", "precious\n");
+    world.boop("rewind w 1").ok();
+    world.boop("rewind w 2").ok();
+    assert_eq!(world.sh_in("w", "cat f/n; test ! -e far; git status --porcelain"), "precious\n M d/x\n?? f/");
+
+    world.sh_in("w", "git checkout -q d; git update-index --assume-unchanged d/x; echo hidden >d/x");
+    world.boop("rewind w 1").fails(1, "no checkpoint holds: d/x");
+}
+
+#[test]
+fn a_fix_that_was_taken_back_does_not_return() {
+    let world = World::new();
+    let fix = "git merge --abort; git merge -s ours --no-edit main";
+    work(&world, "w", &format!("if [ $BOOP_PHASE = fix ]; then {fix}; else echo w >README; git commit -qam W; fi"));
+    world.write("other", "");
+    world.commit("README", "main\n");
+    world.boop("land w --fix").exits(3);
+    world.boop("rewind w").fails(1, "no checkpoint that differs");
+}
+
+#[test]
+#[ignore = "slow: a large commit"]
+fn commits_that_are_too_large_stop_neither_a_checkpoint_nor_a_rewind() {
+    let world = World::new();
+    world.sh("git config core.compression 0");
+    let large = "head -c 135000000 /dev/urandom >large; git add large; git commit -qm Large";
+    work(&world, "w", &format!("echo small >>small; [ ! -e $TEST_ROOT/gate ] || {{ {large}; }}"));
+    world.open_gate();
+    world.boop("resume --wait w").ok();
+    assert_has(world.boop("logs w").ok().stdout, "too large for a checkpoint");
+    assert_eq!(world.sh("find .git/boop/worktrees -size +1024"), "");
+    world.write(".worktrees/w/last", "");
+    world.boop("rewind w 1").ok();
+    world.sh("git reflog expire --expire=now --all; git prune");
+    world.boop("rewind w 3").ok();
+    assert_eq!(world.sh_in("w", "cat small; git ls-files large"), "small\nsmall\nlarge");
+}

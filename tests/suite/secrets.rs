@@ -45,12 +45,14 @@ fn however_the_file_is_written() {
 }
 
 #[test]
-fn a_passed_variable_and_a_secret_in_pieces_are_masked() {
+fn a_passed_variable_is_masked_in_pieces_and_in_a_shell_that_lacks_it() {
     let world = World::new();
     world.configure("agent.pass-env = ['API_KEY']\nagents.shell.output.show = [{ get = 'text', pieces = true }]");
     let task = r#"echo '{"text":"It is sk-0123"}'; echo '{"text":"456789é."}'"#;
     world.boop("spawn --wait --agent shell w -m").arg(task).env("API_KEY", KEY).ok();
-    assert_eq!(world.boop("logs w").env("API_KEY", KEY).ok().stdout, "It is [$API_KEY].\n");
+    assert_eq!(world.boop("logs w").ok().stdout, "It is [$API_KEY].\n");
+    assert_masked(world.boop("status").ok().stdout);
+    assert_eq!(world.sh("grep -rl 0123456 .git/boop || true"), "");
 }
 
 #[test]

@@ -195,3 +195,13 @@ fn run_says_that_a_worker_waits_and_lands_it_afterwards() {
     );
     assert_has(world.boop("run ../tasks --on-limit wait").ok().stderr, "t: waiting until ");
 }
+
+#[test]
+fn a_limit_that_another_worker_was_told_of_holds_for_half_an_hour_at_most() {
+    let world = world();
+    spawn(&world, "a --on-limit wait", "exec fail 'quota: retry in 5 days'");
+    await_queued(&world, "a");
+    spawn(&world, "b --on-limit wait", "exec fail quota");
+    let until: Timestamp = await_queued(&world, "b")["resumes_at"].as_str().unwrap().parse().unwrap();
+    assert!(until.duration_since(Timestamp::now()).as_mins() <= 30, "{until}");
+}

@@ -42,7 +42,9 @@ impl Supervisor<'_> {
             new_session: new_session.as_deref(),
         };
         let mut command = invocation.prepare()?;
-        let mut saver = (!job.checkpoint.is_zero()).then(|| Saver::new(self.repo, &record));
+        // A fix that is taken back has a ref of its own, and must not return as ordinary work.
+        let is_saved = !job.checkpoint.is_zero() && !self.record_dir.fix().exists();
+        let mut saver = is_saved.then(|| Saver::new(self.repo, &record));
         if let Some(saver) = saver.as_mut().filter(|_| !job.is_new_worktree) {
             self.repo.reporter.warn_once_on_error(saver.save());
         }

@@ -9,6 +9,9 @@ use crate::git::Repo;
 use crate::store::Record;
 use crate::worktree::ownership;
 
+/// How late a look may come on a busy machine.
+const LATENESS: Duration = Duration::from_secs(30);
+
 /// It looks only when the time would be up, and at the files only if the log is silent.
 pub(super) struct IdleWatch {
     limit: Duration,
@@ -34,12 +37,13 @@ impl IdleWatch {
         if self.due.is_none_or(|due| Instant::now() < due) {
             return false;
         }
+        let (now, clock) = (Instant::now(), SystemTime::now());
         let is_new = |time: &SystemTime| *time > self.last_sign;
         let in_log = self.log.metadata().ok().map(|log| changed_at(&log)).filter(is_new);
         let Some(sign) = in_log.or_else(|| self.newest_file().filter(is_new)) else { return true };
-        // A sign that is new and yet older than the limit is from before the machine slept.
-        let left = self.limit.checked_sub(sign.elapsed().unwrap_or_default()).unwrap_or(self.limit);
-        (self.last_sign, self.due) = (sign, Instant::now().checked_add(left));
+        // A sign that is new and yet far older than the limit is from before the machine slept.
+        let age = clock.duration_since(sign).ok().filter(|age| age.saturating_sub(self.limit) < LATENESS);
+        (self.last_sign, self.due) = (sign, now.checked_add(self.limit.saturating_sub(age.unwrap_or_default())));
         false
     }
 

@@ -76,10 +76,16 @@ impl Attempt {
         let (noted, known) = (Timestamp::now(), self.limit());
         let failed_probes = known.as_ref().map_or(0, |known| known.failed_probes + u32::from(self.is_probe()));
         let back_off = FIRST_BACK_OFF.saturating_mul(2_u32.saturating_pow(failed_probes)).min(LONGEST_BACK_OFF);
+        let after_back_off = noted + crash::shortened_for_tests(back_off);
         let is_ahead = |time: &Timestamp| *time > noted;
-        let until = (resets.filter(is_ahead))
-            .or(known.map(|known| known.until).filter(is_ahead))
-            .unwrap_or(noted + crash::shortened_for_tests(back_off));
+        let until = match (resets.filter(is_ahead), known.map(|known| known.until).filter(is_ahead)) {
+            // The time that it named before was too early.
+            (Some(named), _) if self.is_probe() => named.max(after_back_off),
+            (Some(named), _) => named,
+            // That may be the word of a worker that is long gone, about another limit.
+            (None, Some(known)) => known.min(noted + LONGEST_BACK_OFF),
+            (None, None) => after_back_off,
+        };
         document::write_anew(&self.file(), &SharedLimit { noted, until, failed_probes })?;
         self.probing = None;
         Ok(())

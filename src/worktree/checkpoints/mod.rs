@@ -1,6 +1,6 @@
 //! Saved states of a worktree: its commits, and its uncommitted files that git does not ignore.
 //!
-//! Each is a document and a pack that needs no other, in the record's directory, and so goes into the trash with it.
+//! Each is a document and a pack of what the target lacks. They lie in the record's directory, and so go into the trash with it.
 
 mod saver;
 mod thinning;

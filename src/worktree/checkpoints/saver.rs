@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
@@ -17,7 +17,7 @@ use crate::worktree::ownership;
 const FAILURE: &str = "cannot save a checkpoint";
 const MAX_FILE_BYTES: u64 = 32 << 20;
 const MAX_FILES: usize = 10_000;
-/// For the uncommitted files together. The commits may take as much again.
+/// For the uncommitted files together.
 const MAX_BYTES: u64 = 64 << 20;
 
 /// A worktree's uncommitted work, as far as a checkpoint can hold it.
@@ -47,9 +47,12 @@ impl Present {
         for path in changes.uncommitted() {
             let found = checkout.path.join(path).symlink_metadata().ok();
             let size = found.as_ref().filter(|found| !found.is_dir()).map_or(0, |found| found.len());
-            let is_repository =
-                found.as_ref().is_some_and(|it| it.is_dir()) && git::is_any_checkout(&checkout.path.join(path));
-            if is_repository || size > MAX_FILE_BYTES || bytes + size > MAX_BYTES || paths.len() >= MAX_FILES {
+            let is_storable = found.as_ref().is_none_or(|found| {
+                found.is_file()
+                    || found.is_symlink()
+                    || (found.is_dir() && !git::is_any_checkout(&checkout.path.join(path)))
+            });
+            if !is_storable || size > MAX_FILE_BYTES || bytes + size > MAX_BYTES || paths.len() >= MAX_FILES {
                 left_out.push(path.clone());
             } else {
                 (path, size, found.map(|found| (found.ctime(), found.ctime_nsec()))).hash(&mut hasher);
@@ -61,7 +64,7 @@ impl Present {
     }
 
     pub(crate) fn capture<'a>(&'a self, scratch: &'a ScratchStore) -> Result<Capture<'a>> {
-        Capture::new(scratch, &self.checkout, self.head, self.has_staged, &self.paths)
+        Capture::new(scratch, &self.checkout, self.head, self.has_staged, &self.paths, &self.left_out)
     }
 }
 
@@ -70,12 +73,13 @@ pub(crate) struct Saver<'a> {
     repo: &'a Repo,
     record: Record,
     last_seen: Option<u64>,
+    has_large_commits: bool,
     repeated: Option<RepeatedLook>,
 }
 
 impl<'a> Saver<'a> {
     pub(crate) fn new(repo: &'a Repo, record: &Record) -> Saver<'a> {
-        Saver { repo, record: record.clone(), last_seen: None, repeated: None }
+        Saver { repo, record: record.clone(), last_seen: None, has_large_commits: false, repeated: None }
     }
 
     /// Goes by file times, so it reads no file twice.
@@ -116,9 +120,11 @@ impl<'a> Saver<'a> {
         Store::of(self.repo).record_dir(self.record.name()).checkpoints()
     }
 
-    /// Gives the checkpoint that holds `capture`: the newest, if that is the same. Making room spares `needed`.
+    /// Gives the checkpoint that holds `capture`: the newest, if that is the same.
+    ///
+    /// Before a rewind to `needed`, that one is kept, and this one has no limit.
     pub(crate) fn store(
-        &self,
+        &mut self,
         present: &Present,
         capture: &Capture,
         scratch: &ScratchStore,
@@ -134,15 +140,18 @@ impl<'a> Saver<'a> {
         let id = CheckpointId(all.last().map_or(0, |newest| newest.id.0) + 1);
 
         let pack = id.pack(&directory);
-        files::remove(&pack)?;
-        let file = files::create(&pack, Access::Private).at("write", &pack)?;
-        let packed =
-            capture.pack(&[base], &file, 2 * MAX_BYTES).and_then(|bytes| Ok(sync::flush(&file).map(|()| bytes)?));
+        let limit = if needed.is_some() { u64::MAX } else { thinning::MAX_PACK_BYTES };
+        let mut packed = if self.has_large_commits { None } else { write_pack(capture, base, &pack, limit)? };
+        if packed.is_none() {
+            self.has_large_commits = true;
+            repo.reporter.warn_once("the commits are too large for a checkpoint, so only git's reflog keeps them");
+            packed = write_pack(capture, work.head, &pack, limit)?;
+        }
         let checkpoint = Checkpoint {
             id,
             time: Timestamp::now(),
             work,
-            bytes: packed.inspect_err(|_| drop(files::remove(&pack)))?,
+            bytes: packed.context("the uncommitted work is too large")?,
             commits: repo.commits_between(base, work.head)?.len(),
             files: scratch.changes(&[(base, work.snapshot)])?.concat().len(),
             uncommitted: present.paths.len(),
@@ -154,5 +163,15 @@ impl<'a> Saver<'a> {
             files::remove(&old.document(&directory)).and_then(|()| files::remove(&old.pack(&directory)))?;
         }
         Ok(id)
+    }
+}
+
+/// Gives its size. One that would reach `limit` is not kept.
+fn write_pack(capture: &Capture, known: Oid, path: &Path, limit: u64) -> Result<Option<u64>> {
+    files::remove(path)?;
+    let file = files::create(path, Access::Private).at("write", path)?;
+    match capture.pack(known, &file, limit) {
+        Ok(bytes) if bytes < limit => sync::flush(&file).at("write", path).map(|()| Some(bytes)),
+        unusable => files::remove(path).and(unusable).map(|_| None),
     }
 }

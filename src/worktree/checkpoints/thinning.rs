@@ -3,12 +3,16 @@
 use super::{Checkpoint, CheckpointId};
 
 const MOST: usize = 50;
+/// The one that `rewind` saves may be larger, and counts as no more, or it would push out all others.
+pub(super) const MAX_PACK_BYTES: u64 = 128 << 20;
 const MOST_BYTES: u64 = 256 << 20;
 
 /// Those of `all`, oldest first, that are to go. The newest stays, and the past gets thinner the older it is.
 pub(super) fn surplus(mut all: Vec<Checkpoint>) -> Vec<CheckpointId> {
     let mut dropped = Vec::new();
-    while all.len() > MOST || (all.len() > 1 && all.iter().map(|it| it.bytes).sum::<u64>() > MOST_BYTES) {
+    while all.len() > MOST
+        || (all.len() > 1 && all.iter().map(|it| it.bytes.min(MAX_PACK_BYTES)).sum::<u64>() > MOST_BYTES)
+    {
         let newest = all[all.len() - 1].id.0;
         let worth = |at: &usize| {
             let (this, next) = (&all[*at], &all[at + 1]);
