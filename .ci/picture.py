@@ -1,4 +1,4 @@
-"""Draws the tour's conflict, from its second `status` to the fix, as an SVG. Reads the tour on stdin."""
+"""Draws the tour's day as an SVG: every command, and what `status` and `report` print. Reads the tour on stdin."""
 
 import html
 import re
@@ -11,10 +11,15 @@ STYLE: re.Pattern[str] = re.compile(r"\x1b\[([0-9;]*)m")
 
 
 def excerpt(tour: list[str]) -> list[str]:
-    first = max(index for index, line in enumerate(tour) if line == "$ git boop status")
-    last = tour.index("$ cat stock.txt") - 1
-    # The scratch directory has another name in every run.
-    return [re.sub(r"/\S+/shop/", "", line) for line in tour[first:last]]
+    lines: list[str] = []
+    is_shown = False
+    for line in tour[: tour.index("$ cat stock.txt CHANGELOG.md") - 2]:
+        if line.startswith(("$ ", "# ")):
+            is_shown = line in ("$ git boop status", "$ git boop report")
+            lines.append(line)
+        elif is_shown:
+            lines.append(line)
+    return lines
 
 
 def spans(line: str) -> str:

@@ -33,48 +33,54 @@ show() { expect 0 "$1"; }
 git init --quiet --initial-branch=main "$scratch/shop"
 cd "$scratch/shop"
 echo 'apples' >stock.txt
-echo 'test -s stock.txt' >check.sh
-cat >a.md <<'TASK'
-echo 'Open from nine to five.' >hours.txt
-git add -A && git commit -m 'Publish the opening hours'
-TASK
-cat >b.md <<'TASK'
 echo 'apples: 2' >prices.txt
-git add -A && git commit -m 'Put prices on things'
-TASK
-cat >c.md <<'TASK'
-echo 'Returns are free.' >returns.txt
-git add -A && git commit -m 'Explain returns'
-TASK
+echo 'cat stock.txt' >show-stock.sh
+echo '# Changes' >CHANGELOG.md
+cat >check.sh <<'CHECK'
+for script in show-*.sh; do sh "$script" >/dev/null || exit 1; done
+CHECK
+cat >.boop.toml <<'SETTINGS'
+agent.use = "shell"
+land.verify = "sh check.sh"
+land.resolve."CHANGELOG.md" = "union"
+SETTINGS
 git add -A && git commit --quiet -m 'Open the shop'
+git boop trust --quiet >/dev/null
 
-say 'Three tasks. Each gets a worktree, a branch, ports and a worker.'
-show 'git boop spawn --agent shell w1:0:a.md w2:1:b.md w3:2:c.md'
-show 'git boop wait'
-show 'git boop status'
-
-say 'The queue merges all three, checks the result once, and only then moves main.'
-show 'git boop land --all --verify "sh check.sh"'
-show 'git boop cleanup'
-show 'git log --oneline --graph'
-
-say 'Two workers change the same line. boop sees the conflict coming.'
-for fruit in pears plums; do
-	cat >"../$fruit.md" <<TASK
-{ git show main:stock.txt && echo $fruit; } >stock.txt
-git commit -a -m 'Stock $fruit'
+# A task's script runs again for a message or a fix, with the prompt on its input.
+task() {
+	cat >"../$1.md" <<TASK
+set -e
+$3
+grep -q '$2' CHANGELOG.md || echo '- $2' >>CHANGELOG.md
+git add -A && git commit --quiet --allow-empty -m '$2'
+echo '$2.'
 TASK
-done
-show 'git boop spawn --agent shell --wait ../pears.md ../plums.md'
+}
+task pears 'Stock pears' 'if grep -q ripe; then echo ripe pears; else echo pears; fi >stock.txt'
+task plums 'Stock plums' '{ git show main:stock.txt && echo plums; } >stock.txt'
+task euros 'Give prices in euros' 'git mv prices.txt euros.txt'
+task till 'Show the prices' "echo \"cat \$(ls euros.txt 2>/dev/null || echo prices.txt)\" >show-prices.sh"
+task returns 'Explain returns' 'echo "Returns are" >returns.txt; echo "out of memory" >&2; exit 1'
+task sale 'Halve the prices' 'echo "apples: 1" >euros.txt'
+
+say 'Six tasks. Each gets a worktree, a branch, ports and a worker.'
+show 'git boop spawn ../pears.md ../plums.md ../euros.md ../till.md ../returns.md'
+show 'git boop spawn ../sale.md --after euros'
+expect 3 'git boop wait'
 show 'git boop status'
-expect 3 'git boop land --all'
 
-say 'The conflict goes back to its agent, and lands.'
-show 'git boop land plums --fix'
-show 'cat stock.txt'
+say 'Read the work, correct one agent, and throw one task away.'
+show 'git boop diff --stat'
+show "git boop send pears 'Only ripe ones, please'"
+show 'git boop worktree remove --force returns'
+show 'git boop wait'
 
-say 'Every removal can be undone.'
-show 'git boop cleanup'
-show 'git boop undo plums'
-show 'git boop cleanup'
-show 'git branch'
+say 'plums conflicts with pears, and till breaks with euros. Both go back to their agents.'
+show 'git boop land --all --fix --cleanup'
+show 'git boop report'
+
+say 'main has passed its check at every step. Every removal can be undone.'
+show 'cat stock.txt CHANGELOG.md'
+show 'git boop undo returns'
+show 'cat .worktrees/returns/returns.txt'

@@ -31,6 +31,7 @@ mod process;
 mod recovery;
 mod recycle;
 mod reporter;
+mod review;
 mod schedule;
 mod setup;
 mod spawn;

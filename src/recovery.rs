@@ -3,7 +3,7 @@
 use crate::error::{Context, Result};
 use crate::store::{Name, Step};
 use crate::workspace::Workspace;
-use crate::worktree::switch;
+use crate::worktree::{moving, switch};
 use crate::{land, trash};
 
 /// Gives whether a landing or a removal that had been cut short was taken back. A failure is only a warning.
@@ -27,10 +27,13 @@ fn recover_step(workspace: &Workspace, name: &Name) -> Result<()> {
     let Some(claim) = store.try_claim(name)? else { return Ok(()) };
     let Some(record) = store.find(name)? else { return store.end_step(name) };
     match store.step_in(&record.worktree)? {
+        // A supervisor moves its own worktree without the claim.
+        Some(Step::Move { .. }) if store.worker_lock(name).is_held()? => Ok(()),
         Some(step @ (Step::Merge { .. } | Step::TakeBack { .. })) => {
             land::fix::take_back::finish(workspace, &claim, &record, &step)
         }
         Some(step @ Step::Switch { .. }) => switch::finish_or_roll_back(workspace, &claim, &record, &step).map(drop),
+        Some(step @ Step::Move { .. }) => moving::finish_or_roll_back(&workspace.repo, &record, &step),
         None => store.end_step(name),
     }
 }

@@ -80,7 +80,6 @@ impl Reporter {
     }
 }
 
-#[cfg(test)]
 impl Reporter {
     /// A reporter whose notices go nowhere.
     pub(crate) fn silent() -> Reporter {

@@ -214,6 +214,16 @@ pub(crate) fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime(if is_soon { "%R" } else { "%F %R" }).to_string()
 }
 
+/// In its two largest units, such as `3m07s` or `2d04h`.
+pub(crate) fn span(duration: SignedDuration) -> String {
+    match duration.as_secs().max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds @ ..86400 => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+        seconds => format!("{}d{:02}h", seconds / 86400, seconds / 3600 % 24),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

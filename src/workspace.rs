@@ -34,6 +34,17 @@ impl Workspace {
         Workspace::read_with(call, Config::without_files)
     }
 
+    /// For a background process, which was given no directory.
+    pub(crate) fn around(repo: &Repo) -> Result<Workspace> {
+        let (reporter, cancel) = (repo.reporter.clone(), repo.cancel.clone());
+        Workspace::read(&Call {
+            directory: repo.main_or_root().to_owned(),
+            inherits_repository: false,
+            reporter,
+            cancel,
+        })
+    }
+
     fn read_with(call: &Call, read_config: fn(&Repo, &Store) -> Result<Config>) -> Result<Workspace> {
         let repo = call.repo()?;
         let store = Store::of(&repo);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::resolve;
 use crate::error::{Error, Kind, Result, bail};
 use crate::git::{Branch, Head, Oid, Remote, RemoteHeads};
 use crate::text;
@@ -69,12 +70,17 @@ impl BaseChoice {
 
     /// A branch of that name, here or on the remote, comes before a worktree's.
     fn branch_called(workspace: &Workspace, remote: Option<&Remote>, word: &str) -> Result<Branch> {
-        let (repo, branch) = (&workspace.repo, word.strip_prefix("refs/heads/").unwrap_or(word).parse::<Branch>()?);
-        let on_remote = remote.map(|remote| repo.read_ref(&remote.tracking_ref(&branch))).transpose()?.flatten();
-        let name = word.parse().ok().filter(|_| on_remote.is_none());
-        match name.filter(|_| repo.tip(&branch).is_ok_and(|tip| tip.is_none())) {
-            Some(name) => Ok(workspace.store.find(&name)?.map_or(branch, |record| record.branch)),
-            None => Ok(branch),
+        let (repo, branch) = (&workspace.repo, word.strip_prefix("refs/heads/").unwrap_or(word).parse::<Branch>());
+        if let Ok(branch) = &branch {
+            let on_remote = remote.map(|remote| repo.read_ref(&remote.tracking_ref(branch))).transpose()?.flatten();
+            if on_remote.is_some() || repo.tip(branch)?.is_some() {
+                return Ok(branch.clone());
+            }
+        }
+        match resolve::find_worktree(workspace, word)? {
+            Some(record) => Ok(record.branch),
+            None if word == "." => resolve::respelled(workspace, word)?.parse(),
+            None => branch,
         }
     }
 

@@ -28,6 +28,8 @@ pub(super) struct Facts {
     pub(super) is_half_made: bool,
     pub(super) is_current: bool,
     pub(super) history: History,
+    /// The rival that has landed in its place.
+    pub(super) lost_to: Option<String>,
 }
 
 /// Whether it stays or goes, and why.
@@ -60,6 +62,11 @@ pub(super) fn decide(facts: &Facts, request: &CleanupRequest) -> Decision {
     };
     match &facts.history {
         History::Merged(how) => remove(Merged, how, false),
+        History::NoCommitsYet | History::Unmerged(_) if let Some(winner) = &facts.lost_to => remove(
+            CleanupCode::Rival,
+            &format!("its rival {winner} has landed"),
+            facts.history != History::NoCommitsYet,
+        ),
         History::Missing | History::NoCommitsYet if facts.is_half_made => {
             remove(HalfMade, "half made, by a command that was interrupted", false)
         }
@@ -92,7 +99,7 @@ mod tests {
             let [veto, branch_veto, is_boops, owns, is_half_made, is_current, all_branches, force, takes_unused] = bits;
             let reason = |is_set: bool| is_set.then(|| CleanupCode::Locked.because("no"));
             let history = unmerged(1, &"main");
-            let facts = Facts { veto: reason(veto), branch_veto: reason(branch_veto), is_boops, owns_branch: owns && is_boops, is_half_made, is_current, history };
+            let facts = Facts { veto: reason(veto), branch_veto: reason(branch_veto), is_boops, owns_branch: owns && is_boops, is_half_made, is_current, history, lost_to: None };
             let request = CleanupRequest { names: Vec::new(), into: None, all_branches, force, takes_unused, dry_run: false, entry: EntryId::random() };
             let decision = decide(&facts, &request);
             if force && is_boops && !veto && !branch_veto {

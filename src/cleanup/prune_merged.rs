@@ -7,9 +7,11 @@ use super::report::{Cleaned, CleanupCode, CleanupRequest, Item, Reason};
 use super::{inspect, survey};
 use crate::config::{Hook, TrustScope};
 use crate::error::Result;
+use crate::reporter::Reporter;
 use crate::trash::removal::{PendingRemoval, Removable};
 use crate::trash::{expire, move_in, sweeper};
 use crate::workspace::Workspace;
+use crate::worktree::checkpoints::Saver;
 use crate::worktree::runner::Runner;
 use crate::worktree::{hooks, info_exclude, side_effects};
 use crate::{files, worker};
@@ -93,7 +95,12 @@ pub(crate) fn clean_by(
 /// Those of `group` that pass a last look, with their hook run and their processes ended.
 fn prepare(workspace: &Workspace, request: &CleanupRequest, group: Vec<Chosen>, report: &mut Cleaned) -> Vec<Chosen> {
     let look_at_all = |mut group: Vec<Chosen>, report: &mut Cleaned| {
-        let look = |chosen: &mut Chosen| inspect::last_look(workspace, request, &mut chosen.removal);
+        // A rival that has lost goes with whatever it has left uncommitted, which the trash keeps.
+        let forced = CleanupRequest { force: true, ..request.clone() };
+        let look = |chosen: &mut Chosen| {
+            let request = if chosen.reason.code == CleanupCode::Rival { &forced } else { request };
+            inspect::last_look(workspace, request, &mut chosen.removal)
+        };
         let results = group.par_iter_mut().with_max_len(1).map(look).collect();
         keep_failed(group, results, report)
     };
@@ -146,6 +153,14 @@ fn run_pre_remove(workspace: &Workspace, removable: &Removable) -> Result<()> {
     }
 }
 
+/// So that `diff` can show it later. The trash keeps the files themselves, so a failure loses nothing.
+fn save_uncommitted(workspace: &Workspace, removal: &PendingRemoval) {
+    if let Some(record) = removal.removable.record.as_ref().filter(|_| !removal.contents.uncommitted.is_empty()) {
+        let quiet = workspace.repo.for_part(&Reporter::silent(), &workspace.cancel);
+        let _ = Saver::new(&quiet, record).save();
+    }
+}
+
 /// Moves a group that has passed its last look to the trash.
 pub(crate) fn remove(
     workspace: &Workspace,
@@ -158,6 +173,7 @@ pub(crate) fn remove(
         return Ok(());
     }
     let add_keep_commit = |Chosen { removal, .. }: &mut Chosen| {
+        save_uncommitted(workspace, removal);
         removal.keep_commit = move_in::keep_commit(workspace, removal)?;
         Ok(())
     };

@@ -51,6 +51,8 @@ pub(crate) enum CleanupCode {
     /// Only its worktree went, which had no changes. Its branch stays.
     Clean,
     Forced,
+    /// Another worktree with the same task has landed.
+    Rival,
     Unmerged,
     BranchGone,
     /// It has work that no commit of its branch has.

@@ -16,6 +16,7 @@ use crate::store::{CreationStage, Record};
 use crate::trash::removal::Removable;
 use crate::workspace::Workspace;
 use crate::worktree::ownership;
+use crate::worktree::relations::Relations;
 use crate::{files, worker};
 
 struct RepoFacts {
@@ -79,6 +80,11 @@ fn end_lost_containers(workspace: &Workspace, names: &[String]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn winning_rival(workspace: &Workspace, record: &Record) -> Result<Option<String>> {
+    let Some(rivalry) = Relations::of(&workspace.store, record)?.rivals else { return Ok(None) };
+    Ok(rivalry.winner(workspace, &record.target)?.filter(|winner| winner != record.name().as_str()))
 }
 
 impl RepoFacts {
@@ -158,6 +164,7 @@ impl RepoFacts {
                     .checkout
                     .as_ref()
                     .is_some_and(|checkout| checkout.git_dir == workspace.repo.current_git_dir()),
+            lost_to: record.map(|record| winning_rival(workspace, record)).transpose()?.flatten(),
             history,
         })
     }

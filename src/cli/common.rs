@@ -18,7 +18,6 @@ use crate::error::{Context, Error, Kind, Result, bail};
 use crate::files;
 use crate::process::Cancel;
 use crate::reporter::Reporter;
-use crate::store::Name;
 use crate::worker::AgentOptions;
 
 /// The flags of every verb.
@@ -88,10 +87,6 @@ impl Common {
         }
         Ok(files::resolve(&directory))
     }
-}
-
-pub(super) fn names(words: &[String]) -> Result<Vec<Name>> {
-    words.iter().map(|word| word.parse()).collect()
 }
 
 pub(super) fn duration(text: &str) -> Result<Duration, String> {

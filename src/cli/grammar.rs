@@ -9,7 +9,7 @@ use super::{
     cleanup, config, doctor, ensure_checkout, init, install, land, logs, loop_, resume, run, service, spawn, status,
     stop, task, trust, undo, wait, worktree,
 };
-use super::{revert, rewind};
+use super::{compare, diff, report, revert, rewind, send, sync};
 
 // Not a doc comment, which would take the place of the program's own summary.
 #[derive(Subcommand)]
@@ -21,6 +21,11 @@ pub(super) enum Verb {
     Stop(stop::Args),
     Resume(resume::Args),
     Rewind(rewind::Args),
+    Diff(diff::Args),
+    Send(send::Args),
+    Compare(compare::Args),
+    Sync(sync::Args),
+    Report(report::Args),
     Worktree(worktree::Args),
     Land(land::Args),
     Cleanup(cleanup::Args),

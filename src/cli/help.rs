@@ -5,11 +5,27 @@ use clap::Command;
 use super::output::BOLD;
 
 /// The last group is too long for one screen, and gets only its names.
-pub(super) const GROUPS: [(&str, &[&str]); 4] = [
+pub(super) const GROUPS: [(&str, &[&str]); 5] = [
     ("Start work", &["spawn", "run", "loop", "worktree"]),
-    ("Follow it", &["status", "logs", "wait", "stop", "resume", "rewind", "task"]),
-    ("Finish it", &["land", "cleanup", "undo", "revert"]),
-    ("Set up", &["init", "config", "trust", "doctor", "install", "ensure-checkout", "service"]),
+    ("Follow it", &["status", "logs", "diff", "wait", "report"]),
+    ("Steer it", &["send", "stop", "resume", "sync"]),
+    ("Finish it", &["land", "cleanup", "undo"]),
+    (
+        "More",
+        &[
+            "compare",
+            "rewind",
+            "revert",
+            "task",
+            "init",
+            "config",
+            "trust",
+            "doctor",
+            "install",
+            "ensure-checkout",
+            "service",
+        ],
+    ),
 ];
 
 pub(super) fn about(command: &Command) -> String {
@@ -29,7 +45,8 @@ pub(super) fn with_overview(command: Command) -> Command {
                 .map(|verb| format!("  {:<10}{}\n", verb.get_name(), about(verb))),
         );
     }
-    page += &format!("{BOLD}{last}{BOLD:#}\n  {}\n\n", names.join(", "));
+    let lines: Vec<_> = names.chunks(7).map(|names| names.join(" ")).collect();
+    page += &format!("{BOLD}{last:<12}{BOLD:#}{}\n", lines.join(&format!("\n{:12}", "")));
     page += "`git boop VERB -h` lists its flags. `git boop install` adds the man pages.\n";
     command.override_help(page)
 }

@@ -1,5 +1,6 @@
 //! `git boop land`.
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 
@@ -144,9 +145,14 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     };
     let report = land::land(&call, &request)?;
     let results = &report.results;
-    if !results.passed_over.is_empty() {
-        let described: Vec<_> = results.passed_over.iter().map(|one| format!("{} ({})", one.name, one.state)).collect();
+    let (rivals, unfinished): (Vec<_>, Vec<_>) = results.passed_over.iter().partition(|one| one.rival_of.is_some());
+    if !unfinished.is_empty() {
+        let described: Vec<_> = unfinished.iter().map(|one| format!("{} ({})", one.name, one.state)).collect();
         call.reporter.progress(format!("skipped, as not done: {}", described.join(", ")));
+    }
+    for shared in rivals.iter().filter_map(|one| one.rival_of.as_ref()).collect::<BTreeSet<_>>() {
+        let names = text::list(rivals.iter().filter(|one| one.rival_of.as_ref() == Some(shared)).map(|one| &one.name));
+        call.reporter.progress(format!("skipped, as rivals: {names}; `git boop compare {shared}` shows which to land"));
     }
     let mut answer =
         Answer::new(&report, render(results, Outcome::to_string)).exiting(exit(results)).unless_quiet(common);

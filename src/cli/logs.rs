@@ -10,7 +10,7 @@ use crate::verbs::logs::{self, LogsRequest};
 /// Show what a worker has printed
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The worktree
+    /// A worktree, also one that has landed or is in the trash
     name: String,
     /// Go on until the worker ends
     #[arg(short, long, conflicts_with = "json")]
@@ -21,7 +21,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let request = LogsRequest { name: args.name.parse()?, follow: args.follow, raw: args.raw };
+    let request = LogsRequest { name: args.name, follow: args.follow, raw: args.raw };
     let mut stdout = BufWriter::new(io::stdout().lock());
     let out: Option<&mut dyn Write> = if common.json { None } else { Some(&mut stdout) };
     Ok(Answer::new(&logs::logs(&common.call()?, &request, out)?, ""))

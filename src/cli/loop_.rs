@@ -85,5 +85,5 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         call.reporter.progress(format!("this was a dry run, with {ready} ready now; --run starts the work"));
         return Ok(tasks::listing(&outcome));
     }
-    Ok(tasks::summary(&call, outcome, TaskSource::Tracker).unless_quiet(common))
+    Ok(tasks::summary(&call, outcome, TaskSource::Tracker, &request.options).unless_quiet(common))
 }

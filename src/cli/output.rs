@@ -34,16 +34,6 @@ pub(super) fn bytes(count: u64) -> String {
     format!("{amount:.*} {}", usize::from(amount < 10.0 && units[0] != "KiB"), units[0])
 }
 
-/// In its two largest units, such as `3m07s` or `2d04h`.
-pub(super) fn span(duration: jiff::SignedDuration) -> String {
-    match duration.as_secs().max(0) {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
-        seconds @ ..86400 => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
-        seconds => format!("{}d{:02}h", seconds / 86400, seconds / 3600 % 24),
-    }
-}
-
 /// Sets up what holds for the whole process: colour, and the diagnostics of `-v`.
 pub(super) fn start(color: clap::ColorChoice, verbose: bool) {
     match color {

@@ -13,7 +13,7 @@ use super::{
     cleanup, complete, config, doctor, ensure_checkout, external, help, init, install, land, logs, loop_, resume, run,
     service, spawn, status, stop, task, trust, undo, wait, worktree,
 };
-use super::{revert, rewind};
+use super::{compare, diff, report, revert, rewind, send, sync};
 use crate::error::Result;
 
 impl Verbs for Verb {
@@ -26,6 +26,11 @@ impl Verbs for Verb {
             Verb::Stop(args) => stop::run(args, common),
             Verb::Resume(args) => resume::run(args, common),
             Verb::Rewind(args) => rewind::run(args, common),
+            Verb::Diff(args) => diff::run(args, common),
+            Verb::Send(args) => send::run(args, common),
+            Verb::Compare(args) => compare::run(args, common),
+            Verb::Sync(args) => sync::run(args, common),
+            Verb::Report(args) => report::run(args, common),
             Verb::Worktree(args) => worktree::run(args, common),
             Verb::Land(args) => land::run(args, common),
             Verb::Cleanup(args) => cleanup::run(args, common),
@@ -50,7 +55,11 @@ impl Verbs for Verb {
     }
 
     fn has_unparsed_json_flag(&self) -> bool {
-        matches!(self, Verb::External(words) if words.contains(&"--json".into()))
+        match self {
+            Verb::External(words) => words.contains(&"--json".into()),
+            Verb::Diff(args) => args.has_json_flag(),
+            _ => false,
+        }
     }
 }
 

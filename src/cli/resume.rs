@@ -28,7 +28,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let request = ResumeRequest {
-        name: args.name.parse()?,
+        name: args.name,
         message: args.message.unwrap_or_default(),
         agent: args.agent.options(),
         fresh: args.fresh,

@@ -4,12 +4,12 @@ use jiff::Timestamp;
 
 use super::answer::Answer;
 use super::common::{Common, DryRun};
-use super::output::{self, BOLD, UNSURE};
+use super::output::{BOLD, UNSURE};
 use super::table::{Table, cell, styled};
 use crate::error::Result;
+use crate::store::CheckpointId;
 use crate::text;
 use crate::verbs::rewind::{self, CheckpointList, CheckpointReport, RewindReport, RewindRequest};
-use crate::worktree::checkpoints::CheckpointId;
 
 /// Put a worktree back to a checkpoint of its worker's
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let (call, name) = (common.call()?, args.name.parse()?);
+    let (call, name) = (common.call()?, args.name);
     if args.list {
         let list = rewind::list(&call, &name)?;
         if list.checkpoints.is_empty() {
@@ -52,7 +52,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
 }
 
 fn age(checkpoint: &CheckpointReport) -> String {
-    format!("{} ago", output::span(Timestamp::now().duration_since(checkpoint.time)))
+    format!("{} ago", text::span(Timestamp::now().duration_since(checkpoint.time)))
 }
 
 fn table(list: &CheckpointList) -> String {

@@ -33,7 +33,9 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let (call, given) = (common.call()?, text::quote(request.folder.display()));
     let outcome = verbs::tasks::run(&call, &request)?;
     match (request.from_spec.is_some(), request.options.dry_run) {
-        (false, false) => return Ok(tasks::summary(&call, outcome, TaskSource::Folder).unless_quiet(common)),
+        (false, false) => {
+            return Ok(tasks::summary(&call, outcome, TaskSource::Folder, &request.options).unless_quiet(common));
+        }
         (false, true) => {}
         (true, true) => call.reporter.hint(format!("would have the agent write task files in {given}")),
         (true, false) => {

@@ -14,7 +14,7 @@ use crate::verbs::spawn;
 /// Give each task a worktree, a branch, ports and a worker
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// NAME:OFFSET:TASK, as in w1:0:task.md; OFFSET may be empty, and a task file alone is named after itself
+    /// A task file, such as fix-login.md, which names the worktree; or NAME:OFFSET:TASK, as in w1:0:task.md
     #[arg(value_name = "SPEC")]
     specs: Vec<String>,
     /// The task as text, for a spec that is only a name
@@ -24,6 +24,12 @@ pub(super) struct Args {
     agent: AgentFlags,
     #[command(flatten)]
     base: BaseFlags,
+    /// Start when this worker is done, on top of its work; may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "base")]
+    after: Vec<String>,
+    /// Make N rivals at each task, NAME-1 to NAME-N, for `compare`; --agent A,B makes one for each agent
+    #[arg(long, value_name = "N", default_value = "1", hide_default_value = true)]
+    count: NonZeroUsize,
     /// Have the agent write a short plan before it starts
     #[arg(long)]
     plan_first: bool,
@@ -54,6 +60,8 @@ pub(super) fn run(mut args: Args, common: &Common) -> Result<Answer> {
         inline_task: args.message,
         agent: args.agent.options(),
         base: args.base.options(),
+        after: args.after,
+        count: args.count,
         plan_first,
         jobs: args.jobs,
         wait: args.wait,

@@ -1,7 +1,7 @@
 //! `git boop stop`.
 
 use super::answer::Answer;
-use super::common::{self, Common, DryRun};
+use super::common::{Common, DryRun};
 use super::worktrees;
 use crate::error::Result;
 use crate::verbs::workers::{self, StopRequest};
@@ -20,7 +20,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let request = StopRequest { names: common::names(&args.names)?, dry_run: args.dry_run.dry_run };
+    let request = StopRequest { names: args.names, dry_run: args.dry_run.dry_run };
     let report = workers::stop(&common.call()?, &request)?;
     Ok(Answer::new(&report, worktrees::endings(&report)).unless_quiet(common))
 }

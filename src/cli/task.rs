@@ -46,7 +46,7 @@ struct Which {
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let call = common.call()?;
     let (edit, which) = match args.action {
-        Action::List { folder } => return Ok(tasks::listing(&verbs::tasks::list(&call, folder.as_deref())?)),
+        Action::List { folder } => return Ok(tasks::whole_listing(&verbs::tasks::list(&call, folder.as_deref())?)),
         Action::Cancel(which) => (Edit::Cancel, which),
         Action::Retry(which) => (Edit::Retry, which),
     };

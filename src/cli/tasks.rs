@@ -13,6 +13,7 @@ use super::worktrees;
 use crate::call::Call;
 use crate::config::Dollars;
 use crate::error::Result;
+use crate::land::LandCode;
 use crate::schedule::{RunOutcome, ScheduleOptions, TaskReport};
 use crate::store::TaskState;
 use crate::text;
@@ -74,21 +75,28 @@ fn style(task: &TaskReport) -> Style {
 }
 
 pub(super) fn listing(outcome: &RunOutcome) -> Answer {
-    let mut table = Table::default();
-    for task in &outcome.tasks {
-        let time = task
-            .total_seconds
-            .map(|seconds| output::span(jiff::SignedDuration::from_secs(seconds)))
-            .unwrap_or_default();
-        table.row([
+    Answer::new(outcome, table(outcome.tasks.iter(), |_| None))
+}
+
+/// Like [`listing`], with the total.
+pub(super) fn whole_listing(outcome: &RunOutcome) -> Answer {
+    let total = if outcome.tasks.is_empty() { String::new() } else { outcome.tally("landed") + "\n" };
+    listing(outcome).with_more_text(&total)
+}
+
+fn table<'a>(tasks: impl Iterator<Item = &'a TaskReport>, next_step: impl Fn(&TaskReport) -> Option<String>) -> String {
+    let mut table = Table::with_headings(&["TASK", "STATE", "TIME", "COST", "REASON"]);
+    for task in tasks {
+        let cells = [
             styled(BOLD, &task.id),
             styled(style(task), task.state),
-            cell(time),
+            cell(worktrees::seconds(task.total_seconds)),
             cell(worktrees::cost(task.total_cost)),
             cell(worktrees::first_line(task.reason.as_ref())),
-        ]);
+        ];
+        table.row_with_details(cells, next_step(task).map(|step| output::indented(&step, "  ")).unwrap_or_default());
     }
-    Answer::new(outcome, table.render())
+    table.render()
 }
 
 /// The tasks in waves: each can start once those of earlier waves that it needs have landed.
@@ -111,7 +119,7 @@ pub(super) enum TaskSource {
     Tracker,
 }
 
-fn next_step(task: &TaskReport, source: TaskSource) -> Option<String> {
+fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -> Option<String> {
     let (name, id) = (task.worktree.as_ref()?, text::quote(&task.id));
     Some(match task.state {
         TaskState::Failed | TaskState::Blocked if source == TaskSource::Tracker => {
@@ -120,10 +128,14 @@ fn next_step(task: &TaskReport, source: TaskSource) -> Option<String> {
             )
         }
         TaskState::Failed => format!("`git boop logs {name}` shows what happened; the next run starts {id} afresh"),
-        TaskState::Blocked => format!("`git boop resume {name} -m TEXT` answers {id}; then run again"),
+        TaskState::Blocked => format!("`git boop send {name} TEXT` answers {id}; then run again"),
         _ if let Some(hint) = &task.hint => format!("{id} is not at fault: {hint}; then run again"),
+        _ if task.code == Some(LandCode::TargetBroken) => "make the target pass its check; then run again".to_owned(),
         TaskState::Conflict | TaskState::VerifyFailed => {
-            format!("`git boop land {name} --verify-only` shows how to fix {id}; then run again, or run with --fix")
+            let is_fixable =
+                matches!(task.code, Some(LandCode::Conflict | LandCode::CheckFailed | LandCode::CommitRejected));
+            let or_fix = if is_fixable && options.land.fix_rounds == 0 { ", or run with --fix" } else { "" };
+            format!("`git boop land {name} --verify-only` shows how to fix {id}; then run again{or_fix}")
         }
         TaskState::InReview => format!(
             "`git boop land {name} --verify-only` shows what {id} changes; land it with --approve, then run again"
@@ -132,23 +144,12 @@ fn next_step(task: &TaskReport, source: TaskSource) -> Option<String> {
     })
 }
 
-pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource) -> Answer {
+/// The short form of `report`: what needs a person first, each with its next command.
+pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource, options: &ScheduleOptions) -> Answer {
     let tasks = &outcome.tasks;
-    let wanted = tasks.iter().filter(|task| task.state != TaskState::Cancelled).count();
-    let finished = tasks.iter().filter(|task| task.state.is_success()).count();
-    let cost = tasks
-        .iter()
-        .filter_map(|task| task.total_cost)
-        .reduce(|sum, cost| sum + cost)
-        .map(|cost| format!(", for ${cost:.2}"))
-        .unwrap_or_default();
     let lands = source == TaskSource::Folder || tasks.iter().any(|task| task.state == TaskState::Landed);
     let verb = if lands { "landed" } else { "done" };
-    let total = if tasks.is_empty() {
-        "no task is ready\n".to_owned()
-    } else {
-        format!("{finished} of {wanted} {verb}{cost}\n")
-    };
+    let total = if tasks.is_empty() { "no task is ready\n".to_owned() } else { outcome.tally(verb) + "\n" };
 
     let running: Vec<_> = tasks
         .iter()
@@ -167,18 +168,18 @@ pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource) -> A
         call.reporter
             .progress(format!("no more tasks were started, because {why}; run the same command again to continue"));
     }
-    // One example for each way of being held up.
-    let mut shown = Vec::new();
-    for (state, step) in tasks.iter().filter_map(|task| Some(((task.state, &task.hint), next_step(task, source)?))) {
-        if !shown.contains(&state) {
-            shown.push(state);
-            call.reporter.hint(step);
-        }
+    if lands && tasks.iter().any(|task| task.state == TaskState::Landed) {
+        call.reporter.hint("`git boop report` has the commits, the sizes and each agent's last words");
     }
+    let mut in_order = Vec::from_iter(tasks);
+    in_order.sort_by_key(|task| {
+        (task.state.satisfies() && !task.changed, matches!(task.state, TaskState::Pending | TaskState::Skipped))
+    });
+    let text = table(in_order.into_iter(), |task| next_step(task, source, options)) + &total;
     let exit = match (outcome.was_interrupted, outcome.needs_a_person()) {
         (true, _) => Exit::Interrupted,
         (false, true) => Exit::NeedsPerson,
         (false, false) => Exit::Done,
     };
-    listing(&outcome).with_more_text(&total).exiting(exit).with_errors(outcome.failure)
+    Answer::new(&outcome, text).exiting(exit).with_errors(outcome.failure)
 }

@@ -14,7 +14,7 @@ use crate::text;
 use crate::undo::UndoRequest;
 use crate::verbs::undo::{self, UndoList, UndoReport};
 
-/// Reverse a removal or a landing
+/// Reverse a removal, a landing or a sync
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// One command's entry, or one worktree or branch in it; by default the last entry
@@ -98,6 +98,6 @@ fn when(time: Timestamp) -> String {
     format!(
         "{} ({} ago)",
         time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M"),
-        output::span(Timestamp::now().duration_since(time))
+        text::span(Timestamp::now().duration_since(time))
     )
 }

@@ -25,7 +25,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let until = if args.any { Until::Any } else { Until::All };
-    let request = WaitRequest { names: common::names(&args.names)?, until, timeout: args.timeout };
+    let request = WaitRequest { names: args.names, until, timeout: args.timeout };
     let call = common.call()?;
     Ok(worktrees::workers_answer(&call, &workers::wait(&call, &request)?).unless_quiet(common))
 }

@@ -7,6 +7,7 @@ use super::common::{self, BaseFlags, Common, DryRun};
 use super::{cleanup, worktrees};
 use crate::cleanup::CleanupRequest;
 use crate::error::{Result, bail};
+use crate::store::Name;
 use crate::verbs;
 use crate::verbs::worktree::{self, ExecRequest, WarmRequest};
 use crate::verbs::worktree_report::Worktrees;
@@ -24,7 +25,7 @@ pub(super) struct Args {
 enum Action {
     /// Make a worktree that is ready to work in, or reuse it, and print its path
     Add {
-        /// Letters, digits, '.', '_' and '-'
+        /// Letters, digits, '.', '_' and '-'; feat/login gives feat-login, on that branch
         name: String,
         /// Use this branch, new or existing, instead of one named by worktree.branch
         #[arg(long, value_name = "BRANCH")]
@@ -89,18 +90,21 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let call = common.call()?;
     match args.action {
         Action::Add { name, branch, base, at, offset, require_clean, dry_run: DryRun { dry_run } } => {
+            let (word, name) = (name.clone(), Name::from_word(&name)?);
+            let branch = branch.or(word.contains('/').then_some(word));
             let (offset, branch) = (common::parse_if_given(offset)?, common::parse_if_given(branch)?);
-            let request =
-                AddRequest { name: name.parse()?, offset, branch, at, require_clean, base: base.options(), dry_run };
+            let request = AddRequest { name, offset, branch, at, require_clean, base: base.options(), dry_run };
             Ok(only_paths(&worktree::add(&call, &request)?))
         }
         Action::List => {
             let report = worktree::list(&call)?;
             Ok(Answer::new(&report, worktrees::places(&call, &report)))
         }
-        Action::Path { name } => Ok(only_paths(&worktree::path(&call, &name.parse()?)?)),
+        Action::Path { name } => {
+            worktree::path(&call, &name).map(|report| Answer::new(&report, format!("{}\n", report.path)))
+        }
         Action::Exec { name, mut command, .. } => {
-            let (name, program) = (common::parse_if_given(name)?, command.remove(0));
+            let program = command.remove(0);
             let request = ExecRequest { name, program, arguments: command, spares_stdout: common.json };
             if request.name.is_some() && !common.json {
                 let (mut command, _visit) = worktree::exec_command(&call, &request)?;

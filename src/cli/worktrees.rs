@@ -7,6 +7,7 @@ use super::answer::{Answer, Exit};
 use super::output::{self, BAD, BOLD, BUSY, DIM, GOOD, UNSURE};
 use super::table::{Cell, Table, cell, styled};
 use crate::call::Call;
+use crate::git::LineCounts;
 use crate::store::{Phase, State};
 use crate::text::{self, ShownPath};
 use crate::verbs::workers::{WaitOutcome, WorkersReport};
@@ -38,17 +39,32 @@ pub(super) fn name_and_state(worktree: &WorktreeReport) -> [Cell; 2] {
 
 /// How long its workers have been at work.
 pub(super) fn time(worktree: &WorktreeReport) -> String {
-    worktree.total_seconds.map(|seconds| output::span(SignedDuration::from_secs(seconds))).unwrap_or_default()
+    seconds(worktree.total_seconds)
 }
 
 /// Its cost, or else its tokens.
 pub(super) fn spent(worktree: &WorktreeReport) -> String {
+    cost_or_tokens(worktree.total_cost, worktree.tokens)
+}
+
+pub(super) fn seconds(seconds: Option<i64>) -> String {
+    seconds.map(|seconds| text::span(SignedDuration::from_secs(seconds))).unwrap_or_default()
+}
+
+pub(super) fn lines(lines: Option<LineCounts>) -> String {
+    lines
+        .filter(|lines| lines.added + lines.removed > 0)
+        .map(|it| format!("+{} -{}", it.added, it.removed))
+        .unwrap_or_default()
+}
+
+pub(super) fn cost_or_tokens(dollars: Option<f64>, tokens: Option<u64>) -> String {
     // A model whose price the agent does not know costs it nothing.
-    match worktree.tokens.filter(|tokens| *tokens > 0 && worktree.total_cost.is_none_or(|cost| cost == 0.0)) {
+    match tokens.filter(|tokens| *tokens > 0 && dollars.is_none_or(|cost| cost == 0.0)) {
         Some(tokens @ 1_000_000..) => format!("{:.1}M tok", tokens as f64 / 1e6),
         Some(tokens @ 1000..) => format!("{}k tok", tokens / 1000),
         Some(tokens) => format!("{tokens} tok"),
-        None => cost(worktree.total_cost),
+        None => cost(dollars),
     }
 }
 

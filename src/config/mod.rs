@@ -277,16 +277,16 @@ impl Config {
         if keys.is_empty() {
             return Ok(());
         }
-        let described = keys.iter().map(|change| match (&change.approved, &change.now) {
-            (None, _) => change.key.clone(),
-            (_, None) => format!("{} (removed)", change.key),
-            _ => format!("{} (changed)", change.key),
-        });
-        let message = format!(
-            "{} has settings that you have not trusted: {}",
-            self.project_file.display(),
-            text::list(described)
-        );
+        let (gone, others): (Vec<_>, Vec<_>) = keys.into_iter().partition(|change| change.now.is_none());
+        let described = |change: &trust::SettingChange| {
+            format!("{}{}", change.key, if change.approved.is_some() { " (changed)" } else { "" })
+        };
+        let faults = [
+            ("has settings that you have not trusted", text::list(others.into_iter().map(described))),
+            ("has lost settings that you had trusted", text::list(gone.iter().map(|change| &change.key))),
+        ];
+        let faults = faults.iter().filter(|(_, keys)| !keys.is_empty()).map(|(fault, keys)| format!("{fault}: {keys}"));
+        let message = format!("{} {}", self.project_file.display(), faults.collect::<Vec<_>>().join("; and "));
         bail!(
             Kind::Untrusted
                 .because(message)

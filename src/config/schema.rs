@@ -190,6 +190,7 @@ pub(crate) enum Hook {
     PostWorker,
     PostLand,
     PreRemove,
+    Notify,
 }
 
 crate::text::display_as_serialized!(Strategy, Hook);
@@ -203,6 +204,8 @@ pub(crate) struct Hooks {
     post_worker: String,
     post_land: String,
     pre_remove: String,
+    /// When something needs a person, and when a run ends.
+    notify: String,
 }
 
 impl Hooks {
@@ -213,6 +216,7 @@ impl Hooks {
             Hook::PostWorker => &self.post_worker,
             Hook::PostLand => &self.post_land,
             Hook::PreRemove => &self.pre_remove,
+            Hook::Notify => &self.notify,
         };
         Some(line.as_str()).filter(|line| !line.trim().is_empty())
     }

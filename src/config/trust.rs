@@ -33,10 +33,19 @@ impl TrustScope {
     pub(super) fn covers(self, key: &str) -> bool {
         let prefixes: &[&str] = match self {
             TrustScope::Worktree => &["ports", "env.", "worktree.", "hooks.pre-spawn", "hooks.setup"],
-            TrustScope::Worker => {
-                &["agent.", "agents.", "sandboxes.", "plan.", "land.verify", "hooks.setup", "hooks.post-worker"]
+            TrustScope::Worker => &[
+                "agent.",
+                "agents.",
+                "sandboxes.",
+                "plan.",
+                "land.verify",
+                "hooks.setup",
+                "hooks.post-worker",
+                "hooks.notify",
+            ],
+            TrustScope::Land => {
+                &["land.verify", "land.guard", "land.resolve.", "land.sandbox", "hooks.post-land", "hooks.notify"]
             }
-            TrustScope::Land => &["land.verify", "land.guard", "land.resolve.", "land.sandbox", "hooks.post-land"],
             TrustScope::Shell => &["land.sandbox"],
             TrustScope::Sandbox => &["agent.sandbox", "agent.image", "agent.pass-env", "sandboxes."],
             TrustScope::Remove => &["hooks.pre-remove"],

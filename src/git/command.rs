@@ -177,6 +177,12 @@ impl Git {
         process::start(self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))
     }
 
+    /// For a caller that gives it a terminal or a pager.
+    pub(super) fn into_command(self) -> Command {
+        self.trace();
+        self.command
+    }
+
     fn verb(&self) -> String {
         let mut words = self.command.get_args().map(OsStr::to_string_lossy);
         words.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default().into_owned()

@@ -43,6 +43,7 @@ mod transaction;
 mod tree_merge;
 mod trees;
 mod url;
+mod users_diff;
 mod worktree_merge;
 mod writing;
 
@@ -74,6 +75,7 @@ pub(crate) use submodules::ExistingSubmodule;
 pub(crate) use switch::{BranchMove, MoveResult};
 pub(crate) use trees::{EntryChange, TreeEntry};
 pub(crate) use url::{hide_passwords, repository_identity};
+pub(crate) use users_diff::DiffArguments;
 pub(crate) use worktree_merge::FIX_IN_REFLOG;
 
 use crate::error::Result;

@@ -18,7 +18,7 @@ use crate::files::sync;
 pub(crate) struct SavedWork {
     pub(crate) head: Oid,
     /// With the index as its tree.
-    staged: Oid,
+    pub(crate) staged: Oid,
     /// With the files as its tree.
     pub(crate) snapshot: Oid,
 }
@@ -63,10 +63,8 @@ impl<'a> Capture<'a> {
         git.args(["pack-objects", "--revs", "--stdout", "--quiet"]).input(format!("{tip}\n^{known}\n"))
     }
 
-    /// Opens the `pack` of `wanted`, and gives the files that putting it back would change, and those in its way.
-    pub(crate) fn compare(&self, wanted: SavedWork, pack: &Path) -> Result<(Vec<Change>, Vec<PathBuf>)> {
-        let git = self.store.inside(self.store.repo.git()).args(["unpack-objects", "-q"]);
-        git.holding(File::open(pack).at("read", pack)?).run()?;
+    /// The files that putting `wanted` in place would change, and those that are in its way.
+    pub(crate) fn compare(&self, wanted: SavedWork) -> Result<(Vec<Change>, Vec<PathBuf>)> {
         let changes = self.store.changes(&[(self.work.snapshot, wanted.snapshot)])?.concat();
         let mut in_the_way = self.checkout.hidden_edits()?;
         in_the_way.retain(|path| changes.iter().any(|change| change.path == *path));
@@ -80,6 +78,7 @@ impl<'a> Capture<'a> {
         // Only the commits and the staged files belong in the repository.
         let pack = self.pack_objects(wanted.staged, present.head).run()?;
         repo.git().args(DURABLY).args(["unpack-objects", "-q"]).input(pack).run()?;
+        repo.sync_objects(&[wanted.head], &[present.head])?;
         repo.writing(BranchMove::scope(branch, Some(self.checkout)), || {
             // read-tree takes a new timestamp for an edit, and refuses to replace an edited file.
             self.index.git().args(["update-index", "-q", "--refresh"]).attempt()?;
@@ -90,9 +89,19 @@ impl<'a> Capture<'a> {
                 .args(trees)
                 .run()?;
             sync::files(&Vec::from_iter(changes.iter().map(|change| self.checkout.path.join(&change.path))))?;
-            crate::crash::point("rewind-files-updated");
+            crate::crash::point("move-files-updated");
             self.checkout.git().args(DURABLY).args(["reset", "--quiet", &wanted.staged.to_string(), "--", ":/"]).run()
         })?;
-        repo.edit_refs(&[RefEdit::Move { name: branch.to_ref(), old: present.head, new: wanted.head }], reason)
+        repo.edit_refs(&[RefEdit::Move { name: branch.to_ref(), old: present.head, new: wanted.head }], reason)?;
+        repo.sync_refs(&[branch.to_ref()])?;
+        // Left where they were, the next `git add -A` would take their update back.
+        repo.update_submodules_from(self.checkout, present.head)
+    }
+}
+
+impl ScratchStore<'_> {
+    pub(crate) fn unpack(&self, pack: &Path) -> Result<()> {
+        let git = self.inside(self.repo.git()).args(["unpack-objects", "-q"]);
+        git.holding(File::open(pack).at("read", pack)?).run().map(drop)
     }
 }

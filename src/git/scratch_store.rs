@@ -1,6 +1,5 @@
 //! Snapshots and merges that leave nothing in the repository and take none of its locks.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
@@ -63,12 +62,23 @@ impl<'a> ScratchStore<'a> {
 
     /// A commit on top of `head` with the checkout's uncommitted work, and its tree.
     pub(crate) fn snapshot(&self, checkout: &Checkout, head: Oid, changes: &Changes) -> Result<(Oid, Oid)> {
-        let is_left_out =
-            |found: fs::Metadata| !(found.is_file() || found.is_symlink()) || found.len() > MAX_FILE_BYTES;
-        let paths =
-            changes.uncommitted().filter(|path| !checkout.path.join(path).symlink_metadata().is_ok_and(is_left_out));
+        self.snapshot_up_to(MAX_FILE_BYTES, checkout, head, changes)
+    }
+
+    /// Like [`ScratchStore::snapshot`], with files of any size.
+    pub(crate) fn whole_snapshot(&self, checkout: &Checkout, head: Oid, changes: &Changes) -> Result<Oid> {
+        self.snapshot_up_to(u64::MAX, checkout, head, changes).map(|(commit, _)| commit)
+    }
+
+    fn snapshot_up_to(&self, bytes: u64, checkout: &Checkout, head: Oid, changes: &Changes) -> Result<(Oid, Oid)> {
+        // A directory is another repository, or stands where a file has been deleted.
+        let is_taken = |path: &Path| match path.symlink_metadata() {
+            Ok(found) if found.is_dir() => !super::is_any_checkout(path),
+            Ok(found) => (found.is_file() || found.is_symlink()) && found.len() <= bytes,
+            Err(_) => true,
+        };
         let index = self.copy_of_index(checkout)?;
-        index.add(paths)?;
+        index.add(changes.uncommitted().filter(|path| is_taken(&checkout.path.join(path))))?;
         index.commit(&[head])
     }
 

@@ -24,6 +24,11 @@ pub(crate) struct EntryChange {
 }
 
 impl TreeEntry {
+    /// As `git update-index -z --index-info` reads it.
+    pub(super) fn index_info(self, path: &std::path::Path) -> Vec<u8> {
+        [format!("{:o} {}\t", self.mode, self.id).as_bytes(), path.as_os_str().as_encoded_bytes(), b"\0"].concat()
+    }
+
     pub(super) fn with_id(self, id: Oid) -> TreeEntry {
         TreeEntry { id, ..self }
     }
@@ -98,8 +103,7 @@ impl Repo {
         // Removals first, as a file may take the place of a directory.
         edits.sort_by_key(|(_, entry)| entry.is_some());
         let line = |(path, entry): &(PathBuf, Option<TreeEntry>)| {
-            let TreeEntry { mode, id } = entry.unwrap_or(TreeEntry { mode: 0, id: commit });
-            [format!("{mode:o} {id}\t").as_bytes(), path.as_os_str().as_encoded_bytes(), b"\0"].concat()
+            entry.unwrap_or(TreeEntry { mode: 0, id: commit }).index_info(path)
         };
         git().args(["read-tree", &commit.to_string()]).run()?;
         git()

@@ -1,9 +1,9 @@
 //! A real merge in a worktree, for an agent to resolve.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Branch, Change, Checkout, LockScope, Oid, RefEdit, Repo};
+use super::{Branch, Change, Checkout, LockScope, Oid, RefEdit, Repo, TreeEntry};
 use crate::error::{Context, Result, bail};
 use crate::files;
 
@@ -93,6 +93,14 @@ impl Repo {
             // git leaves them where they were, and the fixer's `git add -A` would then take their update back.
             self.update_submodules_from(checkout, before)?;
             Ok(conflicts)
+        })
+    }
+
+    /// Resolves a file at which a merge has stopped, in the index and on the disk.
+    pub(crate) fn resolve_as(&self, checkout: &Checkout, file: &Path, entry: TreeEntry) -> Result<()> {
+        self.writing(LockScope::of(&checkout.git_dir), || {
+            checkout.git().args(["update-index", "-z", "--index-info"]).input(entry.index_info(file)).run()?;
+            checkout.git().args(["checkout-index", "--force", "--index", "--"]).arg(file).run().map(drop)
         })
     }
 

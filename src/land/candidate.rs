@@ -8,6 +8,7 @@ use crate::land::request::LandRequest;
 use crate::store::Record;
 use crate::worker;
 use crate::workspace::Workspace;
+use crate::worktree::relations::Dependency;
 
 /// A branch that was asked for.
 #[derive(Debug, Clone)]
@@ -17,9 +18,19 @@ pub(crate) struct Submission {
     pub(crate) branch: Branch,
     pub(crate) target: Branch,
     pub(crate) record: Option<Record>,
+    /// What it builds on, and the target did not have then.
+    pub(crate) after: Vec<Dependency>,
 }
 
 impl Submission {
+    pub(super) fn is(&self, dependency: &Dependency) -> bool {
+        self.record.as_ref().is_some_and(|record| record.worktree.id == dependency.id)
+    }
+
+    pub(super) fn builds_on(&self, other: &Submission) -> bool {
+        self.after.iter().any(|dependency| other.is(dependency))
+    }
+
     pub(crate) fn verdict(&self, outcome: Outcome) -> Verdict {
         Verdict { record: self.record.clone(), ..Verdict::new(&self.name, &self.branch, &self.target, outcome) }
     }
@@ -61,7 +72,7 @@ impl Candidate {
         (fork, tip): (Oid, Oid),
         checkout: Option<Checkout>,
     ) -> Result<Candidate> {
-        let Submission { name, branch, target, record } = submission;
+        let Submission { name, branch, target, record, .. } = submission;
         let entrant = Entrant {
             name: name.clone(),
             branch: branch.clone(),

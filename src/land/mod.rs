@@ -10,18 +10,22 @@
 //! | One command's visit to the queue, and its verdicts | `pass` |
 //! | Handing what failed back to its agent | `fix` |
 //! | All of these in order | `pipeline` |
+//! | The other way round: bringing the target into a worktree | `sync` |
 
 mod candidate;
 pub(crate) mod deliver;
+mod dependencies;
 mod entrant;
 mod evaluate;
 pub(crate) mod fix;
 mod last_verdict;
 mod next_steps;
+mod notices;
 mod pass;
 mod pipeline;
 pub(crate) mod pre_push;
 mod queue;
+pub(crate) mod queue_history;
 mod report;
 mod request;
 pub(crate) mod resolve_rules;
@@ -29,11 +33,13 @@ mod revert;
 mod reverted;
 mod search;
 mod select;
+pub(crate) mod sync;
 
 pub(crate) use evaluate::check::Checker;
 pub(crate) use evaluate::resolver::Resolver;
 pub(crate) use evaluate::{check_log, check_run};
 pub(crate) use last_verdict::LastVerdict;
+pub(crate) use notices::notify_of_rejections;
 pub(crate) use pipeline::land;
 pub(crate) use report::{LandCode, LandResults, Outcome, Verdict};
 pub(crate) use request::{LandMode, LandOptions, LandRequest, Selection, TrustedPasses};

@@ -13,7 +13,7 @@ use super::last_verdict::LastVerdict;
 use super::queue::{self, Served};
 use super::report::{LandCode, LandResults, Outcome, Verdict};
 use super::request::{LandMode, LandRequest};
-use super::{reverted, select};
+use super::{dependencies, queue_history, reverted, select};
 use crate::error::{Context, Kind, Result};
 use crate::git::Branch;
 use crate::store::StateChange;
@@ -36,7 +36,7 @@ pub(super) struct Pass<'a> {
 pub(super) fn through_queue(workspace: &Workspace, request: &LandRequest, tell: Option<Tell>) -> Result<LandResults> {
     let selected = select::select(workspace, request)?;
     let mut pass = Pass::new(workspace, request, tell);
-    let mut waiting = Vec::from_iter(selected.submissions.into_iter().enumerate());
+    let mut waiting = dependencies::in_order(selected.submissions.into_iter().enumerate().collect());
     if request.options.push && waiting.is_empty() {
         pass.submit(&select::default_target(workspace, request)?, Vec::new());
     }
@@ -58,7 +58,9 @@ fn next_wave(request: &LandRequest, waiting: &mut Vec<(usize, Submission)>) -> V
     let (mut wave, mut later) = (Vec::<(usize, Submission)>::new(), Vec::new());
     for (position, mut submission) in waiting.drain(..) {
         let mut earlier = wave.iter().chain(&later).map(|(_, earlier)| earlier);
-        match earlier.find(|earlier| earlier.branch == submission.target || earlier.target == submission.branch) {
+        let is_stacked =
+            |earlier: &Submission| earlier.branch == submission.target || earlier.target == submission.branch;
+        match earlier.find(|earlier| is_stacked(earlier) || submission.builds_on(earlier)) {
             Some(_) if request.moves_targets() => later.push((position, submission)),
             related => {
                 // Nothing moves in a dry run, so the child goes where its parent would take it.
@@ -192,6 +194,8 @@ impl<'a> Pass<'a> {
             }
             if self.request.mode != LandMode::MergeOnly {
                 reporter.warn_once_on_error(LastVerdict::store(store, verdict));
+                let is_checked = self.request.check(&self.workspace.config).is_some();
+                reporter.warn_once_on_error(queue_history::note_verdict(store, verdict, is_checked));
             }
         }
         if let Some(tell) = self.tell.filter(|_| !verdicts.is_empty()) {

@@ -71,6 +71,8 @@ pub(crate) enum LandCode {
     RemoteUnreachable,
     /// A merge or the like is in progress, or has left conflicts, where the target is checked out.
     TargetInUse,
+    /// It builds on the work of another worktree, which the target lacks.
+    DependencyNotLanded,
     /// `revert` has taken its work out of the target.
     Reverted,
     #[serde(other)]
@@ -213,11 +215,13 @@ impl Verdict {
     }
 }
 
-/// A worktree that `--all` left out, as its worker is not done.
+/// A worktree that `--all` left out, as its worker is not done, or as it has rivals.
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct PassedOver {
     pub(crate) name: Name,
     pub(crate) state: State,
+    /// The name that it shares with its rivals, for `compare`.
+    pub(crate) rival_of: Option<Name>,
 }
 
 /// The queue's answers for one request.

@@ -15,8 +15,13 @@ use crate::workspace::Workspace;
 pub(super) fn revert(workspace: &Workspace, request: &LandRequest, word: &str) -> Result<LandResults> {
     let history = History::read(workspace)?;
     let (target, landing) = find(workspace, request, &history, word)?;
-    let submission =
-        Submission { name: landing.name.clone(), branch: landing.branch.clone(), target: target.clone(), record: None };
+    let submission = Submission {
+        name: landing.name.clone(),
+        branch: landing.branch.clone(),
+        target: target.clone(),
+        record: None,
+        after: Vec::new(),
+    };
     // So repeating the command takes out nothing more.
     let reversal = history.reversal_of(target, landing.commit)?;
     let mut pass = Pass::new(workspace, request, None);

@@ -9,10 +9,11 @@ use crate::branch::base::{self, target_tip};
 use crate::branch::resolve::{self, Named};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Head};
-use crate::store::{Record, State};
+use crate::store::{Name, Record, State};
 use crate::text::{self, quote};
 use crate::worker;
 use crate::workspace::Workspace;
+use crate::worktree::relations::{self, Relations};
 
 /// The branches to land, in order.
 pub(crate) struct Selected {
@@ -33,21 +34,24 @@ pub(crate) fn select(workspace: &Workspace, request: &LandRequest) -> Result<Sel
         ));
     }
     let records = worker::observe_all(workspace, &[])?;
-    let of_record = |record: &Record| Submission {
-        name: record.name().to_string(),
-        branch: record.branch.clone(),
-        target: request.into.clone().unwrap_or_else(|| record.target.clone()),
-        record: Some(record.clone()),
+    let of_record = |record: &Record| -> Result<Submission> {
+        Ok(Submission {
+            name: record.name().to_string(),
+            branch: record.branch.clone(),
+            target: request.into.clone().unwrap_or_else(|| record.target.clone()),
+            record: Some(record.clone()),
+            after: Relations::of(&workspace.store, record)?.after.into_iter().filter(|it| it.tip.is_some()).collect(),
+        })
     };
     let of_branch = |branch: Branch| -> Result<Submission> {
         if let Some(record) = records.iter().find(|record| record.branch == branch) {
-            return Ok(of_record(record));
+            return of_record(record);
         }
         let target = default_target(workspace, request)?;
-        Ok(Submission { name: branch.to_string(), branch, target, record: None })
+        Ok(Submission { name: branch.to_string(), branch, target, record: None, after: Vec::new() })
     };
     let named = |word: &String| match resolve::worktree_or_branch(&records, word, |branch| repo.tip(branch))? {
-        Some(Named::Worktree(record)) => Ok(of_record(record)),
+        Some(Named::Worktree(record)) => of_record(record),
         Some(Named::Branch(branch, _)) => of_branch(branch),
         None => bail!(resolve::not_found(word).hint(
             match text::similar(word, records.iter().map(|record| record.name().as_str())) {
@@ -61,12 +65,15 @@ pub(crate) fn select(workspace: &Workspace, request: &LandRequest) -> Result<Sel
         Selection::Named(words) => words.iter().map(named).collect::<Result<_>>()?,
         Selection::Revert(_) => Vec::new(),
         Selection::All => {
-            let (done, others): (Vec<_>, Vec<_>) =
-                records.iter().partition(|record| record.worker.state == State::Done);
-            passed_over.extend(
-                others.iter().map(|record| PassedOver { name: record.name().clone(), state: record.worker.state }),
-            );
-            done.into_iter().map(of_record).collect()
+            let mut done = Vec::new();
+            for record in &records {
+                let (name, state) = (record.name().clone(), record.worker.state);
+                match rivalry(workspace, record)?.filter(|_| state == State::Done) {
+                    None if state == State::Done => done.push(of_record(record)?),
+                    rival_of => passed_over.push(PassedOver { name, state, rival_of }),
+                }
+            }
+            done
         }
         Selection::Current => {
             let worktree_id = repo
@@ -78,7 +85,7 @@ pub(crate) fn select(workspace: &Workspace, request: &LandRequest) -> Result<Sel
                 records.iter().find(|record| Some(&record.worktree.id) == worktree_id.as_ref()),
                 repo.head(repo.current_git_dir())?,
             ) {
-                (Some(record), _) => of_record(record),
+                (Some(record), _) => of_record(record)?,
                 (None, Head::Branch(_)) if worktree_id.is_some() => bail!(
                     Kind::Damaged
                         .because("boop's record of this worktree cannot be read, so its target is unknown")
@@ -103,6 +110,16 @@ pub(crate) fn select(workspace: &Workspace, request: &LandRequest) -> Result<Sel
     let mut seen = HashSet::new();
     submissions.retain(|submission| seen.insert(submission.branch.clone()));
     Ok(Selected { submissions, passed_over })
+}
+
+/// The name of its rivalry, if landing it would be a choice. It is none for the last one left, or for the winner.
+fn rivalry(workspace: &Workspace, record: &Record) -> Result<Option<Name>> {
+    let Some(rivalry) = Relations::of(&workspace.store, record)?.rivals else { return Ok(None) };
+    let is_choice = match rivalry.winner(workspace, &record.target)? {
+        Some(winner) => winner != record.name().as_str(),
+        None => !relations::rivals_of(&workspace.store, record)?.is_empty(),
+    };
+    Ok(is_choice.then_some(rivalry.name))
 }
 
 const NAME_ONE: &str = "name a worktree or a branch, or take every finished worker with --all";

@@ -269,7 +269,7 @@ impl<'a> Attempts<'a> {
         brief: Option<String>,
         start: Oid,
     ) -> Result<Record> {
-        let job = Job { brief, is_new_worktree: self.policy.lands(), ..self.job(task)? };
+        let job = Job { brief, is_watched: true, is_new_worktree: self.policy.lands(), ..self.job(task)? };
         launch::require_untracked_policy_file(self.workspace, &job, start)?;
         if self.policy.work_and_flow.is_some() {
             self.workspace
@@ -286,7 +286,7 @@ impl<'a> Attempts<'a> {
         let (options, task_agent) = (&self.options.agent, task.agent.as_deref());
         let resumption = Resumption { options, task_agent, phase: Phase::Work, fresh: false, dry_run: false };
         let (record, job) = resume::prepare(self.workspace, &claim, resumption)?;
-        launch::launch(self.workspace, &claim, &record, &Job { message: Some(String::new()), ..job })
+        launch::launch(self.workspace, &claim, &record, &Job { message: Some(String::new()), is_watched: true, ..job })
     }
 }
 

@@ -58,6 +58,14 @@ impl RunOutcome {
         RunOutcome { tasks, ..RunOutcome::default() }
     }
 
+    /// Such as `5 of 6 landed, for $1.20`. `verb` is for the tasks that are finished.
+    pub(crate) fn tally(&self, verb: &str) -> String {
+        let wanted = self.tasks.iter().filter(|task| task.state != TaskState::Cancelled).count();
+        let finished = self.tasks.iter().filter(|task| task.state.is_success()).count();
+        let cost = self.tasks.iter().filter_map(|task| task.total_cost).reduce(|sum, cost| sum + cost);
+        format!("{finished} of {wanted} {verb}{}", cost.map(|cost| format!(", for ${cost:.2}")).unwrap_or_default())
+    }
+
     /// Whether any task that is still wanted is unfinished, or was edited after it landed.
     pub(crate) fn needs_a_person(&self) -> bool {
         self.tasks.iter().any(|task| !task.state.satisfies() || task.changed)

@@ -15,11 +15,13 @@ use crate::store::ledger::UncheckedStarts;
 use crate::store::ledger::{Entry, LandedAs};
 use crate::store::{EntryOrder, StepJournal, Store, Worktree, document};
 use crate::trash::undo_journal::UndoJournal;
+use crate::worker::inbox::Message;
 use crate::worker::job::LastJob;
 use crate::worker::supervisor::SharedLimit;
 use crate::worktree::baseline::Baseline;
 use crate::worktree::checkpoints::Checkpoint;
 use crate::worktree::fix_merges::FixMerges;
+use crate::worktree::relations::Relations;
 use crate::worktree::secrets::PassedSecrets;
 use crate::worktree::side_effects::SideEffects;
 use crate::worktree::spare::SpareLabel;
@@ -40,7 +42,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const DOCUMENT_KINDS: [DocumentKind; 24] = [
+const DOCUMENT_KINDS: [DocumentKind; 26] = [
     DocumentKind {
         companions: &["landing.writing"],
         ..alone::<MoveJournal>(
@@ -74,6 +76,8 @@ const DOCUMENT_KINDS: [DocumentKind; 24] = [
     alone::<Checkpoint>("worktrees/*/checkpoints/*.json", "`rewind` no longer offers that checkpoint"),
     alone::<SharedLimit>("limits/*", "the workers that wait for that usage limit try again at once"),
     alone::<PassedSecrets>("worktrees/*/secrets.json", "a passed variable is masked there only in a shell that has it"),
+    alone::<Relations>("worktrees/*/relations.json", "that worktree comes after no other, and has no rivals"),
+    alone::<Message>("worktrees/*/inbox/*", "that message has to be sent again"),
     alone::<Baseline>("worktrees/*/baseline.json", "what setup has changed in that worktree counts as work"),
     alone::<SideEffects>(
         "worktrees/*/side-effects.json",

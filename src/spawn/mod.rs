@@ -1,5 +1,7 @@
 //! `spawn`: a worktree and a detached worker for each spec.
 
+mod after;
+mod rivals;
 mod spec;
 mod start;
 
@@ -10,9 +12,10 @@ use std::path::Path;
 use spec::SpawnSpec;
 use start::PendingStart;
 
-use crate::branch::base::{self, BaseOptions};
+use crate::branch::base::{self, Base, BaseOptions};
 use crate::config::TrustScope;
 use crate::error::{Context, Error, Kind, Result, bail};
+use crate::git::Branch;
 use crate::store::{Claim, CreatedBy, CreationStage, Name, Record, State};
 use crate::worker::choose::{self, TaskChoices};
 use crate::worker::enforceable;
@@ -32,6 +35,10 @@ pub(crate) struct SpawnRequest {
     pub(crate) inline_task: Option<String>,
     pub(crate) agent: AgentOptions,
     pub(crate) base: BaseOptions,
+    /// Worktrees whose workers go first, and whose work it builds on.
+    pub(crate) after: Vec<String>,
+    /// How many rivals each agent is to be at each task.
+    pub(crate) count: NonZeroUsize,
     pub(crate) plan_first: bool,
     /// Workers beyond so many wait as `queued`.
     pub(crate) jobs: Option<NonZeroUsize>,
@@ -57,16 +64,21 @@ enum Action {
 pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spawned> {
     let specs = spec::read_all(workspace, &request.specs, request.inline_task.as_deref())?;
     workspace.config.require_trust(TrustScope::Worktree)?;
+    let agents = rivals::agents(workspace, &request.agent)?;
+    let specs = rivals::multiply(specs, agents.len(), request.count)?;
     let has_tasks = specs.iter().any(|spec| spec.task.is_some());
     let choices = TaskChoices { plan_first: request.plan_first, ..TaskChoices::default() };
-    let job = if has_tasks { choose::job(workspace, &request.agent, choices)? } else { None };
-    if let Some(job) = &job {
-        enforceable::warn_without_check(workspace, job);
-    }
+    let choose = |options| if has_tasks { choose::job(workspace, options, choices) } else { Ok(None) };
+    let by_agent: Vec<Job> = agents.iter().map(choose).filter_map(Result::transpose).collect::<Result<_>>()?;
+    by_agent.iter().for_each(|job| enforceable::warn_without_check(workspace, job));
     let jobs = specs
         .iter()
-        .map(|spec| job.as_ref().map(|job| job_for(workspace, job, spec)).transpose())
+        .map(|spec| by_agent.get(spec.agent).map(|job| job_for(workspace, job, spec)).transpose())
         .collect::<Result<Vec<_>>>()?;
+    let after = after::find(workspace, &request.after, &specs)?;
+    if after.is_empty() {
+        after::warn_of_needs(workspace, &specs);
+    }
 
     let claims = workspace.store.claim_all(specs.iter().map(|spec| &spec.name))?;
     let actions = specs.iter().map(|spec| action_for(workspace, spec)).collect::<Result<Vec<_>>>()?;
@@ -78,13 +90,8 @@ pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spa
             CreatedBy::Spawn,
         )
     };
-    let mut made = make_all(
-        workspace,
-        &claims,
-        request,
-        &new.map(|(spec, _)| worktree_spec(spec)).collect::<Vec<_>>(),
-        job.as_ref(),
-    )?;
+    let new: Vec<_> = new.map(|(spec, _)| worktree_spec(spec)).collect();
+    let mut made = make_all(workspace, &claims, request, &new, &by_agent, after.first().map(|first| &first.target))?;
 
     let mut to_start = Vec::new();
     for ((spec, action), job) in specs.iter().zip(actions).zip(jobs) {
@@ -103,6 +110,7 @@ pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spa
             job,
             is_new: matches!(action, Action::Make),
             is_skipped,
+            after: &after,
         }));
     }
     let mut report = Spawned::default();
@@ -112,7 +120,7 @@ pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spa
             Err(error) => report.failures.push(error),
         }
     }
-    if has_tasks && job.is_none() && report.records.iter().any(|record| record.worker.state == State::Ready) {
+    if has_tasks && by_agent.is_empty() && report.records.iter().any(|record| record.worker.state == State::Ready) {
         suggest_agents(workspace);
     }
     Ok(report)
@@ -160,13 +168,18 @@ fn make_all(
     claims: &[Claim],
     request: &SpawnRequest,
     worktree_specs: &[WorktreeSpec],
-    job: Option<&Job>,
+    jobs: &[Job],
+    target: Option<&Branch>,
 ) -> Result<HashMap<Name, Result<Record>>> {
     if worktree_specs.is_empty() {
         return Ok(HashMap::new());
     }
-    let inputs = BatchInputs::gather(workspace, base::resolve(workspace, &request.base, request.dry_run)?)?;
-    if let Some(job) = job {
+    let base = match target {
+        Some(target) => base::resolve_branch(workspace, target, request.base.network(request.dry_run))?,
+        None => base::resolve(workspace, &request.base, request.dry_run)?,
+    };
+    let inputs = BatchInputs::gather(workspace, base)?;
+    for job in jobs {
         launch::require_untracked_policy_file(workspace, job, inputs.base.start)?;
     }
     let made = if request.dry_run {
@@ -174,11 +187,11 @@ fn make_all(
     } else {
         create::create(workspace, claims, &inputs, worktree_specs)?
     };
-    workspace.reporter.progress(format!(
-        "starting from {} ({}), where the work will land",
-        inputs.base.target,
-        inputs.base.start.short()
-    ));
+    let Base { target, start, .. } = &inputs.base;
+    workspace.reporter.progress(match text::list(&request.after) {
+        none if none.is_empty() => format!("starting from {target} ({}), where the work will land", start.short()),
+        after => format!("starting on top of {after} once that is done; the work will land on {target}"),
+    });
     Ok(worktree_specs.iter().map(|worktree_spec| worktree_spec.name.clone()).zip(made).collect())
 }
 

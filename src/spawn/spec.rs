@@ -10,7 +10,7 @@ use crate::workspace::Workspace;
 use crate::{files, text};
 
 const MAX_SPECS: usize = 200;
-const EXAMPLES: &str = "a spec is NAME:OFFSET:TASK, as in w1:0:task.md or w1::task.md, or a task file alone; `NAME -m TEXT` gives the task inline";
+const EXAMPLES: &str = "a spec is a task file, as in fix-login.md, or NAME:OFFSET:TASK, as in w1:0:task.md or w1::task.md; `NAME -m TEXT` gives the task inline";
 
 #[derive(Debug, PartialEq, Eq)]
 struct Words<'a> {
@@ -24,6 +24,10 @@ pub(super) struct SpawnSpec {
     pub(super) name: Name,
     pub(super) offset: Option<Offset>,
     pub(super) task: Option<(AssignedTask, Vec<u8>)>,
+    /// Its position in `--agent A,B`.
+    pub(super) agent: usize,
+    /// The name that they share, and each one's own.
+    pub(super) rivals: Option<(Name, Vec<Name>)>,
 }
 
 fn split<'a>(spec: &'a str, has_inline_task: bool, is_file: impl Fn(&str) -> bool) -> Option<Words<'a>> {
@@ -43,6 +47,14 @@ fn split<'a>(spec: &'a str, has_inline_task: bool, is_file: impl Fn(&str) -> boo
     }
 }
 
+pub(super) fn require_within_limit(count: usize) -> Result<()> {
+    if count > MAX_SPECS {
+        let message = format!("{count} specs are more than the limit of {MAX_SPECS}");
+        bail!(Kind::InvalidInput.because(message).hint("spawn them in several batches"));
+    }
+    Ok(())
+}
+
 /// Reads and checks a whole batch.
 pub(super) fn read_all(workspace: &Workspace, specs: &[String], inline: Option<&str>) -> Result<Vec<SpawnSpec>> {
     if specs.is_empty() && inline.is_some() {
@@ -51,13 +63,7 @@ pub(super) fn read_all(workspace: &Workspace, specs: &[String], inline: Option<&
     if specs.is_empty() {
         bail!(Kind::InvalidInput.because("there is no spec to spawn").hint(EXAMPLES));
     }
-    if specs.len() > MAX_SPECS {
-        bail!(
-            Kind::InvalidInput
-                .because(format!("{} specs are more than the limit of {MAX_SPECS}", specs.len()))
-                .hint("spawn them in several batches")
-        );
-    }
+    require_within_limit(specs.len())?;
     let specs = specs.iter().map(|spec| read(workspace, spec, inline)).collect::<Result<Vec<_>>>()?;
     let (mut names, mut offsets) = (HashSet::new(), HashSet::new());
     for spec in &specs {
@@ -89,7 +95,7 @@ fn read(workspace: &Workspace, spec: &str, inline: Option<&str>) -> Result<Spawn
         );
     };
     let is_bare = words.task == spec;
-    let name = words.name.parse::<Name>();
+    let name = Name::from_word(words.name);
     let task = match (words.task, inline) {
         _ if name.is_err() && !is_bare => None,
         ("", None) => None,
@@ -120,6 +126,8 @@ fn read(workspace: &Workspace, spec: &str, inline: Option<&str>) -> Result<Spawn
         bail!(Kind::InvalidInput.because(format!("{what} is empty")).hint("write in it what the agent should do"));
     }
     Ok(SpawnSpec {
+        agent: 0,
+        rivals: None,
         name,
         offset: Some(words.offset).filter(|digits| !digits.is_empty()).map(str::parse).transpose()?,
         task: task.map(|(file, content)| (AssignedTask::new(file, &content), content)),

@@ -12,6 +12,7 @@ use crate::worker::job::{Job, JobLimit};
 use crate::worker::launch;
 use crate::workspace::Workspace;
 use crate::worktree::create;
+use crate::worktree::relations::{Dependency, Relations, Rivalry};
 
 /// A worktree of the batch, on its way to having a worker.
 pub(super) struct PendingStart<'a> {
@@ -19,6 +20,7 @@ pub(super) struct PendingStart<'a> {
     pub(super) claim: &'a Claim,
     pub(super) record: Record,
     pub(super) job: Option<Job>,
+    pub(super) after: &'a [Record],
     /// This command made it, and so may take it back.
     pub(super) is_new: bool,
     /// It is only reported, and counted against `--jobs`.
@@ -88,12 +90,24 @@ impl PendingStart<'_> {
         started.with_context(|| format!("{name} was not started"))
     }
 
+    /// A command that is repeated keeps what the first has stored.
+    fn relate(&self, workspace: &Workspace, record: &Record) -> Result<()> {
+        if workspace.store.record_dir(record.name()).relations().exists() {
+            return Ok(());
+        }
+        let is_there = |it: &&Record| workspace.store.find(it.name()).is_ok_and(|found| found.is_some());
+        let after = self.after.iter().filter(is_there).map(Dependency::on).collect();
+        let rivals = self.spec.rivals.clone().map(|(name, members)| Rivalry { name, members, start: record.start });
+        Relations { after, built_on: None, rivals }.save(&workspace.store, record)
+    }
+
     fn assign_and_launch(&self, workspace: &Workspace, queue: Option<JobLimit>) -> Result<Record> {
         let mut record = self.record.clone();
         if record.mode != CreatedBy::Spawn {
             record = workspace.store.update(record.name(), |record| record.mode = CreatedBy::Spawn)?;
         }
         let Some((task, content)) = &self.spec.task else { return Ok(record) };
+        self.relate(workspace, &record)?;
         let assigned = launch::assign(workspace, &record, task.clone(), content)?;
         match &self.job {
             Some(job) => launch::launch_in_batch(

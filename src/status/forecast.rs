@@ -34,6 +34,8 @@ pub(super) fn conflicts(workspace: &Workspace, scratch_store: &ScratchStore, row
         for (one, other) in overlapping(&scratch_store.changes(&spans)?, group.len()) {
             let (index, work) = group[one];
             match group.get(other) {
+                // Only one of them will land.
+                Some(&(other, _)) if rows[index].relations.is_rival_of(&rows[other].relations) => {}
                 Some(&(other, theirs)) if repo.merge_base(work.tip, theirs.tip)?.is_some() => {
                     merges.push((index, Some(other), name(other), (theirs.latest, work.latest)));
                 }
@@ -46,8 +48,9 @@ pub(super) fn conflicts(workspace: &Workspace, scratch_store: &ScratchStore, row
         }
         let results = scratch_store.merge(first.target, &merges.iter().map(|&(.., pair)| pair).collect::<Vec<_>>())?;
         for ((index, other, other_name, _), result) in merges.into_iter().zip(results) {
-            let MergeResult::Conflict(files) = result else { continue };
+            let MergeResult::Conflict(mut files) = result else { continue };
             if !rules.settle(&files) {
+                files.retain(|file| !rules.covers(file));
                 found.extend(other.map(|other| (other, name(index), files.clone())));
                 found.push((index, other_name, files));
             }

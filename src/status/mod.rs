@@ -1,10 +1,13 @@
 //! `status`: workers, changes and coming conflicts. Looking takes no lock of git's, and writes no object.
 
+mod attention;
 mod clashes;
 mod forecast;
+mod listening;
 mod row;
 pub(crate) mod together;
 
+pub(crate) use attention::{Attention, WorkOutcome};
 use row::RemoteSide;
 pub(crate) use row::{Breakage, Row};
 use std::collections::HashMap;
@@ -12,7 +15,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use crate::branch::{base, merged};
+use crate::branch::merged;
 use crate::error::{Context, Result};
 use crate::git::Oid;
 use crate::git::{Branch, Changes, Checkout, LineCounts, ScratchStore};
@@ -20,9 +23,11 @@ use crate::land::LandOptions;
 use crate::land::LastVerdict;
 use crate::land::Outcome;
 use crate::store::{CreationStage, Name, Record, State};
-use crate::worker::{self, output};
+use crate::worker::{self, inbox, output};
 use crate::workspace::Workspace;
+use crate::worktree::own_work::{self, Origin};
 use crate::worktree::ownership;
+use crate::worktree::relations::Relations;
 use crate::worktree::secrets::Secrets;
 use jiff::Timestamp;
 use row::Work;
@@ -44,6 +49,8 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name], check: Option<&LandO
     let threads = std::thread::available_parallelism().map_or(1, usize::from) * 2;
     let look: Look = if records.len() >= threads { Checkout::changes_on_one_core } else { Checkout::changes };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(records.len())).build()?;
+    let ports: Vec<_> = records.iter().flat_map(|record| record.worktree.ports.values().copied()).collect();
+    let listening = std::thread::spawn(|| listening::among(ports.into_iter()));
     let rows = records.into_par_iter().with_max_len(1).map(|record| row(workspace, &scratch_store, look, record));
     let mut rows: Vec<_> = pool.install(|| rows.collect());
     // Only a warning: this may need a temporary directory, and `status` must work on a full disk.
@@ -66,7 +73,9 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name], check: Option<&LandO
         together::check(workspace, options, &rows)?;
     }
     workspace.reporter.warn_once_on_error(together::recall(store, &mut rows));
+    let listening = listening.join().unwrap_or_default();
     for row in &mut rows {
+        row.listening = row.record.worktree.ports.values().copied().filter(|port| listening.contains(port)).collect();
         let Some(work) = &row.work else { continue };
         // An `undo` may have taken its landing back.
         let holds = |verdict: &LastVerdict| (verdict.outcome == Outcome::Landed) == work.merged;
@@ -78,11 +87,18 @@ pub(crate) fn survey(workspace: &Workspace, names: &[Name], check: Option<&LandO
 
 fn row(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, record: Record) -> Row {
     let mut problem = ownership::verify_on_branch(&workspace.repo, &record).err().map(|error| error.to_string());
-    let work = (record.stage == CreationStage::Made).then(|| work(workspace, scratch_store, look, &record)).transpose();
+    let relations = workspace.reporter.warn_once_on_error(Relations::of(&workspace.store, &record)).unwrap_or_default();
+    let work = (record.stage == CreationStage::Made)
+        .then(|| work(workspace, scratch_store, look, &record, &relations))
+        .transpose();
     let work = work.map_err(|error| problem = problem.take().or(Some(format!("{error:#}")))).unwrap_or_default();
     let record = output::with_unread(&workspace.store, record);
     Row {
         problem,
+        relations,
+        listening: Vec::new(),
+        unread_messages: inbox::waiting(&workspace.store.record_dir(record.name()), &workspace.reporter)
+            .map_or(0, |all| all.len()),
         work,
         conflicts: IndexMap::new(),
         verdict: None,
@@ -101,21 +117,18 @@ fn silent_since(workspace: &Workspace, record: &Record) -> Option<Timestamp> {
     matches!(record.worker.state, State::Planning | State::Running).then(|| printed().max(record.worker.started))?
 }
 
-fn work(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, record: &Record) -> Result<Work> {
+fn work(
+    workspace: &Workspace,
+    scratch_store: &ScratchStore,
+    look: Look,
+    record: &Record,
+    relations: &Relations,
+) -> Result<Work> {
     let repo = &workspace.repo;
     let checkout = ownership::verify(repo, &record.worktree).ok();
     let head = checkout.as_ref().map(|checkout| repo.head_commit(checkout)).transpose()?.flatten();
     let tip = head.or(repo.tip(&record.branch)?).context("its branch is gone")?;
-    let mut target = base::target_tip(workspace, &record.target)?
-        .with_context(|| format!("its target {} is gone", record.target))?;
-    // The target will catch up with the start, so what lies between is not this worktree's work.
-    if record.owns_branch && base::is_start_ahead(workspace, &record.target, record.start, target)? {
-        target = record.start;
-    }
-    let base = repo.merge_base(target, tip)?.with_context(|| {
-        let cause = if repo.is_shallow() { ", as far as this shallow clone goes" } else { "" };
-        format!("its history is unrelated to {}{cause}", record.target)
-    })?;
+    let Origin { target, base } = own_work::origin(workspace, record, relations, tip)?;
     let changes = checkout.as_ref().map(look).transpose()?;
     // An agent may delete a file at any moment; then only its commits count this time.
     let snapshot = checkout
@@ -123,7 +136,13 @@ fn work(workspace: &Workspace, scratch_store: &ScratchStore, look: Look, record:
         .and_then(|(checkout, changes)| scratch_store.snapshot(&checkout, tip, changes).ok());
     let (latest, tree) = snapshot.unwrap_or((tip, repo.commit(tip)?.tree));
     Ok(Work {
-        ahead: repo.commits_between(target, tip)?.len(),
+        ahead: repo
+            .graph(
+                &[tip],
+                &Vec::from_iter([target].into_iter().chain(relations.built_on.filter(|it| repo.has_commit(*it)))),
+            )?
+            .commits()
+            .count(),
         behind: repo.commits_between(tip, target)?.len(),
         uncommitted: changes.map(|changes| changes.uncommitted().count()),
         merged: false,

@@ -11,13 +11,18 @@ use crate::land::LastVerdict;
 use crate::store::Name;
 use crate::store::Record;
 use crate::text::ShownPath;
+use crate::worktree::relations::Relations;
 
 /// A worktree with its work, its problem and its coming conflicts.
 pub(crate) struct Row {
     pub(crate) record: Record,
     /// What is wrong with the worktree itself.
     pub(crate) problem: Option<String>,
+    pub(crate) relations: Relations,
     pub(crate) work: Option<Work>,
+    pub(crate) listening: Vec<u16>,
+    /// Messages that its agent has not had yet.
+    pub(crate) unread_messages: usize,
     /// Files, by the name of the worktree or target that they would conflict with.
     pub(crate) conflicts: IndexMap<String, Vec<PathBuf>>,
     pub(crate) last_activity: Option<String>,
@@ -36,11 +41,11 @@ pub(crate) struct Work {
     pub(crate) merged: bool,
     /// Committed or not.
     pub(crate) lines: LineCounts,
-    pub(super) target: Oid,
-    pub(super) base: Oid,
-    pub(super) tip: Oid,
+    pub(crate) target: Oid,
+    pub(crate) base: Oid,
+    pub(crate) tip: Oid,
     /// The tip, or a trial commit on it that has the uncommitted work.
-    pub(super) latest: Oid,
+    pub(crate) latest: Oid,
     /// That commit's.
     pub(super) tree: Oid,
     /// The remote's target as last fetched, if it has anything that the local one lacks.
@@ -49,7 +54,7 @@ pub(crate) struct Work {
 
 impl Work {
     /// Whether it has anything that is still to land.
-    pub(super) fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         self.latest != self.base && !(self.merged && self.latest == self.tip)
     }
 }

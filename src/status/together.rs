@@ -122,7 +122,14 @@ pub(crate) fn require_check(workspace: &Workspace, options: &LandOptions) -> Res
 
 pub(super) fn check(workspace: &Workspace, options: &LandOptions, rows: &[Row]) -> Result<()> {
     let (mut groups, mut runs) = (Vec::new(), 0);
-    for (target, open) in row::open_by_target(rows) {
+    for (target, mut open) in row::open_by_target(rows) {
+        // Which rival will land is not known; `compare` checks those.
+        let has_rival =
+            |index: usize| rows.iter().filter(|other| other.relations.is_rival_of(&rows[index].relations)).count() > 1;
+        open.retain(|(index, _)| !has_rival(*index));
+        if open.is_empty() {
+            continue;
+        }
         let mut pieces = Pieces {
             workspace,
             target,

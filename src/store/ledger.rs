@@ -1,4 +1,4 @@
-//! What each `land` and each removal did, for `undo` and `cleanup`.
+//! What each `land`, `sync` and removal did, for `undo` and `cleanup`.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -20,6 +20,19 @@ pub(crate) struct Entry {
     pub(crate) time: Timestamp,
     pub(crate) moves: Vec<Move>,
     pub(crate) removals: Vec<Removal>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) syncs: Vec<Synced>,
+}
+
+/// A worktree that `sync` has brought up to date. It is written before the move, which may not have happened.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Synced {
+    pub(crate) name: Name,
+    pub(crate) branch: Branch,
+    pub(crate) before: Oid,
+    pub(crate) after: Oid,
+    /// The record's, from before.
+    pub(crate) start: Oid,
 }
 
 impl document::Document for Entry {
@@ -155,7 +168,11 @@ pub(crate) struct Destination {
 
 impl Entry {
     pub(crate) fn new(id: EntryId) -> Entry {
-        Entry { id, time: Timestamp::now(), moves: Vec::new(), removals: Vec::new() }
+        Entry { id, time: Timestamp::now(), moves: Vec::new(), removals: Vec::new(), syncs: Vec::new() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.moves.is_empty() && self.removals.is_empty() && self.syncs.is_empty()
     }
 }
 
@@ -207,7 +224,7 @@ impl Store {
         let lock = self.ledger_lock().acquire()?;
         let mut entry = self.entry(id)?;
         change(&mut entry);
-        if entry.moves.is_empty() && entry.removals.is_empty() {
+        if entry.is_empty() {
             return files::remove(&self.entry_directory(id));
         }
         let is_new = !self.entry_file(id).exists();

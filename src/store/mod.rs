@@ -1,5 +1,6 @@
 //! All that boop stores, under `boop/` in the common git directory.
 
+mod checkpoint_id;
 pub(crate) mod document;
 mod entry_id;
 pub(crate) mod events;
@@ -20,6 +21,7 @@ mod usage;
 
 use std::path::PathBuf;
 
+pub(crate) use checkpoint_id::CheckpointId;
 pub(crate) use entry_id::EntryId;
 pub(crate) use events::StateChange;
 pub(crate) use lock_file::{Lock, LockFile, LockKind};
@@ -50,6 +52,7 @@ pub(crate) struct Store {
 }
 
 /// The files that boop keeps for one worktree.
+#[derive(Clone)]
 pub(crate) struct RecordDir(pub(crate) PathBuf);
 
 impl RecordDir {
@@ -96,6 +99,18 @@ impl RecordDir {
 
     pub(crate) fn secrets(&self) -> PathBuf {
         self.0.join("secrets.json")
+    }
+
+    pub(crate) fn relations(&self) -> PathBuf {
+        self.0.join("relations.json")
+    }
+
+    pub(crate) fn inbox(&self) -> PathBuf {
+        self.0.join("inbox")
+    }
+
+    pub(crate) fn queue_history(&self) -> PathBuf {
+        self.0.join("queue.jsonl")
     }
 
     pub(crate) fn merges(&self) -> PathBuf {

@@ -27,6 +27,15 @@ impl Name {
         Name(format!("+{word}"))
     }
 
+    /// Also takes the name of a branch: `feat/login` gives `feat-login`.
+    pub(crate) fn from_word(word: &str) -> Result<Name> {
+        if word.split('/').all(|part| Name::fault(part).is_none()) {
+            word.replace('/', "-").parse()
+        } else {
+            word.parse()
+        }
+    }
+
     fn fault(name: &str) -> Option<String> {
         // macOS spells accents in file names as combining marks.
         let is_allowed = |c: char| c.is_alphanumeric() || "._-".contains(c) || ('\u{300}'..='\u{36f}').contains(&c);

@@ -181,6 +181,8 @@ pub(crate) enum WorkerCode {
     CutShort,
     UsageLimit,
     Overloaded,
+    /// It waits for the workers that `spawn --after` named, or one of those has ended badly.
+    Dependency,
     #[serde(other)]
     Newer,
 }
@@ -225,6 +227,11 @@ pub(crate) struct Worker {
     pub(crate) denied: usize,
     /// The engine that may have a container of this worker's.
     pub(crate) container: Option<Engine>,
+    /// Its supervisor has yet to look at the inbox for the last time.
+    #[serde(default)]
+    pub(crate) takes_messages: bool,
+    /// How its agent summed up the work, before any fix.
+    pub(crate) last_words: Option<String>,
     /// Version 0.1.0 stored none.
     pub(crate) usage: Option<Usage>,
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Store, Worker, document};
+use super::{CheckpointId, Name, Store, Worker, document};
 use crate::error::Result;
 use crate::files;
 use crate::git::{Branch, Oid};
@@ -20,6 +20,8 @@ pub(crate) enum Step {
     Merge { tip: Oid, theirs: Oid },
     /// A fix is being taken back, from the commit `from` to `tip`. `worker` is the one from before the fix.
     TakeBack { from: Option<Oid>, tip: Oid, worker: Option<Box<Worker>> },
+    /// The branch is going from `from` to `to` with its files, which the checkpoint `saved` has as they were.
+    Move { saved: CheckpointId, from: Oid, to: Oid, start: Oid },
     /// A `loop`'s worktree is going from the commit `from` to `branch`, which is at `to` and began at `start`.
     Switch { from: Oid, to: Oid, branch: Branch, start: Oid },
 }

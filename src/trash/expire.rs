@@ -32,7 +32,9 @@ pub(crate) fn expire(workspace: &Workspace, spared: &EntryId) -> Result<()> {
     // On a full disk, expiry is needed most.
     let _ = files::replace(&stamp, b"", Access::Private);
     for entry in store.entries_untouched_for(keep)?.iter().filter(|entry| entry.id != *spared) {
-        if (entry.removals.iter().any(|removal| !removal.holds_work) || !entry.moves.is_empty())
+        if (entry.removals.iter().any(|removal| !removal.holds_work)
+            || !entry.moves.is_empty()
+            || !entry.syncs.is_empty())
             && let Some(lock) = store.entry_lock(&entry.id).try_acquire()?
         {
             expire_entry(workspace, &lock, &entry.id)?;
@@ -72,7 +74,7 @@ fn expire_entry(workspace: &Workspace, lock: &EntryLock, id: &EntryId) -> Result
             files::remove(&store.landing_file(landing.tip))?;
         }
     }
-    store.update_entry(id, |entry| entry.moves.clear())
+    store.update_entry(id, |entry| (entry.moves, entry.syncs) = (Vec::new(), Vec::new()))
 }
 
 /// Whether a branch that was merged when it went no longer is, as after a reset of its target.

@@ -7,6 +7,7 @@ pub(crate) mod entry_list;
 pub(crate) mod expire;
 pub(crate) mod move_in;
 pub(crate) mod removal;
+pub(crate) mod removed;
 pub(crate) mod restore;
 pub(crate) mod sweeper;
 pub(crate) mod undo_journal;

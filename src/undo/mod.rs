@@ -1,7 +1,8 @@
-//! `undo`: reversing what one command removed or landed.
+//! `undo`: reversing what one command removed, landed or synced.
 
 mod destination;
 mod reversal;
+mod syncs;
 
 use std::collections::BTreeSet;
 use std::collections::HashSet;
@@ -15,8 +16,8 @@ use crate::land::deliver::advance::{self, Advanced, MoveJournal};
 use crate::store::ledger::{Entry, Removal};
 use crate::store::{Name, StateChange};
 use crate::trash::entry_list::EntryList;
-use crate::trash::restore;
 use crate::trash::undo_journal::{self, UndoJournal};
+use crate::trash::{removed, restore};
 use crate::workspace::Workspace;
 use crate::{crash, text};
 
@@ -36,9 +37,10 @@ fn choose(workspace: &Workspace, which: Option<&str>) -> Result<Entry> {
         return Ok(entries.pop().ok_or(
             Kind::NotFound
                 .because("there is nothing to undo")
-                .hint("`cleanup`, `worktree remove` and `land` can be undone"),
+                .hint("`cleanup`, `worktree remove`, `land` and `sync` can be undone"),
         )?);
     };
+    let word = &*removed::respelled(workspace, word)?;
     let is_named = |removal: &Removal| {
         removal.name == word || removal.branch.as_ref().is_some_and(|branch| resolve::names_branch(word, &branch.name))
     };
@@ -50,6 +52,10 @@ fn choose(workspace: &Workspace, which: Option<&str>) -> Result<Entry> {
         if entry.removals.iter().any(is_named) {
             entry.removals.retain(is_named);
             return Ok(Entry { moves: Vec::new(), ..entry });
+        }
+        entry.syncs.retain(|synced| synced.name.as_str() == word || resolve::names_branch(word, &synced.branch));
+        if !entry.syncs.is_empty() {
+            return Ok(entry);
         }
         let mut landings = entry.moves.iter().flat_map(|step| &step.landings);
         // A landing may be recorded after the removal of its branch, which has to come back first.
@@ -100,7 +106,8 @@ fn finish(workspace: &Workspace, request: &UndoRequest, mut plan: Entry) -> Resu
     let mut left = workspace.store.entry(&plan.id)?;
     left.moves.retain(|step| plan.moves.iter().any(|planned| planned.target == step.target));
     left.removals.retain(|removal| plan.removals.iter().any(|planned| planned.slot == removal.slot));
-    if !left.moves.is_empty() || !left.removals.is_empty() {
+    left.syncs.retain(|synced| plan.syncs.contains(synced));
+    if !left.is_empty() {
         for restored in reverse(workspace, request, left, |_| Ok(()))?.removals {
             if let Some(planned) = plan.removals.iter_mut().find(|planned| planned.slot == restored.slot) {
                 *planned = restored;
@@ -126,13 +133,13 @@ fn reverse(
         );
     }
     let targets: BTreeSet<_> = chosen.moves.iter().map(|step| &step.target).collect();
-    let waiting = "waiting for another `git boop land` to finish its turn";
+    let waiting = "waiting for another command to finish its turn";
     let _turns =
         targets.iter().map(|target| store.turn_lock(target).acquire_saying(waiting)).collect::<Result<Vec<_>>>()?;
     let move_lock = if targets.is_empty() { None } else { Some(advance::lock_moves(workspace)?) };
     let names: Vec<_> =
         chosen.removals.iter().filter_map(|removal| request.rename.as_ref().or(removal.recorded_as.as_ref())).collect();
-    let _claims = workspace.store.claim_all(names)?;
+    let _claims = workspace.store.claim_all(names.into_iter().chain(chosen.syncs.iter().map(|synced| &synced.name)))?;
     let _sweeper_pause = store.sweeper_pause().acquire()?;
     let lock = store.entry_lock(&chosen.id).acquire()?;
 
@@ -140,18 +147,24 @@ fn reverse(
     let mut entry = store.entry(&chosen.id)?;
     entry.removals.retain(|removal| chosen.removals.iter().any(|wanted| wanted.slot == removal.slot));
     entry.moves = if move_lock.is_some() { reversals(workspace, &entry)? } else { Vec::new() };
-    if entry.moves.is_empty() && entry.removals.is_empty() {
+    entry.syncs.retain(|synced| chosen.syncs.contains(synced));
+    if entry.is_empty() {
         bail!(Kind::NotFound.because(format!("another command has just undone or purged {}", entry.id)));
     }
     let mut git_dirs = HashSet::new();
     for removal in &mut entry.removals {
         removal.restoring = Some(destination(workspace, &entry.id, removal, request.rename.as_ref(), &mut git_dirs)?);
     }
+    entry.syncs.iter().try_for_each(|synced| syncs::reverse(workspace, synced, true))?;
     if request.dry_run {
         return Ok(entry);
     }
     begin(&entry)?;
     crash::point("undo-begun");
+    for synced in &entry.syncs {
+        syncs::reverse(workspace, synced, false)?;
+        store.update_entry(&entry.id, |stored| stored.syncs.retain(|other| other != synced))?;
+    }
     for (step, move_lock) in entry.moves.iter().filter_map(|step| Some((step, move_lock.as_ref()?))) {
         match advance::advance(
             workspace,

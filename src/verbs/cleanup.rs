@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::open::open;
+use crate::branch::resolve;
 use crate::call::Call;
 use crate::cleanup::{self, Cleaned, CleanupRequest};
 use crate::error::Result;
@@ -39,7 +40,8 @@ pub(crate) struct CleanupReport {
 
 pub(crate) fn cleanup(call: &Call, request: &CleanupRequest, measure: Measure) -> Result<CleanupReport> {
     let workspace = open(call)?;
-    let cleaned = cleanup::clean(&workspace, request)?;
+    let names = request.names.iter().map(|word| resolve::respelled(&workspace, word)).collect::<Result<_>>()?;
+    let cleaned = cleanup::clean(&workspace, &CleanupRequest { names, ..request.clone() })?;
     Ok(CleanupReport { undo: cleaned.entry.clone(), cleaned, trash: measure.size_of(&workspace.store)? })
 }
 

@@ -5,17 +5,19 @@ use serde::Serialize;
 
 use super::cleanup::Measure;
 use super::open::open;
-use crate::branch::base;
+use crate::branch::{base, resolve};
 use crate::call::Call;
 use crate::cleanup::{self, Cleaned, CleanupRequest};
 use crate::error::{Error, Result};
 use crate::git::Branch;
 use crate::land::Verdict;
-use crate::land::{self, LandOptions, LandRequest, LandResults, Outcome, pre_push};
+use crate::land::{self, LandOptions, LandRequest, LandResults, Outcome, Selection, pre_push};
 use crate::store::EntryId;
 use crate::text;
 use crate::trash::directory::TrashSize;
+use crate::trash::removed;
 use crate::workspace::Workspace;
+use crate::worktree::relations;
 
 /// What `land` is asked to do.
 pub(crate) struct LandAndCleanRequest {
@@ -44,8 +46,20 @@ pub(crate) fn land(
     LandAndCleanRequest { land: request, cleanup }: &LandAndCleanRequest,
 ) -> Result<LandReport> {
     let workspace = open(call)?;
+    let selection = match &request.selection {
+        Selection::Named(words) => {
+            Selection::Named(words.iter().map(|word| resolve::respelled(&workspace, word)).collect::<Result<_>>()?)
+        }
+        Selection::Revert(word) => Selection::Revert(removed::respelled(&workspace, word)?),
+        other => other.clone(),
+    };
+    let request = &LandRequest { selection, ..request.clone() };
     let results = land::land(&workspace, request, None)?;
-    if results.verdicts.is_empty() && !request.options.push {
+    land::notify_of_rejections(&workspace, request, &results);
+    if results.verdicts.is_empty()
+        && !request.options.push
+        && results.passed_over.iter().all(|it| it.rival_of.is_none())
+    {
         call.reporter.progress("no worker is done, so there is nothing to land");
     }
     let has_chosen_a_check = request.options.check.is_some() || workspace.config.is_set("land.verify");
@@ -56,7 +70,13 @@ pub(crate) fn land(
     // Another command that landed it too may have removed it already.
     let is_there = |verdict: &&Verdict| workspace.repo.tip(&verdict.branch).is_ok_and(|tip| tip.is_some());
     let landed = results.verdicts.iter().filter(|verdict| verdict.is_on_target()).filter(is_there);
-    let landed: Vec<_> = landed.map(|verdict| verdict.name.clone()).collect();
+    let mut landed: Vec<_> = landed.map(|verdict| verdict.name.clone()).collect();
+    if cleanup.is_some() {
+        let winners = results.verdicts.iter().filter(|verdict| verdict.outcome == Outcome::Landed);
+        for winner in winners.filter_map(|verdict| verdict.record.as_ref()) {
+            landed.extend(relations::rivals_of(&workspace.store, winner)?.iter().map(|rival| rival.name().to_string()));
+        }
+    }
     let mut report = LandReport { results, cleaned: None, undo: None, trash: None, cleanup_failure: None };
     if let Some(measure) = cleanup.filter(|_| request.moves_targets() && !landed.is_empty()) {
         // In the landing's own entry, so that one `undo` reverses both.

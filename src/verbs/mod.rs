@@ -5,6 +5,7 @@
 
 pub(crate) mod cleanup;
 pub(crate) mod config;
+pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod ensure_checkout;
 pub(crate) mod envelope;
@@ -14,12 +15,14 @@ pub(crate) mod install;
 pub(crate) mod land;
 pub(crate) mod logs;
 mod open;
+pub(crate) mod review;
 pub(crate) mod rewind;
 #[cfg(test)]
 mod schemas;
 pub(crate) mod service;
 pub(crate) mod spawn;
 pub(crate) mod status;
+pub(crate) mod sync;
 pub(crate) mod tasks;
 #[cfg(test)]
 mod tests;

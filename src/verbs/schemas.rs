@@ -8,6 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::cleanup::{CleanupReport, PurgeReport};
 use super::config::ConfigReport;
+use super::diff::DiffReport;
 use super::doctor::DoctorReport;
 use super::ensure_checkout::CheckoutReport;
 use super::envelope::Envelope;
@@ -15,14 +16,17 @@ use super::init::InitReport;
 use super::install::{HookReport, InstallReport};
 use super::land::LandReport;
 use super::logs::LogsReport;
+use super::review::{Comparison, Report};
 use super::rewind::{CheckpointList, RewindReport};
 use super::service::ServiceReport;
 use super::spawn::SpawnReport;
 use super::status::StatusReport;
+use super::sync::SyncReport;
 use super::trust::TrustReport;
 use super::undo::{UndoList, UndoReport};
+use super::workers::SendReport;
 use super::workers::WorkersReport;
-use super::worktree::{ExecReport, WarmReport};
+use super::worktree::{ExecReport, PathReport, WarmReport};
 use super::worktree_report::Worktrees;
 use crate::config::Settings;
 use crate::files::{self, Access};
@@ -45,7 +49,21 @@ const VERBS: &[(&str, &[Describe])] = &[
     ("stop", &[output::<Worktrees>]),
     ("resume", &[output::<WorkersReport>]),
     ("rewind", &[output::<RewindReport>, output::<CheckpointList>]),
-    ("worktree", &[output::<Worktrees>, output::<ExecReport>, output::<WarmReport>, output::<CleanupReport>]),
+    ("diff", &[output::<DiffReport>]),
+    ("send", &[output::<SendReport>]),
+    ("compare", &[output::<Comparison>]),
+    ("sync", &[output::<SyncReport>]),
+    ("report", &[output::<Report>]),
+    (
+        "worktree",
+        &[
+            output::<Worktrees>,
+            output::<PathReport>,
+            output::<ExecReport>,
+            output::<WarmReport>,
+            output::<CleanupReport>,
+        ],
+    ),
     ("land", &[output::<LandReport>, output::<LandResults>]),
     ("cleanup", &[output::<CleanupReport>, output::<PurgeReport>]),
     ("undo", &[output::<UndoReport>, output::<UndoList>]),

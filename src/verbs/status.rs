@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::follow::follow;
 use super::open::open;
 use super::worktree_report::WorktreeReport;
+use crate::branch::resolve;
 use crate::call::Call;
 use crate::error::Result;
 use crate::git::LineCounts;
@@ -19,7 +20,7 @@ use crate::land::LandCode;
 use crate::land::LandOptions;
 use crate::land::Outcome;
 use crate::status::Breakage;
-use crate::status::{self, Row};
+use crate::status::{self, Attention, Row};
 use crate::store::Name;
 use crate::text::ShownPath;
 use crate::workspace::Workspace;
@@ -30,7 +31,7 @@ const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 /// Which worktrees to report on.
 pub(crate) struct StatusRequest {
     /// With none, all of them.
-    pub(crate) names: Vec<Name>,
+    pub(crate) names: Vec<String>,
     /// Run this check on all unfinished work together.
     pub(crate) check: Option<LandOptions>,
 }
@@ -72,6 +73,17 @@ pub(crate) struct WorktreeStatus {
     pub(crate) silent_since: Option<Timestamp>,
     /// What is wrong with the worktree itself.
     pub(crate) problem: Option<String>,
+    needs_attention: bool,
+    #[serde(skip)]
+    pub(crate) attention: Option<Attention>,
+    /// The worktrees that `spawn --after` named.
+    pub(crate) after: Vec<Name>,
+    /// The others that were given the same task.
+    pub(crate) rivals: Vec<Name>,
+    /// Those of its ports on which something listens.
+    pub(crate) listening: Vec<u16>,
+    /// The messages that its agent has not had yet.
+    pub(crate) unread_messages: usize,
 }
 
 /// What the queue made of a worktree's work.
@@ -96,7 +108,14 @@ impl From<Row> for WorktreeStatus {
         let uncommitted_files = work.and_then(|work| work.uncommitted);
         let conflict =
             |(with, files): (String, Vec<_>)| Conflict { with, files: files.into_iter().map(ShownPath).collect() };
+        let (attention, rivals) = (row.attention(), row.relations.rivals.iter().flat_map(|rivalry| &rivalry.members));
         WorktreeStatus {
+            needs_attention: attention.is_some(),
+            attention,
+            after: row.relations.after.iter().map(|dependency| dependency.name.clone()).collect(),
+            rivals: rivals.filter(|name| *name != row.record.name()).cloned().collect(),
+            listening: row.listening.clone(),
+            unread_messages: row.unread_messages,
             worktree: row.record.into(),
             ahead: work.map(|work| work.ahead),
             behind: work.map(|work| work.behind),
@@ -130,7 +149,7 @@ fn report(workspace: &Workspace, request: &StatusRequest) -> Result<StatusReport
     if let Some(options) = &request.check {
         status::together::require_check(workspace, options)?;
     }
-    let worktrees = status::survey(workspace, &request.names, request.check.as_ref())?
+    let worktrees = status::survey(workspace, &resolve::names(workspace, &request.names)?, request.check.as_ref())?
         .into_iter()
         .map(WorktreeStatus::from)
         .collect();
@@ -157,8 +176,13 @@ pub(crate) fn events(call: &Call, request: &StatusRequest, keeps_going: bool, ou
     struct About {
         name: String,
     }
-    let store = open(call)?.store;
-    let is_named = |About { name }| request.names.iter().any(|wanted| wanted.as_str() == name);
+    let workspace = open(call)?;
+    // The log also has worktrees that are gone, and tasks.
+    let name_of = |word: &String| {
+        resolve::find_worktree(&workspace, word)?.map_or_else(|| Name::from_word(word), |it| Ok(it.worktree.name))
+    };
+    let (store, names) = (&workspace.store, request.names.iter().map(name_of).collect::<Result<Vec<_>>>()?);
+    let is_named = |About { name }| names.iter().any(|wanted| wanted.as_str() == name);
     let show = |line: &[u8], out: &mut dyn Write| {
         if request.names.is_empty() || serde_json::from_slice(line).is_ok_and(is_named) {
             out.write_all(line)

@@ -9,7 +9,7 @@ use super::open::open;
 use crate::call::Call;
 use crate::error::Result;
 use crate::git::{Branch, Oid};
-use crate::store::ledger::{Entry, Landing, Move, Removal};
+use crate::store::ledger::{Entry, Landing, Move, Removal, Synced};
 use crate::store::{EntryId, Name, Store};
 use crate::text::{self, ShownPath};
 use crate::trash::directory::{self, TrashDir};
@@ -43,7 +43,7 @@ pub(crate) struct Restored {
     pub(crate) path: Option<ShownPath>,
 }
 
-/// A target that was moved back.
+/// A target, or the branch of a synced worktree, that was moved back.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Reversed {
     pub(crate) target: Branch,
@@ -76,9 +76,10 @@ pub(crate) fn undo(call: &Call, request: &UndoRequest) -> Result<UndoReport> {
         })
     };
     let reversed = |step: &Move| Reversed { target: step.target.clone(), from: step.before, to: step.after };
+    let unsynced = |it: &Synced| Reversed { target: it.branch.clone(), from: Some(it.after), to: it.before };
     Ok(UndoReport {
         restored: entry.removals.iter().filter_map(restored).collect(),
-        reversed: entry.moves.iter().map(reversed).collect(),
+        reversed: entry.moves.iter().map(reversed).chain(entry.syncs.iter().map(unsynced)).collect(),
         summary: summary(&entry),
         receipt: (!request.dry_run).then_some(Receipt(workspace.store)),
         id: entry.id,
@@ -97,6 +98,9 @@ fn summary(entry: &Entry) -> String {
     }
     if !entry.removals.is_empty() {
         parts.push(format!("the removal of {}", text::list(entry.removals.iter().map(|removal| &removal.name))));
+    }
+    if !entry.syncs.is_empty() {
+        parts.push(format!("the sync of {}", text::list(entry.syncs.iter().map(|synced| &synced.name))));
     }
     parts.join(" and ")
 }

@@ -7,11 +7,13 @@ use serde::Serialize;
 
 use super::open::{open, open_despite_settings};
 use super::worktree_report::Worktrees;
+use crate::branch::resolve;
 use crate::call::Call;
 use crate::error::Result;
 use crate::store::{Name, Phase, Record, State};
 use crate::text;
 use crate::worker::resume::{self, Resumption};
+use crate::worker::send::{self, Delivery};
 use crate::worker::wait::{self, Until};
 use crate::worker::{self, AgentOptions};
 use crate::workspace::Workspace;
@@ -21,7 +23,7 @@ use crate::worktree::{ownership, side_effects};
 /// What `wait` is asked to do.
 pub(crate) struct WaitRequest {
     /// With none, every worktree that has had a worker.
-    pub(crate) names: Vec<Name>,
+    pub(crate) names: Vec<String>,
     pub(crate) until: Until,
     pub(crate) timeout: Option<Duration>,
 }
@@ -47,7 +49,7 @@ pub(crate) struct WorkersReport {
 
 pub(crate) fn wait(call: &Call, request: &WaitRequest) -> Result<WorkersReport> {
     let workspace = open(call)?;
-    let mut records = workspace.store.select(&request.names)?;
+    let mut records = workspace.store.select(&resolve::names(&workspace, &request.names)?)?;
     records.retain(|record| !request.names.is_empty() || record.worker.state != State::Ready);
     if records.is_empty() {
         call.reporter.progress("there is no worker to wait for");
@@ -106,13 +108,13 @@ fn warn_of_doubtful_end(workspace: &Workspace, record: &Record) {
 /// What `stop` is asked to do.
 pub(crate) struct StopRequest {
     /// With none, every worker.
-    pub(crate) names: Vec<Name>,
+    pub(crate) names: Vec<String>,
     pub(crate) dry_run: bool,
 }
 
 pub(crate) fn stop(call: &Call, request: &StopRequest) -> Result<Worktrees> {
     let workspace = open_despite_settings(call)?;
-    let records = worker::observe_all(&workspace, &request.names)?;
+    let records = worker::observe_all(&workspace, &resolve::names(&workspace, &request.names)?)?;
     if request.dry_run {
         call.reporter.progress("this was a dry run: nothing was stopped");
         return Ok(Worktrees::from_iter(records));
@@ -126,7 +128,7 @@ pub(crate) fn stop(call: &Call, request: &StopRequest) -> Result<Worktrees> {
 
 /// What `resume` is asked to do.
 pub(crate) struct ResumeRequest {
-    pub(crate) name: Name,
+    pub(crate) name: String,
     /// For the agent. An empty one tells it to go on.
     pub(crate) message: String,
     pub(crate) agent: AgentOptions,
@@ -141,11 +143,39 @@ pub(crate) fn resume(call: &Call, request: &ResumeRequest) -> Result<WorkersRepo
     let workspace = open(call)?;
     let ResumeRequest { agent: options, fresh, dry_run, .. } = request;
     let resumption = Resumption { options, task_agent: None, phase: Phase::Work, fresh: *fresh, dry_run: *dry_run };
-    let record = resume::resume(&workspace, &request.name, &request.message, resumption)?;
+    let claim = workspace.store.claim(&resolve::name(&workspace, &request.name)?)?;
+    let record = resume::resume(&workspace, &claim, &request.message, resumption)?;
+    drop(claim);
     if request.dry_run {
         call.reporter.progress("this was a dry run: nothing was started");
     } else if request.wait {
         return wait_for(&workspace, vec![record], Until::All, None);
     }
     Ok(WorkersReport { workers: Worktrees::from_iter([record]), wait: None })
+}
+
+/// What `send` is asked to do.
+pub(crate) struct SendRequest {
+    pub(crate) name: String,
+    pub(crate) text: String,
+    /// Interrupt the agent.
+    pub(crate) now: bool,
+    pub(crate) dry_run: bool,
+}
+
+/// The worker, and how it gets the message.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct SendReport {
+    #[serde(flatten)]
+    pub(crate) workers: Worktrees,
+    pub(crate) delivery: Delivery,
+}
+
+pub(crate) fn send(call: &Call, SendRequest { name, text, now, dry_run }: &SendRequest) -> Result<SendReport> {
+    let workspace = open(call)?;
+    let (record, delivery) = send::send(&workspace, &resolve::name(&workspace, name)?, text, *now, *dry_run)?;
+    if *dry_run {
+        call.reporter.progress("this was a dry run: nothing was sent");
+    }
+    Ok(SendReport { workers: Worktrees::from_iter([record]), delivery })
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 use std::process::Command;
 
 use schemars::JsonSchema;
@@ -10,17 +11,20 @@ use serde::Serialize;
 use super::open::open;
 use super::worktree_report::Worktrees;
 use crate::branch::base::BaseOptions;
+use crate::branch::resolve;
 use crate::call::Call;
 use crate::config::TrustScope;
 use crate::error::{Context, Error, Kind, Result};
+use crate::git::Head;
 use crate::recycle::warm;
 use crate::store::{Name, Record};
+use crate::text::ShownPath;
 use crate::workspace::Workspace;
 use crate::worktree::add::{self, AddRequest};
 use crate::worktree::environment::Environment;
 use crate::worktree::visitors::{self, Visit};
 use crate::worktree::{ownership, spare};
-use crate::{process, text, worker};
+use crate::{files, process, text, worker};
 
 pub(crate) fn add(call: &Call, request: &AddRequest) -> Result<Worktrees> {
     Ok(Worktrees::from_iter([add::add(&open(call)?, request)?]))
@@ -37,18 +41,38 @@ pub(crate) fn list(call: &Call) -> Result<Worktrees> {
     Ok(Worktrees::from_iter(records))
 }
 
-pub(crate) fn path(call: &Call, name: &Name) -> Result<Worktrees> {
+/// Where a worktree is. The main one is not among `worktrees`.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct PathReport {
+    #[serde(flatten)]
+    found: Worktrees,
+    pub(crate) path: ShownPath,
+}
+
+pub(crate) fn path(call: &Call, word: &str) -> Result<PathReport> {
     let workspace = open(call)?;
-    let record = workspace.store.get(name)?;
+    let is_main = |main: &&Path| {
+        let is_branch =
+            matches!(workspace.repo.main_head(), Ok(Head::Branch(branch)) if resolve::names_branch(word, &branch));
+        is_branch
+            || files::resolve(&call.directory.join(word)) == **main
+            || (word == "." && call.directory.starts_with(main))
+    };
+    if resolve::find_worktree(&workspace, word)?.is_none()
+        && let Some(main) = workspace.repo.main_checkout().filter(is_main)
+    {
+        return Ok(PathReport { found: Worktrees::default(), path: ShownPath(main.to_owned()) });
+    }
+    let record = resolve::worktree(&workspace, word)?;
     // After a `cd` into a broken one, git commands would act on the main checkout.
-    ownership::verify(&workspace.repo, &record.worktree)?;
-    Ok(Worktrees::from_iter([record]))
+    let path = ShownPath(ownership::verify(&workspace.repo, &record.worktree)?.path);
+    Ok(PathReport { found: Worktrees::from_iter([record]), path })
 }
 
 /// What `worktree exec` is asked to do.
 pub(crate) struct ExecRequest {
     /// With none, every worktree, one after another.
-    pub(crate) name: Option<Name>,
+    pub(crate) name: Option<String>,
     pub(crate) program: OsString,
     pub(crate) arguments: Vec<OsString>,
     /// The command's standard output goes to standard error, as the front end needs the former.
@@ -100,7 +124,7 @@ pub(crate) fn exec_command(call: &Call, request: &ExecRequest) -> Result<(Comman
 fn open_for_exec(call: &Call, request: &ExecRequest) -> Result<(Workspace, Vec<Record>)> {
     let workspace = open(call)?;
     workspace.config.require_trust(TrustScope::Worktree)?;
-    let records = workspace.store.select(request.name.as_slice())?;
+    let records = workspace.store.select(&resolve::names(&workspace, request.name.as_slice())?)?;
     Ok((workspace, records))
 }
 

@@ -74,7 +74,7 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
         queue: None,
         session: None,
         message: None,
-        is_users_message: false,
+        is_watched: choices.phase == Phase::Fix,
     };
     enforceable::require(workspace, options, &job)?;
     Ok(Some(job))

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use super::choose::MODEL_AGENT;
+use super::inbox::Message;
 use super::job::{Job, Limits};
 use super::permissions::Permissions;
 use super::prompt;
@@ -39,6 +40,7 @@ pub(super) struct Invocation<'a> {
     /// The job's limits, with what is left of the budget.
     pub(super) limits: Limits,
     pub(super) new_session: Option<&'a str>,
+    pub(super) messages: &'a [Message],
 }
 
 impl Invocation<'_> {
@@ -52,7 +54,7 @@ impl Invocation<'_> {
         let values = self.placeholders(&rights);
 
         let task = self.task()?;
-        let prompt = prompt::compose(job, self.phase, &task, |template| values.fill(template));
+        let prompt = prompt::compose(job, self.phase, &task, self.messages, |template| values.fill(template));
         let policy = permissions.policy(&values);
         files::replace(&self.prompt_file(), &prompt, Access::Private)?;
         files::replace(&self.script_file(), self.without_plan(&task), Access::Private)?;
@@ -96,7 +98,7 @@ impl Invocation<'_> {
 
     fn placeholders(&self, rights: &Rights) -> Placeholders {
         let (job, top) = (self.job, &self.checkout.path);
-        let is_first_run = self.phase == Phase::Work && job.message.is_none();
+        let is_first_run = self.phase == Phase::Work && job.message.is_none() && self.messages.is_empty();
         Placeholders::of(self.repo, &self.record.worktree, self.checkout)
             .with("branch", &self.record.branch)
             .with("target", &self.record.target)

@@ -40,8 +40,8 @@ pub(crate) struct Job {
     pub(crate) session: Option<String>,
     /// Follows the task, or in a continued session replaces it.
     pub(crate) message: Option<String>,
-    /// The message is the user's, and not one of boop's own.
-    pub(crate) is_users_message: bool,
+    /// Someone else tells the user how it has ended, so the `notify` hook is not run for that.
+    pub(crate) is_watched: bool,
 }
 
 impl document::Document for Job {

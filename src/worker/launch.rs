@@ -12,10 +12,11 @@ use crate::compat::{markers, state_file};
 use crate::error::{Kind, Result, bail};
 use crate::files::{self, Access};
 use crate::git::Oid;
-use crate::process;
-use crate::store::{AssignedTask, Claim, Phase, PlanStatus, Record, State, Worker, document};
+use crate::store::{AssignedTask, Claim, Phase, PlanStatus, Record, State, Worker, WorkerCode, document};
 use crate::workspace::Workspace;
+use crate::worktree::relations::Relations;
 use crate::worktree::{info_exclude, managed_files, secrets};
+use crate::{process, text};
 
 /// Refuses a worktree in which the user has files by the names that a first task and its worker write.
 pub(crate) fn require_free_names(workspace: &Workspace, record: &Record) -> Result<()> {
@@ -69,10 +70,21 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
     let log = files::append_to(&record_dir.log(), Access::Private)?;
     markers::reset_markers(&record.worktree, &record_dir.log())?;
 
+    let relations = Relations::of(store, record)?;
+    let waits_for =
+        relations.must_wait().then(|| format!("waiting for {}", text::list(relations.after.iter().map(|it| &it.name))));
     let given_up = |plan| if plan == PlanStatus::Pending { PlanStatus::Failed } else { plan };
     let record = store.update(name, |Record { worker, set_up, .. }| {
         *worker = Worker {
-            state: if job.queue.is_some() { State::Queued } else { supervisor::first_state(job) },
+            takes_messages: true,
+            last_words: worker.last_words.take(),
+            reason: waits_for.clone(),
+            code: waits_for.as_ref().map(|_| WorkerCode::Dependency),
+            state: if job.queue.is_some() || waits_for.is_some() {
+                State::Queued
+            } else {
+                supervisor::first_state(job)
+            },
             agent: Some(job.agent_name.clone()),
             // The model of a fix is not the one that a later resume goes on with.
             model: if job.phase == Phase::Fix { worker.model.take() } else { job.limits.model.clone() },

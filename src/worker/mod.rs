@@ -3,6 +3,7 @@
 mod check_spellings;
 pub(crate) mod choose;
 pub(crate) mod enforceable;
+pub(crate) mod inbox;
 mod invocation;
 pub(crate) mod job;
 pub(crate) mod launch;
@@ -12,6 +13,7 @@ mod permissions;
 mod prompt;
 pub(crate) mod resume;
 mod rights;
+pub(crate) mod send;
 mod state;
 pub(crate) mod stop;
 pub(crate) mod supervisor;
@@ -22,3 +24,6 @@ pub(crate) use state::{busy_reason, observe, observe_all, transition};
 
 /// The limit for a task, and for any other text that goes to an agent.
 pub(crate) const MAX_TASK_BYTES: u64 = 1 << 20;
+
+/// A worker that has been silent for so long needs a look.
+pub(crate) const LONG_SILENCE: std::time::Duration = std::time::Duration::from_secs(10 * 60);

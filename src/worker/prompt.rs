@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::inbox::Message;
 use super::job::Job;
 use crate::store::Phase;
 
@@ -39,7 +40,13 @@ pub(super) fn blocks_in_words(job: &Job) -> bool {
 }
 
 /// The prompt for one run. `fill` expands placeholders, in boop's own words only.
-pub(super) fn compose(job: &Job, phase: Phase, task: &[u8], fill: impl Fn(&str) -> String) -> Vec<u8> {
+pub(super) fn compose(
+    job: &Job,
+    phase: Phase,
+    task: &[u8],
+    from_user: &[Message],
+    fill: impl Fn(&str) -> String,
+) -> Vec<u8> {
     let brief = job.brief.as_ref().filter(|_| !job.preamble.is_empty()).map(|brief| brief.clone().into_bytes());
     let mut parts: Vec<Vec<u8>> = Vec::new();
     match (phase, job.plan.as_ref().and_then(|plan| plan.prompt.as_ref())) {
@@ -55,11 +62,12 @@ pub(super) fn compose(job: &Job, phase: Phase, task: &[u8], fill: impl Fn(&str) 
     }
     match job.message.as_deref().filter(|_| phase != Phase::Plan) {
         None => {}
+        Some("") if !from_user.is_empty() => {}
         Some("") => parts.extend([GO_ON.into(), fill(NO_APPROVAL).into_bytes()]),
-        Some(message) if job.is_users_message && job.agent.preamble => parts.extend([FROM_USER.into(), message.into()]),
-        Some(message) if job.is_users_message => parts.push(message.into()),
         Some(message) => parts.extend([message.into(), fill(NO_APPROVAL).into_bytes()]),
     }
+    parts.extend((job.agent.preamble && !from_user.is_empty()).then(|| FROM_USER.into()));
+    parts.extend(from_user.iter().map(|message| message.text.clone().into_bytes()));
     let mut prompt = Vec::new();
     for part in parts.iter().filter(|part| !part.is_empty()) {
         while !prompt.is_empty() && !prompt.ends_with(b"\n\n") {

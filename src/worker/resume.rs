@@ -3,12 +3,13 @@
 use super::choose::{self, TaskChoices};
 use super::job::{Job, LastJob};
 use super::options::AgentOptions;
-use super::{busy_reason, launch, observe, stop};
+use super::{busy_reason, inbox, launch, observe, stop};
 use crate::config::agent::OnLimit;
 use crate::config::{Config, Hook};
 use crate::error::{Kind, Result, bail};
-use crate::store::{Claim, Name, Phase, Record, State};
+use crate::store::{Claim, Phase, Record, State};
 use crate::workspace::Workspace;
+use crate::worktree::relations::Relations;
 use crate::worktree::{ownership, renames};
 
 /// What to resume a worker with.
@@ -24,22 +25,22 @@ pub(crate) struct Resumption<'a> {
 }
 
 /// Resumes the worker, with `message` for the agent. An empty one tells it to go on.
-pub(crate) fn resume(workspace: &Workspace, name: &Name, message: &str, resumption: Resumption) -> Result<Record> {
-    workspace.store.get(name)?;
-    let claim = workspace.store.claim(name)?;
-    let (record, job) = prepare(workspace, &claim, resumption)?;
+pub(crate) fn resume(workspace: &Workspace, claim: &Claim, message: &str, resumption: Resumption) -> Result<Record> {
+    let (name, (record, job)) = (claim.name(), prepare(workspace, claim, resumption)?);
     if resumption.dry_run {
         return Ok(record);
     }
-    let is_first_run = record.worker.state == State::Ready && message.is_empty();
-    if job.session.is_none() && !resumption.fresh && record.worker.state != State::Ready {
+    let has_run = record.worker.state != State::Ready && !Relations::of(&workspace.store, &record)?.must_wait();
+    if job.session.is_none() && !resumption.fresh && has_run {
         workspace.reporter.warn(format!("{name} has no session to continue, so its agent starts afresh on the task"));
     }
     if job.hooks.line(Hook::PostWorker).is_some() && workspace.store.worker_lock(name).is_held()? {
         workspace.reporter.progress(format!("waiting for the post-worker hook of {name}"));
     }
-    let message = (!is_first_run).then(|| message.to_owned());
-    launch::launch(workspace, &claim, &record, &Job { message, is_users_message: true, ..job })
+    if !message.is_empty() {
+        inbox::post(&workspace.store.record_dir(name), message, false)?;
+    }
+    launch::launch(workspace, claim, &record, &Job { message: has_run.then(String::new), ..job })
 }
 
 /// The agent that continues a worktree's work, unless that is left to the configuration.

@@ -22,6 +22,8 @@ const PER_WORKTREE: &[&str] = &[
     "BOOP_BLOCKED_FILE",
     "BOOP_STATE",
     "BOOP_COMMIT",
+    "BOOP_EVENT",
+    "BOOP_MESSAGE",
 ];
 
 const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";

@@ -8,6 +8,7 @@ use super::managed_files;
 use super::secrets::Secrets;
 use crate::error::Result;
 use crate::git::{self, Branch, Changes, Checkout, Repo};
+use crate::git::{Oid, ScratchStore};
 use crate::store::{Record, Store};
 use crate::workspace::Workspace;
 use crate::{files, text};
@@ -86,6 +87,16 @@ impl<'a> Leftovers<'a> {
         }
         let all = committed.into_iter().chain(self.work.untracked.iter().cloned());
         Ok(all.filter(|path| git::is_scaffold(&self.checkout.path.join(path))).collect())
+    }
+
+    /// A commit on `tip`, and on no branch, with what committing the work would take. With none, `tip` itself.
+    pub(crate) fn into_commit(self, scratch: &ScratchStore, tip: Oid) -> Result<Oid> {
+        let leftovers = self.committable()?;
+        if leftovers.work.is_clean() {
+            Ok(tip)
+        } else {
+            scratch.whole_snapshot(leftovers.checkout, tip, &leftovers.work)
+        }
     }
 
     pub(crate) fn needs_commit(&self) -> Result<bool> {

@@ -144,6 +144,16 @@ impl<'a> Reservations<'a> {
         env
     }
 
+    /// The `[env]` keys of a worktree that exists. Its Compose project keeps its name, as containers may have that.
+    pub(crate) fn refill_env(workspace: &Workspace, worktree: &Worktree) -> Variables {
+        let mut env = Reservations::empty(&workspace.config.ports).fill_env(workspace, worktree);
+        match worktree.env.get(COMPOSE_PROJECT) {
+            Some(name) => drop(env.insert(COMPOSE_PROJECT.to_owned(), name.clone())),
+            None => drop(env.shift_remove(COMPOSE_PROJECT)),
+        }
+        env
+    }
+
     /// Compose takes only `[a-z0-9][a-z0-9_-]*`, and two names may become one on the way there.
     fn compose_project(&mut self, wanted: &str) -> String {
         let valid: String = wanted

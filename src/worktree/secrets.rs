@@ -11,7 +11,7 @@ use super::{env_file, seed};
 use crate::config::{self, VariableName};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::store::{Name, Store, Worktree, document};
+use crate::store::{Name, RecordDir, Store, Worktree, document};
 use crate::workspace::Workspace;
 use crate::{files, text};
 
@@ -71,12 +71,22 @@ impl Secrets {
     }
 
     pub(crate) fn find(repo: &Repo, worktree: &Worktree, pass_env: &[VariableName]) -> Secrets {
+        Secrets::with_record_in(&Store::of(repo).record_dir(&worktree.name), repo, worktree, pass_env)
+    }
+
+    /// Like [`Secrets::find`], also for a worktree in the trash.
+    pub(crate) fn with_record_in(
+        record_dir: &RecordDir,
+        repo: &Repo,
+        worktree: &Worktree,
+        pass_env: &[VariableName],
+    ) -> Secrets {
         // The agent may have changed its copy after reading it.
         let copies = worktree.seeded.iter().filter(|path| seed::is_env_file(path));
         let files = copies.flat_map(|path| [worktree.path.join(path), files::resolve(&repo.main_or_root().join(path))]);
         let own = worktree.variables();
         let in_files = files.flat_map(|file| assignments_in(&file)).filter(|(key, _)| !own.contains_key(key));
-        let remembered = document::read(&Store::of(repo).record_dir(&worktree.name).secrets());
+        let remembered = document::read(&record_dir.secrets());
         Secrets {
             forms: forms_of(in_files.chain(passed(pass_env))),
             passed: remembered.ok().flatten().unwrap_or_default(),

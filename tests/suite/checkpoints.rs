@@ -129,7 +129,7 @@ fn a_killed_rewind_is_finished_by_repeating_it_and_loses_nothing() {
     let first = state_of(&world, "w");
     world.sh_in("w", &format!("{DESTROY}echo later >later; git add later; git commit -qm Later; echo more >>later"));
     let second = state_of(&world, "w");
-    world.boop("rewind w 1").crashes_at("rewind-files-updated");
+    world.boop("rewind w 1").crashes_at("move-files-updated");
     world.boop("rewind w 1").ok();
     assert_eq!(state_of(&world, "w"), first);
     world.boop("rewind w 2").ok();

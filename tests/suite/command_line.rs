@@ -110,7 +110,11 @@ fn only_a_likely_word_is_suggested() {
     world.boop("spawn a:: fix-the-login::").ok();
     world.boop("logs fix").fails(1, "the nearest name is fix-the-login");
     world.boop("logs other").fails(1, "the worktrees are a, fix-the-login");
-    assert_eq!(world.boop("merge").json_exiting(2)["error"]["hint"], "`git boop -h` lists the verbs");
+    assert_eq!(world.boop("frobnicate").json_exiting(2)["error"]["hint"], "`git boop -h` lists the verbs");
+    for (guess, verb) in [("list", "status"), ("show", "diff"), ("merge", "land"), ("rm", "worktree remove")] {
+        world.boop(guess).fails(2, &format!("you may mean `git boop {verb}"));
+    }
+    world.boop("stauts").fails(2, "the nearest is `status`");
 }
 
 #[test]

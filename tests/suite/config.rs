@@ -121,7 +121,7 @@ fn trust_shows_what_it_approves_and_lapses_when_that_changes_or_goes() {
     world.write(".boop.toml", "[land]\nverify = 'true'\n");
     land().fails(1, "land.verify (changed)");
     world.sh("rm .boop.toml");
-    land().fails(1, "land.verify (removed)");
+    land().fails(1, "has lost settings that you had trusted: land.verify");
     assert_has(world.boop("trust").ok().stdout, "removed");
     land().ok();
 
@@ -234,5 +234,5 @@ fn withholding_secrets_needs_no_trust_and_giving_them_back_does() {
     world.boop("doctor").ok();
     world.boop("trust").ok();
     world.write(".boop.toml", "");
-    world.boop("worktree add b").fails(1, "worktree.secrets (removed)");
+    world.boop("worktree add b").fails(1, "has lost settings that you had trusted: worktree.secrets");
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// From the top down. A module may use only those after it.
-const MODULES: [&str; 27] = [
+const MODULES: [&str; 28] = [
     "cli",
     "verbs",
     "recovery",
@@ -17,6 +17,7 @@ const MODULES: [&str; 27] = [
     "recycle",
     "undo",
     "spawn",
+    "review",
     "status",
     "cleanup",
     "trash",

@@ -28,6 +28,7 @@ mod planted_links;
 mod presets;
 mod real_agents;
 mod repositories;
+mod review;
 mod sandbox;
 mod schedule;
 mod schemas;

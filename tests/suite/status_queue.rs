@@ -57,7 +57,7 @@ fn a_pair_that_only_fails_together_is_named_while_its_agents_still_work() {
     let expected = [r#"["remover"]"#, "[]", "[]", r#"["user"]"#];
     assert_eq!(breaks_with(&world.boop("status --check").json_exiting(3)), expected);
     assert_eq!(world.sh_in("user", "git status --porcelain"), "?? user");
-    assert_has(world.boop("status").ok().stdout, "fails the check together with remover; see ");
+    assert_has(world.boop("status").ok().stdout, "fail the check together: remover, user; see ");
 
     world.sh_in("user", "git add user; git commit -qm User");
     assert_eq!(breaks_with(&world.boop("status").json()), expected);

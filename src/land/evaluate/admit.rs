@@ -7,8 +7,9 @@ use rayon::prelude::*;
 use super::{check_changes, gitlinks, seeded, uncommitted};
 use crate::branch::base::target_tip;
 use crate::error::{Result, bail};
-use crate::git::{Checkout, Head};
+use crate::git::{Checkout, Head, ScratchStore};
 use crate::land::candidate::{Admitted, Candidate, Submission};
+use crate::land::dependencies;
 use crate::land::next_steps;
 use crate::land::report::{LandCode, Outcome, Verdict};
 use crate::land::request::LandRequest;
@@ -19,6 +20,7 @@ use crate::text::{self, quote};
 use crate::worker;
 use crate::workspace::Workspace;
 use crate::worktree::fix_merges::{DroppedChanges, FixMerges};
+use crate::worktree::leftovers::Leftovers;
 use crate::worktree::{ownership, side_effects};
 
 /// Looks at the worktrees side by side. With `--commit`, this is also where their uncommitted work is committed.
@@ -28,9 +30,13 @@ pub(crate) fn admit_all(
     submissions: Vec<Submission>,
 ) -> Result<Vec<Admitted>> {
     let in_use: HashMap<_, _> = workspace.repo.branches_in_use()?.into_iter().collect();
+    let beside = if request.moves_targets() { Vec::new() } else { submissions.clone() };
     let admit = |submission: Submission| {
         // What could not be read is unknown, and so not fit to land.
-        admit(workspace, request, &submission, in_use.get(&submission.branch))
+        let refusal = dependencies::refusal(workspace, request, &submission, &beside);
+        let admit = || admit(workspace, request, &submission, in_use.get(&submission.branch));
+        refusal
+            .and_then(|refusal| refusal.map_or_else(admit, |refusal| Ok(Err(refusal))))
             .unwrap_or_else(|error| Err(Box::new(submission.verdict(Outcome::Refused).due_to(LandCode::Error, &error))))
     };
     let locks = uncommitted::lock_all(workspace, request, &submissions)?;
@@ -97,6 +103,11 @@ fn admit(
     }
     let Some(tip) = repo.tip(&submission.branch)? else {
         return Ok(Err(submission.refused(LandCode::BranchGone, format!("its branch {} is gone", submission.branch))));
+    };
+    let tip = match checkout.as_ref().filter(|_| request.commit && !request.moves_targets()) {
+        Some(checkout) => Leftovers::find(repo, checkout, submission.record.as_ref())?
+            .into_commit(&ScratchStore::lasting(repo), tip)?,
+        None => tip,
     };
     let Some(target) = target_tip(workspace, &submission.target)? else {
         return Ok(Err(submission

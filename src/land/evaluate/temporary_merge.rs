@@ -103,6 +103,15 @@ impl<'a> TemporaryMerger<'a> {
         })
     }
 
+    /// The other way round: `theirs` merged into the branch at `tip`.
+    pub(crate) fn catch_up(&mut self, tip: Oid, theirs: Oid, message: &str) -> Result<Combined> {
+        self.merger.resolved.clear();
+        Ok(match self.merger.merge(self.with_earlier_landings(theirs, tip)?, tip)? {
+            MergeResult::Clean(tree) => self.commit(self.write(tree, &[tip, theirs], message.as_bytes(), None)?),
+            MergeResult::Conflict(files) => Combined::Conflict(files),
+        })
+    }
+
     fn with_earlier_landings(&self, onto: Oid, tip: Oid) -> Result<Oid> {
         let repo = &self.workspace.repo;
         merged::with_earlier_landings(repo, onto, &repo.commits_between(onto, tip)?, |id| self.has_landed(id, onto))

@@ -6,11 +6,12 @@ use super::fixer;
 use super::journal::FixJournal;
 use super::take_back::{self, take_back};
 use crate::branch::base;
+use crate::config::Resolution;
 use crate::error::{Context, Result, bail};
-use crate::git::Checkout;
-use crate::git::Oid;
+use crate::git::{Checkout, Keep, Merger, Oid};
 use crate::land::report::{Outcome, Verdict};
 use crate::land::request::LandRequest;
+use crate::land::resolve_rules::ResolveRules;
 use crate::store::{Claim, Record, Step, document};
 use crate::worker::job::Job;
 use crate::worker::launch;
@@ -52,6 +53,7 @@ pub(super) fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verd
     let merge = || {
         let subject = format!("Merge branch '{}' into {}", verdict.target, record.branch);
         let conflicts = repo.merge_into(&checkout, latest, &subject)?;
+        let conflicts = settle_unions(workspace, &checkout, (latest, tip), conflicts)?;
         crash::point("fix-merged");
         let journal =
             FixJournal { tip, conflicts, merged_tip: repo.tip(&record.branch)?, worker: Some(record.worker.clone()) };
@@ -76,6 +78,29 @@ pub(super) fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verd
         )?));
     }
     Ok(attempt)
+}
+
+/// Resolves what has a `union` rule, as the queue would. Gives the conflicts that are left for the agent.
+fn settle_unions(
+    workspace: &Workspace,
+    checkout: &Checkout,
+    (target, tip): (Oid, Oid),
+    mut conflicts: Vec<PathBuf>,
+) -> Result<Vec<PathBuf>> {
+    let (repo, rules) = (&workspace.repo, ResolveRules::of(&workspace.config)?);
+    let mut unions = conflicts.clone();
+    unions.retain(|file| matches!(rules.find(file), Some(Resolution::ByLines(_))));
+    if !unions.is_empty()
+        && let Some((_, found)) = Merger::new(repo).content_conflicts(target, tip)?
+    {
+        for conflict in found.iter().filter(|conflict| unions.contains(&conflict.path)) {
+            if let Some(entry) = repo.merge_lines(conflict, Keep::Both)? {
+                repo.resolve_as(checkout, &conflict.path, entry)?;
+                conflicts.retain(|file| *file != conflict.path);
+            }
+        }
+    }
+    Ok(conflicts)
 }
 
 /// What the agent is told. `check_line` is the check.

@@ -3,6 +3,7 @@
 use super::attempt::{self, FixAttempt};
 use super::fixer;
 use crate::error::Result;
+use crate::land::queue_history;
 use crate::land::report::{LandCode, Verdict};
 use crate::land::request::LandRequest;
 use crate::store::Record;
@@ -17,6 +18,13 @@ enum Begun {
 
 impl Begun {
     fn new(workspace: &Workspace, request: &LandRequest, verdict: &Verdict) -> Result<Begun> {
+        let note = |begun: &Begun| {
+            workspace.reporter.warn_once_on_error(queue_history::note_fix(&workspace.store, begun.record()));
+        };
+        Begun::begin(workspace, request, verdict).inspect(note)
+    }
+
+    fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verdict) -> Result<Begun> {
         Ok(if verdict.code == Some(LandCode::CommitRejected) {
             Begun::OfRejectedCommit(fixer::ask_to_commit(workspace, request, verdict)?.into())
         } else {

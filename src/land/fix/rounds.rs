@@ -7,7 +7,7 @@ use super::hand_back;
 use crate::error::Result;
 use crate::land::evaluate::check::Checker;
 use crate::land::pass;
-use crate::land::report::{LandResults, Outcome, Verdict};
+use crate::land::report::{LandCode, LandResults, Outcome, Verdict};
 use crate::land::request::{LandMode, LandRequest, Selection};
 use crate::workspace::Workspace;
 
@@ -63,6 +63,10 @@ pub(crate) fn fix_and_land(
         let fixed = hand_back::hand_back(workspace, request, to_fix)?;
         for name in asked.into_iter().filter(|name| !fixed.contains(name)) {
             attempts.entry(name).or_default().is_given_up = true;
+        }
+        if !fixed.is_empty() || !again.is_empty() {
+            let held_up = results.verdicts.iter().filter(|verdict| verdict.code == Some(LandCode::DependencyNotLanded));
+            again.extend(held_up.map(|verdict| verdict.name.clone()));
         }
         let in_order =
             results.verdicts.iter().filter(|verdict| fixed.contains(&verdict.name) || again.contains(&verdict.name));

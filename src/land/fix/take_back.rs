@@ -80,7 +80,7 @@ pub(crate) fn finish(workspace: &Workspace, claim: &Claim, record: &Record, step
             revive(workspace, record, worker.as_deref())?;
             outcome
         }
-        Step::Switch { .. } => bail!("it is not a step of a fix"),
+        Step::Switch { .. } | Step::Move { .. } => bail!("it is not a step of a fix"),
     };
     workspace.reporter.warn(format!("took back an interrupted fix of {name}: {outcome}"));
     workspace.store.end_step(name)

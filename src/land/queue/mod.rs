@@ -89,7 +89,7 @@ fn await_turn(
         hear(rulings);
         Ok(is_done && open.is_empty())
     };
-    let saying = format!("waiting for another `git boop land`, which has the turn at {target}");
+    let saying = format!("waiting for another command, which has the turn at {target}");
     let turn = workspace.store.turn_lock(target).acquire_unless(&saying, || is_served(true))?;
     // The last answers may have come together with the turn.
     Ok(if turn.is_some() && is_served(false)? { None } else { turn })

@@ -183,7 +183,9 @@ impl<'a> Server<'a> {
         }
         let head = links[count - 1].head;
         if self.search.is_between_batches() && !self.screened.contains(&head) {
-            let mut refusals = screen::discarded(self.workspace, &links)?;
+            // A trial with --commit has commits that are on no branch.
+            let mut refusals =
+                if self.request.moves_targets() { screen::discarded(self.workspace, &links)? } else { Vec::new() };
             // Found now, an obstacle costs no run of the check and reaches no remote.
             let is_worth_a_look = self.judge.checker.is_active() || self.request.options.push || self.turn.is_none();
             if refusals.is_empty()

@@ -12,6 +12,8 @@ use crate::schedule::shared_worktree;
 use crate::schedule::step::{Event, WorkerEnd};
 use crate::schedule::task::TaskId;
 use crate::store::{Record, TaskState, WorkerCode};
+use crate::workspace::Workspace;
+use crate::worktree::notify::{self, NotifyEvent};
 use crate::worktree::{leftovers, ownership, side_effects};
 
 impl Driver<'_> {
@@ -103,6 +105,7 @@ impl Driver<'_> {
         let code = verdict.as_ref().and_then(|verdict| verdict.code).or(failure.as_ref().and_then(LandCode::of_error));
         let advice = verdict.as_ref().and_then(Verdict::advice).or(failure.as_ref().and_then(hint_of));
         let hint = advice.filter(|_| code.is_some_and(LandCode::may_pass)).map(str::to_owned);
+        self.notify(id, state, reason.as_deref())?;
         self.update(id, |progress| {
             (progress.state, progress.reason, progress.is_unreported) = (state, reason, true);
             (progress.code, progress.hint) = (code, hint);
@@ -113,6 +116,24 @@ impl Driver<'_> {
         self.tell(Event::AtRest(id.clone()))?;
         crash::point("run-unreported");
         self.tell_source(id)
+    }
+
+    fn notify(&self, id: &TaskId, state: TaskState, reason: Option<&str>) -> Result<()> {
+        let (Workspace { repo, config, .. }, attempt) = (&**self.workspace, &self.tracked(id)?.progress.attempt);
+        let is_silent =
+            || self.record_of(id).is_ok_and(|it| it.is_some_and(|it| it.worker.code == Some(WorkerCode::Idle)));
+        let event = match state {
+            TaskState::Failed if is_silent() => NotifyEvent::Silent,
+            TaskState::Failed => NotifyEvent::Failed,
+            TaskState::Blocked => NotifyEvent::Blocked,
+            TaskState::Limited => NotifyEvent::Limited,
+            TaskState::Conflict | TaskState::VerifyFailed => NotifyEvent::Rejected,
+            TaskState::InReview => NotifyEvent::NeedsApproval,
+            _ => return Ok(()),
+        };
+        let name = attempt.as_ref().map_or(id.to_string(), |attempt| attempt.name.to_string());
+        notify::send(repo, &config.hooks, event, &name, &format!("{id}: {state}: {}", reason.unwrap_or_default()));
+        Ok(())
     }
 
     pub(super) fn tell_source(&mut self, id: &TaskId) -> Result<()> {

@@ -28,6 +28,7 @@ use crate::schedule::{scripts, shared_worktree};
 use crate::store::{CreatedBy, Name, TaskState};
 use crate::trash::sweeper;
 use crate::workspace::Workspace;
+use crate::worktree::notify::{self, NotifyEvent};
 use crate::worktree::runner::Runner;
 use crate::worktree::spare::SpareOwner;
 use crate::{recycle, text};
@@ -99,7 +100,15 @@ pub(crate) fn drive(
     let dropped = recycle::drop_spares(workspace, Some(SpareOwner::Run));
     reporter.warn_on_error(dropped.and_then(|_| sweeper::start_if_needed(workspace)));
     let failure = driver.failure.take().or(ended.err()).filter(|_| !was_interrupted);
-    Ok(RunOutcome { tasks: driver.task_reports(), halt: driver.scheduler.halt().cloned(), was_interrupted, failure })
+    let outcome =
+        RunOutcome { tasks: driver.task_reports(), halt: driver.scheduler.halt().cloned(), was_interrupted, failure };
+    if !was_interrupted && !outcome.tasks.is_empty() {
+        let cause = outcome.failure.as_ref().map(|error| format!("; it stopped early: {error}")).unwrap_or_default();
+        let message =
+            format!("the run has ended: {}{cause}", outcome.tally(if policy.lands() { "landed" } else { "done" }));
+        notify::send(&workspace.repo, &workspace.config.hooks, NotifyEvent::RunEnded, "", &message);
+    }
+    Ok(outcome)
 }
 
 /// Refuses what lacks trust or a remote, before anything has started.

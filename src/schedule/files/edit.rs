@@ -23,6 +23,11 @@ pub(crate) enum Edit {
     Retry,
 }
 
+pub(crate) fn folders_that_have_run(workspace: &Workspace) -> Result<Vec<TaskFolder>> {
+    let has_any = RunStore::all_meta(&workspace.store)?.iter().any(|meta| meta.folder.is_some());
+    if has_any { known_folders(workspace) } else { Ok(Vec::new()) }
+}
+
 /// The folders that have been run, or else `tasks`.
 pub(crate) fn known_folders(workspace: &Workspace) -> Result<Vec<TaskFolder>> {
     let mut names: Vec<_> = RunStore::all_meta(&workspace.store)?.into_iter().filter_map(|meta| meta.folder).collect();

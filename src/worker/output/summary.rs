@@ -77,7 +77,7 @@ pub(crate) struct OutputSummary {
     /// It has done something since the last proper end of a turn.
     pub(crate) is_mid_turn: bool,
     /// What the model has said since it last used a tool.
-    last_words: String,
+    pub(crate) last_words: String,
     /// The plain lines since the last event of interest.
     last_lines: Vec<String>,
 }

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::files;
 use crate::process::family::ProcessId;
 use crate::store::Phase;
+use crate::worker::inbox::{self, Message};
 use crate::worker::invocation::{self, Invocation};
 use crate::worker::job::{Job, Limits};
 use crate::worker::output::OutputSummary;
@@ -31,6 +32,7 @@ impl Supervisor<'_> {
         let own_deadline = deadline_after(limits.timeout.filter(|_| phase == Phase::Plan));
         let deadline = self.deadline.get().into_iter().chain(own_deadline).min();
         let (idle, new_session) = (limits.idle, invocation::new_session(job));
+        let messages = if phase == Phase::Plan { Vec::new() } else { self.take_messages()? };
         let invocation = Invocation {
             repo: self.repo,
             record: &record,
@@ -40,6 +42,7 @@ impl Supervisor<'_> {
             phase,
             limits,
             new_session: new_session.as_deref(),
+            messages: &messages,
         };
         let mut command = invocation.prepare()?;
         // A fix that is taken back has a ref of its own, and must not return as ordinary work.
@@ -63,6 +66,28 @@ impl Supervisor<'_> {
             started.map(drop)
         });
         let summary = pulse.finish()?;
-        Ok(AgentRun { ending: ending?, from, summary })
+        let run = AgentRun { ending: ending?, from, summary };
+        // Where the output does not tell, a run that met no limit is taken to have had them.
+        let (summary, rules) = (&run.summary, &job.agent.output);
+        let has_had_them = match run.ending {
+            ChildEnding::Exited(code) if summary.limit(rules, code).is_some() => false,
+            ChildEnding::Exited(code) => !summary.has_failed(code) || rules.show.is_empty(),
+            _ => rules.show.is_empty(),
+        };
+        if summary.was_answered || has_had_them {
+            inbox::remove(&self.record_dir, &messages)?;
+        }
+        Ok(run)
+    }
+
+    /// All that wait. Each goes into the log when it is first offered.
+    fn take_messages(&self) -> Result<Vec<Message>> {
+        let waiting = inbox::waiting(&self.record_dir, &self.repo.reporter)?;
+        let mut offered = self.offered.borrow_mut();
+        for message in waiting.iter().filter(|message| !offered.contains(message)) {
+            message.text.lines().for_each(|line| self.say(&format!("message: {line}")));
+        }
+        offered.clone_from(&waiting);
+        Ok(waiting)
     }
 }

@@ -1,6 +1,6 @@
 //! What every part of a supervisor works with: its job, its record and its log.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -11,8 +11,10 @@ use super::waiter::Waiter;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::store::{Name, Record, RecordDir, Store, Worker};
+use crate::worker::inbox::{self, Message};
 use crate::worker::job::Job;
 use crate::worker::transition;
+use crate::worktree::notify::{self, NotifyEvent};
 use crate::worktree::secrets::Secrets;
 
 /// One worker's supervisor. The other files of `supervisor` add its methods.
@@ -27,6 +29,8 @@ pub(super) struct Supervisor<'a> {
     pub(super) is_launcher_waiting: Cell<bool>,
     /// Each wait for the agent's service puts it off.
     pub(super) deadline: Cell<Option<Instant>>,
+    /// The messages that a run has been given, whether or not its model got them.
+    pub(super) offered: RefCell<Vec<Message>>,
 }
 
 impl Supervisor<'_> {
@@ -44,9 +48,19 @@ impl Supervisor<'_> {
         Ok(rustix::stdio::dup2_stdout(rustix::fs::open("/dev/null", OFlags::WRONLY, rustix::fs::Mode::empty())?)?)
     }
 
+    pub(super) fn new_messages(&self) -> Vec<Message> {
+        let waiting = self.repo.reporter.warn_once_on_error(inbox::waiting(&self.record_dir, &self.repo.reporter));
+        waiting.into_iter().flatten().filter(|message| !self.offered.borrow().contains(message)).collect()
+    }
+
     pub(super) fn secrets(&self) -> Secrets {
         let find = |record: Record| Secrets::find(self.repo, &record.worktree, &self.job.pass_env);
         self.store.get(self.name).map(find).unwrap_or_default()
+    }
+
+    /// `what` follows the worktree's name.
+    pub(super) fn notify(&self, event: NotifyEvent, what: &str) {
+        notify::send(self.repo, &self.job.hooks, event, self.name.as_str(), &format!("{} {what}", self.name));
     }
 
     pub(super) fn say(&self, note: &str) {

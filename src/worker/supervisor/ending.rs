@@ -18,7 +18,7 @@ use crate::{files, text};
 pub(in crate::worker) const STOPPED_CODE: i32 = 143;
 const TIMED_OUT_CODE: i32 = 124;
 const MAX_NOTE_BYTES: u64 = 256 * 1024;
-const MAX_BLOCKED_LETTERS: usize = 2000;
+const MAX_NOTE_LETTERS: usize = 2000;
 
 /// What goes into the record at the end. The reason has its secrets masked.
 pub(super) struct End {
@@ -50,7 +50,7 @@ impl Supervisor<'_> {
         let blocked = read_note(&self.store.get(self.name)?, managed_files::BLOCKED).or(in_words.map(str::to_owned));
         let overload = summary.ended_with(&rules.overload_text, code).filter(|_| summary.has_failed(code));
         Ok(if let Some(reason) = blocked {
-            let reason: String = self.secrets().mask(&reason).chars().take(MAX_BLOCKED_LETTERS).collect();
+            let reason: String = self.secrets().mask(&reason).chars().take(MAX_NOTE_LETTERS).collect();
             End::new(State::Blocked, code, if reason.is_empty() { "it gave no reason" } else { &reason })
         } else if let Some(message) = summary.limit(rules, code) {
             End::new(State::Limited, code, self.as_reason(message)).with_code(WorkerCode::UsageLimit)
@@ -74,7 +74,7 @@ impl Supervisor<'_> {
         let (cause, limit, code) = match ending {
             ChildEnding::TimedOut => ("timed out after", self.job.limits.timeout, WorkerCode::TimedOut),
             ChildEnding::Idle => ("no output and no change of files for", self.job.limits.idle, WorkerCode::Idle),
-            ChildEnding::Stopped | ChildEnding::Exited(_) => return End::stopped(),
+            ChildEnding::Stopped | ChildEnding::Interrupted | ChildEnding::Exited(_) => return End::stopped(),
         };
         let reason = format!("{cause} {}", humantime::format_duration(limit.unwrap_or_default()));
         End::new(State::Failed, TIMED_OUT_CODE, reason).with_code(code)
@@ -86,6 +86,15 @@ impl Supervisor<'_> {
             Some(line) => format!("{cause}: {}", self.as_reason(&line)),
             None => cause,
         }
+    }
+
+    /// How the agent has summed up a run, or else the last line that it printed.
+    pub(super) fn last_words(&self, run: &AgentRun) -> Option<String> {
+        let has_printed =
+            self.job.agent.output.show.is_empty() && self.log.metadata().is_ok_and(|log| log.len() > run.from);
+        let words = if has_printed { files::tail(&self.log, 1).ok()? } else { run.summary.last_words.clone() };
+        let words = Some(words.trim()).filter(|words| !words.is_empty())?;
+        Some(self.secrets().mask(&strip_str(words).to_string()).chars().take(MAX_NOTE_LETTERS).collect())
     }
 
     fn as_reason(&self, message: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod agent_run;
 mod context;
+mod dependencies;
 mod ending;
 mod idle;
 mod pulse;
@@ -9,7 +10,7 @@ mod retry;
 mod shared_limit;
 mod waiter;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fs::{self};
 use std::io::{self};
 use std::os::fd::AsFd;
@@ -26,9 +27,10 @@ use crate::error::{Context, Result};
 use crate::files::{self, Access};
 use crate::git::Repo;
 use crate::process::family::ProcessId;
-use crate::store::{Name, Phase, PlanStatus, Record, State, Store, WorkerCode, document};
+use crate::store::{Name, Phase, PlanStatus, Record, State, Store, Worker, WorkerCode, document};
 use crate::worktree::environment::Environment;
 use crate::worktree::fix_merges::FixMerges;
+use crate::worktree::notify::NotifyEvent;
 use crate::worktree::runner::{self, Guest, Runner};
 use crate::worktree::side_effects::{self, SharedBefore};
 use crate::worktree::{managed_files, ownership, renames};
@@ -73,6 +75,7 @@ pub(crate) fn supervise(repo: &Repo, name: &Name) -> Result<()> {
         waiter,
         is_launcher_waiting: Cell::new(true),
         deadline: Cell::new(None),
+        offered: RefCell::default(),
     };
 
     let end = supervisor.work().unwrap_or_else(|error| {
@@ -86,15 +89,12 @@ impl Supervisor<'_> {
     fn work(&self) -> Result<End> {
         let record = self.update(|worker| worker.supervisor = ProcessId::of(std::process::id()))?;
         markers::write_pid(&record.worktree)?;
-        if let Some(queue) = &self.job.queue {
-            let place_in_line = self.store.slot_lock(self.name).acquire()?;
-            self.release_launcher()?;
-            if !self.waiter.wait_for_slot(&self.store, queue)? {
-                return Ok(End::stopped());
-            }
-            self.update(|worker| (worker.state, worker.started) = (first_state(&self.job), Some(Timestamp::now())))?;
-            place_in_line.delete();
+        if record.worker.state == State::Queued
+            && let Some(end) = self.wait_to_start()?
+        {
+            return Ok(end);
         }
+        let record = self.store.get(self.name)?;
         self.deadline.set(deadline_after(self.job.limits.timeout));
         if first_phase(&self.job, record.set_up) == Phase::Setup
             && let Some(end) = self.set_up(&record)?
@@ -107,6 +107,26 @@ impl Supervisor<'_> {
             return Ok(end);
         }
         self.run_with_retries(self.job.phase, &self.job.limits)
+    }
+
+    /// Waits for a slot, and then for the workers that it comes after. Gives the worker's end, if it cannot start.
+    fn wait_to_start(&self) -> Result<Option<End>> {
+        let place_in_line = self.store.slot_lock(self.name).acquire()?;
+        self.release_launcher()?;
+        if let Some(queue) = &self.job.queue
+            && !self.waiter.wait_for_slot(&self.store, queue)?
+        {
+            return Ok(Some(End::stopped()));
+        }
+        place_in_line.delete();
+        if let Some(end) = self.build_on_dependencies()? {
+            return Ok(Some(end));
+        }
+        self.update(|worker| {
+            (worker.state, worker.started) = (first_state(&self.job), Some(Timestamp::now()));
+            (worker.reason, worker.code) = (None, None);
+        })?;
+        Ok(None)
     }
 
     /// Gives the worker's end, if it cannot go on.
@@ -189,6 +209,21 @@ impl Supervisor<'_> {
         ending.and_then(|ending| if ending == ChildEnding::Exited(0) { cleared.map(|()| ending) } else { Ok(ending) })
     }
 
+    fn notify_of_end(&self, worker: &Worker) {
+        let event = match (worker.state, worker.code) {
+            // What it waited for has been told of.
+            (_, Some(WorkerCode::Dependency)) => return,
+            (_, Some(WorkerCode::Idle)) => NotifyEvent::Silent,
+            (State::Blocked, _) => NotifyEvent::Blocked,
+            (State::Limited, _) => NotifyEvent::Limited,
+            (State::Failed, _) => NotifyEvent::Failed,
+            _ => return,
+        };
+        if !self.job.is_watched {
+            self.notify(event, &format!("is {}: {}", worker.state, worker.reason.as_deref().unwrap_or_default()));
+        }
+    }
+
     fn finish(&self, end: End) -> Result<()> {
         if let Some(reason) = &end.reason {
             self.say(&format!("{}: {reason}", end.state));
@@ -207,9 +242,11 @@ impl Supervisor<'_> {
         let record = self.update(|worker| {
             (worker.state, worker.exit_code) = (end.state, Some(end.exit_code));
             (worker.reason, worker.code, worker.resumes_at) = (end.reason, end.code, None);
+            worker.takes_messages = false;
             (worker.ended, worker.processes, worker.container) = (Some(Timestamp::now()), leftovers, container);
         })?;
         markers::write_done(self.repo, &record.worktree);
+        self.notify_of_end(&record.worker);
         let environment = Environment::of(self.repo, &record).with("BOOP_STATE", end.state.to_string());
         let (deadline, pulse) = (deadline_after(Some(POST_WORKER_TIMEOUT)), Pulse::new(self, &record, None));
         if self.run_hook(Hook::PostWorker, &Runner::Process, environment, deadline, pulse)? != ChildEnding::Exited(0) {

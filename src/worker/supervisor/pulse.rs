@@ -5,20 +5,29 @@ use std::time::{Duration, Instant};
 use super::context::{Supervisor, deadline_after};
 use super::idle::IdleWatch;
 use super::shared_limit::Attempt;
-use super::waiter::Beat;
+use super::waiter::{Beat, ChildEnding};
+use crate::config::Hook;
+use crate::crash;
 use crate::error::{Context, Result};
 use crate::store::{Record, Usage};
+use crate::worker::LONG_SILENCE;
 use crate::worker::output::OutputSummary;
 use crate::worktree::checkpoints::Saver;
+use crate::worktree::notify::NotifyEvent;
 
 /// How often the log is read while others wait to hear whether a usage limit has ended.
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
+
+/// What a test can bring [`LONG_SILENCE`] down to.
+const SHORTEST_SILENCE: Duration = Duration::from_secs(3);
 
 /// The chores for one child.
 pub(super) struct Pulse<'a> {
     supervisor: &'a Supervisor<'a>,
     next_totals: Instant,
     idle: Option<IdleWatch>,
+    /// For the `notify` hook, where no `--idle` ends the worker.
+    silence: Option<IdleWatch>,
     agent: Option<AgentChores<'a>>,
 }
 
@@ -31,8 +40,11 @@ struct AgentChores<'a> {
 
 impl<'a> Pulse<'a> {
     pub(super) fn new(supervisor: &'a Supervisor, record: &Record, idle: Option<Duration>) -> Pulse<'a> {
-        let idle = idle.map(|limit| IdleWatch::new(supervisor.repo, record, supervisor.record_dir.log(), limit));
-        Pulse { supervisor, next_totals: Instant::now() + Usage::INTERVAL, idle, agent: None }
+        let watch = |limit| IdleWatch::new(supervisor.repo, record, supervisor.record_dir.log(), limit);
+        let notifies =
+            idle.is_none() && record.worker.state.is_live() && supervisor.job.hooks.line(Hook::Notify).is_some();
+        let silence = notifies.then(|| watch(crash::shortened_for_tests(LONG_SILENCE).max(SHORTEST_SILENCE)));
+        Pulse { supervisor, next_totals: Instant::now() + Usage::INTERVAL, idle: idle.map(watch), silence, agent: None }
     }
 
     pub(super) fn of_agent(self, summary: OutputSummary, saver: Option<Saver<'a>>, attempt: &'a mut Attempt) -> Self {
@@ -58,12 +70,23 @@ impl<'a> Pulse<'a> {
             self.next_totals = now + Usage::INTERVAL;
         }
         if self.idle.as_mut().is_some_and(IdleWatch::has_run_out) {
-            return Beat::Idle;
+            return Beat::End(ChildEnding::Idle);
+        }
+        if self.silence.as_mut().is_some_and(IdleWatch::has_run_out) {
+            self.silence = None;
+            supervisor.notify(
+                NotifyEvent::Silent,
+                &format!("has been silent for {}", humantime::format_duration(LONG_SILENCE)),
+            );
+        }
+        if self.agent.is_some() && supervisor.new_messages().iter().any(|message| message.is_urgent) {
+            return Beat::End(ChildEnding::Interrupted);
         }
         let of_agent = self.agent.iter().flat_map(|agent| {
             [agent.next_checkpoint, agent.attempt.is_probe().then(|| now + PROBE_INTERVAL)].into_iter().flatten()
         });
-        Beat::NextAt(of_agent.chain(self.idle.as_ref().and_then(IdleWatch::due)).fold(self.next_totals, Instant::min))
+        let watches = self.idle.iter().chain(&self.silence).filter_map(IdleWatch::due);
+        Beat::NextAt(of_agent.chain(watches).fold(self.next_totals, Instant::min))
     }
 
     fn store_totals(&mut self) -> Result<Record> {

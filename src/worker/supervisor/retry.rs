@@ -1,11 +1,12 @@
-//! Running the agent again where that needs no person: after a usage limit, an overload, or the loss of its session.
+//! Running the agent again where that needs no person: after a usage limit, an overload, the loss of its
+//! session, or a message.
 
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
 use super::agent_run::AgentRun;
-use super::context::Supervisor;
+use super::context::{Supervisor, deadline_after};
 use super::ending::End;
 use super::shared_limit::Attempt;
 use super::waiter::ChildEnding;
@@ -41,6 +42,13 @@ impl Supervisor<'_> {
             }
             in_a_row = if run.summary.was_answered { 0 } else { in_a_row };
 
+            if phase == Phase::Work
+                && matches!(end.state, State::Done | State::Blocked)
+                && let Some(words) = self.last_words(&run)
+            {
+                self.update(|worker| worker.last_words = Some(words))?;
+            }
+
             let goes_on = match end.code {
                 Some(WorkerCode::UsageLimit) if job.on_limit == OnLimit::Wait => {
                     attempt.hit_limit(run.summary.resets_at())?;
@@ -56,13 +64,25 @@ impl Supervisor<'_> {
                     job.session = None;
                     continue;
                 }
-                _ => return Ok(end),
+                _ if run.ending == ChildEnding::Stopped || phase == Phase::Plan || self.close_inbox()? => {
+                    return Ok(end);
+                }
+                // A message counts as a `resume`, and so has its own time.
+                _ => {
+                    self.deadline.set(deadline_after(limits.timeout));
+                    true
+                }
             };
             if !goes_on {
                 return Ok(End::stopped());
             }
             self.take_up(&mut job, phase, &run)?;
         }
+    }
+
+    /// False if a message has come, which gets another run. `send` posts under the same lock.
+    fn close_inbox(&self) -> Result<bool> {
+        Ok(!self.update(|worker| worker.takes_messages = !self.new_messages().is_empty())?.worker.takes_messages)
     }
 
     fn spent(&self) -> Result<f64> {

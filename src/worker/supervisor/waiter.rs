@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 use signal_hook::iterator::Signals;
 
 use crate::error::Result;
@@ -23,7 +23,8 @@ pub(in crate::worker) const GRACE: Duration = Duration::from_secs(5);
 
 enum Wakeup {
     Stop,
-    ChildEnded,
+    /// A child has ended, or an urgent message has come.
+    Look,
     LockFreed,
 }
 
@@ -34,12 +35,14 @@ pub(super) enum ChildEnding {
     Stopped,
     TimedOut,
     Idle,
+    /// By `send --now`.
+    Interrupted,
 }
 
 /// What the chores that go with a child have found.
 pub(super) enum Beat {
     NextAt(Instant),
-    Idle,
+    End(ChildEnding),
 }
 
 /// Turns a supervisor's signals and locks into events that it can wait for.
@@ -60,13 +63,14 @@ impl Waiter {
         for signal in [SIGTERM, SIGINT] {
             signal_hook::flag::register(signal, Arc::clone(&is_stopped))?;
         }
-        let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGCHLD])?;
+        let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGUSR1])?;
         let forward = sender.clone();
         thread::spawn(move || {
             // A hang-up is caught only so that it does nothing.
             let mut caught = signals.forever().filter(|&signal| signal != SIGHUP);
-            caught
-                .try_for_each(|signal| forward.send(if signal == SIGCHLD { Wakeup::ChildEnded } else { Wakeup::Stop }))
+            caught.try_for_each(|signal| {
+                forward.send(if matches!(signal, SIGCHLD | SIGUSR1) { Wakeup::Look } else { Wakeup::Stop })
+            })
         });
         let adopts_orphans = process::family::adopt_orphans();
         let (mark, directory) = (worktree.id.clone(), worktree.path.clone());
@@ -98,7 +102,7 @@ impl Waiter {
         // In a group of its own, the agent's `kill 0` cannot reach the supervisor.
         let pid = process::start(command.process_group(0))?.id();
         started(pid)?;
-        let mut is_idle = false;
+        let mut verdict = None;
         let ending = loop {
             // The child's own end goes before any limit that has run out meanwhile.
             let exited = process::reap_all(pid);
@@ -112,11 +116,11 @@ impl Waiter {
             if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
                 break ChildEnding::TimedOut;
             }
-            if is_idle {
-                break ChildEnding::Idle;
+            if let Some(ending) = verdict {
+                break ending;
             }
             match chores() {
-                Beat::Idle => is_idle = true,
+                Beat::End(ending) => verdict = Some(ending),
                 Beat::NextAt(time) => self.wait_until(deadline.map_or(time, |deadline| deadline.min(time))),
             }
         };
@@ -144,7 +148,7 @@ impl Waiter {
         self.until_fewer_held(queue.ahead.iter().map(|name| store.worker_lock(name)).collect(), queue.jobs.get())
     }
 
-    fn until_fewer_held<K: LockKind>(&self, locks: Vec<LockFile<K>>, limit: usize) -> Result<bool> {
+    pub(super) fn until_fewer_held<K: LockKind>(&self, locks: Vec<LockFile<K>>, limit: usize) -> Result<bool> {
         let mut held = 0;
         for lock in locks {
             if lock.is_held()? {
@@ -157,7 +161,7 @@ impl Waiter {
             match self.events.recv()? {
                 Wakeup::Stop => return Ok(!self.is_stopped.swap(false, Ordering::SeqCst)),
                 Wakeup::LockFreed => held -= 1,
-                Wakeup::ChildEnded => {}
+                Wakeup::Look => {}
             }
         }
         Ok(true)

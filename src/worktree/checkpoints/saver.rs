@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{Checkpoint, CheckpointId, thinning};
+use super::stored::{self, Checkpoint};
+use super::thinning;
 use crate::error::{AtPath, Context, Result};
 use crate::files::{self, Access, sync};
 use crate::git::{self, Capture, Changes, Checkout, Oid, RepeatedLook, Repo, ScratchStore};
-use crate::store::{Record, Store, document};
+use crate::store::{CheckpointId, Record, Store, document};
 use crate::text;
 use crate::worktree::ownership;
 
@@ -68,6 +69,15 @@ impl Present {
     }
 }
 
+/// Why a checkpoint is saved.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Routine,
+    BeforeMove,
+    /// Making room spares that one.
+    BeforeRewindTo(CheckpointId),
+}
+
 /// Saves the checkpoints of one worktree.
 pub(crate) struct Saver<'a> {
     repo: &'a Repo,
@@ -110,7 +120,7 @@ impl<'a> Saver<'a> {
         let is_untouched = present.head == self.record.start && present.paths.is_empty();
         if self.last_seen != Some(present.fingerprint) && (!is_untouched || self.directory().exists()) {
             let scratch = ScratchStore::new(self.repo);
-            self.store(present, &present.capture(&scratch)?, &scratch, None)?;
+            self.store(present, &present.capture(&scratch)?, &scratch, Purpose::Routine)?;
         }
         self.last_seen = Some(present.fingerprint);
         Ok(())
@@ -122,16 +132,16 @@ impl<'a> Saver<'a> {
 
     /// Gives the checkpoint that holds `capture`: the newest, if that is the same.
     ///
-    /// Before a rewind to `needed`, that one is kept, and this one has no limit.
+    /// Only a routine one has a limit on its size.
     pub(crate) fn store(
         &mut self,
         present: &Present,
         capture: &Capture,
         scratch: &ScratchStore,
-        needed: Option<CheckpointId>,
+        purpose: Purpose,
     ) -> Result<CheckpointId> {
         let (repo, directory, work) = (self.repo, self.directory(), capture.work);
-        let mut all = super::list(&Store::of(repo), self.record.name())?;
+        let mut all = stored::list(&Store::of(repo).record_dir(self.record.name()), &repo.reporter)?;
         if let Some(newest) = all.last().filter(|newest| newest.work == work) {
             return Ok(newest.id);
         }
@@ -140,7 +150,7 @@ impl<'a> Saver<'a> {
         let id = CheckpointId(all.last().map_or(0, |newest| newest.id.0) + 1);
 
         let pack = id.pack(&directory);
-        let limit = if needed.is_some() { u64::MAX } else { thinning::MAX_PACK_BYTES };
+        let limit = if purpose != Purpose::Routine { u64::MAX } else { thinning::MAX_PACK_BYTES };
         let mut packed = if self.has_large_commits { None } else { write_pack(capture, base, &pack, limit)? };
         if packed.is_none() {
             self.has_large_commits = true;
@@ -159,7 +169,7 @@ impl<'a> Saver<'a> {
         };
         document::write_anew(&id.document(&directory), &checkpoint)?;
         all.push(checkpoint);
-        for old in thinning::surplus(all).into_iter().filter(|old| Some(*old) != needed) {
+        for old in thinning::surplus(all).into_iter().filter(|old| purpose != Purpose::BeforeRewindTo(*old)) {
             files::remove(&old.document(&directory)).and_then(|()| files::remove(&old.pack(&directory)))?;
         }
         Ok(id)

@@ -1,6 +1,7 @@
 //! Which checkpoints go when there are too many.
 
-use super::{Checkpoint, CheckpointId};
+use super::stored::Checkpoint;
+use crate::store::CheckpointId;
 
 const MOST: usize = 50;
 /// The one that `rewind` saves may be larger, and counts as no more, or it would push out all others.

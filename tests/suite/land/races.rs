@@ -10,7 +10,7 @@ fn a_second_command_waits_its_turn_and_says_so() {
     let first = world.boop("land a --verify").arg(format!("echo >\"$TEST_ROOT/checking\"; {GATE}")).start();
     world.await_line("../checking");
     let second = world.script("git boop land b 2>../said").start();
-    assert!(world.await_line("../said").contains("waiting for another `git boop land`"));
+    assert!(world.await_line("../said").contains("waiting for another command"));
     assert!(!world.exists("b"));
     world.open_gate();
     assert_eq!([Ran::of(first).code, Ran::of(second).code], [Some(0); 2]);

@@ -130,3 +130,20 @@ fn init_and_a_conflict_propose_the_rule() {
     world.boop("init").ok();
     land_one(&world, "b", 0, "landed");
 }
+
+#[test]
+fn a_fixer_is_left_only_with_what_has_no_union_rule() {
+    let world = World::new();
+    world.configure("land.resolve.'CHANGELOG.md' = 'union'");
+    world.commit("CHANGELOG.md", "# Changes\n");
+    for name in ["a", "b"] {
+        let fix = "git diff --name-only --diff-filter=U >$TEST_ROOT/left; echo both >README";
+        world.worked(
+            name,
+            &format!("if [ $BOOP_PHASE = fix ]; then {fix}; else echo {name} | tee README >>CHANGELOG.md; fi"),
+        );
+    }
+    assert_eq!(world.status("a")["conflicts"][0]["files"], serde_json::json!(["README"]));
+    world.boop("land a b --fix").ok();
+    assert_eq!(world.sh("cat ../left CHANGELOG.md"), "README\n# Changes\na\nb");
+}

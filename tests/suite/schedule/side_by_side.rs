@@ -51,7 +51,7 @@ fn a_hook_may_land_while_another_thread_has_the_queue() {
     world.task("b", "", &(until("removing") + "touch b"));
     let check = format!("[ -e b ] || exit 0; touch $TEST_ROOT/checking\n{}", until("gate"));
     let run = world.run("--verify").arg(check).start();
-    assert_has(world.await_line("../said"), "waiting for another `git boop land`");
+    assert_has(world.await_line("../said"), "waiting for another command");
     world.open_gate();
     assert_eq!(Ran::of(run).code, Some(0));
     assert!(world.exists("extra"));

@@ -4,11 +4,10 @@ use super::terminal::screen;
 use super::{assert_snapshot, assert_text_and_json};
 use crate::support::World;
 
-/// The names in the indented lines of a help page, as in `  spawn  Give…` and `  init, config`.
+/// The names in the indented lines of a help page, as in `  add  Make…`.
 fn listed_verbs(page: &str) -> Vec<String> {
     let entries = page.lines().filter_map(|line| line.strip_prefix("  ")?.split("  ").next());
-    let names = entries.flat_map(|entry| entry.split(", "));
-    names.filter(|name| name.starts_with(char::is_lowercase) && *name != "help").map(str::to_owned).collect()
+    entries.filter(|name| name.starts_with(char::is_lowercase) && *name != "help").map(str::to_owned).collect()
 }
 
 fn help_screen(world: &World, command: &str) -> String {
@@ -21,7 +20,8 @@ fn help_of_every_verb() {
     let world = World::empty();
     let overview = help_screen(&world, "boop");
     assert_snapshot("help", &overview);
-    for verb in listed_verbs(&overview) {
+    let verbs = world.boop("--boop-complete ''").ok().stdout;
+    for verb in verbs.lines().filter(|verb| *verb != "help") {
         let mut screens = help_screen(&world, &format!("boop {verb}"));
         for sub_verb in listed_verbs(&screens) {
             screens += &help_screen(&world, &format!("boop {verb} {sub_verb}"));

@@ -83,3 +83,37 @@ fn rewind() {
         terminal.boop("rewind w 9");
     });
 }
+
+#[test]
+fn review() {
+    assert_text_and_json("review", world_without_ports, |world, terminal| {
+        terminal.boop("report");
+        terminal.boop("diff");
+        world.worked("left", "echo left >README; echo 'changed the README'");
+        world.worked("right", "echo right >README");
+        world
+            .boop("spawn --wait --agent shell stuck -m 'echo draft >notes; echo Which key? >$BOOP_BLOCKED_FILE'")
+            .exits(3);
+        terminal.boop("diff --stat");
+        terminal.boop("diff left right");
+        terminal.boop("diff lfet");
+        terminal.boop("send stuck 'The first' --dry-run");
+        world.boop("land left right --cleanup").exits(3);
+        terminal.boop("sync --dry-run");
+        terminal.boop("sync");
+        terminal.boop("undo");
+        terminal.boop("logs left");
+        terminal.boop("report");
+    });
+}
+
+#[test]
+fn rivals() {
+    assert_text_and_json("rivals", world_without_ports, |world, terminal| {
+        world.write("../try.md", "echo $BOOP_NAME >README; git commit -qam Try");
+        world.boop("spawn --agent shell ../try.md --count 3 --jobs 1 --wait").ok();
+        terminal.boop("compare try --verify 'git diff --quiet -G try-2 HEAD^ HEAD'");
+        terminal.boop("land --all");
+        terminal.boop("land try-3 --cleanup");
+    });
+}

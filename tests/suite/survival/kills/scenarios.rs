@@ -22,6 +22,8 @@ pub(super) const ALL: &[Scenario] = &[
     Scenario { name: "land-shared-push", set_up: push_beside_others },
     Scenario { name: "land-lanes", set_up: land_in_lanes },
     Scenario { name: "revert", set_up: revert },
+    Scenario { name: "sync", set_up: |stage| sync(stage, "sync --all") },
+    Scenario { name: "sync-rebase", set_up: |stage| sync(stage, "sync --all --rebase") },
     Scenario { name: "cleanup", set_up: cleanup },
     Scenario { name: "undo-cleanup", set_up: undo_cleanup },
     Scenario { name: "undo-land", set_up: |stage| undo_landing(stage, "land a b") },
@@ -166,6 +168,16 @@ fn revert(stage: &mut Stage) -> Plan {
     Plan::new("revert a", Exit::Success, |world| {
         assert_landed(world, &["b", "earlier"]);
         assert_eq!(world.sh("git log --format=%s --grep ^Revert"), "Revert a");
+    })
+}
+
+fn sync(stage: &mut Stage, arguments: &'static str) -> Plan {
+    const OWN_WORK: &str = "git status --porcelain; git diff --name-status main HEAD; git rev-list --count ..main";
+    stage.work_on(&[Task::new("a", Committed), Task::new("b", Committed), Task::new("c", Uncommitted)]);
+    let before = ["b", "c"].map(|name| stage.world.sh_in(name, OWN_WORK));
+    stage.world.boop("land a").ok();
+    Plan::new(arguments, Exit::Success, move |world| {
+        assert_eq!(["b", "c"].map(|name| world.sh_in(name, OWN_WORK)), before, "their own work");
     })
 }
 

@@ -1,0 +1,33 @@
+//! `git boop send`.
+
+use super::answer::Answer;
+use super::common::{Common, DryRun};
+use crate::error::Result;
+use crate::verbs::workers::{self, SendRequest};
+use crate::worker::send::Delivery;
+
+/// Give a worker a message, whatever its state
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The worktree
+    name: String,
+    /// What to tell its agent
+    text: String,
+    /// Interrupt the agent, and do not wait for the end of its turn
+    #[arg(long)]
+    now: bool,
+    #[command(flatten)]
+    dry_run: DryRun,
+}
+
+pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
+    let request = SendRequest { name: args.name, text: args.text, now: args.now, dry_run: args.dry_run.dry_run };
+    let report = workers::send(&common.call()?, &request)?;
+    let how = match report.delivery {
+        Delivery::NextTurn => "gets it as its next turn",
+        Delivery::Interrupted => "is interrupted, and gets it now",
+        Delivery::Resumed => "is resumed with it",
+    };
+    let text: String = report.workers.worktrees.iter().map(|worktree| format!("{} {how}\n", worktree.name)).collect();
+    Ok(Answer::new(&report, text).unless_quiet(common))
+}

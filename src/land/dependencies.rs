@@ -1,0 +1,52 @@
+//! Work that `spawn --after` has built on other work lands after that, or not at all.
+
+use super::candidate::Submission;
+use super::next_steps;
+use super::report::{LandCode, Verdict};
+use super::request::LandRequest;
+use crate::error::Result;
+use crate::text::{self, quote};
+use crate::workspace::Workspace;
+use crate::worktree::relations::Dependency;
+
+/// Puts each submission behind those that it builds on, and keeps the order otherwise.
+pub(super) fn in_order(mut left: Vec<(usize, Submission)>) -> Vec<(usize, Submission)> {
+    if left.iter().all(|(_, submission)| submission.after.is_empty()) {
+        return left;
+    }
+    let mut ordered = Vec::new();
+    while !left.is_empty() {
+        let is_free = |(_, one): &(usize, Submission)| left.iter().all(|(_, other)| !one.builds_on(other));
+        ordered.push(left.remove(left.iter().position(is_free).unwrap_or(0)));
+    }
+    ordered
+}
+
+/// `beside` are the submissions that go into the queue with it, as only in a dry run those that it builds on do.
+pub(super) fn refusal(
+    workspace: &Workspace,
+    request: &LandRequest,
+    submission: &Submission,
+    beside: &[Submission],
+) -> Result<Option<Box<Verdict>>> {
+    let mut missing = Vec::new();
+    for dependency @ Dependency { name, tip, .. } in &submission.after {
+        let is_beside = beside.iter().any(|other| other.is(dependency));
+        if !is_beside && !dependency.has_landed(workspace, &submission.target, *tip)? {
+            missing.push((name, dependency.record(&workspace.store)?.is_some()));
+        }
+    }
+    if missing.is_empty() {
+        return Ok(None);
+    }
+    let names = text::list(missing.iter().map(|(name, _)| name));
+    let mut refusal =
+        *submission.refused(LandCode::DependencyNotLanded, format!("it builds on {names}, which has not landed"));
+    for (name, is_there) in missing {
+        refusal.next_steps.extend((!is_there).then(|| format!("git boop undo {}", quote(name))));
+        refusal
+            .next_steps
+            .push(next_steps::land_again(request, &Submission { name: name.to_string(), ..submission.clone() }));
+    }
+    Ok(Some(refusal.then(next_steps::land_again(request, submission)).into()))
+}

@@ -1,0 +1,6 @@
+//! Looking at work before and after it lands: `diff`, `compare`, `logs` and `report`.
+
+pub(crate) mod attempts;
+pub(crate) mod compare;
+pub(crate) mod report;
+pub(crate) mod span;

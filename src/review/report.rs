@@ -1,0 +1,200 @@
+//! `report`: what needs a person, what has landed, and what it all cost.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::attempts::{self, Attempt};
+use crate::branch::base;
+use crate::error::Result;
+use crate::git::{LineCounts, Oid, ScratchStore};
+use crate::land::queue_history::{self, QueueEvent};
+use crate::status::{self, Row, WorkOutcome};
+use crate::store::ledger::Landing;
+use crate::store::{Record, State};
+use crate::text::{ShownPath, quote};
+use crate::trash::removed;
+use crate::workspace::Workspace;
+
+/// One task, or one branch that has landed.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Item {
+    pub(crate) name: String,
+    pub(crate) outcome: WorkOutcome,
+    pub(crate) needs_attention: bool,
+    pub(crate) reason: Option<String>,
+    /// The target's commit that has its work.
+    pub(crate) commit: Option<Oid>,
+    pub(crate) lines: Option<LineCounts>,
+    /// In US dollars, over all attempts.
+    pub(crate) cost: Option<f64>,
+    pub(crate) tokens: Option<u64>,
+    pub(crate) seconds: Option<i64>,
+    /// The worktrees that it has had, as far as the trash still has them.
+    pub(crate) attempts: usize,
+    /// How often its agent was asked for a fix.
+    pub(crate) fixes: usize,
+    /// The output of each check that failed, and then passed on the same commit.
+    pub(crate) flaky: Vec<ShownPath>,
+    /// Its agent's last words.
+    pub(crate) summary: Option<String>,
+    pub(crate) next_steps: Vec<String>,
+}
+
+impl Item {
+    pub(crate) fn new(name: String, outcome: WorkOutcome) -> Item {
+        let (flaky, next_steps) = (Vec::new(), Vec::new());
+        let (reason, commit, lines, cost, tokens, seconds, summary) = (None, None, None, None, None, None, None);
+        Item {
+            name,
+            outcome,
+            needs_attention: false,
+            reason,
+            commit,
+            lines,
+            cost,
+            tokens,
+            seconds,
+            attempts: 0,
+            fixes: 0,
+            flaky,
+            summary,
+            next_steps,
+        }
+    }
+
+    /// Oldest first. The last one's totals cover the others.
+    fn of_attempts(all: &[Attempt], Attempt { record, .. }: &Attempt, outcome: WorkOutcome) -> Item {
+        let (worker, name) = (&record.worker, record.name().to_string());
+        let events: Vec<_> = all.iter().flat_map(|attempt| queue_history::read(&attempt.record_dir)).collect();
+        let fixes = events.iter().filter(|event| matches!(event, QueueEvent::Fix)).count();
+        let flakes = events.into_iter().filter_map(QueueEvent::verdict).filter(|verdict| verdict.flaky);
+        Item {
+            cost: worker.total_cost(),
+            tokens: all.iter().filter_map(|attempt| attempt.record.worker.usage().tokens).reduce(u64::saturating_add),
+            seconds: worker.total_seconds(),
+            attempts: all.len(),
+            fixes,
+            flaky: flakes.filter_map(|verdict| Some(verdict.check?.log)).collect(),
+            summary: worker.last_words.clone(),
+            ..Item::new(name, outcome)
+        }
+    }
+}
+
+/// All worktrees that are there, and what has landed or was removed `since`.
+pub(crate) fn items(workspace: &Workspace, since: Timestamp) -> Result<Vec<Item>> {
+    let rows = status::survey(workspace, &[], None)?;
+    let gone = removed::list(workspace, |_, time| time >= since)?;
+    let with_work: HashSet<_> =
+        gone.iter().filter(|it| it.removal.holds_work).map(|it| it.record.worktree.id.clone()).collect();
+    let unused: HashSet<_> = (gone.iter())
+        .filter(|it| it.removal.branch.as_ref().is_none_or(|branch| branch.tip == it.record.start))
+        .map(|it| it.record.worktree.id.clone())
+        .collect();
+    let here = rows.iter().map(|row| Attempt {
+        record: row.record.clone(),
+        record_dir: workspace.store.record_dir(row.record.name()),
+        is_removed: false,
+    });
+    let mut tasks: IndexMap<_, Vec<Attempt>> = IndexMap::new();
+    for attempt in gone.into_iter().map(Attempt::from).chain(here) {
+        tasks.entry(task_key(&attempt.record)).or_default().push(attempt);
+    }
+
+    let (mut landings, mut items) = (landings(workspace, since)?, Vec::new());
+    for all in tasks.values() {
+        let Some(last @ Attempt { record, .. }) = all.last() else { continue };
+        let own: Vec<_> = landings.extract_if(.., |it| it.landing.branch == record.branch).collect();
+        let row = rows.iter().find(|row| row.record.worktree.id == record.worktree.id);
+        let is_open = |row: &&Row| {
+            row.record.worker.state.is_live() || row.work.as_ref().is_none_or(|work| work.is_open() || !work.merged)
+        };
+        let item = |outcome| Item::of_attempts(all, last, outcome);
+        items.extend(match row.filter(is_open) {
+            Some(row) => open_item(row, item(WorkOutcome::Done)),
+            None if !own.is_empty() => Some(landed_item(item(WorkOutcome::Landed), &own)),
+            // It landed before the time in question.
+            None if row.is_some() => None,
+            None if with_work.contains(&record.worktree.id) || unused.contains(&record.worktree.id) => {
+                let next_steps = vec![format!("git boop undo {}", quote(record.name()))];
+                record.task.as_ref().map(|_| Item {
+                    reason: record.worker.reason.clone(),
+                    next_steps,
+                    ..item(WorkOutcome::Removed)
+                })
+            }
+            None => record.worker.ended.filter(|ended| *ended >= since).map(|_| item(WorkOutcome::Landed)),
+        });
+    }
+    let by_branch = |it: Landed| landed_item(Item::new(it.landing.name.clone(), WorkOutcome::Landed), &[it]);
+    items.extend(landings.into_iter().map(by_branch));
+    Ok(items)
+}
+
+fn task_key(record: &Record) -> String {
+    let file = record.task.as_ref().and_then(|task| task.file.as_ref());
+    attempts::task_of(record).map_or(record.worktree.id.clone(), |task| format!("{task} {file:?}"))
+}
+
+/// A person's own worktree is no news, unless it needs them.
+fn open_item(row: &Row, item: Item) -> Option<Item> {
+    let (worker, name) = (&row.record.worker, quote(row.record.name()));
+    let item = Item { lines: row.work.as_ref().map(|work| work.lines), reason: worker.reason.clone(), ..item };
+    if let Some(status::Attention { outcome, reason, next_steps }) = row.attention() {
+        return Some(Item { outcome, needs_attention: true, reason: Some(reason), next_steps, ..item });
+    }
+    let commit = if row.work.as_ref().is_some_and(|work| work.latest != work.tip) { " --commit" } else { "" };
+    let (outcome, step) = match (worker.state, &row.relations.rivals) {
+        (State::Done, Some(rivalry)) => (WorkOutcome::Done, Some(format!("compare {}", quote(&rivalry.name)))),
+        (State::Done, None) => (WorkOutcome::Done, Some(format!("land {name}{commit}"))),
+        (State::Stopped, _) => (WorkOutcome::Stopped, Some(format!("resume {name}"))),
+        (State::Queued, _) => (WorkOutcome::Queued, None),
+        (State::Planning | State::Running, _) => (WorkOutcome::Running, None),
+        _ => return None,
+    };
+    Some(Item { outcome, next_steps: Vec::from_iter(step.map(|step| format!("git boop {step}"))), ..item })
+}
+
+struct Landed {
+    landing: Landing,
+    lines: LineCounts,
+    is_reverted: bool,
+}
+
+fn landed_item(item: Item, landings: &[Landed]) -> Item {
+    let add = |sum: LineCounts, it: &Landed| LineCounts {
+        added: sum.added + it.lines.added,
+        removed: sum.removed + it.lines.removed,
+    };
+    let is_reverted = landings.iter().all(|it| it.is_reverted);
+    Item {
+        outcome: if is_reverted { WorkOutcome::Reverted } else { WorkOutcome::Landed },
+        commit: landings.last().map(|it| it.landing.commit),
+        lines: Some(landings.iter().fold(LineCounts::default(), add)),
+        ..item
+    }
+}
+
+/// Oldest first, and only those that their targets still have.
+fn landings(workspace: &Workspace, since: Timestamp) -> Result<Vec<Landed>> {
+    let (repo, mut all) = (&workspace.repo, Vec::new());
+    for step in workspace.store.entries()?.into_iter().filter(|entry| entry.time >= since).flat_map(|entry| entry.moves)
+    {
+        // A target that is gone has landed in its turn, as the parent in a stack does.
+        let is_kept = |tip| repo.has_commit(step.after) && repo.contains(tip, step.after).unwrap_or(false);
+        if base::target_tip(workspace, &step.target)?.map_or(repo.has_commit(step.after), is_kept) {
+            all.extend(step.landings);
+        }
+    }
+    let reverted: HashSet<_> = all.iter().filter_map(|landing| landing.reverts).collect();
+    all.retain(|landing| landing.reverts.is_none());
+    let lines =
+        ScratchStore::new(repo).lines(&Vec::from_iter(all.iter().map(|landing| (landing.onto, landing.commit))))?;
+    let landed =
+        |(landing, lines): (Landing, _)| Landed { is_reverted: reverted.contains(&landing.commit), landing, lines };
+    Ok(all.into_iter().zip(lines).map(landed).collect())
+}

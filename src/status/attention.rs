@@ -1,0 +1,107 @@
+//! Whether a worktree needs a person, and with which command they can go on.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::row::Row;
+use crate::land::Outcome;
+use crate::store::{CreatedBy, State, WorkerCode};
+use crate::text::{self, quote};
+use crate::worker::LONG_SILENCE;
+
+/// Where a piece of work stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum WorkOutcome {
+    /// The worktree itself is.
+    Broken,
+    Blocked,
+    Failed,
+    Limited,
+    Lost,
+    Silent,
+    /// Its worker is done, and has changed nothing.
+    Unchanged,
+    Conflict,
+    VerifyFailed,
+    NeedsApproval,
+    Refused,
+    /// A task that waits for one that has not landed.
+    Skipped,
+    Stopped,
+    Queued,
+    Running,
+    /// It can be landed.
+    Done,
+    Landed,
+    Reverted,
+    /// It went into the trash without landing.
+    Removed,
+}
+
+text::display_as_serialized!(WorkOutcome);
+
+/// Why a worktree needs a person.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Attention {
+    pub(crate) outcome: WorkOutcome,
+    pub(crate) reason: String,
+    pub(crate) next_steps: Vec<String>,
+}
+
+impl Row {
+    pub(crate) fn attention(&self) -> Option<Attention> {
+        let (worker, name) = (&self.record.worker, quote(self.record.name()));
+        let needs = |outcome, reason: &str, steps: &[&str]| {
+            let next_steps = steps.iter().map(|step| format!("git boop {}", step.replace("NAME", &name))).collect();
+            Some(Attention { outcome, reason: reason.to_owned(), next_steps })
+        };
+        if let Some(problem) = self.problem.as_ref().filter(|_| !worker.state.is_live()) {
+            return needs(WorkOutcome::Broken, problem, &["doctor"]);
+        }
+        if worker.state.is_live() {
+            let silence = Timestamp::now().duration_since(self.silent_since?);
+            let reason = format!("silent for {}", text::span(silence));
+            return needs(WorkOutcome::Silent, &reason, &["logs NAME", "stop NAME"])
+                .filter(|_| silence.unsigned_abs() >= LONG_SILENCE);
+        }
+        if self.work.as_ref().is_some_and(|work| work.merged && !work.is_open()) {
+            return None;
+        }
+        let reason = worker.reason.as_deref().unwrap_or_default();
+        let retry = if self.record.task.is_some() { "land NAME --fix" } else { "land NAME --verify-only" };
+        let rejection = self.verdict.as_ref().map(|it| (it.outcome, it.reason.as_deref().unwrap_or_default()));
+        match (worker.state, rejection) {
+            (State::Blocked, _) if worker.code == Some(WorkerCode::Dependency) => {
+                needs(WorkOutcome::Blocked, reason, &["resume NAME"])
+            }
+            (State::Blocked, _) => needs(WorkOutcome::Blocked, reason, &["send NAME 'YOUR ANSWER'"]),
+            (State::Limited, _) => needs(WorkOutcome::Limited, reason, &["resume NAME --on-limit wait"]),
+            (_, Some((Outcome::Conflict, why))) => needs(WorkOutcome::Conflict, why, &[retry]),
+            (_, Some((Outcome::VerifyFailed, why))) => needs(WorkOutcome::VerifyFailed, why, &[retry]),
+            (_, Some((Outcome::NeedsApproval, why))) => {
+                needs(WorkOutcome::NeedsApproval, why, &["diff NAME", "land NAME --approve"])
+            }
+            (_, Some((Outcome::Refused, why))) => needs(WorkOutcome::Refused, why, &["land NAME"]),
+            (State::Failed, _) => needs(WorkOutcome::Failed, reason, &["logs NAME", "resume NAME"]),
+            (State::Lost, _) => needs(WorkOutcome::Lost, reason, &["resume NAME"]),
+            _ if let Some(breakage) = self.breaks.first() => {
+                let reason = format!("fails the check together with {}", text::list(&breakage.with));
+                needs(WorkOutcome::VerifyFailed, &reason, &["status NAME"])
+            }
+            // A `loop` with one worktree leaves its work on other branches.
+            (State::Done, _)
+                if self.has_changed_nothing() && matches!(self.record.mode, CreatedBy::Spawn | CreatedBy::Run) =>
+            {
+                let words = worker.last_words.as_ref().map(|words| format!(": {words}")).unwrap_or_default();
+                needs(WorkOutcome::Unchanged, &format!("it changed nothing{words}"), &["logs NAME"])
+            }
+            _ => None,
+        }
+    }
+
+    fn has_changed_nothing(&self) -> bool {
+        self.work.as_ref().is_some_and(|work| work.latest == self.record.start)
+    }
+}

@@ -1,0 +1,153 @@
+//! The one way to put a worktree's branch, index and files at another state: for `rewind`, `sync` and `--after`.
+//!
+//! The present state is saved as a checkpoint first. A move that is cut short goes back to that.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::checkpoints::{self, Checkpoint, Present, Purpose, Saver};
+use super::ownership;
+use crate::error::{Context, Kind, Result, bail};
+use crate::git::{Capture, Change, Checkout, MergeResult, Oid, Repo, SavedWork, ScratchStore};
+use crate::store::{CheckpointId, Record, Step, Store};
+use crate::text;
+
+/// Merges two commits.
+pub(crate) type Merge<'a> = &'a mut dyn FnMut(Oid, Oid) -> Result<MergeResult>;
+
+/// A move that may be made now. Nothing else acts in its worktree meanwhile.
+pub(crate) struct Move<'a> {
+    pub(crate) repo: &'a Repo,
+    pub(crate) record: &'a Record,
+    /// The message for the reflog.
+    pub(crate) reason: String,
+    /// What the record's `start` becomes.
+    pub(crate) start: Oid,
+    pub(crate) dry_run: bool,
+}
+
+/// What a move has done, or would do.
+pub(crate) struct Moved {
+    /// Has the state from before. `None` in a dry run.
+    pub(crate) saved: Option<CheckpointId>,
+    pub(crate) changed: Vec<PathBuf>,
+}
+
+/// The checkout, unless git or a fix is in the middle of something there.
+pub(crate) fn require_at_rest(repo: &Repo, record: &Record) -> Result<Checkout> {
+    let name = record.name();
+    if Store::of(repo).record_dir(name).fix().exists() {
+        let hint = format!("`git boop land {name}` finishes it or takes it back");
+        bail!(Kind::Refused.because(format!("a fix is open in {name}")).hint(hint));
+    }
+    let checkout = ownership::verify_on_branch(repo, record)?;
+    if let Some(operation) = repo.operation_in(&checkout)? {
+        bail!(Kind::Refused.because(format!("a {operation} is under way in {name}")).hint("finish or abort it first"));
+    }
+    Ok(checkout)
+}
+
+impl Move<'_> {
+    /// Goes to the newest checkpoint that `is_wanted`, given the present state. `None` if there is no such one.
+    pub(crate) fn to_checkpoint(
+        &self,
+        checkout: Checkout,
+        is_wanted: impl Fn(&Checkpoint, SavedWork) -> bool,
+    ) -> Result<Option<(Checkpoint, Oid, Moved)>> {
+        let (present, scratch) = (Present::look(self.repo, checkout)?, ScratchStore::new(self.repo));
+        let (capture, record_dir) = (present.capture(&scratch)?, Store::of(self.repo).record_dir(self.record.name()));
+        let all = checkpoints::list(&record_dir, &self.repo.reporter)?;
+        let Some(wanted) = all.into_iter().rfind(|it| is_wanted(it, capture.work)) else { return Ok(None) };
+        let opened = scratch.unpack(&wanted.id.pack(&record_dir.checkpoints()));
+        let changes = opened.with_context(|| format!("cannot open checkpoint {}", wanted.id));
+        let changes = changes.and_then(|()| free_changes(&present, &capture, wanted.work))?;
+        let save = || self.save(&present, &capture, &scratch, Purpose::BeforeRewindTo(wanted.id));
+        let moved = self.apply(&capture, wanted.work, changes, save)?;
+        Ok(Some((wanted, capture.work.head, moved)))
+    }
+
+    /// Goes to the commit `head`, and takes the uncommitted work along. The error has the files in which that conflicts.
+    pub(crate) fn to_commit(&self, checkout: Checkout, head: Oid, merge: Merge) -> Result<Result<Moved, Vec<PathBuf>>> {
+        let (repo, scratch) = (self.repo, ScratchStore::lasting(self.repo));
+        let present = Present::look(repo, checkout)?;
+        let capture = present.capture(&scratch)?;
+        let (now, mut carried) = (capture.work, vec![head]);
+        // A sibling of the uncommitted work has the old head as its merge base, wherever the new one is.
+        let sibling = repo.private_commit(repo.commit(head)?.tree, &[now.head], "Move\n")?;
+        for (layer, below) in [(now.staged, now.head), (now.snapshot, now.staged)] {
+            let last = carried[carried.len() - 1];
+            carried.push(match (layer != below).then(|| merge(sibling, layer)).transpose()? {
+                None => last,
+                Some(MergeResult::Clean(tree)) => repo.private_commit(tree, &[last], "Uncommitted work\n")?,
+                Some(MergeResult::Conflict(files)) => return Ok(Err(files)),
+            });
+        }
+        let wanted = SavedWork { head, staged: carried[1], snapshot: carried[2] };
+        let changes = free_changes(&present, &capture, wanted)?;
+        self.apply(&capture, wanted, changes, || self.save(&present, &capture, &scratch, Purpose::BeforeMove)).map(Ok)
+    }
+
+    fn save(&self, present: &Present, capture: &Capture, scratch: &ScratchStore, why: Purpose) -> Result<CheckpointId> {
+        Saver::new(self.repo, self.record).store(present, capture, scratch, why)
+    }
+
+    fn apply(
+        &self,
+        capture: &Capture,
+        wanted: SavedWork,
+        changes: Vec<Change>,
+        save: impl FnOnce() -> Result<CheckpointId>,
+    ) -> Result<Moved> {
+        let changed = changes.iter().map(|change| change.path.clone()).collect();
+        if self.dry_run {
+            return Ok(Moved { saved: None, changed });
+        }
+        let (store, record, _critical) = (Store::of(self.repo), self.record, self.repo.cancel.critical_section()?);
+        let saved = save()?;
+        // The move back from one that was cut short goes by that one's journal.
+        if store.step_in(&record.worktree)?.is_none() {
+            let step = Step::Move { saved, from: capture.work.head, to: wanted.head, start: self.start };
+            store.begin_step(&record.worktree, step)?;
+        }
+        capture.put_back(wanted, &changes, &record.branch, &self.reason)?;
+        crate::crash::point("move-branch-moved");
+        store.update(record.name(), |record| record.start = self.start)?;
+        store.end_step(record.name()).map(|()| Moved { saved: Some(saved), changed })
+    }
+}
+
+/// The files that change, unless any of them is in no checkpoint.
+fn free_changes(present: &Present, capture: &Capture, wanted: SavedWork) -> Result<Vec<Change>> {
+    let (changes, unsaved) = capture.compare(wanted)?;
+    let too_large = present.left_out.iter().filter(|path| changes.iter().any(|change| change.path == **path));
+    let in_the_way = BTreeSet::from_iter(unsaved.iter().chain(too_large));
+    if !in_the_way.is_empty() {
+        let message = format!("that would overwrite what no checkpoint holds: {}", text::list_paths(in_the_way));
+        bail!(Kind::Refused.because(message).hint("move it away, and try again"));
+    }
+    Ok(changes)
+}
+
+/// The branch moves last. If it has, the record follows; if not, the files go back.
+pub(crate) fn finish_or_roll_back(repo: &Repo, record: &Record, step: &Step) -> Result<()> {
+    let &Step::Move { saved, from, to, start } = step else { bail!("it is not a move") };
+    let (store, name) = (Store::of(repo), record.name());
+    let checkout = ownership::verify(repo, &record.worktree)?;
+    match repo.head_commit(&checkout)? {
+        Some(head) if head == from && repo.is_idle_on(&checkout, &record.branch)? => {
+            let back =
+                Move { repo, record, reason: "boop: take a move back".into(), start: record.start, dry_run: false };
+            if let Some((.., Moved { saved: Some(since), changed })) =
+                back.to_checkpoint(checkout, |it, _| it.id == saved)?
+                && !changed.is_empty()
+            {
+                let kept = format!("`git boop rewind {name} {since}` has its files as they were since");
+                repo.reporter.warn(format!("took back an interrupted change of {name}; {kept}"));
+            }
+        }
+        Some(head) if head == to => drop(store.update(name, |record| record.start = start)?),
+        // A person has committed there since.
+        _ => {}
+    }
+    store.end_step(name)
+}

@@ -1,0 +1,136 @@
+//! How a worktree stands to others: those whose work it builds on, and its rivals at the same task.
+
+use serde::{Deserialize, Serialize};
+
+use crate::branch::{base, merged};
+use crate::error::Result;
+use crate::git::{Branch, Oid};
+use crate::store::ledger::Landing;
+use crate::store::{Name, Record, RecordDir, Store, document};
+use crate::workspace::Workspace;
+
+/// `relations.json`, which only a worktree with any has.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Relations {
+    pub(crate) after: Vec<Dependency>,
+    /// The commit with the work of all of `after`, once the worktree has been put on it.
+    pub(crate) built_on: Option<Oid>,
+    pub(crate) rivals: Option<Rivalry>,
+}
+
+impl document::Document for Relations {
+    const VERSION: u64 = 1;
+    const IS_DURABLE: bool = true;
+}
+
+/// A worktree that `spawn --after` has named.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Dependency {
+    pub(crate) name: Name,
+    /// Its name may be used again.
+    pub(crate) id: String,
+    pub(crate) branch: Branch,
+    start: Oid,
+    /// The commit of its own that was built on.
+    pub(crate) tip: Option<Oid>,
+}
+
+/// The worktrees that one `spawn` has given the same task.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rivalry {
+    /// Their names without the numbers.
+    pub(crate) name: Name,
+    pub(crate) members: Vec<Name>,
+    /// Where they began. What landed before that was the work of others with their names.
+    pub(crate) start: Oid,
+}
+
+impl Relations {
+    pub(crate) fn in_directory(record_dir: &RecordDir) -> Result<Relations> {
+        Ok(document::read(&record_dir.relations())?.unwrap_or_default())
+    }
+
+    pub(crate) fn of(store: &Store, record: &Record) -> Result<Relations> {
+        Relations::in_directory(&store.record_dir(record.name()))
+    }
+
+    pub(crate) fn save(&self, store: &Store, record: &Record) -> Result<()> {
+        if *self == Relations::default() {
+            Ok(())
+        } else {
+            document::write(&store.record_dir(record.name()).relations(), self)
+        }
+    }
+
+    /// Whether its worker has to wait for others before it starts.
+    pub(crate) fn must_wait(&self) -> bool {
+        !self.after.is_empty() && self.built_on.is_none()
+    }
+
+    pub(crate) fn is_rival_of(&self, other: &Relations) -> bool {
+        self.rivals.as_ref().zip(other.rivals.as_ref()).is_some_and(|(one, other)| one.members == other.members)
+    }
+}
+
+impl Dependency {
+    pub(crate) fn on(record: &Record) -> Dependency {
+        let (name, id) = (record.name().clone(), record.worktree.id.clone());
+        Dependency { name, id, branch: record.branch.clone(), start: record.start, tip: None }
+    }
+
+    pub(crate) fn record(&self, store: &Store) -> Result<Option<Record>> {
+        Ok(store.find(&self.name)?.filter(|record| record.worktree.id == self.id))
+    }
+
+    /// Whether `target` has its work: as of `tip`, or as it has been rewritten and landed since.
+    pub(crate) fn has_landed(&self, workspace: &Workspace, target: &Branch, tip: Option<Oid>) -> Result<bool> {
+        let repo = &workspace.repo;
+        if let Some(tip) = tip
+            && !merged::find(workspace, target, &[tip])?.is_empty()
+        {
+            return Ok(true);
+        }
+        // An earlier landing of the same worktree lacks what it has done since.
+        let is_recent = |landing: &Landing| tip.is_none_or(|tip| !repo.contains(tip, landing.tip).unwrap_or(false));
+        let is_its = |landing: &Landing| landing.name == self.name.as_str() && is_recent(landing);
+        Ok(landing_since(workspace, target, self.start, is_its)?.is_some())
+    }
+}
+
+impl Rivalry {
+    /// The member that has landed on `target`, if any has.
+    pub(crate) fn winner(&self, workspace: &Workspace, target: &Branch) -> Result<Option<String>> {
+        let is_member = |landing: &Landing| self.members.iter().any(|member| member.as_str() == landing.name);
+        Ok(landing_since(workspace, target, self.start, is_member)?.map(|landing| landing.name))
+    }
+}
+
+/// A landing that `target` has gained since `start`, and that has not been reverted.
+fn landing_since(
+    workspace: &Workspace,
+    target: &Branch,
+    start: Oid,
+    is_wanted: impl Fn(&Landing) -> bool,
+) -> Result<Option<Landing>> {
+    let (repo, landings) = (&workspace.repo, workspace.store.all_landings()?);
+    let Some(tip) = base::target_tip(workspace, target)? else { return Ok(None) };
+    let gained = repo.graph(&[tip], &Vec::from_iter(Some(start).filter(|start| repo.has_commit(*start))))?;
+    let gained: Vec<_> =
+        landings.into_iter().map(|(_, landing)| landing).filter(|it| gained.contains(it.commit)).collect();
+    let stands =
+        |landing: &&Landing| landing.reverts.is_none() && gained.iter().all(|it| it.reverts != Some(landing.commit));
+    Ok(gained.iter().filter(stands).find(|landing| is_wanted(landing)).cloned())
+}
+
+/// The other worktrees that are still there with the same task.
+pub(crate) fn rivals_of(store: &Store, record: &Record) -> Result<Vec<Record>> {
+    let (own, mut rivals) = (Relations::of(store, record)?, Vec::new());
+    for name in own.rivals.iter().flat_map(|rivalry| &rivalry.members).filter(|name| *name != record.name()) {
+        if let Some(other) = store.find(name)?
+            && own.is_rival_of(&Relations::of(store, &other)?)
+        {
+            rivals.push(other);
+        }
+    }
+    Ok(rivals)
+}

@@ -1,0 +1,101 @@
+//! `spawn --after`.
+
+use serde_json::json;
+
+use super::{outcomes, spawn, world};
+use crate::support::{GATE, World, assert_has};
+
+const COMMIT: &str = "git add -A; git commit -qm \"Work of $BOOP_NAME\"";
+
+/// `second` is done on top of `first`, and sorts before it in no list by name.
+fn with_a_pair() -> World {
+    let world = world();
+    spawn(&world, "first", &format!("echo one >one; {COMMIT}"));
+    spawn(&world, "second --after first --wait", &format!("cp one two; {COMMIT}"));
+    world
+}
+
+#[test]
+fn it_waits_and_then_starts_on_all_that_the_other_has_left() {
+    let world = world();
+    world.sh("git branch release");
+    spawn(&world, "first --base release", &format!("{GATE}echo one >one; {COMMIT}; echo loose >loose"));
+    spawn(&world, "second --after first", &format!("cat one loose >two; {COMMIT}"));
+    let waiting = world.status("second");
+    assert_eq!((&waiting["state"], &waiting["after"]), (&json!("queued"), &json!(["first"])));
+    assert_has(&waiting["reason"], "first");
+    world.open_gate();
+    world.boop("wait").ok();
+    let done = world.status("second");
+    assert_eq!((&done["target"], &done["ahead"], &done["conflicts"]), (&json!("release"), &json!(1), &json!([])));
+    assert_eq!(world.boop("diff second --name-only").ok().stdout, "two\n");
+    world.boop("land --all").ok();
+    assert_eq!(world.sh("git show release:two"), "one\nloose");
+}
+
+#[test]
+fn it_is_blocked_when_the_other_ends_badly_and_resume_waits_again() {
+    let world = world();
+    spawn(&world, "first", &format!("say hello; [ $1 ]; {GATE}touch one; {COMMIT}"));
+    spawn(&world, "second --after first", "cp one two");
+    world.boop("wait").exits(3);
+    let blocked = world.status("second");
+    assert_eq!((&blocked["state"], &blocked["code"]), (&json!("blocked"), &json!("dependency")));
+    world.boop("resume first").ok();
+    assert_eq!(world.boop("resume second").json()["worktrees"][0]["state"], "queued");
+    world.open_gate();
+    world.boop("wait").ok();
+    assert!(world.exists(".worktrees/second/two"));
+}
+
+#[test]
+fn it_lands_only_with_or_after_what_it_builds_on() {
+    let world = with_a_pair();
+    let refused = world.boop("land second").json_exiting(1)["results"][0].take();
+    assert_eq!(refused["code"], "dependency-not-landed");
+    assert_eq!(outcomes(&world, "land second first -n", 0), ["second would-land", "first would-land"]);
+    let failing = "land second first --verify 'test -e two -o ! -e one'";
+    assert_eq!(outcomes(&world, failing, 3), ["second refused", "first verify-failed"]);
+    assert!(!world.exists("one"));
+    assert_eq!(outcomes(&world, "land second first", 0), ["second landed", "first landed"]);
+}
+
+#[test]
+#[ignore = "slow: each strategy"]
+fn each_strategy_lands_each_ones_work_once() {
+    for strategy in ["merge", "squash", "rebase"] {
+        let world = with_a_pair();
+        world.commit("later", "x\n");
+        world.boop(&format!("land first --cleanup --strategy {strategy}")).ok();
+        assert_eq!(world.boop("diff second --name-only").ok().stdout, "two\n", "{strategy}");
+        world.boop(&format!("land second --cleanup --strategy {strategy}")).ok();
+        assert_eq!(world.sh("git log --no-merges --format=%s -- one two").lines().count(), 2, "{strategy}");
+        world.assert_nothing_made();
+    }
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn several_are_merged_and_a_conflict_between_them_blocks_it() {
+    let world = world();
+    for (name, file) in [("a", "one"), ("b", "two"), ("c", "two")] {
+        spawn(&world, name, &format!("echo {name} >{file}; {COMMIT}"));
+    }
+    spawn(&world, "fine --after a --after b --wait", "cat one two >both");
+    assert_eq!(world.read(".worktrees/fine/both"), "a\nb\n");
+    world.boop("spawn torn --after b --after c --wait -m true").exits(3);
+    assert_has(&world.status("torn")["reason"], "conflicts in two");
+
+    world.boop("land a --cleanup").ok();
+    spawn(&world, "late --after a --wait", "test -e one");
+}
+
+#[test]
+fn refusals_make_nothing_and_needs_gets_a_warning() {
+    let world = world();
+    world.boop("spawn w --after nobody -m true").fails(1, "nobody");
+    world.boop("spawn w --after w -m true").fails(1, "cannot come after itself");
+    world.assert_nothing_made();
+    world.write("../task.md", "\u{feff}---\r\nneeds: [other]\r\n---\r\ntrue");
+    assert_has(world.boop("spawn ../task.md -n").ok().stderr, "ignores the `needs:`");
+}

@@ -1,0 +1,71 @@
+//! `spawn --count`, `compare`, and what the other verbs make of rivals.
+
+use serde_json::json;
+
+use super::{outcomes, spawn, world};
+use crate::support::{World, assert_has, column};
+
+/// All three change the same line. The second leaves that uncommitted, and the third fails the check.
+fn with_rivals() -> World {
+    let world = world();
+    world.configure("land.verify = '! grep try-3 README'");
+    let task = "echo $BOOP_NAME >README; say Mine 0.${BOOP_NAME#try-}; [ $BOOP_NAME = try-2 ] || git commit -qam Try";
+    spawn(&world, "try --count 3 --wait", task);
+    world
+}
+
+#[test]
+fn compare_checks_each_as_it_would_land() {
+    let world = with_rivals();
+    let before = world.sh("git for-each-ref refs/heads; git -C .worktrees/try-2 status --short");
+    let rivals = world.boop("compare try").json()["rivals"].take();
+    assert_eq!(column(&rivals, "name"), ["try-1", "try-2", "try-3"]);
+    assert_eq!(column(&rivals, "passed"), ["true", "true", "false"]);
+    assert_eq!(column(&rivals, "cost"), ["0.1", "0.2", "0.3"]);
+    assert_eq!(rivals[1]["lines"], json!({"added": 1, "removed": 1}));
+    assert_eq!(world.sh("git for-each-ref refs/heads; git -C .worktrees/try-2 status --short"), before);
+    world.boop("compare try-2 --verify 'grep hello README'").exits(3);
+    world.boop("compare other").fails(1, "no rivals called other");
+}
+
+#[test]
+fn a_person_chooses_and_the_others_go_to_the_trash() {
+    let world = with_rivals();
+    assert_eq!(column(&world.boop("status").json()["worktrees"], "conflicts"), ["[]"; 3]);
+    let start = world.rev("main");
+    assert_has(world.boop("land --all").run().stderr, "git boop compare try");
+    world.boop("cleanup").ok();
+    assert_eq!((world.rev("main"), world.branches().len()), (start, 4));
+
+    assert_eq!(outcomes(&world, "land try-1", 0), ["try-1 landed"]);
+    assert_eq!(outcomes(&world, "land --all", 0), ["try-1 up-to-date"]);
+    world.boop("cleanup").ok();
+    assert_eq!(world.branches(), ["main"]);
+    world.boop("undo try-2").ok();
+    assert_eq!(world.read(".worktrees/try-2/README"), "try-2\n");
+    world.boop("cleanup").ok();
+    assert!(world.exists(".worktrees/try-2"), "one that was brought back is wanted");
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_landing_that_was_undone_or_that_of_earlier_namesakes_throws_nothing_away() {
+    let world = with_rivals();
+    world.sh("git boop land try-1; git boop undo; git boop cleanup");
+    assert_eq!(world.branches().len(), 4);
+    world.boop("land try-1 --cleanup").ok();
+    assert_eq!(world.branches(), ["main"]);
+    spawn(&world, "try --count 2 --wait", "touch new");
+    world.boop("cleanup").ok();
+    assert_eq!(world.branches().len(), 3);
+}
+
+#[test]
+fn each_agent_in_a_list_is_a_rival() {
+    let world = world();
+    world.boop("spawn w --agent mine,nobody -m true").fails(1, "nobody");
+    world.boop("spawn w --count 100000 -m true").exits(1);
+    world.assert_nothing_made();
+    let made = world.boop("spawn w --agent mine,shell --wait -m true").json()["worktrees"].take();
+    assert_eq!([column(&made, "name"), column(&made, "agent")], [["w-1", "w-2"], ["mine", "shell"]]);
+}

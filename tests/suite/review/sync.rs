@@ -1,0 +1,133 @@
+//! `sync`.
+
+use serde_json::json;
+
+use super::{outcomes, spawn, world};
+use crate::support::{GATE, World, assert_has};
+
+/// `w` has a commit and uncommitted work of every kind, and the target has moved on.
+fn behind() -> World {
+    let world = World::new();
+    world.commit("list", "1\n2\n3\n4\n5\n");
+    world.worked("w", "echo own >committed");
+    world.sh_in("w", "echo staged >README; git add README; echo 6 >>list; echo own | tee untracked >x.ignored");
+    world.commit("list", "0\n1\n2\n3\n4\n5\n");
+    world
+}
+
+fn state(world: &World) -> String {
+    world.sh_in("w", "git rev-parse HEAD; git status --porcelain --ignored; git diff; git diff --cached")
+}
+
+#[test]
+fn it_merges_or_rebases_keeps_uncommitted_work_and_can_be_undone() {
+    for (flag, merges) in [("", "1"), ("--rebase", "0")] {
+        let world = behind();
+        let before = state(&world);
+        assert_eq!(outcomes(&world, &format!("sync {flag} -n"), 0), ["w would-sync"]);
+        assert_eq!(state(&world), before);
+        assert_eq!(outcomes(&world, &format!("sync w {flag}"), 0), ["w synced"]);
+        assert_eq!(world.sh_in("w", "git status --porcelain"), "M  README\n M list\n?? untracked");
+        assert_eq!(world.read(".worktrees/w/list"), "0\n1\n2\n3\n4\n5\n6\n");
+        assert_eq!(
+            world.sh_in("w", "git rev-list --count --merges main..; git merge-base --is-ancestor main HEAD"),
+            merges
+        );
+        assert_eq!(outcomes(&world, "sync --all", 0), ["w up-to-date"]);
+        world.boop("undo").ok();
+        assert_eq!(state(&world), before);
+    }
+}
+
+#[test]
+fn a_conflict_leaves_the_worktree_as_it_was() {
+    for (file, cause) in
+        [("committed", "it conflicts"), ("README", "uncommitted work"), ("untracked", "uncommitted work")]
+    {
+        let world = behind();
+        world.commit(file, "theirs\n");
+        let before = state(&world);
+        let result = world.boop("sync w").json_exiting(3)["results"][0].take();
+        assert_eq!((&result["outcome"], &result["files"]), (&json!("conflict"), &json!([file])));
+        assert_has(&result["reason"], cause);
+        assert_eq!(state(&world), before);
+    }
+}
+
+#[test]
+fn an_ignored_file_is_not_overwritten_and_a_live_worker_is_left_alone() {
+    let world = behind();
+    world.sh("echo theirs >x.ignored; git add -f x.ignored; git commit -qm Track");
+    world.spawn("live", GATE);
+    world.commit("later", "x\n");
+    let before = state(&world);
+    assert_eq!(outcomes(&world, "sync --all", 1), ["w refused", "live busy"]);
+    assert_eq!(state(&world), before);
+}
+
+#[test]
+fn fix_hands_a_conflict_to_the_agent() {
+    let world = world();
+    spawn(&world, "w --wait", "echo $BOOP_PHASE >README; git commit -qam $BOOP_PHASE");
+    world.commit("README", "theirs\n");
+    let (before, target) = (state(&world), world.rev("main"));
+    assert_has(world.boop("sync").exits(3).stdout, "git boop sync w --fix");
+    assert_eq!(outcomes(&world, "sync --fix", 0), ["w synced"]);
+    assert_eq!((world.read(".worktrees/w/README"), world.rev("main")), ("fix\n".into(), target));
+    assert_eq!(world.status("w")["behind"], 0);
+    world.boop("undo").ok();
+    assert_eq!(state(&world), before);
+}
+
+#[test]
+fn the_remotes_commits_are_fetched_once_and_never_count_as_the_worktrees() {
+    let world = World::with_origin();
+    world.worked("w", "echo own >own");
+    world.boop("worktree add idle").ok();
+    world.sh("git clone -q ../origin.git ../other; cd ../other; echo x >theirs; git add .; git commit -qm Theirs; git push -q");
+    assert_eq!(outcomes(&world, "sync --no-fetch", 0), ["w up-to-date", "idle up-to-date"]);
+    world.boop("sync").env("GIT_TRACE", world.root.join("trace")).ok();
+    assert_eq!(world.read("../trace").matches("built-in: git fetch").count(), 1);
+    assert!(world.exists(".worktrees/w/theirs") && world.exists(".worktrees/idle/theirs") && !world.exists("theirs"));
+    assert_eq!(world.status("w")["lines"], json!({"added": 1, "removed": 0}));
+    assert_eq!(world.status("idle")["ahead"], 0);
+    assert_eq!(world.boop("diff --name-only").ok().stdout, "==== w ====\nown\n");
+    assert_eq!(outcomes(&world, "land --all --strategy squash", 0), ["w landed"]);
+    assert_eq!(world.sh("git show --format= --name-only"), "own");
+}
+
+#[test]
+fn one_that_was_never_used_does_not_count_as_landed_after_it() {
+    let world = World::new();
+    world.boop("worktree add idle").ok();
+    world.commit("later", "x\n");
+    world.sh("git boop sync; git boop cleanup");
+    assert!(world.exists(".worktrees/idle/later"));
+}
+
+#[test]
+fn env_keys_are_refreshed_and_the_users_own_lines_stay() {
+    let world = World::new();
+    world.configure("env = { KEPT = 'old', NAMED = '{name}' }");
+    world.boop("worktree add w").ok();
+    world.sh_in("w", "echo MINE=1 >>.env");
+    world.configure("env = { KEPT = 'new', NAMED = '{name}', ADDED = 'db_{name}' }");
+    assert_eq!(world.boop("sync w").json()["results"][0]["env"], json!(["KEPT", "ADDED"]));
+    assert_eq!(world.sh_in("w", ". ./.env; echo $KEPT $NAMED $ADDED $MINE"), "new w db_w 1");
+    assert_eq!(world.boop("worktree exec w -- printenv ADDED").ok().stdout, "db_w\n");
+}
+
+#[test]
+#[ignore = "slow: each crash point"]
+fn one_that_is_killed_is_whole_or_undone() {
+    for point in ["move-files-updated", "move-branch-moved"] {
+        let world = behind();
+        let before = state(&world);
+        world.boop("sync w").crashes_at(point);
+        world.boop("sync w").ok();
+        assert_eq!(world.sh_in("w", "git status --porcelain"), "M  README\n M list\n?? untracked", "{point}");
+        assert_eq!(world.status("w")["behind"], 0);
+        world.boop("undo").ok();
+        assert_eq!(state(&world), before, "{point}");
+    }
+}
