@@ -84,7 +84,8 @@ fn end_lost_containers(workspace: &Workspace, names: &[String]) -> Result<()> {
 
 fn winning_rival(workspace: &Workspace, record: &Record) -> Result<Option<String>> {
     let Some(rivalry) = Relations::of(&workspace.store, record)?.rivals else { return Ok(None) };
-    Ok(rivalry.winner(workspace, &record.target)?.filter(|winner| winner != record.name().as_str()))
+    let winner = rivalry.winner(workspace, &record.target)?.filter(|it| Some(it.commit) != rivalry.kept_despite);
+    Ok(winner.map(|landing| landing.name).filter(|winner| winner != record.name().as_str()))
 }
 
 impl RepoFacts {

@@ -33,7 +33,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let report = review::report(&common.call()?, args.since)?;
     let text = match (report.items.is_empty(), args.markdown) {
-        (true, _) => format!("nothing has happened in the last {}\n", humantime::format_duration(args.since)),
+        (true, _) => "nothing has happened lately; `--since 7d` looks further back\n".to_owned(),
         (false, true) => markdown(&report),
         (false, false) => plain(&report),
     };

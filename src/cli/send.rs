@@ -24,6 +24,9 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let request = SendRequest { name: args.name, text: args.text, now: args.now, dry_run: args.dry_run.dry_run };
     let report = workers::send(&common.call()?, &request)?;
     let how = match report.delivery {
+        Delivery::NextTurn if request.dry_run => "would get it as its next turn",
+        Delivery::Interrupted if request.dry_run => "would be interrupted for it",
+        Delivery::Resumed if request.dry_run => "would be resumed with it",
         Delivery::NextTurn => "gets it as its next turn",
         Delivery::Interrupted => "is interrupted, and gets it now",
         Delivery::Resumed => "is resumed with it",

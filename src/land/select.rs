@@ -116,7 +116,7 @@ pub(crate) fn select(workspace: &Workspace, request: &LandRequest) -> Result<Sel
 fn rivalry(workspace: &Workspace, record: &Record) -> Result<Option<Name>> {
     let Some(rivalry) = Relations::of(&workspace.store, record)?.rivals else { return Ok(None) };
     let is_choice = match rivalry.winner(workspace, &record.target)? {
-        Some(winner) => winner != record.name().as_str(),
+        Some(winner) => winner.name != record.name().as_str(),
         None => !relations::rivals_of(&workspace.store, record)?.is_empty(),
     };
     Ok(is_choice.then_some(rivalry.name))

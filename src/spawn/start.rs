@@ -97,7 +97,12 @@ impl PendingStart<'_> {
         }
         let is_there = |it: &&Record| workspace.store.find(it.name()).is_ok_and(|found| found.is_some());
         let after = self.after.iter().filter(is_there).map(Dependency::on).collect();
-        let rivals = self.spec.rivals.clone().map(|(name, members)| Rivalry { name, members, start: record.start });
+        let rivals = self.spec.rivals.clone().map(|(name, members)| Rivalry {
+            name,
+            members,
+            kept_despite: None,
+            start: record.start,
+        });
         Relations { after, built_on: None, rivals }.save(&workspace.store, record)
     }
 

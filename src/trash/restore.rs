@@ -12,7 +12,7 @@ use crate::store::ledger::{Destination, Removal, RemovedBranch, RemovedWorktree}
 use crate::store::{CreationStage, EntryId, EntryLock, Name, Record, RecordDir, RegistryLock, StateChange, document};
 use crate::workspace::Workspace;
 use crate::worktree::ports::{OffsetChoice, Reservations, is_listening};
-use crate::worktree::{info_exclude, managed_files, seed};
+use crate::worktree::{info_exclude, managed_files, relations, seed};
 use crate::{crash, files};
 
 /// Puts a removal where its `restoring` says, and takes it off its entry.
@@ -176,6 +176,7 @@ fn put_back_record(
         markers::link_log(&record.worktree, &home.log())?;
     }
     info_exclude::register(workspace, [&record.worktree])?;
+    workspace.reporter.warn_on_error(relations::keep_despite_rival(workspace, &record_dir, &record.target));
     document::write(&record_dir.record(), &record)?;
     move_back(&record_dir.0, &home.0)?;
     workspace.store.log_event(name.as_str(), StateChange::Restored, None);

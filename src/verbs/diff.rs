@@ -12,7 +12,8 @@ use crate::call::Call;
 use crate::error::{Kind, Result, bail};
 use crate::git::{DiffArguments, LineCounts, ScratchStore};
 use crate::review::span::{Span, Spans};
-use crate::text::ShownPath;
+use crate::store::Name;
+use crate::text::{self, ShownPath};
 use crate::workspace::Workspace;
 
 /// What `diff` is asked to show.
@@ -90,7 +91,11 @@ fn with_spans<T>(
                 bail!(Kind::Usage.because("diff takes two names at most").hint("put `--` before paths"))
             }
             None => {
-                bail!(resolve::not_found(word).hint("`git boop status` lists the worktrees; put `--` before a path"))
+                let names = workspace.store.names()?;
+                let nearest = text::similar(word, names.iter().map(Name::as_str));
+                let hint = nearest
+                    .map_or("`git boop status` lists the worktrees".into(), |it| format!("the nearest name is {it}"));
+                bail!(resolve::not_found(word).hint(format!("{hint}; put `--` before a path")))
             }
         }
     }

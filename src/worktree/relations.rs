@@ -43,6 +43,8 @@ pub(crate) struct Rivalry {
     pub(crate) members: Vec<Name>,
     /// Where they began. What landed before that was the work of others with their names.
     pub(crate) start: Oid,
+    /// The landing of another, in spite of which a person has brought this one back from the trash.
+    pub(crate) kept_despite: Option<Oid>,
 }
 
 impl Relations {
@@ -99,9 +101,9 @@ impl Dependency {
 
 impl Rivalry {
     /// The member that has landed on `target`, if any has.
-    pub(crate) fn winner(&self, workspace: &Workspace, target: &Branch) -> Result<Option<String>> {
+    pub(crate) fn winner(&self, workspace: &Workspace, target: &Branch) -> Result<Option<Landing>> {
         let is_member = |landing: &Landing| self.members.iter().any(|member| member.as_str() == landing.name);
-        Ok(landing_since(workspace, target, self.start, is_member)?.map(|landing| landing.name))
+        landing_since(workspace, target, self.start, is_member)
     }
 }
 
@@ -133,4 +135,12 @@ pub(crate) fn rivals_of(store: &Store, record: &Record) -> Result<Vec<Record>> {
         }
     }
     Ok(rivals)
+}
+
+/// For a worktree that comes back from the trash, so that the next `cleanup` does not take it as a loser again.
+pub(crate) fn keep_despite_rival(workspace: &Workspace, record_dir: &RecordDir, target: &Branch) -> Result<()> {
+    let mut relations = Relations::in_directory(record_dir)?;
+    let Some(rivalry) = &mut relations.rivals else { return Ok(()) };
+    rivalry.kept_despite = rivalry.winner(workspace, target)?.map(|landing| landing.commit);
+    document::write(&record_dir.relations(), &relations)
 }

@@ -7,7 +7,7 @@ use crate::support::{GATE, World, assert_has};
 
 const COMMIT: &str = "git add -A; git commit -qm \"Work of $BOOP_NAME\"";
 
-/// `second` is done on top of `first`, and sorts before it in no list by name.
+/// `second` is done on top of `first`.
 fn with_a_pair() -> World {
     let world = world();
     spawn(&world, "first", &format!("echo one >one; {COMMIT}"));
@@ -20,7 +20,7 @@ fn it_waits_and_then_starts_on_all_that_the_other_has_left() {
     let world = world();
     world.sh("git branch release");
     spawn(&world, "first --base release", &format!("{GATE}echo one >one; {COMMIT}; echo loose >loose"));
-    spawn(&world, "second --after first", &format!("cat one loose >two; {COMMIT}"));
+    spawn(&world, "second --after .worktrees/first", &format!("cat one loose >two; {COMMIT}"));
     let waiting = world.status("second");
     assert_eq!((&waiting["state"], &waiting["after"]), (&json!("queued"), &json!(["first"])));
     assert_has(&waiting["reason"], "first");

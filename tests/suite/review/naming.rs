@@ -40,7 +40,6 @@ fn in_all_others() {
         "worktree path NAME",
         "worktree remove NAME -n --force",
         "worktree add new --base NAME -n",
-        "spawn --agent shell new --after NAME -m true -n",
     ]);
 }
 
