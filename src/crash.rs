@@ -18,3 +18,11 @@ pub(crate) fn shortened_for_tests(wait: Duration) -> Duration {
     let given = std::env::var("BOOP_TEST_PATIENCE").ok().filter(|_| cfg!(debug_assertions));
     given.and_then(|milliseconds| milliseconds.parse().ok()).map_or(wait, Duration::from_millis)
 }
+
+/// Like [`point`], with a panic in place of the kill.
+pub(crate) fn panic_point(name: &str) {
+    assert!(
+        !cfg!(debug_assertions) || std::env::var_os("BOOP_PANIC_AT").is_none_or(|wanted| wanted != name),
+        "at {name}"
+    );
+}

@@ -18,6 +18,7 @@ use crate::{files, text, worker};
 pub(super) fn last_look(
     workspace: &Workspace,
     request: &CleanupRequest,
+    has_lost_to_rival: bool,
     pending: &mut PendingRemoval,
 ) -> Result<(), Reason> {
     let repo = &workspace.repo;
@@ -71,7 +72,11 @@ pub(super) fn last_look(
         let stray = repo.graph(&named, &Vec::from_iter(removable.tip))?;
         contents.stray_commits = named.into_iter().filter(|&commit| stray.contains(commit)).collect();
     }
-    if !work.is_empty() && !request.force {
+    // A rival that has lost goes with what it has left uncommitted, unless somebody is in the middle of something there.
+    let is_at_rest =
+        |checkout: &Checkout| checkout.is_attached() && repo.is_idle_on(checkout, &removable.branch).unwrap_or(false);
+    let may_hold_work = request.force || (has_lost_to_rival && removable.checkout.as_ref().is_some_and(is_at_rest));
+    if !work.is_empty() && !may_hold_work {
         return Err(CleanupCode::Uncommitted.because(work.join("; ")));
     }
     contents.uncommitted = work;

@@ -95,11 +95,8 @@ pub(crate) fn clean_by(
 /// Those of `group` that pass a last look, with their hook run and their processes ended.
 fn prepare(workspace: &Workspace, request: &CleanupRequest, group: Vec<Chosen>, report: &mut Cleaned) -> Vec<Chosen> {
     let look_at_all = |mut group: Vec<Chosen>, report: &mut Cleaned| {
-        // A rival that has lost goes with whatever it has left uncommitted, which the trash keeps.
-        let forced = CleanupRequest { force: true, ..request.clone() };
         let look = |chosen: &mut Chosen| {
-            let request = if chosen.reason.code == CleanupCode::Rival { &forced } else { request };
-            inspect::last_look(workspace, request, &mut chosen.removal)
+            inspect::last_look(workspace, request, chosen.reason.code == CleanupCode::Rival, &mut chosen.removal)
         };
         let results = group.par_iter_mut().with_max_len(1).map(look).collect();
         keep_failed(group, results, report)

@@ -19,6 +19,8 @@ pub(crate) struct CleanupRequest {
     pub(crate) force: bool,
     /// `worktree remove` also takes a worktree in which nothing has happened yet.
     pub(crate) takes_unused: bool,
+    /// The user's shell moves out of a worktree that is removed under it.
+    pub(crate) can_leave: bool,
     pub(crate) dry_run: bool,
     /// The entry of the trash that the removals go into.
     pub(crate) entry: EntryId,
@@ -33,6 +35,7 @@ impl CleanupRequest {
             into: None,
             all_branches: false,
             force: false,
+            can_leave: false,
             takes_unused: false,
             dry_run: false,
             entry,

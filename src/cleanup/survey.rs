@@ -14,6 +14,7 @@ use crate::git::{Branch, Checkout, Head, Oid};
 use crate::store::State;
 use crate::store::{CreationStage, Record};
 use crate::trash::removal::Removable;
+use crate::trash::removed;
 use crate::workspace::Workspace;
 use crate::worktree::ownership;
 use crate::worktree::relations::Relations;
@@ -83,9 +84,19 @@ fn end_lost_containers(workspace: &Workspace, names: &[String]) -> Result<()> {
 }
 
 fn winning_rival(workspace: &Workspace, record: &Record) -> Result<Option<String>> {
-    let Some(rivalry) = Relations::of(&workspace.store, record)?.rivals else { return Ok(None) };
+    let own = Relations::of(&workspace.store, record)?;
+    let Some(rivalry) = &own.rivals else { return Ok(None) };
     let winner = rivalry.winner(workspace, &record.target)?.filter(|it| Some(it.commit) != rivalry.kept_despite);
-    Ok(winner.map(|landing| landing.name).filter(|winner| winner != record.name().as_str()))
+    let Some(winner) = winner.filter(|winner| winner.name != record.name().as_str()) else { return Ok(None) };
+    // Another task may have been given that name since.
+    let here =
+        workspace.store.find(&winner.name.parse()?)?.map(|record| (workspace.store.record_dir(record.name()), record));
+    let gone = removed::list(workspace, |removal, _| removal.name == winner.name)?
+        .into_iter()
+        .map(|it| (it.record_dir, it.record));
+    let theirs = here.into_iter().chain(gone).find(|(_, record)| winner.worktree.as_ref() == Some(&record.worktree.id));
+    let theirs = theirs.map(|(record_dir, _)| Relations::in_directory(&record_dir)).transpose()?;
+    Ok(theirs.is_some_and(|theirs| theirs.is_rival_of(&own)).then_some(winner.name))
 }
 
 impl RepoFacts {

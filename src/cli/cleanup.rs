@@ -3,6 +3,7 @@
 use super::answer::Answer;
 use super::common::{self, Common, DryRun};
 use super::output::{self, BOLD, DIM, GOOD};
+use super::shell_function;
 use super::table::{Table, cell, styled};
 use crate::cleanup::{Cleaned, CleanupCode, CleanupRequest};
 use crate::error::Result;
@@ -39,7 +40,14 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         return Ok(Answer::new(&report, render_purge(&report, dry_run)).unless_quiet(common));
     }
     let (into, all_branches, force) = (common::parse_if_given(args.into)?, args.all_branches, args.force);
-    let request = CleanupRequest { into, all_branches, force, dry_run, ..CleanupRequest::of(args.names) };
+    let request = CleanupRequest {
+        into,
+        can_leave: shell_function::is_in_use(),
+        all_branches,
+        force,
+        dry_run,
+        ..CleanupRequest::of(args.names)
+    };
     let report = cleanup::cleanup(&call, &request, measure(common))?;
     let Cleaned { removed, kept, .. } = &report.cleaned;
     if removed.is_empty() && kept.is_empty() {

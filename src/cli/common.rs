@@ -49,6 +49,10 @@ impl Common {
         self.terminal.get_or_init(|| Arc::new(Terminal::new(self.quiet && !self.verbose, self.json)))
     }
 
+    pub(super) fn has_colour(&self) -> bool {
+        anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never
+    }
+
     pub(super) fn call(&self) -> Result<Call> {
         self.call_in(self.directory.as_deref())
     }
@@ -130,7 +134,7 @@ pub(super) struct AgentFlags {
 impl AgentFlags {
     pub(super) fn options(self) -> AgentOptions {
         let AgentFlags { agent, model, budget, timeout, idle, max_turns, on_limit } = self;
-        AgentOptions { agent, model, budget, timeout, idle, max_turns, on_limit, check: None }
+        AgentOptions { agent, model, budget, timeout, idle, max_turns, on_limit, check: None, terminal: None }
     }
 }
 

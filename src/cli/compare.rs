@@ -7,6 +7,7 @@ use super::output::{BAD, BOLD, DIM, GOOD};
 use super::table::{self, Table, cell, styled};
 use super::worktrees;
 use crate::error::Result;
+use crate::present;
 use crate::verbs::review;
 
 /// Check the rivals at one task, and show them side by side
@@ -28,10 +29,10 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             cell(rival.agent.as_deref().unwrap_or_default()),
             styled(worktrees::state_style(rival.state), rival.state),
             rival.passed.map_or(cell(""), |passed| if passed { styled(GOOD, "passed") } else { styled(BAD, "failed") }),
-            cell(worktrees::lines(rival.lines)),
-            cell(worktrees::cost_or_tokens(rival.cost, rival.tokens)),
-            cell(worktrees::seconds(rival.seconds)),
-            styled(DIM, worktrees::first_line(rival.reason.as_ref().or(rival.summary.as_ref()))),
+            cell(present::lines(rival.lines)),
+            cell(present::cost_or_tokens(rival.cost, rival.tokens)),
+            cell(present::seconds(rival.seconds)),
+            styled(DIM, present::first_line(rival.reason.as_ref().or(rival.summary.as_ref()))),
         ]);
     }
     let mut text = table.fitted(table::terminal_size().map_or(usize::MAX, |(columns, _)| columns), &["TIME", "AGENT"]);

@@ -22,7 +22,7 @@ const OTHER_WORDS: [(&str, &str); 14] = [
     ("tell say message reply answer", "`git boop send NAME TEXT`"),
     ("continue retry restart", "`git boop resume NAME`"),
     ("pull update rebase fetch", "`git boop sync`"),
-    ("cd path open", "`git boop worktree path NAME`"),
+    ("cd path open go checkout", "`git boop switch NAME`"),
     ("summary history cost", "`git boop report`"),
     ("tail output", "`git boop logs NAME`"),
 ];

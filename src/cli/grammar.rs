@@ -5,11 +5,11 @@ use std::ffi::OsString;
 use clap::{Command, CommandFactory, Subcommand};
 
 use super::entry::Cli;
+use super::{attach, compare, dashboard, diff, report, revert, rewind, send, shell_function, switch, sync};
 use super::{
     cleanup, config, doctor, ensure_checkout, init, install, land, logs, loop_, resume, run, service, spawn, status,
     stop, task, trust, undo, wait, worktree,
 };
-use super::{compare, diff, report, revert, rewind, send, sync};
 
 // Not a doc comment, which would take the place of the program's own summary.
 #[derive(Subcommand)]
@@ -23,6 +23,10 @@ pub(super) enum Verb {
     Rewind(rewind::Args),
     Diff(diff::Args),
     Send(send::Args),
+    Attach(attach::Args),
+    Switch(switch::Args),
+    ShellInit(shell_function::Args),
+    Ui(dashboard::Args),
     Compare(compare::Args),
     Sync(sync::Args),
     Report(report::Args),

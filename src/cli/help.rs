@@ -6,13 +6,16 @@ use super::output::BOLD;
 
 /// The last group is too long for one screen, and gets only its names.
 pub(super) const GROUPS: [(&str, &[&str]); 5] = [
-    ("Start work", &["spawn", "run", "loop", "worktree"]),
-    ("Follow it", &["status", "logs", "diff", "wait", "report"]),
-    ("Steer it", &["send", "stop", "resume", "sync"]),
+    ("Start work", &["spawn", "run", "loop", "switch"]),
+    ("Follow it", &["ui", "status", "logs", "diff", "report"]),
+    ("Steer it", &["send", "attach", "stop", "resume"]),
     ("Finish it", &["land", "cleanup", "undo"]),
     (
         "More",
         &[
+            "worktree",
+            "wait",
+            "sync",
             "compare",
             "rewind",
             "revert",
@@ -22,6 +25,7 @@ pub(super) const GROUPS: [(&str, &[&str]); 5] = [
             "trust",
             "doctor",
             "install",
+            "shell-init",
             "ensure-checkout",
             "service",
         ],
@@ -34,7 +38,7 @@ pub(super) fn about(command: &Command) -> String {
 
 /// Gives the program that screen in place of the generated one.
 pub(super) fn with_overview(command: Command) -> Command {
-    let mut page = format!("{BOLD}Usage:{BOLD:#} git boop [-C DIR] [--json] [-q] [-v] [--color WHEN] VERB [ARGS]\n\n");
+    let mut page = format!("{BOLD}Usage:{BOLD:#} git boop [-C DIR] [--json] [-q] [-v] [--color WHEN] VERB [ARGS]\n");
     let [described @ .., (last, names)] = GROUPS;
     for (heading, verbs) in described {
         page += &format!("{BOLD}{heading}{BOLD:#}\n");
@@ -45,7 +49,7 @@ pub(super) fn with_overview(command: Command) -> Command {
                 .map(|verb| format!("  {:<10}{}\n", verb.get_name(), about(verb))),
         );
     }
-    let lines: Vec<_> = names.chunks(7).map(|names| names.join(" ")).collect();
+    let lines: Vec<_> = names.chunks(9).map(|names| names.join(" ")).collect();
     page += &format!("{BOLD}{last:<12}{BOLD:#}{}\n", lines.join(&format!("\n{:12}", "")));
     page += "`git boop VERB -h` lists its flags. `git boop install` adds the man pages.\n";
     command.override_help(page)

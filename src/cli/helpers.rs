@@ -1,4 +1,4 @@
-//! The background roles in which a program starts itself again: supervisor, sweeper and watchdog.
+//! The background roles in which a program starts itself again: supervisor, sweeper, watchdog and tmux window.
 
 use std::env;
 use std::ffi::OsString;
@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::answer::{self, Answer};
 use super::output::Terminal;
+use crate::console::tmux;
 use crate::error::{Kind, Result};
 use crate::git::Repo;
 use crate::process::{self, Cancel, watchdog};
@@ -22,6 +23,7 @@ pub(super) fn main(arguments: &[OsString]) -> ExitCode {
         [role, name] if role == supervisor::ROLE => {
             repo().and_then(|repo| supervisor::supervise(&repo, &name.to_string_lossy().parse()?))
         }
+        [role, socket] if role == tmux::ROLE => tmux::run_window(socket.as_ref(), &Cancel::on_signals()),
         [role] if role == sweeper::ROLE => repo().and_then(|repo| sweeper::sweep(&repo)),
         _ => Err(Kind::Usage.because(format!("{} is for boop's own use", process::HELPER_FLAG)).into()),
     };

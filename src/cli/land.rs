@@ -8,6 +8,7 @@ use super::answer::{Answer, Exit};
 use super::cleanup;
 use super::common::{self, Common};
 use super::output::{self, BAD, BOLD, DIM, GOOD, UNSURE};
+use super::shell_function;
 use super::table::{Table, cell, styled};
 use crate::config::CheckJobs;
 use crate::config::Retries;
@@ -133,6 +134,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         (false, false) => LandMode::Land,
     };
     let request = LandAndCleanRequest {
+        can_leave: shell_function::is_in_use(),
         land: LandRequest {
             into,
             mode,

@@ -3,11 +3,13 @@
 //! Nothing outside this module prints, and nothing in it decides what a verb does.
 
 mod answer;
+mod attach;
 mod cleanup;
 mod common;
 mod compare;
 mod complete;
 mod config;
+mod dashboard;
 mod diff;
 mod doctor;
 mod ensure_checkout;
@@ -31,10 +33,12 @@ mod rewind;
 mod run;
 mod send;
 mod service;
+mod shell_function;
 mod spawn;
 mod status;
 mod status_table;
 mod stop;
+mod switch;
 mod sync;
 mod table;
 mod task;

@@ -9,16 +9,21 @@ use super::answer::{self, Answer};
 use super::common::Common;
 use super::entry::{self, Verbs};
 use super::grammar::{self, Verb};
+use super::{attach, compare, dashboard, diff, report, revert, rewind, send, shell_function, switch, sync};
 use super::{
     cleanup, complete, config, doctor, ensure_checkout, external, help, init, install, land, logs, loop_, resume, run,
     service, spawn, status, stop, task, trust, undo, wait, worktree,
 };
-use super::{compare, diff, report, revert, rewind, send, sync};
 use crate::error::Result;
 
 impl Verbs for Verb {
     fn run(self, common: &Common) -> Result<Answer> {
+        shell_function::note_main(common);
         match self {
+            Verb::Attach(args) => attach::run(args, common),
+            Verb::Switch(args) => switch::run(args, common),
+            Verb::ShellInit(args) => Ok(shell_function::run(args)),
+            Verb::Ui(args) => dashboard::run(args, common),
             Verb::Spawn(args) => spawn::run(args, common),
             Verb::Status(args) => status::run(args, common),
             Verb::Logs(args) => logs::run(args, common),

@@ -8,9 +8,9 @@ use super::answer::Answer;
 use super::common::{self, Common};
 use super::output::{self, BAD, BOLD, BUSY, DIM, GOOD, UNSURE};
 use super::table::{self, Table, cell, styled};
-use super::worktrees;
 use crate::error::Result;
 use crate::git::Oid;
+use crate::present;
 use crate::review::report::Item;
 use crate::status::WorkOutcome;
 use crate::text;
@@ -61,9 +61,9 @@ fn figures(item: &Item) -> [String; 4] {
     let commit = item.commit.filter(|_| item.outcome == WorkOutcome::Landed);
     [
         commit.map_or(item.outcome.to_string(), Oid::short),
-        worktrees::lines(item.lines),
-        worktrees::seconds(item.seconds),
-        worktrees::cost_or_tokens(item.cost, item.tokens),
+        present::lines(item.lines),
+        present::seconds(item.seconds),
+        present::cost_or_tokens(item.cost, item.tokens),
     ]
 }
 
@@ -90,8 +90,7 @@ fn footer(report: &Report, name: impl Fn(&str) -> String) -> Vec<String> {
     let mut lines: Vec<_> =
         lists.iter().filter(|(_, names)| !names.is_empty()).map(|(what, names)| format!("{what}: {names}")).collect();
     let landed = report.items.iter().filter(|item| item.outcome == WorkOutcome::Landed).count();
-    let time =
-        report.seconds.map(|_| format!(", in {} of work", worktrees::seconds(report.seconds))).unwrap_or_default();
+    let time = report.seconds.map(|_| format!(", in {} of work", present::seconds(report.seconds))).unwrap_or_default();
     let cost = report.cost.map(|cost| format!(", for ${cost:.2}")).unwrap_or_default();
     lines.push(format!("{landed} of {} landed{time}{cost}", report.items.len()));
     lines

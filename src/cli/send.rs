@@ -29,6 +29,8 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         Delivery::Resumed if request.dry_run => "would be resumed with it",
         Delivery::NextTurn => "gets it as its next turn",
         Delivery::Interrupted => "is interrupted, and gets it now",
+        Delivery::Typed if request.dry_run => "would get it typed into its terminal",
+        Delivery::Typed => "gets it typed into its terminal",
         Delivery::Resumed => "is resumed with it",
     };
     let text: String = report.workers.worktrees.iter().map(|worktree| format!("{} {how}\n", worktree.name)).collect();

@@ -6,10 +6,13 @@ use super::answer::Answer;
 use super::common::{AgentFlags, BaseFlags, Common, DryRun};
 use super::{output, worktrees};
 use crate::config;
+use crate::console::viewer;
 use crate::error::Result;
 use crate::reporter::{Level, Listener};
 use crate::spawn::SpawnRequest;
+use crate::verbs::attach;
 use crate::verbs::spawn;
+use crate::worker::{AgentOptions, Shown};
 
 /// Give each task a worktree, a branch, ports and a worker
 #[derive(clap::Args)]
@@ -30,6 +33,12 @@ pub(super) struct Args {
     /// Make N rivals at each task, NAME-1 to NAME-N, for `compare`; --agent A,B makes one for each agent
     #[arg(long, value_name = "N", default_value = "1", hide_default_value = true)]
     count: NonZeroUsize,
+    /// Run the agent's own terminal interface, and attach to it if there is one task; Ctrl-Z leaves
+    #[arg(short, long)]
+    interactive: bool,
+    /// Like -i, with a tmux window for each task
+    #[arg(long)]
+    tmux: bool,
     /// Have the agent write a short plan before it starts
     #[arg(long)]
     plan_first: bool,
@@ -55,16 +64,22 @@ pub(super) fn run(mut args: Args, common: &Common) -> Result<Answer> {
     args.base.base = args.base.base.or_else(|| from_variable("HEADLESSCODE_BASE_BRANCH", "--base"));
     let plan_first = args.plan_first
         || (config::is_switched_on("PLAN_FIRST") && from_variable("PLAN_FIRST", "--plan-first").is_some());
+    let is_alone = args.specs.len() == 1 && args.count.get() == 1;
+    let shown = match (args.tmux, args.interactive) {
+        (true, _) => Some(Shown::InTmux),
+        (false, true) if is_alone && !common.json && viewer::has_terminal() => Some(Shown::Here),
+        (false, is_interactive) => is_interactive.then_some(Shown::Nowhere),
+    };
     let request = SpawnRequest {
         specs: args.specs,
         inline_task: args.message,
-        agent: args.agent.options(),
+        agent: AgentOptions { terminal: shown.map(attach::terminal), ..args.agent.options() },
         base: args.base.options(),
         after: args.after,
         count: args.count,
         plan_first,
         jobs: args.jobs,
-        wait: args.wait,
+        wait: args.wait && shown != Some(Shown::Here),
         dry_run: args.dry_run.dry_run,
     };
     let call = common.call_in(directory.as_deref())?;
@@ -74,5 +89,14 @@ pub(super) fn run(mut args: Args, common: &Common) -> Result<Answer> {
         }
         Ok(())
     })?;
+    match &report.batch.workers.worktrees[..] {
+        [only] if only.interactive && shown == Some(Shown::Here) && !request.dry_run && report.failures.is_empty() => {
+            return super::attach::show(&call, &only.name);
+        }
+        all if let Some(first) = all.iter().find(|worktree| worktree.interactive) => {
+            call.reporter.hint(format!("`git boop attach {}` goes there", first.name));
+        }
+        _ => {}
+    }
     Ok(worktrees::workers_answer(&call, &report.batch).unless_quiet(common).with_errors(report.failures))
 }

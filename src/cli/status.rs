@@ -4,15 +4,16 @@ use std::io::{self, BufWriter, Write};
 
 use super::answer::Answer;
 use super::common::Common;
-use super::output::{self};
+use super::output::{self, DIM};
 use super::status_table;
-use super::table::{self};
+use super::table::{self, Table, cell, styled};
+use super::worktrees;
 use crate::call::Call;
 use crate::cli::answer::Exit;
 use crate::error::Result;
 use crate::land::LandOptions;
 use crate::text;
-use crate::verbs::status::{self, StatusReport, StatusRequest};
+use crate::verbs::status::{self, StatusRequest, WorktreeStatus};
 
 /// Show workers, changes, ports, cost and coming conflicts
 #[derive(clap::Args)]
@@ -26,6 +27,9 @@ pub(super) struct Args {
     /// With --check, this shell line in place of land.verify
     #[arg(long, value_name = "COMMAND", requires = "check")]
     verify: Option<String>,
+    /// Also list the worktrees that boop did not make
+    #[arg(long, conflicts_with_all = ["events", "watch"])]
+    all: bool,
     /// Keep the table up to date until Ctrl-C
     #[arg(long, conflicts_with_all = ["events", "json"])]
     watch: bool,
@@ -49,7 +53,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         return watch(&call, &request).map(|()| Answer::nothing());
     }
     let report = status::status(&call, &request)?;
-    if report.worktrees.is_empty() {
+    if report.worktrees.is_empty() && report.others.is_empty() {
         call.reporter.progress("there are no worktrees; `git boop spawn` makes some");
     }
     if report.worktrees.iter().any(|row| row.problem.is_some()) {
@@ -59,14 +63,27 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     if report.spares > 0 {
         text += &format!("{} ready\n", text::count(report.spares, "spare"));
     }
+    if args.all {
+        let mut table = Table::default();
+        for other in &report.others {
+            let branch = other.branch.as_ref().map_or("(detached)".to_owned(), ToString::to_string);
+            table.row([cell(worktrees::near(&call, &other.path)), cell(branch), styled(DIM, "not boop's")]);
+        }
+        text += &table.render();
+    }
+    if !report.others.is_empty() && request.names.is_empty() {
+        let listing = if args.all { "" } else { "--all lists them, and " };
+        let count = text::count(report.others.len(), "other worktree");
+        text += &format!("{count}; {listing}`git boop worktree adopt --all` takes them over\n");
+    }
     let has_found_breakage = args.check && report.worktrees.iter().any(|row| !row.breaks.is_empty());
     Ok(Answer::new(&report, text).exiting(if has_found_breakage { Exit::NeedsPerson } else { Exit::Done }))
 }
 
 /// On a terminal the table is redrawn in place. Elsewhere it is printed again whenever more than its times changed.
 fn watch(call: &Call, request: &StatusRequest) -> Result<()> {
-    let (mut drawn_lines, mut last) = (0, None);
-    status::watch(call, request, |StatusReport { worktrees: mut rows, .. }| {
+    let (mut drawn, mut last) = (String::new(), None);
+    status::watch(call, request, |mut rows| {
         let height = table::terminal_size().map(|(_, height)| height);
         let table = if rows.is_empty() {
             "there are no worktrees\n".to_owned()
@@ -80,12 +97,13 @@ fn watch(call: &Call, request: &StatusRequest) -> Result<()> {
         for row in &mut rows {
             (row.worktree.total_seconds, row.silent_since, row.attention) = (None, None, None);
         }
-        if height.is_some() {
+        let is_looked_at = |row: &WorktreeStatus| row.ahead.is_some() || row.problem.is_some();
+        if height.is_some() && table != drawn {
             // Up to the table's first line, and clear from there. The colour filter of `to_stdout` would drop these codes.
-            write!(io::stdout(), "{}\r\x1b[J", "\x1b[A".repeat(drawn_lines))?;
+            write!(io::stdout(), "{}\r\x1b[J", "\x1b[A".repeat(drawn.lines().count()))?;
             output::to_stdout(&table)?;
-            drawn_lines = table.lines().count();
-        } else if last.as_ref() != Some(&rows) {
+            drawn = table;
+        } else if height.is_none() && last.as_ref() != Some(&rows) && rows.iter().all(is_looked_at) {
             output::to_stdout(&(table + "\n"))?;
             last = Some(rows);
         }

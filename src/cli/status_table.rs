@@ -10,6 +10,7 @@ use super::output::{self, BAD, DIM, GOOD, PLAIN, UNSURE};
 use super::table::{self, Cell, Table, cell, styled};
 use super::worktrees;
 use crate::land::Outcome;
+use crate::present;
 use crate::status::{Breakage, WorkOutcome};
 use crate::store::State;
 use crate::text;
@@ -28,7 +29,7 @@ pub(super) fn render(rows: &[WorktreeStatus], in_detail: bool, height: usize) ->
         Table::with_headings(&["NAME", "STATE", "TIME", "COST", "COMMITS", "LINES", "DIRTY", "LISTENING", "ACTIVITY"]);
     for row in &rows {
         let worktree = &row.worktree;
-        let spent = [cell(worktrees::time(worktree)), cell(worktrees::spent(worktree))];
+        let spent = [cell(present::time(worktree)), cell(present::spent(worktree))];
         let listening: Vec<_> = row.listening.iter().map(u16::to_string).collect();
         let ends = [styled(GOOD, listening.join(",")), activity(row)];
         let cells = [&worktrees::name_and_state(worktree)[..], &spent, &changes(row), &ends].concat();
@@ -64,14 +65,13 @@ fn activity(row: &WorktreeStatus) -> Cell {
                 WorkOutcome::Blocked
                     | WorkOutcome::Limited
                     | WorkOutcome::Silent
+                    | WorkOutcome::Waiting
                     | WorkOutcome::Unchanged
                     | WorkOutcome::NeedsApproval
             );
-            styled(if is_bad { BAD } else { UNSURE }, worktrees::first_line(Some(&attention.reason)))
+            styled(if is_bad { BAD } else { UNSURE }, present::first_line(Some(&attention.reason)))
         }
-        None if worktree.reason.is_some() => {
-            styled(worktrees::state_style(worktree.state), worktrees::reason(worktree))
-        }
+        None if worktree.reason.is_some() => styled(worktrees::state_style(worktree.state), present::reason(worktree)),
         None => {
             let remarks = remarks(row);
             let style = if remarks.is_empty() { DIM } else { UNSURE };
@@ -96,7 +96,12 @@ fn remarks(row: &WorktreeStatus) -> Vec<String> {
 
 fn changes(row: &WorktreeStatus) -> [Cell; 3] {
     let (Some(ahead), Some(behind), Some(_)) = (row.ahead, row.behind, row.lines) else {
-        return [cell("?"), cell("?"), cell("?")];
+        // A watch shows a row before it has looked at its work.
+        return if row.problem.is_some() {
+            [cell("?"), cell("?"), cell("?")]
+        } else {
+            [cell("…"), cell(""), cell("")]
+        };
     };
     let commits = match (row.merged, behind) {
         (Some(true), _) => styled(GOOD, "merged"),
@@ -108,7 +113,7 @@ fn changes(row: &WorktreeStatus) -> [Cell; 3] {
         Some(0) => String::new(),
         Some(files) => text::count(files, "file"),
     };
-    [commits, cell(worktrees::lines(row.lines)), styled(UNSURE, dirty)]
+    [commits, cell(present::lines(row.lines)), styled(UNSURE, dirty)]
 }
 
 /// The lines below a worktree that was asked for by name.
@@ -132,7 +137,7 @@ fn details(row: &WorktreeStatus) -> Vec<(Style, String)> {
     // The forecast has said that it conflicts.
     let is_news = |verdict: &&ShownVerdict| verdict.outcome != Outcome::Conflict || row.conflicts.is_empty();
     if let Some(ShownVerdict { outcome, reason: Some(reason), .. }) = row.verdict.as_ref().filter(is_news) {
-        lines.push((UNSURE, format!("{outcome}: {}", worktrees::first_line(Some(reason)))));
+        lines.push((UNSURE, format!("{outcome}: {}", present::first_line(Some(reason)))));
     }
     lines.extend(row.attention.iter().flat_map(|attention| &attention.next_steps).map(|step| (PLAIN, step.clone())));
     lines

@@ -9,11 +9,11 @@ use super::common::{self, AgentFlags, BaseFlags};
 use super::land::LandFlags;
 use super::output::{self, BAD, BOLD, BUSY, DIM, GOOD, UNSURE};
 use super::table::{Table, cell, styled};
-use super::worktrees;
 use crate::call::Call;
 use crate::config::Dollars;
 use crate::error::Result;
 use crate::land::LandCode;
+use crate::present;
 use crate::schedule::{RunOutcome, ScheduleOptions, TaskReport};
 use crate::store::TaskState;
 use crate::text;
@@ -90,9 +90,9 @@ fn table<'a>(tasks: impl Iterator<Item = &'a TaskReport>, next_step: impl Fn(&Ta
         let cells = [
             styled(BOLD, &task.id),
             styled(style(task), task.state),
-            cell(worktrees::seconds(task.total_seconds)),
-            cell(worktrees::cost(task.total_cost)),
-            cell(worktrees::first_line(task.reason.as_ref())),
+            cell(present::seconds(task.total_seconds)),
+            cell(present::cost(task.total_cost)),
+            cell(present::first_line(task.reason.as_ref())),
         ];
         table.row_with_details(cells, next_step(task).map(|step| output::indented(&step, "  ")).unwrap_or_default());
     }

@@ -1,20 +1,23 @@
 //! `git boop worktree`.
 
 use std::ffi::OsString;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
 
 use super::answer::{Answer, Exit};
 use super::common::{self, BaseFlags, Common, DryRun};
-use super::{cleanup, worktrees};
+use super::{cleanup, shell_function, worktrees};
+use crate::branch::base::BaseOptions;
 use crate::cleanup::CleanupRequest;
 use crate::error::{Result, bail};
-use crate::store::Name;
 use crate::verbs;
-use crate::verbs::worktree::{self, ExecRequest, WarmRequest};
+use crate::verbs::exec::{self, ExecRequest, Stream};
+use crate::verbs::worktree::{self, AdoptRequest, WarmRequest};
 use crate::verbs::worktree_report::Worktrees;
 use crate::worktree::add::AddRequest;
 use crate::{process, text};
 
-/// Add, list, enter and remove worktrees without workers
+/// Add, adopt, list and remove worktrees without workers
 #[derive(clap::Args)]
 pub(super) struct Args {
     #[command(subcommand)]
@@ -59,9 +62,26 @@ enum Action {
         /// Run it in every worktree, one after another
         #[arg(long, conflicts_with = "name")]
         all: bool,
+        /// With --all, run so many at a time, with the worktree's name before each line
+        #[arg(short, long, value_name = "N", conflicts_with = "name")]
+        jobs: Option<NonZeroUsize>,
         /// The program and its arguments
         #[arg(last = true, required = true, value_name = "COMMAND")]
         command: Vec<OsString>,
+    },
+    /// Take over worktrees that git or another tool made, where they are
+    Adopt {
+        /// By default the one that you are in
+        #[arg(value_name = "PATH", default_value = ".", hide_default_value = true)]
+        paths: Vec<String>,
+        /// Every worktree that boop did not make
+        #[arg(long, conflicts_with = "paths")]
+        all: bool,
+        /// The branch or worktree that their work will land on
+        #[arg(long, value_name = "BRANCH")]
+        base: Option<String>,
+        #[command(flatten)]
+        dry_run: DryRun,
     },
     /// Keep N checked-out, set-up trees ready, so that new worktrees are made at once
     Warm {
@@ -90,10 +110,10 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let call = common.call()?;
     match args.action {
         Action::Add { name, branch, base, at, offset, require_clean, dry_run: DryRun { dry_run } } => {
-            let (word, name) = (name.clone(), Name::from_word(&name)?);
-            let branch = branch.or(word.contains('/').then_some(word));
-            let (offset, branch) = (common::parse_if_given(offset)?, common::parse_if_given(branch)?);
-            let request = AddRequest { name, offset, branch, at, require_clean, base: base.options(), dry_run };
+            let named = AddRequest::from_word(&name)?;
+            let (offset, branch) = (common::parse_if_given(offset)?, common::parse_if_given(branch)?.or(named.branch));
+            let request =
+                AddRequest { name: named.name, offset, branch, at, require_clean, base: base.options(), dry_run };
             Ok(only_paths(&worktree::add(&call, &request)?))
         }
         Action::List => {
@@ -103,14 +123,26 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         Action::Path { name } => {
             worktree::path(&call, &name).map(|report| Answer::new(&report, format!("{}\n", report.path)))
         }
-        Action::Exec { name, mut command, .. } => {
+        Action::Adopt { paths, all, base, dry_run: DryRun { dry_run } } => {
+            let (words, base) = (if all { Vec::new() } else { paths }, BaseOptions { branch: base, offline: true });
+            let (report, failures) = worktree::adopt(&call, &AdoptRequest { words, base, dry_run })?;
+            Ok(Answer::new(&report, worktrees::places(&call, &report)).unless_quiet(common).with_errors(failures))
+        }
+        Action::Exec { name, mut command, jobs, .. } => {
             let program = command.remove(0);
-            let request = ExecRequest { name, program, arguments: command, spares_stdout: common.json };
+            let request = ExecRequest { name, program, arguments: command, spares_stdout: common.json, jobs };
             if request.name.is_some() && !common.json {
-                let (mut command, _visit) = worktree::exec_command(&call, &request)?;
+                let (mut command, _visit) = exec::exec_command(&call, &request)?;
                 bail!(process::become_program(&mut command));
             }
-            let report = worktree::exec(&call, &request)?;
+            let report = exec::exec(&call, &request, &|name, stream, line| {
+                let line = [format!("{name}: ").as_bytes(), line].concat();
+                let _ = if stream == Stream::Out && !common.json {
+                    io::stdout().write_all(&line)
+                } else {
+                    io::stderr().write_all(&line)
+                };
+            })?;
             Ok(Answer::new(&report, "").with_errors(report.failures))
         }
         Action::Warm { count, base, dry_run: DryRun { dry_run } } => {
@@ -120,7 +152,13 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             Ok(Answer::new(&report, line).unless_quiet(common))
         }
         Action::Remove { names, force, dry_run: DryRun { dry_run } } => {
-            let request = CleanupRequest { force, takes_unused: true, dry_run, ..CleanupRequest::of(names) };
+            let request = CleanupRequest {
+                force,
+                can_leave: shell_function::is_in_use(),
+                takes_unused: true,
+                dry_run,
+                ..CleanupRequest::of(names)
+            };
             let report = verbs::cleanup::cleanup(&call, &request, cleanup::measure(common))?;
             let kept = &report.cleaned.kept;
             if !force && kept.iter().any(|item| item.reason.code.yields_to_force()) {

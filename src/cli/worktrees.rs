@@ -1,15 +1,14 @@
 //! How worktrees and their workers are shown, by every verb that shows them.
 
 use anstyle::Style;
-use jiff::SignedDuration;
 
 use super::answer::{Answer, Exit};
 use super::output::{self, BAD, BOLD, BUSY, DIM, GOOD, UNSURE};
 use super::table::{Cell, Table, cell, styled};
 use crate::call::Call;
-use crate::git::LineCounts;
-use crate::store::{Phase, State};
-use crate::text::{self, ShownPath};
+use crate::present;
+use crate::store::{Activity, State};
+use crate::text::ShownPath;
 use crate::verbs::workers::{WaitOutcome, WorkersReport};
 use crate::verbs::worktree_report::{WorktreeReport, Worktrees};
 
@@ -23,55 +22,10 @@ pub(super) fn state_style(state: State) -> Style {
     }
 }
 
-pub(super) fn cost(cost: Option<f64>) -> String {
-    cost.map(|cost| format!("${cost:.2}")).unwrap_or_default()
-}
-
-pub(super) fn first_line(reason: Option<&String>) -> &str {
-    reason.and_then(|reason| reason.lines().next()).unwrap_or_default()
-}
-
 pub(super) fn name_and_state(worktree: &WorktreeReport) -> [Cell; 2] {
-    let is_in_setup = worktree.phase == Some(Phase::Setup) && worktree.state != State::Queued;
-    let state = format!("{}{}", worktree.state, if is_in_setup { " (setup)" } else { "" });
-    [styled(BOLD, &worktree.name), styled(state_style(worktree.state), state)]
-}
-
-/// How long its workers have been at work.
-pub(super) fn time(worktree: &WorktreeReport) -> String {
-    seconds(worktree.total_seconds)
-}
-
-/// Its cost, or else its tokens.
-pub(super) fn spent(worktree: &WorktreeReport) -> String {
-    cost_or_tokens(worktree.total_cost, worktree.tokens)
-}
-
-pub(super) fn seconds(seconds: Option<i64>) -> String {
-    seconds.map(|seconds| text::span(SignedDuration::from_secs(seconds))).unwrap_or_default()
-}
-
-pub(super) fn lines(lines: Option<LineCounts>) -> String {
-    lines
-        .filter(|lines| lines.added + lines.removed > 0)
-        .map(|it| format!("+{} -{}", it.added, it.removed))
-        .unwrap_or_default()
-}
-
-pub(super) fn cost_or_tokens(dollars: Option<f64>, tokens: Option<u64>) -> String {
-    // A model whose price the agent does not know costs it nothing.
-    match tokens.filter(|tokens| *tokens > 0 && dollars.is_none_or(|cost| cost == 0.0)) {
-        Some(tokens @ 1_000_000..) => format!("{:.1}M tok", tokens as f64 / 1e6),
-        Some(tokens @ 1000..) => format!("{}k tok", tokens / 1000),
-        Some(tokens) => format!("{tokens} tok"),
-        None => cost(dollars),
-    }
-}
-
-/// The first line of its reason, after the time until which it waits.
-pub(super) fn reason(worktree: &WorktreeReport) -> String {
-    let until = worktree.resumes_at.map(|time| format!("until {}: ", text::local_time(time)));
-    until.unwrap_or_default() + first_line(worktree.reason.as_ref())
+    let style =
+        if worktree.activity.is_some_and(|it| it != Activity::Working) { UNSURE } else { state_style(worktree.state) };
+    [styled(BOLD, &worktree.name), styled(style, present::state(worktree))]
 }
 
 /// The path, made short if it is at or below where the user stands.
@@ -99,7 +53,7 @@ pub(super) fn places(call: &Call, report: &Worktrees) -> String {
 pub(super) fn endings(report: &Worktrees) -> String {
     let mut table = Table::default();
     for worktree in &report.worktrees {
-        let ending = [cell(time(worktree)), cell(spent(worktree)), cell(reason(worktree))];
+        let ending = [cell(present::time(worktree)), cell(present::spent(worktree)), cell(present::reason(worktree))];
         table.row([&name_and_state(worktree)[..], &ending].concat());
     }
     table.render()

@@ -139,6 +139,37 @@ pub(crate) struct Agent {
     pub(crate) flags: IndexMap<Capability, Vec<String>>,
     pub(crate) policy: Policy,
     pub(crate) output: Output,
+    pub(crate) interactive: Interactive,
+}
+
+/// `[agents.NAME.interactive]`: its own terminal interface. With no command here, the usual one gets the terminal.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Interactive {
+    pub(crate) command: Vec<String>,
+    pub(crate) resume: Vec<String>,
+    /// Follows the command and its flags when there is a task or a message.
+    pub(crate) prompt: Vec<String>,
+    /// Besides the usual ones. An empty value takes one of those away.
+    pub(crate) env: IndexMap<VariableName, String>,
+    /// In place of `policy.text`, where a person can be asked.
+    pub(crate) policy: Option<String>,
+    /// Texts by their names, which are written to the directory `{files}` for the session.
+    pub(crate) files: IndexMap<InsidePath, String>,
+    /// The keys that end its turn, for `send --now`.
+    pub(crate) interrupt: String,
+    /// The key that has the session, in the JSON that its hooks get.
+    pub(crate) session_key: String,
+    /// The key that has its last message.
+    pub(crate) message_key: String,
+}
+
+impl Interactive {
+    /// Whether it reports what it is doing.
+    pub(crate) fn has_hooks(&self) -> bool {
+        let mut texts = self.command.iter().chain(self.env.values()).chain(self.files.values());
+        texts.any(|text| text.contains("BOOP_HOOK") || text.contains("{hook"))
+    }
 }
 
 /// How an agent in a container is logged in: by any variable of `agent.pass-env`, or by one of these files.
@@ -202,8 +233,32 @@ impl Policy {
 }
 
 impl Agent {
+    /// The same agent, as it runs in front of a person.
+    pub(crate) fn on_a_terminal(mut self) -> Agent {
+        let interactive = self.interactive.clone();
+        if !interactive.command.is_empty() {
+            (self.command, self.resume, self.preamble) = (interactive.command, interactive.resume, false);
+            self.env.extend(interactive.env);
+            self.env.retain(|_, value| !value.is_empty());
+            self.policy.text = interactive.policy.unwrap_or(self.policy.text);
+            // These are flags of the mode without a person.
+            self.flags.retain(|capability, _| !matches!(capability, Capability::Budget | Capability::MaxTurns));
+        }
+        self
+    }
+
+    /// Whether, on a terminal, its standard input is free for the keyboard.
+    pub(crate) fn reads_keys(&self) -> bool {
+        let names_prompt = |word: &String| ["{task", "{prompt", "{script"].iter().any(|key| word.contains(key));
+        !self.interactive.command.is_empty() || self.command.iter().any(names_prompt)
+    }
+
     pub(crate) fn runs_scripts(&self) -> bool {
-        self.command.iter().chain(&self.resume).any(|word| word.contains("{script}") || word.contains("{script:"))
+        self.command
+            .iter()
+            .chain(&self.resume)
+            .chain(&self.interactive.prompt)
+            .any(|word| word.contains("{script}") || word.contains("{script:"))
     }
 
     /// Whether it refuses the commands that it was not granted.

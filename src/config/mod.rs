@@ -68,7 +68,7 @@ pub(crate) struct Config {
     unapproved: Vec<SettingChange>,
     /// The `[cleanup]` values of `.boop.toml` that do not count, for lack of trust.
     ignored: Vec<Loosening>,
-    project_file: PathBuf,
+    pub(crate) project_file: PathBuf,
     user_file: Option<PathBuf>,
     model_in_files: Option<String>,
 }

@@ -56,7 +56,7 @@ impl TryFrom<String> for Pattern {
 }
 
 /// A path that stays inside a worktree and out of its `.git`.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "PathBuf")]
 #[schemars(inline)]
 pub(crate) struct InsidePath(pub(crate) PathBuf);

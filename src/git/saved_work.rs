@@ -90,7 +90,31 @@ impl<'a> Capture<'a> {
                 .run()?;
             sync::files(&Vec::from_iter(changes.iter().map(|change| self.checkout.path.join(&change.path))))?;
             crate::crash::point("move-files-updated");
-            self.checkout.git().args(DURABLY).args(["reset", "--quiet", &wanted.staged.to_string(), "--", ":/"]).run()
+            // What `git add --intent-to-add` has announced is in no tree.
+            let mut announced = self
+                .checkout
+                .git()
+                .args(["diff-files", "--name-only", "--ita-invisible-in-index", "--diff-filter=A", "-z"])
+                .paths()?;
+            announced.retain(|path| self.checkout.path.join(path).symlink_metadata().is_ok());
+            self.checkout
+                .git()
+                .args(DURABLY)
+                .args(["reset", "--quiet", &wanted.staged.to_string(), "--", ":/"])
+                .run()?;
+            let announce = [
+                "--literal-pathspecs",
+                "add",
+                "--intent-to-add",
+                "--force",
+                "--pathspec-from-file=-",
+                "--pathspec-file-nul",
+            ];
+            if announced.is_empty() {
+                Ok(())
+            } else {
+                self.checkout.git().args(announce).input_paths(&announced).run().map(drop)
+            }
         })?;
         repo.edit_refs(&[RefEdit::Move { name: branch.to_ref(), old: present.head, new: wanted.head }], reason)?;
         repo.sync_refs(&[branch.to_ref()])?;

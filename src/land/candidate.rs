@@ -82,6 +82,8 @@ impl Candidate {
             files: Vec::new(),
             message: request.message.clone(),
             reverts: None,
+            worktree: record.as_ref().map(|record| record.worktree.id.clone()),
+            builds_on: submission.after.iter().filter_map(|dependency| dependency.tip).collect(),
         };
         let fork = entrant.start_ahead_of(workspace, target, fork)?.unwrap_or(fork);
         Ok(Candidate { submission: submission.clone(), entrant, fork, checkout })

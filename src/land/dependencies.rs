@@ -7,7 +7,7 @@ use super::request::LandRequest;
 use crate::error::Result;
 use crate::text::{self, quote};
 use crate::workspace::Workspace;
-use crate::worktree::relations::Dependency;
+use crate::worktree::relations::{Dependency, Standing};
 
 /// Puts each submission behind those that it builds on, and keeps the order otherwise.
 pub(super) fn in_order(mut left: Vec<(usize, Submission)>) -> Vec<(usize, Submission)> {
@@ -32,8 +32,20 @@ pub(super) fn refusal(
     let mut missing = Vec::new();
     for dependency @ Dependency { name, tip, .. } in &submission.after {
         let is_beside = beside.iter().any(|other| other.is(dependency));
-        if !is_beside && !dependency.has_landed(workspace, &submission.target, *tip)? {
-            missing.push((name, dependency.record(&workspace.store)?.is_some()));
+        match dependency.standing(workspace, &submission.target, *tip)? {
+            Standing::Missing if !is_beside => missing.push((name, dependency.record(&workspace.store)?.is_some())),
+            Standing::Rewritten
+                if let Some((own, old)) = workspace.repo.tip(&submission.branch)?.zip(*tip)
+                    && workspace.repo.contains(own, old)? =>
+            {
+                let refusal = submission.refused(
+                    LandCode::DependencyNotLanded,
+                    format!("it has commits of {name} that were rewritten before that landed"),
+                );
+                let refusal = refusal.then(format!("git boop sync {} --rebase", quote(&submission.name)));
+                return Ok(Some(refusal.then(next_steps::land_again(request, submission)).into()));
+            }
+            _ => {}
         }
     }
     if missing.is_empty() {

@@ -41,5 +41,6 @@ pub(crate) use evaluate::{check_log, check_run};
 pub(crate) use last_verdict::LastVerdict;
 pub(crate) use notices::notify_of_rejections;
 pub(crate) use pipeline::land;
+pub(crate) use queue::presence;
 pub(crate) use report::{LandCode, LandResults, Outcome, Verdict};
 pub(crate) use request::{LandMode, LandOptions, LandRequest, Selection, TrustedPasses};

@@ -13,15 +13,17 @@ use super::report::{LandCode, Outcome, Verdict};
 use super::request::{LandMode, LandOptions, LandRequest, Selection};
 use crate::branch::base::{self, BaseOptions};
 use crate::config::{Strategy, TrustScope};
-use crate::error::{Context, Result, bail, hint_of};
+use crate::error::{Context, Kind, Result, bail, hint_of};
 use crate::git::{Branch, Oid};
 use crate::store::ledger::Synced;
 use crate::store::{EntryId, Name, Record};
 use crate::text::{self, ShownPath};
 use crate::worker;
 use crate::workspace::Workspace;
+use crate::worktree::leftovers::Leftovers;
 use crate::worktree::moving::{self, Move};
 use crate::worktree::refresh_env::refresh_env;
+use crate::worktree::relations::{Relations, Standing};
 use crate::worktree::renames;
 
 /// How worktrees are to be brought up to date.
@@ -161,19 +163,25 @@ impl Syncer<'_> {
         result.env = refresh_env(self.workspace, record, dry_run)?;
         let (tip, theirs) = (repo.tip(&record.branch)?.context("its branch is gone")?, self.tip_of(&record.target)?);
         (result.onto, result.commits) = (Some(theirs), repo.commits_between(tip, theirs)?.len());
-        if result.commits == 0 {
+        let (below, rewritten) = self.landed_dependencies(record, tip)?;
+        if let Some(other) = rewritten.as_ref().filter(|_| !self.options.rebase) {
+            let message = format!("it has commits of {other} that were rewritten before that landed");
+            bail!(Kind::Refused.because(message).hint(format!("`git boop sync {name} --rebase` drops them")));
+        }
+        if result.commits == 0 && rewritten.is_none() {
             return Ok(());
         }
-        let (head, reason) = match self.combine(record, tip, theirs)? {
+        let (head, reason) = match self.combine(record, tip, theirs, below)? {
             (Combined::Commit(head, _), reason) => (head, reason),
             (Combined::UpToDate, reason) => (theirs, reason),
             (Combined::Conflict(files), _) => {
-                let by_hand = format!("merge {} there yourself", theirs.short());
-                result.is_fixable = record.task.is_some();
-                let hint = if result.is_fixable && !self.options.fix {
-                    format!("`git boop sync {name} --fix` hands that to its agent")
-                } else {
-                    by_hand
+                let is_dirty = !Leftovers::find(repo, &checkout, Some(record))?.committable()?.work.edited.is_empty();
+                result.is_fixable = record.task.is_some() && !is_dirty;
+                let fix = format!("`git boop sync {name} --fix` hands that to its agent");
+                let hint = match record.task {
+                    Some(_) if is_dirty => format!("commit its uncommitted work; then {fix}"),
+                    Some(_) if !self.options.fix => fix,
+                    _ => format!("merge {} there yourself", theirs.short()),
                 };
                 result.conflicts("it conflicts", files, hint);
                 return Ok(());
@@ -199,8 +207,23 @@ impl Syncer<'_> {
         Ok(())
     }
 
+    /// The commits that it was built on and whose worktrees have landed, and one of those that was rewritten first.
+    fn landed_dependencies(&self, record: &Record, tip: Oid) -> Result<(Vec<Oid>, Option<Name>)> {
+        let (mut below, mut rewritten) = (Vec::new(), None);
+        for dependency in Relations::of(&self.workspace.store, record)?.after {
+            let Some(old) = dependency.tip.filter(|old| self.workspace.repo.contains(tip, *old).unwrap_or(false))
+            else {
+                continue;
+            };
+            let standing = dependency.standing(self.workspace, &record.target, Some(old))?;
+            below.extend((standing != Standing::Missing).then_some(old));
+            rewritten = rewritten.or((standing == Standing::Rewritten).then_some(dependency.name));
+        }
+        Ok((below, rewritten))
+    }
+
     /// The branch with `theirs`, and what git would write in the reflog, by which `cleanup` knows an unused branch.
-    fn combine(&self, record: &Record, tip: Oid, theirs: Oid) -> Result<(Combined, String)> {
+    fn combine(&self, record: &Record, tip: Oid, theirs: Oid, below: Vec<Oid>) -> Result<(Combined, String)> {
         let (repo, target, branch) = (&self.workspace.repo, &record.target, &record.branch);
         let mut merger = TemporaryMerger::new(self.workspace, &self.request, target)?;
         Ok(match repo.merge_base(tip, theirs)? {
@@ -217,11 +240,14 @@ impl Syncer<'_> {
                     files: Vec::new(),
                     message: None,
                     reverts: None,
+                    worktree: None,
+                    builds_on: below,
                 };
                 (merger.combine(theirs, &entrant)?, format!("boop sync (finish): onto {theirs}"))
             }
             Some(_) => {
                 let message = format!("Merge branch '{target}' into {branch}\n");
+                merger.below = below;
                 (merger.catch_up(tip, theirs, &message)?, format!("merge {target}: Merge made by boop sync"))
             }
         })

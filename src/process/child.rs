@@ -41,10 +41,13 @@ pub(crate) const SHELL: &str = "/bin/sh";
 /// The first argument that turns any of the binaries into a background helper.
 pub(crate) const HELPER_FLAG: &str = "--boop-helper";
 
+/// Names the directory in which the shell function `boop` looks for where to go. It is for this process alone.
+pub(crate) const SHELL_NOTES: &str = "BOOP_SHELL_NOTES";
+
 /// A command that runs in `directory`, knows it, and is tied to no repository.
 pub(crate) fn command(program: impl AsRef<OsStr>, directory: &Path) -> Command {
     let mut command = Command::new(program);
-    for name in REPOSITORY_VARIABLES.iter().chain(ORCHESTRATOR_VARIABLES).chain(&[gits::STARTER]) {
+    for name in REPOSITORY_VARIABLES.iter().chain(ORCHESTRATOR_VARIABLES).chain(&[gits::STARTER, SHELL_NOTES]) {
         command.env_remove(name);
     }
     callers::add_this_thread(&mut command);
@@ -128,10 +131,17 @@ pub(crate) fn leave_terminal(command: &mut Command) -> &mut Command {
     unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) }
 }
 
-pub(super) fn this_program() -> Result<PathBuf> {
+pub(crate) fn this_program() -> Result<PathBuf> {
     let path = env::current_exe().context("cannot find the running program")?;
     // Unlike the path that it was started by, the second survives an upgrade of the binary.
     Ok(if path.exists() { path } else { "/proc/self/exe".into() })
+}
+
+/// A command that may start a server for the user's other programs, and so inherits nothing of this call.
+pub(crate) fn detached(program: &str) -> Command {
+    let mut command = command(program, Path::new("/"));
+    callers::clear(command.env_remove(family::MARK));
+    command
 }
 
 /// This program again, as a helper that outlives its caller and its terminal.

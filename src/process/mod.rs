@@ -9,14 +9,16 @@ pub(crate) mod family;
 pub(crate) mod gits;
 mod shared_servers;
 mod signals;
+pub(crate) mod terminal;
 pub(crate) mod watchdog;
 
 pub(crate) use callers::Holder;
 pub(crate) use cancel::{Cancel, POLL};
 pub(crate) use capture::{Input, Isolation, capture, stream};
 pub(crate) use child::{
-    HELPER_FLAG, SHELL, allow_open_files, become_program, close_inherited_files, command, exit_code, has_children,
-    helper, is_kept_from_children, leave_terminal, reap_all, reap_later, run, run_within, shell, start,
+    HELPER_FLAG, SHELL, SHELL_NOTES, allow_open_files, become_program, close_inherited_files, command, detached,
+    exit_code, has_children, helper, is_kept_from_children, leave_terminal, reap_all, reap_later, run, run_within,
+    shell, start, this_program,
 };
 pub(crate) use engine::Engine;
-pub(crate) use signals::end_if_signalled;
+pub(crate) use signals::{before_hang_up_or_quit, end_if_signalled};

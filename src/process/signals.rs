@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::error::Result;
@@ -110,4 +110,17 @@ pub(super) fn is_ignored(signal: i32) -> bool {
 /// Ends the process now if a signal is about to. A command that it cut short must not exit as if it had finished.
 pub(crate) fn end_if_signalled() {
     end_unless_held_back(*holds());
+}
+
+/// These two still end the process at once, but only after `last_step`.
+pub(crate) fn before_hang_up_or_quit(last_step: fn()) {
+    let Ok(mut signals) = Signals::new([SIGHUP, SIGQUIT].into_iter().filter(|&signal| !is_ignored(signal))) else {
+        return;
+    };
+    thread::spawn(move || {
+        for signal in signals.forever() {
+            last_step();
+            die(signal);
+        }
+    });
 }

@@ -9,6 +9,7 @@ use crate::land::LastVerdict;
 use crate::land::deliver::advance::MoveJournal;
 use crate::land::deliver::post_land::OwedHook;
 use crate::land::fix::journal;
+use crate::land::presence::Presence;
 use crate::schedule::{Progress, RunMeta};
 use crate::status::together::FailingGroups;
 use crate::store::ledger::UncheckedStarts;
@@ -21,6 +22,7 @@ use crate::worker::supervisor::SharedLimit;
 use crate::worktree::baseline::Baseline;
 use crate::worktree::checkpoints::Checkpoint;
 use crate::worktree::fix_merges::FixMerges;
+use crate::worktree::last_visit::LastVisit;
 use crate::worktree::relations::Relations;
 use crate::worktree::secrets::PassedSecrets;
 use crate::worktree::side_effects::SideEffects;
@@ -42,7 +44,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const DOCUMENT_KINDS: [DocumentKind; 26] = [
+const DOCUMENT_KINDS: [DocumentKind; 28] = [
     DocumentKind {
         companions: &["landing.writing"],
         ..alone::<MoveJournal>(
@@ -57,6 +59,8 @@ const DOCUMENT_KINDS: [DocumentKind; 26] = [
             "it cannot be undone, but its files go along, and its commits stay under refs/boop/trash",
         )
     },
+    alone::<LastVisit>("switch.json", "`git boop switch -` has nowhere to return to"),
+    alone::<Presence>("queueing/*.json", "nothing is lost"),
     alone::<Approval>("trust.json", "`git boop trust` approves .boop.toml again"),
     alone::<RunMeta>("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
     alone::<Progress>("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),

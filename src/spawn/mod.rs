@@ -24,6 +24,7 @@ use crate::worker::{self, AgentOptions, launch};
 use crate::workspace::Workspace;
 use crate::worktree::allocate::{self, BatchInputs, WorktreeSpec};
 use crate::worktree::ports::OffsetChoice;
+use crate::worktree::relations::Relations;
 use crate::worktree::seed::Seeds;
 use crate::worktree::{create, ownership};
 use crate::{files, text};
@@ -62,11 +63,19 @@ enum Action {
 }
 
 pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spawned> {
-    let specs = spec::read_all(workspace, &request.specs, request.inline_task.as_deref())?;
+    // With a person at the terminal, a name needs no task.
+    let is_name = |word: &str| {
+        request.agent.terminal.is_some()
+            && !word.contains(['.', ':', '/'])
+            && workspace.find(word, Path::is_file).is_none()
+    };
+    let words: Vec<_> =
+        request.specs.iter().map(|word| if is_name(word) { format!("{word}::") } else { word.clone() }).collect();
+    let specs = spec::read_all(workspace, &words, request.inline_task.as_deref())?;
     workspace.config.require_trust(TrustScope::Worktree)?;
     let agents = rivals::agents(workspace, &request.agent)?;
     let specs = rivals::multiply(specs, agents.len(), request.count)?;
-    let has_tasks = specs.iter().any(|spec| spec.task.is_some());
+    let has_tasks = specs.iter().any(|spec| spec.task.is_some()) || request.agent.terminal.is_some();
     let choices = TaskChoices { plan_first: request.plan_first, ..TaskChoices::default() };
     let choose = |options| if has_tasks { choose::job(workspace, options, choices) } else { Ok(None) };
     let by_agent: Vec<Job> = agents.iter().map(choose).filter_map(Result::transpose).collect::<Result<_>>()?;
@@ -139,6 +148,11 @@ fn action_for(workspace: &Workspace, spec: &SpawnSpec) -> Result<Action> {
                 .because(format!("{name} exists already, with another task"))
                 .hint(format!("choose another name, or {stop}{removal}"))
         );
+    }
+    let rivals = Relations::of(&workspace.store, &record)?.rivals.map(|rivalry| rivalry.members);
+    if record.task.is_some() && spec.rivals.as_ref().is_some_and(|(_, members)| Some(members) != rivals.as_ref()) {
+        let message = format!("{name} exists already, and not as one of so many rivals");
+        bail!(Kind::Refused.because(message).hint("give the new ones another name"));
     }
     if record.stage == CreationStage::Made {
         ownership::verify(&workspace.repo, &record.worktree)?;

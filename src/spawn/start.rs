@@ -49,7 +49,9 @@ fn start_each(
     batch: Vec<Result<PendingStart>>,
     jobs: Option<NonZeroUsize>,
 ) -> Vec<Result<Record>> {
-    let Some(jobs) = jobs else {
+    // Windows come in the order of the specs.
+    let has_windows = batch.iter().flatten().flat_map(|pending| &pending.job).any(|job| job.terminal.is_some());
+    let Some(jobs) = jobs.or(has_windows.then_some(NonZeroUsize::MAX)) else {
         return batch.into_par_iter().map(|pending| pending?.start(workspace, None)).collect();
     };
     let mut ahead: Vec<Name> = Vec::new();
@@ -111,7 +113,14 @@ impl PendingStart<'_> {
         if record.mode != CreatedBy::Spawn {
             record = workspace.store.update(record.name(), |record| record.mode = CreatedBy::Spawn)?;
         }
-        let Some((task, content)) = &self.spec.task else { return Ok(record) };
+        let Some((task, content)) = &self.spec.task else {
+            // A person will say what to do.
+            let Some(job) = self.job.as_ref().filter(|job| job.terminal.is_some()) else { return Ok(record) };
+            launch::require_free_names(workspace, &record)?;
+            self.relate(workspace, &record)?;
+            let job = Job { queue, message: Some(String::new()), visited: Some(record.worker.clone()), ..job.clone() };
+            return launch::launch_in_batch(workspace, self.claim, &record, &job);
+        };
         self.relate(workspace, &record)?;
         let assigned = launch::assign(workspace, &record, task.clone(), content)?;
         match &self.job {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::row::Row;
 use crate::land::Outcome;
-use crate::store::{CreatedBy, State, WorkerCode};
+use crate::store::{Activity, CreatedBy, State, WorkerCode};
 use crate::text::{self, quote};
 use crate::worker::LONG_SILENCE;
 
@@ -21,6 +21,8 @@ pub(crate) enum WorkOutcome {
     Limited,
     Lost,
     Silent,
+    /// Its interactive agent waits for the person.
+    Waiting,
     /// Its worker is done, and has changed nothing.
     Unchanged,
     Conflict,
@@ -60,13 +62,25 @@ impl Row {
         if let Some(problem) = self.problem.as_ref().filter(|_| !worker.state.is_live()) {
             return needs(WorkOutcome::Broken, problem, &["doctor"]);
         }
+        let has_landed = self.work.as_ref().is_some_and(|work| work.merged && !work.is_open());
+        match worker.activity() {
+            Some(Activity::Asking) => {
+                return needs(WorkOutcome::Waiting, "it asks for something in its terminal", &["attach NAME"]);
+            }
+            Some(Activity::Waiting) if !has_landed => {
+                let rejection = self.verdict.as_ref().and_then(|verdict| verdict.reason.as_deref());
+                let reason = rejection.or(worker.last_words.as_deref()).unwrap_or("it waits for you");
+                return needs(WorkOutcome::Waiting, reason, &["attach NAME"]);
+            }
+            _ => {}
+        }
         if worker.state.is_live() {
             let silence = Timestamp::now().duration_since(self.silent_since?);
             let reason = format!("silent for {}", text::span(silence));
             return needs(WorkOutcome::Silent, &reason, &["logs NAME", "stop NAME"])
                 .filter(|_| silence.unsigned_abs() >= LONG_SILENCE);
         }
-        if self.work.as_ref().is_some_and(|work| work.merged && !work.is_open()) {
+        if has_landed {
             return None;
         }
         let reason = worker.reason.as_deref().unwrap_or_default();
@@ -74,7 +88,8 @@ impl Row {
         let rejection = self.verdict.as_ref().map(|it| (it.outcome, it.reason.as_deref().unwrap_or_default()));
         match (worker.state, rejection) {
             (State::Blocked, _) if worker.code == Some(WorkerCode::Dependency) => {
-                needs(WorkOutcome::Blocked, reason, &["resume NAME"])
+                let others: Vec<_> = self.relations.after.iter().map(|dependency| quote(&dependency.name)).collect();
+                needs(WorkOutcome::Blocked, reason, &[&format!("status {}", others.join(" ")), "resume NAME"])
             }
             (State::Blocked, _) => needs(WorkOutcome::Blocked, reason, &["send NAME 'YOUR ANSWER'"]),
             (State::Limited, _) => needs(WorkOutcome::Limited, reason, &["resume NAME --on-limit wait"]),

@@ -30,6 +30,8 @@ pub(crate) struct Row {
     pub(crate) verdict: Option<LastVerdict>,
     /// What the last `status --check` found, as far as that still holds.
     pub(crate) breaks: Vec<Breakage>,
+    /// Counts the changes to its record and its log, while it is watched.
+    pub(crate) revision: u64,
 }
 
 /// How a worktree's commits and files stand to its target.

@@ -63,6 +63,9 @@ pub(crate) struct Landing {
     /// For a `revert`: the `commit` of the landing that it takes out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reverts: Option<Oid>,
+    /// The id of its worktree, as names are used again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) worktree: Option<String>,
 }
 
 /// The commits from which an entry's moves start, and which were checked only as a part of a larger batch.

@@ -29,8 +29,8 @@ pub(crate) use locks::{Claim, EntryLock, MoveLock, RegistryLock, Turn};
 pub(crate) use name::{Name, Offset};
 pub(crate) use order::EntryOrder;
 pub(crate) use record::{
-    AssignedTask, CreatedBy, CreationStage, Phase, PlanStatus, Ports, Record, State, Variables, Worker, WorkerCode,
-    Worktree,
+    Activity, AssignedTask, CreatedBy, CreationStage, Phase, PlanStatus, Ports, Record, State, Terminal, Variables,
+    Worker, WorkerCode, Worktree,
 };
 pub(crate) use step::{Step, StepJournal};
 pub(crate) use task_state::TaskState;
@@ -107,6 +107,11 @@ impl RecordDir {
 
     pub(crate) fn inbox(&self) -> PathBuf {
         self.0.join("inbox")
+    }
+
+    /// What the terminal of an interactive worker shows, as text.
+    pub(crate) fn screen(&self) -> PathBuf {
+        self.0.join("screen.txt")
     }
 
     pub(crate) fn queue_history(&self) -> PathBuf {

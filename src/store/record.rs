@@ -194,7 +194,7 @@ impl WorkerCode {
     }
 }
 
-crate::text::display_as_serialized!(State, Phase, PlanStatus);
+crate::text::display_as_serialized!(State, Phase, PlanStatus, Activity);
 
 /// The latest worker of a worktree, with the totals of those before it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -230,13 +230,47 @@ pub(crate) struct Worker {
     /// Its supervisor has yet to look at the inbox for the last time.
     #[serde(default)]
     pub(crate) takes_messages: bool,
+    /// That of a live worker which a person can talk to.
+    pub(crate) terminal: Option<Terminal>,
     /// How its agent summed up the work, before any fix.
     pub(crate) last_words: Option<String>,
     /// Version 0.1.0 stored none.
     pub(crate) usage: Option<Usage>,
 }
 
+/// The terminal of an interactive worker.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Terminal {
+    /// Where viewers connect.
+    pub(crate) socket: Option<PathBuf>,
+    /// The socket of the tmux server that was given a window for it.
+    pub(crate) tmux: Option<PathBuf>,
+    /// Known only for an agent with hooks.
+    pub(crate) activity: Option<Activity>,
+}
+
+/// What an interactive agent is doing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Activity {
+    Working,
+    /// Its turn is over.
+    Waiting,
+    /// It has stopped in the middle of its turn, as for a permission.
+    Asking,
+    #[serde(other)]
+    Newer,
+}
+
 impl Worker {
+    pub(crate) fn live_terminal(&self) -> Option<&Terminal> {
+        self.terminal.as_ref().filter(|_| self.state.is_live())
+    }
+
+    pub(crate) fn activity(&self) -> Option<Activity> {
+        self.live_terminal()?.activity
+    }
+
     pub(crate) fn usage(&self) -> Usage {
         self.usage.unwrap_or_else(|| Usage {
             seconds: self.started.zip(self.ended).map_or(0.0, |(from, to)| to.duration_since(from).as_secs_f64()),

@@ -126,3 +126,9 @@ fn open_work(workspace: &Workspace, finder: &Spans) -> Result<Vec<Span>> {
     }
     Ok(open)
 }
+
+impl DiffReport {
+    pub(super) fn into_output(self) -> String {
+        self.diffs.into_iter().map(|diff| diff.output).collect()
+    }
+}

@@ -1,7 +1,7 @@
 //! Reading a file that may still grow, a bounded line at a time.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Seek, SeekFrom, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::thread;
@@ -14,11 +14,12 @@ use crate::worker::output;
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
-/// Writes what `show` makes of each line to `out`, and waits for more for as long as the file `may_grow`.
+/// Writes what `show` makes of each line `from` that byte on to `out`, and waits for more for as long as the file `may_grow`.
 ///
 /// When another file takes its name, as at a rotation, that one follows.
 pub(super) fn follow(
     path: &Path,
+    mut from: u64,
     cancel: &Cancel,
     may_grow: impl Fn() -> Result<bool>,
     out: &mut dyn Write,
@@ -35,7 +36,8 @@ pub(super) fn follow(
                 line.clear();
             }
         }
-        if let Some(file) = successor {
+        if let Some(mut file) = successor {
+            file.seek(SeekFrom::Start(std::mem::take(&mut from)))?;
             reader = Some(BufReader::new(file));
             continue;
         }

@@ -24,6 +24,8 @@ pub(crate) struct LandAndCleanRequest {
     pub(crate) land: LandRequest,
     /// Remove what has landed, and measure this much afterwards.
     pub(crate) cleanup: Option<Measure>,
+    /// As for [`CleanupRequest`].
+    pub(crate) can_leave: bool,
 }
 
 /// What became of each branch. The keys of `cleanup` are there only if that ran.
@@ -43,7 +45,7 @@ pub(crate) struct LandReport {
 
 pub(crate) fn land(
     call: &Call,
-    LandAndCleanRequest { land: request, cleanup }: &LandAndCleanRequest,
+    LandAndCleanRequest { land: request, cleanup, can_leave }: &LandAndCleanRequest,
 ) -> Result<LandReport> {
     let workspace = open(call)?;
     let selection = match &request.selection {
@@ -80,8 +82,12 @@ pub(crate) fn land(
     let mut report = LandReport { results, cleaned: None, undo: None, trash: None, cleanup_failure: None };
     if let Some(measure) = cleanup.filter(|_| request.moves_targets() && !landed.is_empty()) {
         // In the landing's own entry, so that one `undo` reverses both.
-        let removal =
-            CleanupRequest { into: request.into.clone(), entry: request.entry.clone(), ..CleanupRequest::of(landed) };
+        let removal = CleanupRequest {
+            into: request.into.clone(),
+            entry: request.entry.clone(),
+            can_leave: *can_leave,
+            ..CleanupRequest::of(landed)
+        };
         match cleanup::clean(&workspace, &removal).and_then(|cleaned| Ok((cleaned, measure.size_of(&workspace.store)?)))
         {
             Ok((cleaned, trash)) => (report.cleaned, report.trash) = (Some(cleaned), trash),

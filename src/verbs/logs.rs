@@ -57,23 +57,33 @@ pub(crate) fn logs(call: &Call, request: &LogsRequest, out: Option<&mut dyn Writ
     let lock = workspace.store.worker_lock(&report.name);
     let may_grow = |attempt: &Attempt| Ok(request.follow && !attempt.is_removed && lock.is_held()?);
     if request.raw {
-        follow(&last.record_dir.log(), &call.cancel, || may_grow(last), out, |line, out| out.write_all(line))?;
+        follow(&last.record_dir.log(), 0, &call.cancel, || may_grow(last), out, |line, out| out.write_all(line))?;
         return Ok(report);
     }
     for (number, attempt) in (1..).zip(&all) {
         if all.len() > 1 {
             writeln!(out, "boop: attempt {number} of {}, on {}", all.len(), text::printable(&attempt.record.branch))?;
         }
-        write_transcript(&workspace, attempt, || may_grow(attempt), out)?;
+        write_transcript(&workspace, attempt, 0, || may_grow(attempt), out)?;
     }
     out.flush()?;
     Ok(report)
+}
+
+/// The transcript of the end of a worktree's log.
+pub(super) fn recent(workspace: &Workspace, name: &Name) -> Result<String> {
+    const BYTES: u64 = 1 << 20;
+    let (attempt, mut shown) = (attempts::find(workspace, name.as_str())?.pop().context("it is gone")?, Vec::new());
+    let from = attempt.record_dir.log().metadata().map_or(0, |log| log.len().saturating_sub(BYTES));
+    write_transcript(workspace, &attempt, from, || Ok(false), &mut shown)?;
+    Ok(String::from_utf8(shown)?)
 }
 
 /// With each verdict of the queue at its place, and at the end the messages that still wait.
 fn write_transcript(
     workspace: &Workspace,
     attempt: &Attempt,
+    from: u64,
     may_grow: impl Fn() -> Result<bool>,
     out: &mut dyn Write,
 ) -> Result<()> {
@@ -84,19 +94,26 @@ fn write_transcript(
         &attempt.record.worktree,
         &workspace.config.agent.pass_env,
     );
-    let (rules, mut read) = (output::rules_at(record_dir, reporter)?, 0);
+    let (rules, mut read) = (output::rules_at(record_dir, reporter)?, from);
     let mut transcript = Transcript::new(&rules, &secrets);
-    let mut verdicts: VecDeque<_> =
-        queue_history::read(record_dir).into_iter().filter_map(QueueEvent::verdict).collect();
-    follow(&record_dir.log(), &workspace.cancel, may_grow, out, |line, out| {
+    let mut verdicts: VecDeque<_> = queue_history::read(record_dir)
+        .into_iter()
+        .filter_map(QueueEvent::verdict)
+        .filter(|it| it.log_bytes >= from)
+        .collect();
+    follow(&record_dir.log(), from, &workspace.cancel, may_grow, out, |line, out| {
         while let Some(verdict) = verdicts.pop_front_if(|verdict| verdict.log_bytes <= read) {
             out.write_all((transcript.finish() + &describe(&verdict)).as_bytes())?;
         }
+        let is_cut = from > 0 && read == from;
         read += line.len() as u64;
-        out.write_all(transcript.take(line).as_bytes())
+        if is_cut { Ok(()) } else { out.write_all(transcript.take(line).as_bytes()) }
     })?;
     let mut rest = transcript.finish();
     rest.extend(verdicts.iter().map(describe));
+    if attempt.record.worker.live_terminal().is_some() {
+        rest += &transcript.take(&std::fs::read(record_dir.screen()).unwrap_or_default());
+    }
     for message in inbox::waiting(record_dir, reporter)? {
         rest.extend(
             secrets
@@ -108,7 +125,9 @@ fn write_transcript(
     Ok(out.write_all(rest.as_bytes())?)
 }
 
-fn describe(PastVerdict { outcome, target, commit, reason, is_checked, flaky, check, .. }: &PastVerdict) -> String {
+pub(super) fn describe(
+    PastVerdict { outcome, target, commit, reason, is_checked, flaky, check, .. }: &PastVerdict,
+) -> String {
     let commit = commit.map(|commit| format!(" as {}", commit.short())).unwrap_or_default();
     let mut text = match (outcome, is_checked, flaky) {
         (Outcome::Landed | Outcome::WouldLand, false, _) => {

@@ -3,12 +3,15 @@
 //! A verb takes a [`crate::call::Call`], which has its reporter and its way to cancel. It opens the workspace anew,
 //! prints nothing, and keeps no state in the process. Its report is the command's JSON, and `schema/` describes that.
 
+pub(crate) mod attach;
+pub(crate) mod board;
 pub(crate) mod cleanup;
 pub(crate) mod config;
 pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod ensure_checkout;
 pub(crate) mod envelope;
+pub(crate) mod exec;
 mod follow;
 pub(crate) mod init;
 pub(crate) mod install;
@@ -22,6 +25,7 @@ mod schemas;
 pub(crate) mod service;
 pub(crate) mod spawn;
 pub(crate) mod status;
+pub(crate) mod switch;
 pub(crate) mod sync;
 pub(crate) mod tasks;
 #[cfg(test)]

@@ -12,6 +12,7 @@ use super::diff::DiffReport;
 use super::doctor::DoctorReport;
 use super::ensure_checkout::CheckoutReport;
 use super::envelope::Envelope;
+use super::exec::ExecReport;
 use super::init::InitReport;
 use super::install::{HookReport, InstallReport};
 use super::land::LandReport;
@@ -21,12 +22,13 @@ use super::rewind::{CheckpointList, RewindReport};
 use super::service::ServiceReport;
 use super::spawn::SpawnReport;
 use super::status::StatusReport;
+use super::switch::ShellFunction;
 use super::sync::SyncReport;
 use super::trust::TrustReport;
 use super::undo::{UndoList, UndoReport};
 use super::workers::SendReport;
 use super::workers::WorkersReport;
-use super::worktree::{ExecReport, PathReport, WarmReport};
+use super::worktree::{PathReport, WarmReport};
 use super::worktree_report::Worktrees;
 use crate::config::Settings;
 use crate::files::{self, Access};
@@ -51,6 +53,9 @@ const VERBS: &[(&str, &[Describe])] = &[
     ("rewind", &[output::<RewindReport>, output::<CheckpointList>]),
     ("diff", &[output::<DiffReport>]),
     ("send", &[output::<SendReport>]),
+    ("attach", &[output::<Worktrees>]),
+    ("switch", &[output::<PathReport>]),
+    ("shell-init", &[output::<ShellFunction>]),
     ("compare", &[output::<Comparison>]),
     ("sync", &[output::<SyncReport>]),
     ("report", &[output::<Report>]),

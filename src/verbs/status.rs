@@ -2,8 +2,6 @@
 
 use indexmap::IndexSet;
 use std::io::Write;
-use std::thread;
-use std::time::Duration;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -20,13 +18,13 @@ use crate::land::LandCode;
 use crate::land::LandOptions;
 use crate::land::Outcome;
 use crate::status::Breakage;
+use crate::status::watch::Frame;
 use crate::status::{self, Attention, Row};
 use crate::store::Name;
 use crate::text::ShownPath;
 use crate::workspace::Workspace;
+use crate::worktree::adopt::{self, OtherWorktree};
 use crate::worktree::spare;
-
-const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Which worktrees to report on.
 pub(crate) struct StatusRequest {
@@ -41,6 +39,8 @@ pub(crate) struct StatusRequest {
 pub(crate) struct StatusReport {
     pub(crate) worktrees: Vec<WorktreeStatus>,
     pub(crate) spares: usize,
+    /// The linked worktrees that boop did not make.
+    pub(crate) others: Vec<OtherWorktree>,
 }
 
 /// A worktree with its work. What cannot be read is null.
@@ -102,8 +102,8 @@ pub(crate) struct Conflict {
     pub(crate) files: Vec<ShownPath>,
 }
 
-impl From<Row> for WorktreeStatus {
-    fn from(row: Row) -> WorktreeStatus {
+impl From<&Row> for WorktreeStatus {
+    fn from(row: &Row) -> WorktreeStatus {
         let work = row.work.as_ref();
         let uncommitted_files = work.and_then(|work| work.uncommitted);
         let conflict =
@@ -116,7 +116,7 @@ impl From<Row> for WorktreeStatus {
             rivals: rivals.filter(|name| *name != row.record.name()).cloned().collect(),
             listening: row.listening.clone(),
             unread_messages: row.unread_messages,
-            worktree: row.record.into(),
+            worktree: row.record.clone().into(),
             ahead: work.map(|work| work.ahead),
             behind: work.map(|work| work.behind),
             dirty: uncommitted_files.map(|files| files > 0),
@@ -124,8 +124,12 @@ impl From<Row> for WorktreeStatus {
             merged: work.map(|work| work.merged),
             lines: work.map(|work| work.lines),
             conflicts_with: row.conflicts.keys().cloned().collect(),
-            conflicts: row.conflicts.into_iter().map(conflict).collect(),
-            verdict: row.verdict.map(|it| ShownVerdict { outcome: it.outcome, reason: it.reason, code: it.code }),
+            conflicts: row.conflicts.clone().into_iter().map(conflict).collect(),
+            verdict: row.verdict.clone().map(|it| ShownVerdict {
+                outcome: it.outcome,
+                reason: it.reason,
+                code: it.code,
+            }),
             breaks_with: row
                 .breaks
                 .iter()
@@ -133,10 +137,10 @@ impl From<Row> for WorktreeStatus {
                 .collect::<IndexSet<_>>()
                 .into_iter()
                 .collect(),
-            breaks: row.breaks,
-            last_activity: row.last_activity,
+            breaks: row.breaks.clone(),
+            last_activity: row.last_activity.clone(),
             silent_since: row.silent_since,
-            problem: row.problem,
+            problem: row.problem.clone(),
         }
     }
 }
@@ -150,24 +154,41 @@ fn report(workspace: &Workspace, request: &StatusRequest) -> Result<StatusReport
         status::together::require_check(workspace, options)?;
     }
     let worktrees = status::survey(workspace, &resolve::names(workspace, &request.names)?, request.check.as_ref())?
-        .into_iter()
+        .iter()
         .map(WorktreeStatus::from)
         .collect();
-    Ok(StatusReport { worktrees, spares: spare::count(&workspace.store)? })
+    Ok(StatusReport { worktrees, spares: spare::count(&workspace.store)?, others: adopt::others(workspace)? })
 }
 
-/// Gives `show` a report each second, until the call is cancelled.
+/// Gives `show` the worktrees whenever they may have changed, until the call is cancelled.
 pub(crate) fn watch(
     call: &Call,
     request: &StatusRequest,
-    mut show: impl FnMut(StatusReport) -> Result<()>,
+    mut show: impl FnMut(Vec<WorktreeStatus>) -> Result<()>,
 ) -> Result<()> {
-    let workspace = open(call)?;
-    while !call.cancel.is_cancelled() {
-        show(report(&workspace, request)?)?;
-        thread::sleep(WATCH_INTERVAL);
+    let names = resolve::names(&open(call)?, &request.names)?;
+    watch_frames(call, |frame| {
+        show(
+            frame
+                .rows
+                .iter()
+                .filter(|row| names.is_empty() || names.contains(row.record.name()))
+                .map(WorktreeStatus::from)
+                .collect(),
+        )
+    })
+}
+
+/// A file of settings that is half edited does not end the watch.
+pub(super) fn watch_frames(call: &Call, mut show: impl FnMut(Frame) -> Result<()>) -> Result<()> {
+    let mut workspace = open(call)?;
+    loop {
+        status::watch::watch(&workspace, &mut show)?;
+        if call.cancel.is_cancelled() {
+            return Ok(());
+        }
+        workspace = call.reporter.warn_on_error(open(call)).unwrap_or(workspace);
     }
-    Ok(())
 }
 
 /// Writes the logged events to `out`, oldest first. With `keeps_going` it waits for more until the call is cancelled.
@@ -190,6 +211,6 @@ pub(crate) fn events(call: &Call, request: &StatusRequest, keeps_going: bool, ou
             Ok(())
         }
     };
-    follow(&store.earlier_events_file(), &call.cancel, || Ok(false), out, show)?;
-    follow(&store.events_file(), &call.cancel, || Ok(keeps_going), out, show)
+    follow(&store.earlier_events_file(), 0, &call.cancel, || Ok(false), out, show)?;
+    follow(&store.events_file(), 0, &call.cancel, || Ok(keeps_going), out, show)
 }

@@ -21,7 +21,7 @@ use crate::{crash, recovery};
 /// What was reversed, or in a dry run would be.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct UndoReport {
-    id: EntryId,
+    pub(crate) id: EntryId,
     /// When the command ran that is reversed.
     #[schemars(with = "String")]
     pub(crate) time: Timestamp,

@@ -1,30 +1,24 @@
-//! `worktree add`, `list`, `path`, `exec` and `warm`. Its `remove` is a [`super::cleanup`].
-
-use std::ffi::OsString;
-use std::io;
-use std::path::Path;
-use std::process::Command;
+//! `worktree add`, `list`, `path`, `adopt` and `warm`. Its `remove` is a [`super::cleanup`].
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::open::open;
 use super::worktree_report::Worktrees;
-use crate::branch::base::BaseOptions;
+use crate::branch::base::{self, BaseOptions};
 use crate::branch::resolve;
 use crate::call::Call;
 use crate::config::TrustScope;
-use crate::error::{Context, Error, Kind, Result};
-use crate::git::Head;
+use crate::error::{Error, Kind, Result};
 use crate::recycle::warm;
-use crate::store::{Name, Record};
+use crate::store::Record;
 use crate::text::ShownPath;
 use crate::workspace::Workspace;
 use crate::worktree::add::{self, AddRequest};
-use crate::worktree::environment::Environment;
-use crate::worktree::visitors::{self, Visit};
+use crate::worktree::adopt::{self, OtherWorktree};
+use crate::worktree::seed::Seeds;
 use crate::worktree::{ownership, spare};
-use crate::{files, process, text, worker};
+use crate::{files, text, worker};
 
 pub(crate) fn add(call: &Call, request: &AddRequest) -> Result<Worktrees> {
     Ok(Worktrees::from_iter([add::add(&open(call)?, request)?]))
@@ -45,97 +39,72 @@ pub(crate) fn list(call: &Call) -> Result<Worktrees> {
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct PathReport {
     #[serde(flatten)]
-    found: Worktrees,
+    pub(crate) found: Worktrees,
     pub(crate) path: ShownPath,
 }
 
 pub(crate) fn path(call: &Call, word: &str) -> Result<PathReport> {
     let workspace = open(call)?;
-    let is_main = |main: &&Path| {
-        let is_branch =
-            matches!(workspace.repo.main_head(), Ok(Head::Branch(branch)) if resolve::names_branch(word, &branch));
-        is_branch
-            || files::resolve(&call.directory.join(word)) == **main
-            || (word == "." && call.directory.starts_with(main))
-    };
-    if resolve::find_worktree(&workspace, word)?.is_none()
-        && let Some(main) = workspace.repo.main_checkout().filter(is_main)
-    {
-        return Ok(PathReport { found: Worktrees::default(), path: ShownPath(main.to_owned()) });
+    find_place(&workspace, word)?.map_or_else(|| place_of(&workspace, resolve::worktree(&workspace, word)?), Ok)
+}
+
+/// One of boop's worktrees, or else the main one or another tool's, by its branch or its path.
+pub(super) fn find_place(workspace: &Workspace, word: &str) -> Result<Option<PathReport>> {
+    if let Some(record) = resolve::find_worktree(workspace, word)? {
+        return place_of(workspace, record).map(Some);
     }
-    let record = resolve::worktree(&workspace, word)?;
+    let main = workspace.repo.main_worktree().map(|main| adopt::describe(&workspace.repo, main));
+    let mut places = adopt::others(workspace)?.into_iter().chain(main);
+    let found = places.find(|place| is_named(workspace, word, place));
+    Ok(found.map(|place| PathReport { found: Worktrees::default(), path: place.path }))
+}
+
+fn is_named(workspace: &Workspace, word: &str, OtherWorktree { path, branch }: &OtherWorktree) -> bool {
+    branch.as_ref().is_some_and(|branch| resolve::names_branch(word, branch))
+        || (!word.is_empty() && files::resolve(&workspace.directory.join(word)) == path.0)
+        || (word == "." && workspace.directory.starts_with(path))
+}
+
+fn place_of(workspace: &Workspace, record: Record) -> Result<PathReport> {
     // After a `cd` into a broken one, git commands would act on the main checkout.
     let path = ShownPath(ownership::verify(&workspace.repo, &record.worktree)?.path);
     Ok(PathReport { found: Worktrees::from_iter([record]), path })
 }
 
-/// What `worktree exec` is asked to do.
-pub(crate) struct ExecRequest {
-    /// With none, every worktree, one after another.
-    pub(crate) name: Option<String>,
-    pub(crate) program: OsString,
-    pub(crate) arguments: Vec<OsString>,
-    /// The command's standard output goes to standard error, as the front end needs the former.
-    pub(crate) spares_stdout: bool,
+/// What `worktree adopt` is asked to do.
+pub(crate) struct AdoptRequest {
+    /// Paths or branches. With none, every worktree that boop did not make.
+    pub(crate) words: Vec<String>,
+    pub(crate) base: BaseOptions,
+    pub(crate) dry_run: bool,
 }
 
-/// How the command ended in each worktree.
-#[derive(Default, Serialize, JsonSchema)]
-pub(crate) struct ExecReport {
-    results: Vec<ExecResult>,
-    #[serde(skip)]
-    pub(crate) failures: Vec<Error>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct ExecResult {
-    name: Name,
-    /// Null if the command could not be run there.
-    exit_code: Option<i32>,
-}
-
-pub(crate) fn exec(call: &Call, request: &ExecRequest) -> Result<ExecReport> {
-    let (workspace, records) = open_for_exec(call, request)?;
-    let (mut report, mut failed) = (ExecReport::default(), Vec::new());
-    for record in &records {
-        let name = record.name().clone();
-        call.reporter.progress(format!("in {name}:"));
-        let ran = command_in(&workspace, record, request)
-            .and_then(|(mut command, _visit)| process::run(&mut command, &call.cancel));
-        let exit_code = ran.as_ref().ok().copied().map(process::exit_code);
-        report.failures.extend(ran.err());
-        if let Some(code) = exit_code.filter(|&code| code != 0) {
-            failed.push(format!("{name} (exit code {code})"));
-        }
-        report.results.push(ExecResult { name, exit_code });
-    }
-    if !failed.is_empty() {
-        report.failures.push(Kind::Failed.because(format!("the command failed in {}", text::list(failed))).into());
-    }
-    Ok(report)
-}
-
-/// The command for the request's one worktree, for a front end that hands its whole process over to it.
-pub(crate) fn exec_command(call: &Call, request: &ExecRequest) -> Result<(Command, Option<Visit>)> {
-    let (workspace, records) = open_for_exec(call, request)?;
-    command_in(&workspace, records.first().context("there is no worktree")?, request)
-}
-
-fn open_for_exec(call: &Call, request: &ExecRequest) -> Result<(Workspace, Vec<Record>)> {
+/// Gives the worktrees that are boop's now, and an error for each that is not.
+pub(crate) fn adopt(call: &Call, request: &AdoptRequest) -> Result<(Worktrees, Vec<Error>)> {
     let workspace = open(call)?;
     workspace.config.require_trust(TrustScope::Worktree)?;
-    let records = workspace.store.select(&resolve::names(&workspace, request.name.as_slice())?)?;
-    Ok((workspace, records))
-}
-
-fn command_in(workspace: &Workspace, record: &Record, request: &ExecRequest) -> Result<(Command, Option<Visit>)> {
-    let mut command = process::command(&request.program, &ownership::verify_on_branch(&workspace.repo, record)?.path);
-    Environment::of(&workspace.repo, record).apply(&mut command).args(&request.arguments);
-    if request.spares_stdout {
-        command.stdout(io::stderr());
+    let (others, mut records, mut failures) = (adopt::others(&workspace)?, Vec::new(), Vec::new());
+    for word in request.words.iter().filter(|word| !others.iter().any(|other| is_named(&workspace, word, other))) {
+        let message = format!("{} is no linked worktree of this repository", text::quote(word));
+        let unknown = Kind::NotFound.because(message).hint("`git boop status --all` lists them");
+        records.push(resolve::find_worktree(&workspace, word)?.ok_or(unknown)?);
     }
-    // On a full disk, the command may be what frees it.
-    Ok((command, workspace.reporter.warn_on_error(visitors::begin(&workspace.store, record))))
+    let (target, seeds) = (base::target_for(&workspace, &request.base)?, Seeds::find(&workspace)?);
+    let is_wanted = |other: &&OtherWorktree| {
+        request.words.is_empty() || request.words.iter().any(|word| is_named(&workspace, word, other))
+    };
+    for other in others.iter().filter(is_wanted) {
+        match adopt::adopt(&workspace, other, &target, &seeds, request.dry_run) {
+            Ok(record) => records.push(record),
+            Err(error) => failures.push(error.context(format!("{} was not adopted", other.path))),
+        }
+    }
+    if request.dry_run {
+        call.reporter.progress("this was a dry run: nothing was adopted");
+    } else if records.is_empty() && failures.is_empty() {
+        call.reporter.progress("there is no other worktree");
+    }
+    Ok((Worktrees::from_iter(records), failures))
 }
 
 /// What `worktree warm` is asked to do.

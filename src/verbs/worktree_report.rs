@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::git::{Branch, Oid};
-use crate::store::{Name, Offset, Phase, PlanStatus, Ports, Record, State, WorkerCode};
+use crate::store::{Activity, Name, Offset, Phase, PlanStatus, Ports, Record, State, WorkerCode};
 use crate::text::ShownPath;
 
 /// A worktree of boop's, with its latest worker.
@@ -30,6 +30,10 @@ pub(crate) struct WorktreeReport {
     code: Option<WorkerCode>,
     /// What a live worker is doing.
     pub(crate) phase: Option<Phase>,
+    /// It has a live worker that a person can `attach` to.
+    pub(crate) interactive: bool,
+    /// What that one's agent is doing, if it has hooks.
+    pub(crate) activity: Option<Activity>,
     /// When a worker that waits for its agent's service will try again.
     #[schemars(with = "Option<String>")]
     pub(crate) resumes_at: Option<Timestamp>,
@@ -63,6 +67,8 @@ impl From<Record> for WorktreeReport {
             total_seconds: worker.total_seconds(),
             tokens: worker.usage().tokens,
             code: worker.code,
+            interactive: worker.live_terminal().is_some(),
+            activity: worker.activity(),
             phase: worker.phase.filter(|_| worker.state.is_live()),
             resumes_at: worker.resumes_at.filter(|_| worker.state.is_live()),
             denied: worker.denied,

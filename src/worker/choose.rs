@@ -2,10 +2,11 @@
 
 use super::enforceable;
 use super::job::{Job, Limits, Planning};
-use super::options::AgentOptions;
+use super::options::{AgentOptions, Shown};
 use super::rights::Rights;
 use crate::config::agent::{Agent, Capability};
 use crate::config::{self, Config, Hook, Origin};
+use crate::console::tmux;
 use crate::error::{Kind, Result, bail};
 use crate::store::Phase;
 use crate::text;
@@ -32,7 +33,19 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
     let Some(name) = choices.agent.or(options.agent_or_configured(config)).filter(|name| !name.is_empty()) else {
         return Ok(None);
     };
-    let agent = find_agent(config, name)?;
+    let mut agent = find_agent(config, name)?.clone();
+    if let Some(terminal) = &options.terminal {
+        if choices.plan_first {
+            bail!(Kind::Usage.because("an interactive agent gets no planning run").hint("ask it for a plan yourself"));
+        }
+        if terminal.shown == Shown::InTmux {
+            tmux::require_installed()?;
+        }
+        agent = agent.on_a_terminal();
+    }
+    let agent = &agent;
+    // The configured limits are for workers that nobody watches.
+    let is_unattended = options.terminal.is_none();
     let runner = Runner::for_agents(workspace)?;
     if runner.runs_local_programs() {
         require_installed(workspace, name, &agent.command[0])?;
@@ -44,7 +57,7 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
         budget: budget.filter(|_| agent.understands(Capability::Budget)),
         timeout,
         max_turns,
-        idle: options.idle.or(config.agent.idle).filter(|idle| !idle.is_zero()),
+        idle: options.idle.or(config.agent.idle.filter(|_| is_unattended)).filter(|idle| !idle.is_zero()),
     };
     let configured = config.agent.budget.map(|budget| budget.0);
     let budget = options.budget.map(|budget| budget.0).or(choices.budget).or(configured);
@@ -53,7 +66,8 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
         let limits = limits(Phase::Plan, plan_budget, Some(config.plan.timeout), config.plan.max_turns);
         Planning { limits, prompt: None }
     });
-    let (timeout, max_turns) = (options.timeout.or(config.agent.timeout), options.max_turns.or(config.agent.max_turns));
+    let timeout = options.timeout.or(config.agent.timeout.filter(|_| is_unattended));
+    let max_turns = options.max_turns.or(config.agent.max_turns.filter(|_| is_unattended));
     let has_setup = config.hooks.line(Hook::Setup).is_some();
     let job = Job {
         agent_name: name.to_owned(),
@@ -75,6 +89,8 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
         session: None,
         message: None,
         is_watched: choices.phase == Phase::Fix,
+        terminal: options.terminal.clone(),
+        visited: None,
     };
     enforceable::require(workspace, options, &job)?;
     Ok(Some(job))

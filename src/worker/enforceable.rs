@@ -18,7 +18,15 @@ pub(super) fn require(workspace: &Workspace, options: &AgentOptions, job: &Job) 
         }
         Ok(())
     };
-    if options.budget.is_some() || config.is_set("agent.budget") {
+    if job.terminal.is_some() && !agent.understands(Capability::Budget) {
+        if options.budget.is_some() || options.max_turns.is_some() {
+            let message = format!("{name} enforces no budget and no number of turns in its terminal interface");
+            bail!(Kind::Refused.because(message).hint("leave that out; --timeout works"));
+        }
+        if config.is_set("agent.budget") {
+            workspace.reporter.warn_once("agent.budget does not hold in an interactive session");
+        }
+    } else if options.budget.is_some() || config.is_set("agent.budget") {
         require(Capability::Budget, "a budget", "leave the budget out and use --timeout")?;
     }
     if !rights.edit {
@@ -97,7 +105,13 @@ fn require_fit_with_sandbox(workspace: &Workspace, job: &Job) -> Result<()> {
 pub(crate) fn warn_without_check(workspace: &Workspace, job: &Job) {
     let rights = &job.rights;
     let has_no_check = workspace.config.land.check(None).is_none() && rights.check.is_none();
-    if has_no_check && job.agent.has_command_list() && rights.edit && !rights.all && rights.commands.is_empty() {
+    if has_no_check
+        && job.terminal.is_none()
+        && job.agent.has_command_list()
+        && rights.edit
+        && !rights.all
+        && rights.commands.is_empty()
+    {
         let warning =
             format!("no check is configured, so {} can run no tests; `git boop init` finds one", job.agent_name);
         workspace.reporter.warn_once(warning);

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use super::choose::MODEL_AGENT;
+use super::hook_reports::HookReports;
 use super::inbox::Message;
 use super::job::{Job, Limits};
+use super::options::Shown;
 use super::permissions::Permissions;
 use super::prompt;
 use super::rights::Rights;
@@ -14,14 +16,16 @@ use crate::error::{AtPath, Context, Result};
 use crate::files::{self, Access};
 use crate::git::{Checkout, FIX_IN_REFLOG, Repo};
 use crate::store::{Phase, PlanStatus, Record, RecordDir};
-use crate::text;
 use crate::worktree::environment::Environment;
 use crate::worktree::managed_files;
 use crate::worktree::placeholders::Placeholders;
 use crate::worktree::runner::Guest;
+use crate::{config, text};
 
 /// Where an agent's flags go in its command, if not at the end.
 const FLAGS: &str = "{flags}";
+/// Linux takes 128 KiB in one argument.
+const MAX_ARGUMENT_BYTES: usize = 100_000;
 
 /// An id for an agent that would tell its own only at the end, which a stopped one never reaches.
 pub(super) fn new_session(job: &Job) -> Option<String> {
@@ -62,11 +66,20 @@ impl Invocation<'_> {
             let in_worktree = agent.policy.file().map(|file| top.join(file));
             files::replace(&in_worktree.unwrap_or(self.policy_file()), policy.as_bytes(), Access::Private)?;
         }
-        let values = values.with("prompt", String::from_utf8_lossy(&prompt)).with("policy", policy);
+        let mut values = values.with("prompt", String::from_utf8_lossy(&prompt)).with("policy", policy);
 
         let mut template = if job.session.is_some() { &agent.resume } else { &agent.command }.clone();
         if !template.iter().any(|word| word == FLAGS) {
             template.push(FLAGS.to_owned());
+        }
+        if job.terminal.is_some() {
+            values = HookReports::of(self.checkout).prepare(&agent.interactive, values)?;
+            if prompt.len() > MAX_ARGUMENT_BYTES {
+                values = values.with("prompt", format!("Do what {} says.", self.prompt_file().display()));
+            }
+            if self.has_prompt() {
+                template.extend(agent.interactive.prompt.iter().cloned());
+            }
         }
         let mut words = values.fill_all(&template, FLAGS, &permissions.flags(&values));
         let program = words.first_mut().context("the agent's command is empty")?;
@@ -79,9 +92,15 @@ impl Invocation<'_> {
         let environment = self.environment(&values);
         let mut guest = Guest::new(self.repo, &self.record.worktree, self.checkout);
         (guest.placeholders, guest.state, guest.settings) = (values, &agent.state, &agent.settings);
+        guest.has_keyboard = job.terminal.is_some() && agent.reads_keys();
         let mut command = job.runner.command(&words, environment, &guest)?;
         command.stdin(File::open(self.prompt_file()).at("read", &self.prompt_file())?);
         Ok(command)
+    }
+
+    /// On a terminal, a person who attaches speaks first.
+    pub(super) fn has_prompt(&self) -> bool {
+        self.job.message.is_none() || !self.messages.is_empty()
     }
 
     fn prompt_file(&self) -> PathBuf {
@@ -120,6 +139,9 @@ impl Invocation<'_> {
     }
 
     fn task(&self) -> Result<Vec<u8>> {
+        if self.record.task.is_none() {
+            return Ok(Vec::new());
+        }
         let file = self.checkout.path.join(managed_files::TASK);
         // A hook or an earlier run may have called `git clean -x`, or put a link there that leads out of its sandbox.
         if files::open_plain(&file).is_none() {
@@ -147,6 +169,11 @@ impl Invocation<'_> {
         }
         if self.phase == Phase::Fix {
             environment = environment.with(FIX_IN_REFLOG.0, FIX_IN_REFLOG.1);
+        }
+        if let Some(terminal) = &self.job.terminal {
+            let own = config::variable("TERM").filter(|kind| kind != "dumb").unwrap_or("xterm-256color".to_owned());
+            let kind = if terminal.shown == Shown::InTmux { "screen-256color" } else { &own };
+            environment = environment.with("TERM", kind).with("BOOP_HOOK", HookReports::of(self.checkout).hook());
         }
         if let Some(model) = &self.limits.model {
             environment = environment.with("BOOP_MODEL", model).with(MODEL_AGENT, &self.job.agent_name);

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::options::TerminalOptions;
 use super::rights::Rights;
 use crate::config::agent::{Agent, OnLimit};
 use crate::config::output_rules::Output;
 use crate::config::{Hooks, VariableName};
 use crate::error::Result;
-use crate::store::{Name, Phase, Store, document};
+use crate::store::{Name, Phase, Store, Worker, document};
 use crate::worktree::runner::Runner;
 
 /// `job.json`: what a supervisor is to run, so that it need not read the configuration.
@@ -42,6 +43,9 @@ pub(crate) struct Job {
     pub(crate) message: Option<String>,
     /// Someone else tells the user how it has ended, so the `notify` hook is not run for that.
     pub(crate) is_watched: bool,
+    pub(crate) terminal: Option<TerminalOptions>,
+    /// The worker before an `attach`. A session that changes nothing ends as that one did.
+    pub(crate) visited: Option<Worker>,
 }
 
 impl document::Document for Job {

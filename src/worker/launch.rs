@@ -7,12 +7,14 @@ use std::process::Stdio;
 use jiff::Timestamp;
 
 use super::job::{Job, LastJob};
+use super::options::Shown;
 use super::supervisor;
 use crate::compat::{markers, state_file};
-use crate::error::{Kind, Result, bail};
+use crate::console::tmux;
+use crate::error::{Context, Kind, Result, bail};
 use crate::files::{self, Access};
 use crate::git::Oid;
-use crate::store::{AssignedTask, Claim, Phase, PlanStatus, Record, State, Worker, WorkerCode, document};
+use crate::store::{AssignedTask, Claim, Phase, PlanStatus, Record, State, Terminal, Worker, WorkerCode, document};
 use crate::workspace::Workspace;
 use crate::worktree::relations::Relations;
 use crate::worktree::{info_exclude, managed_files, secrets};
@@ -20,7 +22,8 @@ use crate::{process, text};
 
 /// Refuses a worktree in which the user has files by the names that a first task and its worker write.
 pub(crate) fn require_free_names(workspace: &Workspace, record: &Record) -> Result<()> {
-    if workspace.store.record_dir(record.name()).task().exists() {
+    let record_dir = workspace.store.record_dir(record.name());
+    if record_dir.task().exists() || record_dir.job().exists() {
         return Ok(());
     }
     let names = [
@@ -77,6 +80,7 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
     let record = store.update(name, |Record { worker, set_up, .. }| {
         *worker = Worker {
             takes_messages: true,
+            terminal: job.terminal.as_ref().map(|_| Terminal::default()),
             last_words: worker.last_words.take(),
             reason: waits_for.clone(),
             code: waits_for.as_ref().map(|_| WorkerCode::Dependency),
@@ -88,7 +92,7 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
             agent: Some(job.agent_name.clone()),
             // The model of a fix is not the one that a later resume goes on with.
             model: if job.phase == Phase::Fix { worker.model.take() } else { job.limits.model.clone() },
-            budget: job.limits.budget,
+            budget: job.limits.budget.or(worker.budget.filter(|_| job.terminal.is_some())),
             cost: worker.cost,
             session: job.session.clone(),
             plan: job.plan.as_ref().map(|_| PlanStatus::Pending).or(worker.plan.map(given_up)),
@@ -114,7 +118,21 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
     if record.worker.state == State::Lost && record.worker.supervisor.is_none() {
         bail!(Kind::Failed.because("its supervisor died at once").hint("see whether the disk is full, and try again"));
     }
+    if job.terminal.as_ref().is_some_and(|terminal| terminal.shown == Shown::InTmux) {
+        let opened = open_window(workspace, &record)
+            .with_context(|| format!("{name} has no window; `git boop attach {name}` shows it"));
+        workspace.reporter.warn_on_error(opened);
+    }
     Ok(record)
+}
+
+fn open_window(workspace: &Workspace, record: &Record) -> Result<()> {
+    let Some(socket) = record.worker.live_terminal().and_then(|terminal| terminal.socket.as_ref()) else {
+        return Ok(());
+    };
+    let server = tmux::open_window(&workspace.repo.name(), record.name().as_str(), &record.worktree.path, socket)?;
+    let note = |record: &mut Record| record.worker.terminal.iter_mut().for_each(|it| it.tmux = Some(server.clone()));
+    workspace.store.update(record.name(), note).map(drop)
 }
 
 /// Keeps what is written in the worktree for the agent, and by it for itself, out of every commit.

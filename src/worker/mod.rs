@@ -1,8 +1,10 @@
 //! Supervised runs of an agent in a worktree.
 
+pub(crate) mod attach;
 mod check_spellings;
 pub(crate) mod choose;
 pub(crate) mod enforceable;
+mod hook_reports;
 pub(crate) mod inbox;
 mod invocation;
 pub(crate) mod job;
@@ -19,7 +21,7 @@ pub(crate) mod stop;
 pub(crate) mod supervisor;
 pub(crate) mod wait;
 
-pub(crate) use options::AgentOptions;
+pub(crate) use options::{AgentOptions, Shown, TerminalOptions};
 pub(crate) use state::{busy_reason, observe, observe_all, transition};
 
 /// The limit for a task, and for any other text that goes to an agent.

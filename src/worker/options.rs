@@ -3,9 +3,12 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::config::agent::OnLimit;
 use crate::config::{Config, Dollars, TrustScope};
 use crate::error::Result;
+use crate::process::terminal::Size;
 
 /// A request's own choices for the agent. Each value that is given outranks the configuration.
 #[derive(Debug, Clone, Default)]
@@ -19,6 +22,24 @@ pub(crate) struct AgentOptions {
     pub(crate) on_limit: Option<OnLimit>,
     /// The request's own check, which the grant `check` then stands for in place of `land.verify`.
     pub(crate) check: Option<String>,
+    /// Run the agent's own terminal interface.
+    pub(crate) terminal: Option<TerminalOptions>,
+}
+
+/// The terminal that an interactive worker is to have.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct TerminalOptions {
+    pub(crate) size: Size,
+    pub(crate) shown: Shown,
+}
+
+/// Where a new terminal is first shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Shown {
+    Here,
+    InTmux,
+    Nowhere,
 }
 
 impl AgentOptions {

@@ -71,7 +71,7 @@ pub(crate) fn prepare(workspace: &Workspace, claim: &Claim, resumption: Resumpti
                 .hint(format!("wait with `git boop wait {name}`, or end it with `git boop stop {name}`"))
         );
     }
-    if record.task.is_none() {
+    if record.task.is_none() && record.worker.session.is_none() && options.terminal.is_none() {
         bail!(
             Kind::Refused
                 .because(format!("{name} has no task to resume"))
@@ -102,7 +102,7 @@ pub(crate) fn prepare(workspace: &Workspace, claim: &Claim, resumption: Resumpti
             Kind::Refused.because(message).hint(format!("raise the total with `git boop resume {name} --budget USD`"))
         );
     }
-    if let Some(earlier) = LastJob::of(&workspace.store, name)? {
+    if let Some(earlier) = LastJob::of(&workspace.store, name)?.filter(|_| options.terminal.is_none()) {
         job.brief = earlier.brief;
         if options.timeout.is_none() {
             job.limits.timeout = earlier.limits.timeout.or(job.limits.timeout);

@@ -19,6 +19,8 @@ pub(crate) enum Delivery {
     /// When its present turn has ended, or with its first.
     NextTurn,
     Interrupted,
+    /// Into its terminal: at once, or if it is known to be at work, when that is over.
+    Typed,
     /// Its worker had ended.
     Resumed,
 }
@@ -80,5 +82,10 @@ fn to_live_worker(
             family::signal(supervisor.pid, Signal::USR1);
         }
     }
-    Ok(Some((record, if interrupts { Delivery::Interrupted } else { Delivery::NextTurn })))
+    let delivery = match worker.terminal {
+        _ if interrupts => Delivery::Interrupted,
+        Some(_) => Delivery::Typed,
+        None => Delivery::NextTurn,
+    };
+    Ok(Some((record, delivery)))
 }

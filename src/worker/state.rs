@@ -75,7 +75,9 @@ pub(super) fn git_scope(repo: &Repo, record: &Record) -> LockScope {
 pub(crate) fn busy_reason(record: &Record) -> Option<String> {
     let worker = &record.worker;
     if worker.state.is_live() {
-        return Some(format!("its worker is {}", worker.state));
+        let doing =
+            worker.activity().map_or(worker.state.to_string(), |activity| format!("{activity} in its terminal"));
+        return Some(format!("its worker is {doing}"));
     }
     if worker.state == State::Newer {
         return Some("its worker is in a state that only a newer git boop knows".to_owned());

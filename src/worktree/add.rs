@@ -30,6 +30,22 @@ pub(crate) struct AddRequest {
     pub(crate) dry_run: bool,
 }
 
+impl AddRequest {
+    /// `feat/login` is the worktree `feat-login`, on a branch of that name.
+    pub(crate) fn from_word(word: &str) -> Result<AddRequest> {
+        let (name, branch) = (Name::from_word(word)?, word.contains('/').then(|| word.parse()).transpose()?);
+        Ok(AddRequest {
+            name,
+            offset: None,
+            branch,
+            at: None,
+            require_clean: false,
+            base: BaseOptions::default(),
+            dry_run: false,
+        })
+    }
+}
+
 pub(crate) fn add(workspace: &Workspace, request: &AddRequest) -> Result<Record> {
     workspace.config.require_trust(TrustScope::Worktree)?;
     if workspace.config.hooks.line(Hook::Setup).is_some() {

@@ -193,7 +193,7 @@ pub(crate) fn preflight(workspace: &Workspace, inputs: &BatchInputs, specs: &[Wo
 }
 
 /// Writing them would change tracked files, and the agent would commit that.
-fn refuse_tracked_own_files(workspace: &Workspace, start: Oid) -> Result<()> {
+pub(super) fn refuse_tracked_own_files(workspace: &Workspace, start: Oid) -> Result<()> {
     let tracked = workspace.repo.tracked_among(start, &managed_files::ALL)?;
     if !tracked.is_empty() {
         let names: Vec<_> = tracked.iter().map(|path| path.to_string_lossy()).collect();
@@ -206,11 +206,13 @@ fn refuse_tracked_own_files(workspace: &Workspace, start: Oid) -> Result<()> {
 
 fn foreign_path(name: &Name, path: &Path, is_worktree: bool) -> crate::error::Failure {
     let quoted = text::quote(path.display());
+    let adopt =
+        if is_worktree { format!("take it over with `git boop worktree adopt {quoted}`, ") } else { String::new() };
     let way_out =
         if is_worktree { format!("git worktree remove {quoted}") } else { format!("mv {quoted} {quoted}.old") };
     Kind::Refused
         .because(format!("{} is in the way of {name}, and boop did not make it", path.display()))
-        .hint(format!("choose another name, or clear the path with `{way_out}`"))
+        .hint(format!("choose another name, {adopt}or clear the path with `{way_out}`"))
 }
 
 /// The tip of a branch that was asked for by name, if it exists here or on the remote.

@@ -24,6 +24,7 @@ const PER_WORKTREE: &[&str] = &[
     "BOOP_COMMIT",
     "BOOP_EVENT",
     "BOOP_MESSAGE",
+    "BOOP_HOOK",
 ];
 
 const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";

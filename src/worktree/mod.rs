@@ -1,6 +1,7 @@
 //! The one way to make a worktree that is ready to work in.
 
 pub(crate) mod add;
+pub(crate) mod adopt;
 pub(crate) mod allocate;
 pub(crate) mod baseline;
 pub(crate) mod check_worktree;
@@ -13,6 +14,7 @@ mod given_branch;
 pub(crate) mod hooks;
 pub(crate) mod info_exclude;
 pub(crate) mod inherited;
+pub(crate) mod last_visit;
 pub(crate) mod leftovers;
 pub(crate) mod managed_files;
 pub(crate) mod moving;

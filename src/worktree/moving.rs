@@ -5,10 +5,11 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use super::baseline::Baseline;
 use super::checkpoints::{self, Checkpoint, Present, Purpose, Saver};
 use super::ownership;
 use crate::error::{Context, Kind, Result, bail};
-use crate::git::{Capture, Change, Checkout, MergeResult, Oid, Repo, SavedWork, ScratchStore};
+use crate::git::{Capture, Change, Checkout, MergeResult, Oid, Repo, SavedWork, ScratchStore, TreeEntry};
 use crate::store::{CheckpointId, Record, Step, Store};
 use crate::text;
 
@@ -69,9 +70,14 @@ impl Move<'_> {
     /// Goes to the commit `head`, and takes the uncommitted work along. The error has the files in which that conflicts.
     pub(crate) fn to_commit(&self, checkout: Checkout, head: Oid, merge: Merge) -> Result<Result<Moved, Vec<PathBuf>>> {
         let (repo, scratch) = (self.repo, ScratchStore::lasting(self.repo));
-        let present = Present::look(repo, checkout)?;
+        let present = Present::look(repo, checkout.clone())?;
         let capture = present.capture(&scratch)?;
-        let (now, mut carried) = (capture.work, vec![head]);
+        let (mut now, mut carried) = (capture.work, vec![head]);
+        let outdated = self.outdated_by_setup(&checkout, now, head)?;
+        if !outdated.is_empty() {
+            now.snapshot =
+                repo.private_commit(repo.tree_with(now.snapshot, &outdated)?, &[now.staged], "Uncommitted work\n")?;
+        }
         // A sibling of the uncommitted work has the old head as its merge base, wherever the new one is.
         let sibling = repo.private_commit(repo.commit(head)?.tree, &[now.head], "Move\n")?;
         for (layer, below) in [(now.staged, now.head), (now.snapshot, now.staged)] {
@@ -84,7 +90,34 @@ impl Move<'_> {
         }
         let wanted = SavedWork { head, staged: carried[1], snapshot: carried[2] };
         let changes = free_changes(&present, &capture, wanted)?;
+        if !outdated.is_empty() && !self.dry_run {
+            Store::of(repo).update(self.record.name(), |record| record.set_up = false)?;
+        }
         self.apply(&capture, wanted, changes, || self.save(&present, &capture, &scratch, Purpose::BeforeMove)).map(Ok)
+    }
+
+    /// The files that only `setup` has changed and that differ at `head`, each as it was before `setup`.
+    /// Carried along, they would pass for work.
+    fn outdated_by_setup(
+        &self,
+        checkout: &Checkout,
+        now: SavedWork,
+        head: Oid,
+    ) -> Result<Vec<(PathBuf, Option<TreeEntry>)>> {
+        if now.snapshot == now.staged {
+            return Ok(Vec::new());
+        }
+        let from_setup =
+            Baseline::of(&Store::of(self.repo), self.record)?.set_aside(&checkout.path, &mut checkout.changes()?);
+        if from_setup.is_empty() {
+            return Ok(Vec::new());
+        }
+        let incoming = self.repo.changed_paths(&[(now.head, head)])?.concat();
+        let edits = self.repo.entry_changes(&[(now.staged, now.snapshot)])?.concat().into_iter();
+        Ok(edits
+            .filter(|edit| from_setup.contains(&edit.path) && incoming.contains(&edit.path))
+            .map(|edit| (edit.path, edit.old))
+            .collect())
     }
 
     fn save(&self, present: &Present, capture: &Capture, scratch: &ScratchStore, why: Purpose) -> Result<CheckpointId> {

@@ -21,6 +21,8 @@ pub(crate) enum NotifyEvent {
     Failed,
     Limited,
     Silent,
+    /// An interactive agent waits for the person.
+    Waiting,
     /// The queue did not land it.
     Rejected,
     NeedsApproval,

@@ -74,6 +74,15 @@ impl Relations {
     }
 }
 
+/// What a target has of the work that another worktree builds on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Landed,
+    /// It has landed with other commits, and may have dropped a part of those that were built on.
+    Rewritten,
+    Missing,
+}
+
 impl Dependency {
     pub(crate) fn on(record: &Record) -> Dependency {
         let (name, id) = (record.name().clone(), record.worktree.id.clone());
@@ -84,18 +93,21 @@ impl Dependency {
         Ok(store.find(&self.name)?.filter(|record| record.worktree.id == self.id))
     }
 
-    /// Whether `target` has its work: as of `tip`, or as it has been rewritten and landed since.
-    pub(crate) fn has_landed(&self, workspace: &Workspace, target: &Branch, tip: Option<Oid>) -> Result<bool> {
+    /// What `target` has of its work, as of `tip` if that is given.
+    pub(crate) fn standing(&self, workspace: &Workspace, target: &Branch, tip: Option<Oid>) -> Result<Standing> {
         let repo = &workspace.repo;
-        if let Some(tip) = tip
-            && !merged::find(workspace, target, &[tip])?.is_empty()
-        {
-            return Ok(true);
-        }
-        // An earlier landing of the same worktree lacks what it has done since.
-        let is_recent = |landing: &Landing| tip.is_none_or(|tip| !repo.contains(tip, landing.tip).unwrap_or(false));
-        let is_its = |landing: &Landing| landing.name == self.name.as_str() && is_recent(landing);
-        Ok(landing_since(workspace, target, self.start, is_its)?.is_some())
+        let (landed, reverted) =
+            landings_since(workspace, target, self.start, |it| it.worktree.as_ref() == Some(&self.id))?;
+        let has = |commit, other| repo.contains(commit, other).unwrap_or(false);
+        let has_tip = |landing: &Landing| tip.is_none_or(|tip| has(landing.tip, tip));
+        Ok(match tip {
+            _ if landed.iter().any(has_tip) => Standing::Landed,
+            _ if reverted.iter().any(has_tip) => Standing::Missing,
+            Some(tip) if !merged::find(workspace, target, &[tip])?.is_empty() => Standing::Landed,
+            // An earlier landing of the same worktree only lacks what it has done since.
+            Some(tip) if landed.iter().any(|landing| !has(tip, landing.tip)) => Standing::Rewritten,
+            _ => Standing::Missing,
+        })
     }
 }
 
@@ -103,25 +115,24 @@ impl Rivalry {
     /// The member that has landed on `target`, if any has.
     pub(crate) fn winner(&self, workspace: &Workspace, target: &Branch) -> Result<Option<Landing>> {
         let is_member = |landing: &Landing| self.members.iter().any(|member| member.as_str() == landing.name);
-        landing_since(workspace, target, self.start, is_member)
+        Ok(landings_since(workspace, target, self.start, is_member)?.0.pop())
     }
 }
 
-/// A landing that `target` has gained since `start`, and that has not been reverted.
-fn landing_since(
+/// The landings that `target` has gained since `start`: those that stand, and those that were reverted.
+fn landings_since(
     workspace: &Workspace,
     target: &Branch,
     start: Oid,
     is_wanted: impl Fn(&Landing) -> bool,
-) -> Result<Option<Landing>> {
+) -> Result<(Vec<Landing>, Vec<Landing>)> {
     let (repo, landings) = (&workspace.repo, workspace.store.all_landings()?);
-    let Some(tip) = base::target_tip(workspace, target)? else { return Ok(None) };
+    let Some(tip) = base::target_tip(workspace, target)? else { return Ok(Default::default()) };
     let gained = repo.graph(&[tip], &Vec::from_iter(Some(start).filter(|start| repo.has_commit(*start))))?;
     let gained: Vec<_> =
         landings.into_iter().map(|(_, landing)| landing).filter(|it| gained.contains(it.commit)).collect();
-    let stands =
-        |landing: &&Landing| landing.reverts.is_none() && gained.iter().all(|it| it.reverts != Some(landing.commit));
-    Ok(gained.iter().filter(stands).find(|landing| is_wanted(landing)).cloned())
+    let wanted = gained.iter().filter(|landing| landing.reverts.is_none() && is_wanted(landing)).cloned();
+    Ok(wanted.partition(|landing| gained.iter().all(|it| it.reverts != Some(landing.commit))))
 }
 
 /// The other worktrees that are still there with the same task.

@@ -8,8 +8,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// From the top down. A module may use only those after it.
-const MODULES: [&str; 28] = [
+const MODULES: [&str; 31] = [
     "cli",
+    "ui",
+    "present",
     "verbs",
     "recovery",
     "setup",
@@ -29,6 +31,7 @@ const MODULES: [&str; 28] = [
     "workspace",
     "call",
     "config",
+    "console",
     "store",
     "git",
     "crash",

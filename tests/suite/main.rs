@@ -16,6 +16,7 @@ mod fix;
 mod formats;
 mod git_settings;
 mod half_made;
+mod keyboard;
 mod land;
 mod layers;
 mod like_git;

@@ -43,9 +43,11 @@ fn the_examples_in_the_pages_are_commands_that_boop_accepts() {
         .flat_map(|page| page["examples"].as_array().unwrap())
         .map(|example| example[0].as_str().unwrap());
     for command in
-        examples.flat_map(|line| line.split("git boop ").skip(1)).filter_map(|rest| rest.split(['&', ')']).next())
+        examples.flat_map(|line| line.split("git boop ").skip(1)).filter_map(|rest| rest.split(['&', ')', '|']).next())
     {
-        world.boop(command).env("GIT_ALLOW_PROTOCOL", "none").exits(1);
+        // Outside a repository, a command that parses fails with 1. These two do not get that far.
+let code = match command.split(' ').next() { Some("shell-init") => 0, Some("ui") => continue, _ => 1 };
+world.boop(command).env("GIT_ALLOW_PROTOCOL", "none").exits(code);
     }
 }
 

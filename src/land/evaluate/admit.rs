@@ -14,6 +14,7 @@ use crate::land::next_steps;
 use crate::land::report::{LandCode, Outcome, Verdict};
 use crate::land::request::LandRequest;
 use crate::store::Lock;
+use crate::store::{Activity, Record};
 use crate::store::{CreationStage, State};
 use crate::text::ShownPath;
 use crate::text::{self, quote};
@@ -72,12 +73,18 @@ fn admit(
     if submission.branch == submission.target {
         return Ok(Err(submission.refused(LandCode::IsTarget, "it is the target itself")));
     }
-    if let Some(reason) = submission.record.as_ref().and_then(worker::busy_reason) {
+    let is_at_work = |record: &&Record| record.worker.activity() != Some(Activity::Waiting);
+    if let Some(reason) = submission.record.as_ref().filter(is_at_work).and_then(worker::busy_reason) {
         // Nothing tells when the agent of a lost worker ends.
-        let is_lost = submission.record.as_ref().is_some_and(|record| record.worker.state == State::Lost);
+        let worker = submission.record.as_ref().map(|record| &record.worker);
+        let way = match worker {
+            Some(worker) if worker.state == State::Lost => "stop",
+            Some(worker) if worker.terminal.is_some() => "attach",
+            _ => "wait",
+        };
         return Ok(Err(submission
             .refused(LandCode::Busy, reason)
-            .then(format!("git boop {} {name}", if is_lost { "stop" } else { "wait" }))
+            .then(format!("git boop {way} {name}"))
             .then(next_steps::land_again(request, submission))
             .into()));
     }

@@ -60,8 +60,8 @@ impl<'a> Chains<'a> {
         let shown = |files: Vec<_>| files.into_iter().map(ShownPath).collect();
         let ruling = match combined {
             Ok(Combined::Commit(commit, resolved)) => {
-                let Entrant { name, branch, tip, reverts, .. } = entrant.clone();
-                let landing = Landing { name, branch, tip, onto: head, commit, reverts };
+                let Entrant { name, branch, tip, reverts, worktree, .. } = entrant.clone();
+                let landing = Landing { name, branch, tip, onto: head, commit, reverts, worktree };
                 return Ok(Link {
                     index,
                     head: commit,

@@ -42,7 +42,7 @@ pub(crate) fn keep(check: FailedCheck) -> FailedCheck {
 }
 
 /// The end of the run's output, without colours. Its last lines stand in for a log that is gone.
-pub(super) fn output_of(check: &FailedCheck) -> String {
+pub(crate) fn output_of(check: &FailedCheck) -> String {
     let read = || {
         let (mut log, mut bytes) = (File::open(&check.log)?, Vec::new());
         log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(SEARCHED_BYTES)))?;
@@ -50,4 +50,9 @@ pub(super) fn output_of(check: &FailedCheck) -> String {
     };
     let output = read().map_or(check.tail.clone(), |bytes| String::from_utf8_lossy(&bytes).into_owned());
     anstream::adapter::strip_str(&output).to_string()
+}
+
+/// That of the check which began last.
+pub(crate) fn newest(store: &Store) -> Result<Option<PathBuf>> {
+    Ok(files::children(&store.path("checks"))?.pop())
 }

@@ -43,6 +43,8 @@ pub(crate) struct TemporaryMerger<'a> {
     strategy: Strategy,
     /// What each tip has become in this command, which the ledger hears of only later.
     made: HashMap<Oid, Vec<Oid>>,
+    /// The [`Entrant::builds_on`] of the branch in hand.
+    pub(crate) below: Vec<Oid>,
 }
 
 impl<'a> TemporaryMerger<'a> {
@@ -53,7 +55,7 @@ impl<'a> TemporaryMerger<'a> {
     ) -> Result<TemporaryMerger<'a>> {
         let (is_dry_run, strategy) = (!request.moves_targets(), request.options.strategy(&workspace.config));
         let merger = Resolver::new(workspace, target, request.mode != LandMode::MergeOnly)?;
-        Ok(TemporaryMerger { workspace, target, merger, is_dry_run, strategy, made: HashMap::new() })
+        Ok(TemporaryMerger { workspace, target, merger, is_dry_run, strategy, made: HashMap::new(), below: Vec::new() })
     }
 
     pub(crate) fn combine(&mut self, onto: Oid, entrant: &Entrant) -> Result<Combined> {
@@ -65,6 +67,7 @@ impl<'a> TemporaryMerger<'a> {
         }
         self.merger.resolved.clear();
         self.merger.is_reverting = entrant.reverts.is_some();
+        self.below.clone_from(&entrant.builds_on);
         let combined = match self.strategy {
             _ if entrant.reverts.is_some() => self.replay(onto, &[repo.commit(tip)?])?,
             // A branch that has merged the target in has it as a second parent, and would take it off the main line.
@@ -114,7 +117,9 @@ impl<'a> TemporaryMerger<'a> {
 
     fn with_earlier_landings(&self, onto: Oid, tip: Oid) -> Result<Oid> {
         let repo = &self.workspace.repo;
-        merged::with_earlier_landings(repo, onto, &repo.commits_between(onto, tip)?, |id| self.has_landed(id, onto))
+        merged::with_earlier_landings(repo, onto, &repo.commits_between(onto, tip)?, |id| {
+            Ok(self.below.contains(&id) || self.has_landed(id, onto)?)
+        })
     }
 
     fn remainder(&self, onto: Oid, tip: Oid) -> Result<Remainder> {

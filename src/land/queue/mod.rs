@@ -4,6 +4,7 @@
 mod callers;
 mod compatibility;
 mod pins;
+pub(crate) mod presence;
 mod screen;
 mod server;
 mod speculation;
@@ -39,6 +40,8 @@ pub(crate) fn submit(
     entrants: Vec<Entrant>,
     hear: Hear,
 ) -> Served {
+    let names = || entrants.iter().map(|entrant| entrant.name.clone()).collect();
+    let _announced = request.moves_targets().then(|| presence::announce(&workspace.store, target, names()));
     let (mut open, mut served) = (Vec::from_iter(entrants.into_iter().enumerate()), Served::default());
     // What moves nothing needs no turn, and so can run in the hook of a command that has it.
     let turn =

@@ -1,13 +1,14 @@
 //! One run of the agent, from its command to what its output says.
 
 use super::context::{Supervisor, deadline_after};
+use super::conversation::{Conversation, Talk};
 use super::pulse::Pulse;
 use super::shared_limit::Attempt;
 use super::waiter::ChildEnding;
 use crate::error::Result;
 use crate::files;
 use crate::process::family::ProcessId;
-use crate::store::Phase;
+use crate::store::{Activity, Phase};
 use crate::worker::inbox::{self, Message};
 use crate::worker::invocation::{self, Invocation};
 use crate::worker::job::{Job, Limits};
@@ -21,6 +22,7 @@ pub(super) struct AgentRun {
     /// Where its output starts in the log.
     pub(super) from: u64,
     pub(super) summary: OutputSummary,
+    pub(super) talk: Option<Talk>,
 }
 
 impl Supervisor<'_> {
@@ -53,11 +55,19 @@ impl Supervisor<'_> {
         }
 
         let from = self.log.metadata()?.len();
-        let mut pulse = Pulse::new(self, &record, idle).of_agent(OutputSummary::starting_at(from), saver, attempt);
+        let mut conversation = Conversation::begin(self, &record, &checkout, invocation.has_prompt())?;
+        let mut pulse = Pulse::new(self, &record, idle).of_agent(
+            OutputSummary::starting_at(from),
+            saver,
+            attempt,
+            conversation.as_mut(),
+        );
         let ending = self.run(&mut command, &job.runner, deadline, &mut pulse, |pid| {
             let started = self.update(|worker| {
                 (worker.pid, worker.processes) = (Some(pid), Vec::from_iter(ProcessId::of(pid)));
                 (worker.phase, worker.unread_from) = (Some(phase), Some(from));
+                let activity = job.agent.interactive.has_hooks().then_some(Activity::Working);
+                worker.terminal.iter_mut().for_each(|terminal| terminal.activity = activity);
                 if job.session.is_none() {
                     worker.session = new_session;
                     worker.usage_mut().begin_session();
@@ -66,15 +76,19 @@ impl Supervisor<'_> {
             started.map(drop)
         });
         let summary = pulse.finish()?;
-        let run = AgentRun { ending: ending?, from, summary };
+        let run = AgentRun { ending: ending?, from, summary, talk: conversation.map(Conversation::finish) };
         // Where the output does not tell, a run that met no limit is taken to have had them.
         let (summary, rules) = (&run.summary, &job.agent.output);
         let has_had_them = match run.ending {
+            ending if run.talk.is_some() => !matches!(ending, ChildEnding::Exited(1..)),
             ChildEnding::Exited(code) if summary.limit(rules, code).is_some() => false,
             ChildEnding::Exited(code) => !summary.has_failed(code) || rules.show.is_empty(),
-            _ => rules.show.is_empty(),
+            _ => false,
         };
-        if summary.was_answered || has_had_them {
+        // Without a session, the next run knows nothing of this one.
+        let is_remembered =
+            summary.was_answered && (!job.agent.resume.is_empty() || matches!(run.ending, ChildEnding::Exited(_)));
+        if is_remembered || has_had_them {
             inbox::remove(&self.record_dir, &messages)?;
         }
         Ok(run)

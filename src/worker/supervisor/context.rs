@@ -1,6 +1,6 @@
 //! What every part of a supervisor works with: its job, its record and its log.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::fs::OFlags;
 
 use super::waiter::Waiter;
+use crate::console::host::Host;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::store::{Name, Record, RecordDir, Store, Worker};
@@ -16,6 +17,8 @@ use crate::worker::job::Job;
 use crate::worker::transition;
 use crate::worktree::notify::{self, NotifyEvent};
 use crate::worktree::secrets::Secrets;
+
+const MAX_NOTE_LETTERS: usize = 2000;
 
 /// One worker's supervisor. The other files of `supervisor` add its methods.
 pub(super) struct Supervisor<'a> {
@@ -26,6 +29,8 @@ pub(super) struct Supervisor<'a> {
     pub(super) job: Job,
     pub(super) waiter: Waiter,
     pub(super) log: File,
+    /// The terminal of an interactive worker.
+    pub(super) console: OnceCell<Host>,
     pub(super) is_launcher_waiting: Cell<bool>,
     /// Each wait for the agent's service puts it off.
     pub(super) deadline: Cell<Option<Instant>>,
@@ -51,6 +56,11 @@ impl Supervisor<'_> {
     pub(super) fn new_messages(&self) -> Vec<Message> {
         let waiting = self.repo.reporter.warn_once_on_error(inbox::waiting(&self.record_dir, &self.repo.reporter));
         waiting.into_iter().flatten().filter(|message| !self.offered.borrow().contains(message)).collect()
+    }
+
+    /// Masked, and short enough for the record.
+    pub(super) fn as_note(&self, words: &str) -> String {
+        self.secrets().mask(&anstream::adapter::strip_str(words).to_string()).chars().take(MAX_NOTE_LETTERS).collect()
     }
 
     pub(super) fn secrets(&self) -> Secrets {

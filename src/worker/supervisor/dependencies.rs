@@ -12,7 +12,8 @@ use crate::text;
 use crate::worker::observe;
 use crate::workspace::Workspace;
 use crate::worktree::moving::{self, Move};
-use crate::worktree::relations::{Dependency, Relations};
+use crate::worktree::notify::NotifyEvent;
+use crate::worktree::relations::{Dependency, Relations, Standing};
 use crate::worktree::{leftovers, ownership};
 
 /// How soon it looks again at a worktree in which another command is acting.
@@ -23,6 +24,12 @@ fn blocked(reason: String) -> End {
 }
 
 impl Supervisor<'_> {
+    /// For a cause that no other worker's end has told of.
+    fn blocked_aloud(&self, reason: String) -> End {
+        self.notify(NotifyEvent::Blocked, &format!("is blocked: {reason}"));
+        blocked(reason)
+    }
+
     /// Gives the worker's end, if it cannot start.
     pub(super) fn build_on_dependencies(&self) -> Result<Option<End>> {
         let record = self.store.get(self.name)?;
@@ -50,9 +57,9 @@ impl Supervisor<'_> {
             Ok(commit) => relations.built_on = Some(commit),
             Err(files) => {
                 let (names, files) = (text::list(relations.after.iter().map(|it| &it.name)), text::list_paths(files));
-                return Ok(Some(blocked(format!(
-                    "the work of {names} conflicts in {files}; land that, and resume this"
-                ))));
+                return Ok(Some(
+                    self.blocked_aloud(format!("the work of {names} conflicts in {files}; land that, and resume this")),
+                ));
             }
         }
         relations.save(&self.store, &record).map(|()| None)
@@ -72,7 +79,7 @@ impl Supervisor<'_> {
             }
             let claim = store.try_claim(name)?;
             let Some(record) = dependency.record(store)? else {
-                let has_landed = dependency.has_landed(workspace, &own.target, None)?;
+                let has_landed = dependency.standing(workspace, &own.target, None)? == Standing::Landed;
                 return Ok(if has_landed {
                     Ok(None)
                 } else {
@@ -90,7 +97,7 @@ impl Supervisor<'_> {
                     .and_then(|checkout| leftovers::commit(workspace, &checkout, &record));
                 return Ok(match committed {
                     Ok(()) => Ok(self.repo.tip(&record.branch)?),
-                    Err(error) => Err(blocked(format!("the work of {name} cannot be committed: {error:#}"))),
+                    Err(error) => Err(self.blocked_aloud(format!("the work of {name} cannot be committed: {error:#}"))),
                 });
             }
             drop(claim);

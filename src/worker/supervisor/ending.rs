@@ -6,6 +6,7 @@ use anstream::adapter::strip_str;
 
 use super::agent_run::AgentRun;
 use super::context::Supervisor;
+use super::conversation::Talk;
 use super::waiter::ChildEnding;
 use crate::error::Result;
 use crate::store::{Record, State, WorkerCode};
@@ -18,7 +19,6 @@ use crate::{files, text};
 pub(in crate::worker) const STOPPED_CODE: i32 = 143;
 const TIMED_OUT_CODE: i32 = 124;
 const MAX_NOTE_BYTES: u64 = 256 * 1024;
-const MAX_NOTE_LETTERS: usize = 2000;
 
 /// What goes into the record at the end. The reason has its secrets masked.
 pub(super) struct End {
@@ -45,12 +45,15 @@ impl End {
 impl Supervisor<'_> {
     pub(super) fn judge(&self, run: &AgentRun) -> Result<End> {
         let ChildEnding::Exited(code) = run.ending else { return Ok(self.interrupted(run.ending)) };
+        if let Some(talk) = run.talk.filter(|_| !self.job.agent.interactive.command.is_empty()) {
+            return self.judge_conversation(code, talk, run.from);
+        }
         let (summary, rules) = (&run.summary, &self.job.agent.output);
         let in_words = summary.said_after(prompt::BLOCKED).filter(|_| code == 0 && prompt::blocks_in_words(&self.job));
         let blocked = read_note(&self.store.get(self.name)?, managed_files::BLOCKED).or(in_words.map(str::to_owned));
         let overload = summary.ended_with(&rules.overload_text, code).filter(|_| summary.has_failed(code));
         Ok(if let Some(reason) = blocked {
-            let reason: String = self.secrets().mask(&reason).chars().take(MAX_NOTE_LETTERS).collect();
+            let reason = self.as_note(&reason);
             End::new(State::Blocked, code, if reason.is_empty() { "it gave no reason" } else { &reason })
         } else if let Some(message) = summary.limit(rules, code) {
             End::new(State::Limited, code, self.as_reason(message)).with_code(WorkerCode::UsageLimit)
@@ -66,6 +69,23 @@ impl Supervisor<'_> {
             End::new(State::Failed, code, "the agent exited in the middle of its turn").with_code(WorkerCode::CutShort)
         } else {
             End { state: State::Done, exit_code: code, reason: None, code: None }
+        })
+    }
+
+    /// What a terminal showed is no event, and says nothing about a failure or a limit.
+    fn judge_conversation(&self, code: i32, talk: Talk, from: u64) -> Result<End> {
+        let blocked = read_note(&self.store.get(self.name)?, managed_files::BLOCKED);
+        Ok(match (&self.job.visited, blocked) {
+            (_, Some(reason)) => End::new(State::Blocked, code, self.as_note(&reason)),
+            _ if code != 0 => End::new(State::Failed, code, self.with_last_line(format!("exit code {code}"), from)),
+            (Some(before), _) if !talk.has_changed_files => End {
+                state: before.state,
+                exit_code: before.exit_code.unwrap_or(0),
+                reason: before.reason.clone(),
+                code: before.code,
+            },
+            _ if talk.ended_mid_turn => End::stopped(),
+            _ => End { state: State::Done, exit_code: code, reason: None, code: None },
         })
     }
 
@@ -90,11 +110,12 @@ impl Supervisor<'_> {
 
     /// How the agent has summed up a run, or else the last line that it printed.
     pub(super) fn last_words(&self, run: &AgentRun) -> Option<String> {
-        let has_printed =
-            self.job.agent.output.show.is_empty() && self.log.metadata().is_ok_and(|log| log.len() > run.from);
+        let has_printed = self.job.agent.output.show.is_empty()
+            && self.job.visited.is_none()
+            && self.log.metadata().is_ok_and(|log| log.len() > run.from);
         let words = if has_printed { files::tail(&self.log, 1).ok()? } else { run.summary.last_words.clone() };
         let words = Some(words.trim()).filter(|words| !words.is_empty())?;
-        Some(self.secrets().mask(&strip_str(words).to_string()).chars().take(MAX_NOTE_LETTERS).collect())
+        Some(self.as_note(words))
     }
 
     fn as_reason(&self, message: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod agent_run;
 mod context;
+mod conversation;
 mod dependencies;
 mod ending;
 mod idle;
@@ -10,7 +11,7 @@ mod retry;
 mod shared_limit;
 mod waiter;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::{self};
 use std::io::{self};
 use std::os::fd::AsFd;
@@ -67,6 +68,7 @@ pub(crate) fn supervise(repo: &Repo, name: &Name) -> Result<()> {
     let waiter = Waiter::begin(&store.get(name)?.worktree)?;
     let supervisor = Supervisor {
         repo,
+        console: OnceCell::new(),
         log: files::append_to(&record_dir.log(), Access::Private)?,
         store,
         name,
@@ -89,6 +91,7 @@ impl Supervisor<'_> {
     fn work(&self) -> Result<End> {
         let record = self.update(|worker| worker.supervisor = ProcessId::of(std::process::id()))?;
         markers::write_pid(&record.worktree)?;
+        self.open_console()?;
         if record.worker.state == State::Queued
             && let Some(end) = self.wait_to_start()?
         {
@@ -196,12 +199,17 @@ impl Supervisor<'_> {
         pulse: &mut Pulse,
         started: impl FnOnce(u32) -> Result<()>,
     ) -> Result<ChildEnding> {
-        command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?);
+        let console = self.console.get().filter(|_| pulse.is_interactive());
+        match console {
+            Some(console) => console.give_to(command, self.job.agent.reads_keys())?,
+            None => drop(command.stdout(self.log.try_clone()?).stderr(self.log.try_clone()?)),
+        }
         let record = self.store.get(self.name)?;
         let _writing = self.repo.note_foreign_writes(state::git_scope(self.repo, &record));
         let shared = SharedBefore::read(self.repo, &record.worktree);
         let started = |pid| started(pid).and_then(|()| self.release_launcher());
-        let ending = self.waiter.run(command, deadline, started, || pulse.beat());
+        let ending = self.waiter.run(command, console.is_some(), deadline, started, || pulse.beat());
+        console.iter().for_each(|console| console.finish_program());
         let cleared = runner.clear_up(&record.worktree);
         self.repo.reporter.warn_on_error(shared.compare(self.repo, &record));
         self.repo.reporter.warn_on_error(renames::follow(self.repo, &self.store, record));
@@ -219,7 +227,7 @@ impl Supervisor<'_> {
             (State::Failed, _) => NotifyEvent::Failed,
             _ => return,
         };
-        if !self.job.is_watched {
+        if !self.job.is_watched && self.job.visited.is_none() {
             self.notify(event, &format!("is {}: {}", worker.state, worker.reason.as_deref().unwrap_or_default()));
         }
     }
@@ -242,10 +250,11 @@ impl Supervisor<'_> {
         let record = self.update(|worker| {
             (worker.state, worker.exit_code) = (end.state, Some(end.exit_code));
             (worker.reason, worker.code, worker.resumes_at) = (end.reason, end.code, None);
-            worker.takes_messages = false;
+            (worker.takes_messages, worker.terminal) = (false, None);
             (worker.ended, worker.processes, worker.container) = (Some(Timestamp::now()), leftovers, container);
         })?;
         markers::write_done(self.repo, &record.worktree);
+        self.close_console();
         self.notify_of_end(&record.worker);
         let environment = Environment::of(self.repo, &record).with("BOOP_STATE", end.state.to_string());
         let (deadline, pulse) = (deadline_after(Some(POST_WORKER_TIMEOUT)), Pulse::new(self, &record, None));

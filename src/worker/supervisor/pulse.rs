@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::context::{Supervisor, deadline_after};
+use super::conversation::Conversation;
 use super::idle::IdleWatch;
 use super::shared_limit::Attempt;
 use super::waiter::{Beat, ChildEnding};
@@ -22,24 +23,25 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 const SHORTEST_SILENCE: Duration = Duration::from_secs(3);
 
 /// The chores for one child.
-pub(super) struct Pulse<'a> {
+pub(super) struct Pulse<'a, 's> {
     supervisor: &'a Supervisor<'a>,
     next_totals: Instant,
     idle: Option<IdleWatch>,
     /// For the `notify` hook, where no `--idle` ends the worker.
     silence: Option<IdleWatch>,
-    agent: Option<AgentChores<'a>>,
+    agent: Option<AgentChores<'a, 's>>,
 }
 
-struct AgentChores<'a> {
+struct AgentChores<'a, 's> {
     summary: OutputSummary,
     saver: Option<Saver<'a>>,
     next_checkpoint: Option<Instant>,
     attempt: &'a mut Attempt,
+    conversation: Option<&'a mut Conversation<'s>>,
 }
 
-impl<'a> Pulse<'a> {
-    pub(super) fn new(supervisor: &'a Supervisor, record: &Record, idle: Option<Duration>) -> Pulse<'a> {
+impl<'a, 's> Pulse<'a, 's> {
+    pub(super) fn new(supervisor: &'a Supervisor, record: &Record, idle: Option<Duration>) -> Pulse<'a, 's> {
         let watch = |limit| IdleWatch::new(supervisor.repo, record, supervisor.record_dir.log(), limit);
         let notifies =
             idle.is_none() && record.worker.state.is_live() && supervisor.job.hooks.line(Hook::Notify).is_some();
@@ -47,9 +49,21 @@ impl<'a> Pulse<'a> {
         Pulse { supervisor, next_totals: Instant::now() + Usage::INTERVAL, idle: idle.map(watch), silence, agent: None }
     }
 
-    pub(super) fn of_agent(self, summary: OutputSummary, saver: Option<Saver<'a>>, attempt: &'a mut Attempt) -> Self {
+    pub(super) fn of_agent(
+        self,
+        summary: OutputSummary,
+        saver: Option<Saver<'a>>,
+        attempt: &'a mut Attempt,
+        conversation: Option<&'a mut Conversation<'s>>,
+    ) -> Self {
         let next_checkpoint = deadline_after(saver.as_ref().map(|_| self.supervisor.job.checkpoint));
-        Pulse { agent: Some(AgentChores { summary, saver, next_checkpoint, attempt }), ..self }
+        // An interactive agent is silent whenever it waits, and has its own way to tell of that.
+        let silence = self.silence.filter(|_| conversation.is_none());
+        Pulse { agent: Some(AgentChores { summary, saver, next_checkpoint, attempt, conversation }), silence, ..self }
+    }
+
+    pub(super) fn is_interactive(&self) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agent.conversation.is_some())
     }
 
     /// Does what is due. A chore that fails is no reason to end the agent.
@@ -79,14 +93,17 @@ impl<'a> Pulse<'a> {
                 &format!("has been silent for {}", humantime::format_duration(LONG_SILENCE)),
             );
         }
-        if self.agent.is_some() && supervisor.new_messages().iter().any(|message| message.is_urgent) {
+        let conversation = self.agent.as_mut().and_then(|agent| agent.conversation.as_mut());
+        let next_turn = conversation.map(|conversation| conversation.attend());
+        let is_typed_to = next_turn.is_some() && supervisor.job.agent.reads_keys();
+        if self.agent.is_some() && !is_typed_to && supervisor.new_messages().iter().any(|message| message.is_urgent) {
             return Beat::End(ChildEnding::Interrupted);
         }
         let of_agent = self.agent.iter().flat_map(|agent| {
             [agent.next_checkpoint, agent.attempt.is_probe().then(|| now + PROBE_INTERVAL)].into_iter().flatten()
         });
         let watches = self.idle.iter().chain(&self.silence).filter_map(IdleWatch::due);
-        Beat::NextAt(of_agent.chain(watches).fold(self.next_totals, Instant::min))
+        Beat::NextAt(of_agent.chain(watches).chain(next_turn).fold(self.next_totals, Instant::min))
     }
 
     fn store_totals(&mut self) -> Result<Record> {
@@ -114,7 +131,7 @@ impl<'a> Pulse<'a> {
     }
 }
 
-impl AgentChores<'_> {
+impl AgentChores<'_, '_> {
     fn read_output(&mut self, supervisor: &Supervisor) -> Result<()> {
         let rules = &supervisor.job.agent.output;
         self.summary.catch_up(&supervisor.record_dir.log(), rules)?;

@@ -92,6 +92,7 @@ impl Waiter {
     pub(super) fn run(
         &self,
         command: &mut Command,
+        has_terminal: bool,
         deadline: Option<Instant>,
         started: impl FnOnce(u32) -> Result<()>,
         mut chores: impl FnMut() -> Beat,
@@ -99,8 +100,8 @@ impl Waiter {
         if self.is_stopped.swap(false, Ordering::SeqCst) {
             return Ok(ChildEnding::Stopped);
         }
-        // In a group of its own, the agent's `kill 0` cannot reach the supervisor.
-        let pid = process::start(command.process_group(0))?.id();
+        // In a group of its own, the agent's `kill 0` cannot reach the supervisor. A terminal brings one.
+        let pid = process::start(if has_terminal { command } else { command.process_group(0) })?.id();
         started(pid)?;
         let mut verdict = None;
         let ending = loop {
@@ -124,7 +125,15 @@ impl Waiter {
                 Beat::NextAt(time) => self.wait_until(deadline.map_or(time, |deadline| deadline.min(time))),
             }
         };
-        self.family().end(GRACE);
+        let family = self.family().with(ProcessId::of(pid));
+        if has_terminal {
+            // An interactive shell ignores SIGTERM.
+            family
+                .members()
+                .iter()
+                .for_each(|member| process::family::signal(member.pid, rustix::process::Signal::HUP));
+        }
+        family.end(GRACE);
         Ok(ending)
     }
 

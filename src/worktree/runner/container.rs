@@ -97,6 +97,10 @@ impl Container {
         );
         words.push(format!("--label={}", Engine::label(&guest.worktree.id)));
         words.push(format!("--workdir={}", guest.checkout.path.display()));
+        if guest.has_keyboard {
+            // The usual keys for detaching begin with Ctrl-P, which the engine would then hold back.
+            words.extend(["--tty", "--detach-keys=ctrl-z"].map(str::to_owned));
+        }
         words.extend(self.user());
         words.extend(mounts::arguments(guest, &guest.prepare_mounts(&self.state)?, &home, self.sees_main));
         words.extend(self.published_ports(guest));

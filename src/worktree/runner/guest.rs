@@ -18,12 +18,14 @@ pub(crate) struct Guest<'a> {
     pub(crate) state: &'a [String],
     /// What it reads there.
     pub(crate) settings: &'a [String],
+    /// Its standard input is a terminal.
+    pub(crate) has_keyboard: bool,
 }
 
 impl<'a> Guest<'a> {
     pub(crate) fn new(repo: &'a Repo, worktree: &'a Worktree, checkout: &'a Checkout) -> Guest<'a> {
         let placeholders = Placeholders::of(repo, worktree, checkout);
-        Guest { repo, worktree, checkout, placeholders, state: &[], settings: &[] }
+        Guest { repo, worktree, checkout, placeholders, state: &[], settings: &[], has_keyboard: false }
     }
 
     /// Makes what a sandbox can mount only if it exists. Gives the paths of the guest's state, and of `more`.

@@ -11,4 +11,5 @@ mod model;
 mod night;
 mod program;
 mod stories;
+mod terminal;
 mod wire;

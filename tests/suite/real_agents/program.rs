@@ -142,7 +142,9 @@ impl Program {
 
     /// Whether a request is for the next step, and not for a title or the like.
     pub(super) fn asks_for_work(self, body: &str) -> bool {
-        if self == Aider { !body.contains("one-line Git commit messages") } else { body.contains("\"tools\":[{") }
+        let asides =
+            ["one-line Git commit messages", "single-line task title", "SUGGESTION MODE", "## Existing memory files"];
+        !asides.iter().any(|words| body.contains(words)) && (self == Aider || body.contains("\"tools\":[{"))
     }
 
     /// Takes the next step. `None` is no answer at all.

@@ -6,6 +6,7 @@ use super::isolation::{As, is_rerun_isolated};
 use super::lab::{Lab, work};
 use super::model::{Step, run, say, write};
 use super::program::Program::{self, *};
+use super::terminal::talks_in_its_terminal;
 use super::wire::Outage;
 use crate::support::{assert_has, eventually};
 
@@ -24,7 +25,7 @@ macro_rules! for_each_program {
         mod $module {
             $(
                 #[test]
-                #[ignore = "needs the agents' programs, unshare and bubblewrap"]
+                #[ignore = "needs the agents' programs, unshare, bubblewrap and tmux"]
                 fn $story() {
                     if !super::is_rerun_isolated(super::As::User) {
                         super::$story(&super::Lab::new(&[super::$program]), super::$program);
@@ -40,7 +41,8 @@ for_each_program!(
     is_blocked_stopped_and_resumed_in_bubblewrap,
     changes_nothing_when_read_only,
     waits_out_a_usage_limit_and_an_overload,
-    keeps_to_its_budget_and_its_turns_or_is_refused
+    keeps_to_its_budget_and_its_turns_or_is_refused,
+    talks_in_its_terminal
 );
 
 /// Each of these leaves a line in the file `ran`, or a commit.

@@ -99,3 +99,41 @@ fn refusals_make_nothing_and_needs_gets_a_warning() {
     world.write("../task.md", "\u{feff}---\r\nneeds: [other]\r\n---\r\ntrue");
     assert_has(world.boop("spawn ../task.md -n").ok().stderr, "ignores the `needs:`");
 }
+
+#[test]
+fn commits_that_the_other_has_rewritten_do_not_land_with_it() {
+    let world = with_a_pair();
+    world.sh_in("first", "git mv one better; git commit -q --amend -m Better");
+    let results = world.boop("land first second").json_exiting(1)["results"].take();
+    assert_eq!(results[1]["code"], "dependency-not-landed");
+    world.boop("sync second").exits(1);
+    for step in results[1]["next_steps"].as_array().unwrap() {
+        world.sh(step.as_str().unwrap());
+    }
+    assert_eq!(world.sh("git log --format=%s; ls"), "Work of second\nBetter\nChange README\nREADME\nbetter\ntwo");
+}
+
+#[test]
+#[ignore = "slow: each strategy"]
+fn what_the_other_has_done_since_is_no_conflict() {
+    for strategy in ["merge", "squash", "rebase"] {
+        let world = with_a_pair();
+        world.sh_in("first", "echo later >one; git commit -qam Later");
+        world.commit("other", "x\n");
+        world.boop(&format!("land first --strategy {strategy}")).ok();
+        assert_eq!(outcomes(&world, "sync second -n", 0), ["second would-sync"]);
+        world.boop(&format!("land second --strategy {strategy}")).ok();
+        assert_eq!(world.sh("cat one two"), "later\none", "{strategy}");
+    }
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_namesake_or_a_reverted_landing_does_not_stand_for_the_other() {
+    let namesake = "git boop worktree remove --force first; git boop spawn first --wait -m 'touch new'; git boop land first --commit";
+    for script in [namesake, "git boop land first; git boop revert first"] {
+        let world = with_a_pair();
+        world.sh(script);
+        assert_eq!(outcomes(&world, "land second", 1), ["second refused"]);
+    }
+}

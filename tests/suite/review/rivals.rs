@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{outcomes, spawn, world};
-use crate::support::{World, assert_has, column};
+use crate::support::{GATE, Ran, World, assert_has, column};
 
 /// All three change the same line. The second leaves that uncommitted, and the third fails the check.
 fn with_rivals() -> World {
@@ -68,4 +68,26 @@ fn each_agent_in_a_list_is_a_rival() {
     world.assert_nothing_made();
     let made = world.boop("spawn w --agent mine,shell --wait -m true").json()["worktrees"].take();
     assert_eq!([column(&made, "name"), column(&made, "agent")], [["w-1", "w-2"], ["mine", "shell"]]);
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_loser_that_is_in_use_stays_and_a_namesake_is_no_rival() {
+    let world = with_rivals();
+    world
+        .boop("spawn try --count 4 -m")
+        .arg(world.read(".worktrees/try-1/ORCHESTRATOR_TASK.md"))
+        .fails(1, "so many rivals");
+    world.boop("worktree remove --force try-1").ok();
+    spawn(&world, "try-1 --wait", "touch unrelated");
+    world.sh("git boop land try-1 --commit --cleanup; git boop cleanup");
+    assert_eq!(world.branches().len(), 3);
+
+    let world = with_rivals();
+    world.sh_in("try-3", "git merge -q \"$(git -C ../try-1 rev-parse HEAD)\" || true");
+    let visitor = world.boop("worktree exec try-2 -- sh -c").arg(format!("echo >$TEST_ROOT/in; {GATE}")).start();
+    world.await_line("../in");
+    assert_eq!(column(&world.boop("land try-1 --cleanup").json()["kept"], "name"), ["try-2", "try-3"]);
+    world.open_gate();
+    Ran::of(visitor);
 }

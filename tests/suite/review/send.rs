@@ -85,3 +85,14 @@ fn refusals() {
     world.boop("send w Hello").fails(1, "has no task");
     assert!(!world.exists(".git/boop/worktrees/w/inbox"));
 }
+
+#[test]
+fn an_agent_without_sessions_gets_again_what_an_interrupted_run_had() {
+    let world = world();
+    world.spawn("w", &format!("cat >$TEST_ROOT/heard; {GATE}"));
+    for message in ["One", "Two"] {
+        send(&world, &format!("{message} --now"));
+        eventually("the next run", || world.exists("../heard") && world.read("../heard").contains(message));
+    }
+    assert_has(world.read("../heard"), "One");
+}

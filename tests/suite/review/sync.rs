@@ -131,3 +131,16 @@ fn one_that_is_killed_is_whole_or_undone() {
         assert_eq!(state(&world), before, "{point}");
     }
 }
+
+#[test]
+fn what_setup_wrote_does_not_become_work_and_an_announced_file_stays_so() {
+    let world = World::new();
+    world.configure("hooks.setup = 'echo local >>README'");
+    world.boop("worktree add w").ok();
+    world.sh_in("w", "echo own >x.ignored; git add -N -f x.ignored");
+    world.commit("README", "theirs\n");
+    world.boop("sync").ok();
+    assert_eq!(world.boop("diff w --name-only").ok().stdout, "x.ignored\n");
+    world.boop("worktree add w").ok();
+    assert_eq!(world.read(".worktrees/w/README"), "theirs\nlocal\n");
+}

@@ -50,3 +50,16 @@ fn ports() {
         terminal.boop("worktree add api --offset 9000");
     });
 }
+
+#[test]
+fn other_worktrees_and_switching() {
+    assert_text_and_json("switch", world_without_ports, |world, terminal| {
+        world.sh("git worktree add -q ../app.feature -b feature");
+        terminal.boop("status --all");
+        terminal.boop("worktree adopt ../app.feature");
+        terminal.boop("switch feature");
+        terminal.boop("switch faeture");
+        terminal.boop("attach feature --agent shell --dry-run");
+        terminal.boop("ui");
+    });
+}

@@ -1,6 +1,7 @@
 //! A temporary repository with a cleared environment, driven through the real `git`.
 
 mod fixture;
+mod pane;
 mod processes;
 mod run;
 pub(crate) mod schema;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+pub(crate) use pane::Pane;
 use predicates::prelude::*;
 pub(crate) use processes::is_alive;
 pub(crate) use run::{Cmd, Ran};
@@ -82,7 +84,7 @@ impl World {
         command.env_clear().current_dir(&self.main).env("PATH", std::env::join_paths(path).unwrap());
         command.env("HOME", self.root.join("home")).env("TMPDIR", self.root.join("tmp")).env("TEST_ROOT", &self.root);
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", &self.root).env("TZ", "UTC");
-        command.env("BOOP_TEST_PATIENCE", "0");
+        command.env("BOOP_TEST_PATIENCE", "0").env("TMUX_TMPDIR", self.root.join("tmp"));
         command.envs(std::env::var_os(LIKE_MACOS).map(|value| (LIKE_MACOS, value)));
         Cmd::new(command)
     }

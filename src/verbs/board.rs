@@ -1,0 +1,136 @@
+//! All that the dashboard shows: the board, which is kept up to date, and the panes about one worktree.
+
+use std::fs::File;
+use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::diff::{self, DiffRequest};
+use super::logs;
+use super::status::{self, WorktreeStatus};
+use crate::call::Call;
+use crate::error::Result;
+use crate::git::Oid;
+use crate::land::check_log;
+use crate::land::presence::{self, Presence};
+use crate::land::queue_history::{self, QueueEvent};
+use crate::review::attempts;
+use crate::schedule::TaskReport;
+use crate::schedule::files::edit;
+use crate::store::{Name, TaskState};
+use crate::trash::removed;
+use crate::workspace::Workspace;
+use crate::worktree::secrets::Secrets;
+use crate::{files, text};
+
+/// The work of so long ago still counts towards the cost.
+const RECENT: SignedDuration = SignedDuration::from_hours(24);
+/// Reading the tasks and the trash takes one part in so many of the time, at most.
+const HISTORY_SHARE: u32 = 20;
+const CHECK_LINES: usize = 500;
+
+/// The whole job, at one moment.
+#[derive(Clone, Default)]
+pub(crate) struct Board {
+    pub(crate) repository: String,
+    pub(crate) worktrees: Vec<BoardRow>,
+    /// Those of `run` that are unfinished and have no worktree.
+    pub(crate) tasks: Vec<TaskReport>,
+    pub(crate) queue: Vec<Presence>,
+    /// In US dollars, of the worktrees and of those that were removed lately.
+    pub(crate) cost: Option<f64>,
+    /// Counts the changes that are in no worktree, such as a check's output.
+    pub(crate) revision: u64,
+}
+
+/// A worktree, with what tells whether a pane about it is out of date.
+#[derive(Clone)]
+pub(crate) struct BoardRow {
+    pub(crate) status: WorktreeStatus,
+    pub(crate) revision: u64,
+    pub(crate) span: Option<(Oid, Oid)>,
+}
+
+/// What needs many files to be read.
+#[derive(Default)]
+struct History {
+    tasks: Vec<TaskReport>,
+    /// What each removed worktree has cost by itself.
+    costs: Vec<f64>,
+}
+
+/// Gives `show` the board whenever it may have changed, until the call is cancelled.
+pub(crate) fn watch(call: &Call, mut show: impl FnMut(Board) -> Result<()>) -> Result<()> {
+    let (mut history, mut is_outdated, mut next_reading, mut revision) = (History::default(), false, Instant::now(), 0);
+    status::watch_frames(call, |frame| {
+        let (workspace, began) = (frame.workspace, Instant::now());
+        (is_outdated, revision) = (is_outdated || frame.has_other_news, revision + u64::from(frame.has_other_news));
+        if is_outdated && began >= next_reading {
+            history = call.reporter.warn_once_on_error(History::read(workspace)).unwrap_or_default();
+            // One that is quick is never put off, as no later frame may come.
+            let pause = Some(began.elapsed()).filter(|took| *took > Duration::from_millis(50)).unwrap_or_default()
+                * HISTORY_SHARE;
+            (is_outdated, next_reading) = (false, began + pause);
+        }
+        let has_worktree =
+            |task: &&TaskReport| frame.rows.iter().any(|row| Some(row.record.name()) == task.worktree.as_ref());
+        let costs = frame.rows.iter().filter_map(|row| row.record.worker.cost).chain(history.costs.iter().copied());
+        let worktrees = frame.rows.iter().map(|row| BoardRow {
+            status: row.into(),
+            revision: row.revision,
+            span: row.work.as_ref().map(|work| (work.base, work.latest)),
+        });
+        show(Board {
+            repository: workspace.repo.name(),
+            worktrees: worktrees.collect(),
+            tasks: history.tasks.iter().filter(|task| !has_worktree(task)).cloned().collect(),
+            queue: presence::all(&workspace.store),
+            cost: costs.reduce(|sum, cost| sum + cost),
+            revision,
+        })
+    })
+}
+
+impl History {
+    fn read(workspace: &Workspace) -> Result<History> {
+        let mut tasks = Vec::new();
+        for folder in edit::folders_that_have_run(workspace)? {
+            tasks.extend(folder.list(workspace)?.into_iter().filter(|task| !TaskState::satisfies(task.state)));
+        }
+        let gone = removed::list(workspace, |_, time| Timestamp::now().duration_since(time) < RECENT)?;
+        Ok(History { tasks, costs: gone.iter().filter_map(|it| it.record.worker.cost).collect() })
+    }
+}
+
+/// The end of its transcript.
+pub(crate) fn log(call: &Call, name: &Name) -> Result<String> {
+    logs::recent(&Workspace::read(call)?, name)
+}
+
+/// Its work, as git prints it.
+pub(crate) fn diff(call: &Call, name: &Name, columns: u16) -> Result<String> {
+    let options =
+        [format!("--stat={columns}"), "--patch".to_owned(), "--no-ext-diff".to_owned()].map(Into::into).into();
+    Ok(diff::report(call, &DiffRequest { words: vec![name.to_string()], options, paths: Vec::new() })?.into_output())
+}
+
+/// The output of the running check while it is in the queue, and otherwise its last verdict.
+pub(crate) fn check(call: &Call, name: &Name) -> Result<String> {
+    let workspace = Workspace::read(call)?;
+    let (store, Some(attempt)) = (&workspace.store, attempts::find(&workspace, name.as_str())?.pop()) else {
+        return Ok(String::new());
+    };
+    let shown = if presence::all(store).iter().any(|it| it.names.contains(&name.to_string())) {
+        let output = check_log::newest(store)?.and_then(|log| files::tail(&File::open(log).ok()?, CHECK_LINES).ok());
+        format!("boop: it is in the queue, whose latest check says:\n{}", output.unwrap_or_default())
+    } else {
+        let Some(mut verdict) =
+            queue_history::read(&attempt.record_dir).into_iter().filter_map(QueueEvent::verdict).next_back()
+        else {
+            return Ok(String::new());
+        };
+        let output = verdict.check.take().map(|check| text::last_lines(&check_log::output_of(&check), CHECK_LINES));
+        format!("{}\n{}", output.unwrap_or_default(), logs::describe(&verdict))
+    };
+    Ok(Secrets::of(&workspace, &attempt.record.worktree).mask(&anstream::adapter::strip_str(&shown).to_string()))
+}
