@@ -1,7 +1,7 @@
 //! boop, a plain git loop and Worktrunk, in turn on the same work. Each result is checked before it counts.
 //!
-//! `cargo bench` runs the comparison; `cargo bench -- growth` runs boop alone at two sizes, and
-//! `cargo bench -- queue` counts what the queue costs.
+//! `cargo bench` runs the comparison; `cargo bench -- growth` runs boop alone at two sizes,
+//! `cargo bench -- queue` counts what the queue costs, and `cargo bench -- watch` what watching does.
 //! `BOOP_BENCH_REPO` names a repository to use, and `BOOP_BENCH_ROUNDS` how often each is measured.
 
 #![allow(clippy::disallowed_methods, reason = "only the product must follow no link")]
@@ -10,6 +10,7 @@ mod contenders;
 mod growth;
 mod lab;
 mod queue;
+mod watch;
 
 use std::collections::HashMap;
 use std::env;
@@ -29,6 +30,9 @@ fn main() {
         return queue::report();
     }
     let source = Lab::source(env::var_os("BOOP_BENCH_REPO").map(Into::into), FILES);
+    if env::args().any(|argument| argument == "watch") {
+        return watch::report(&source);
+    }
     let has_worktrunk = which::which("wt").is_ok();
     let contenders = [Contender::Git, Contender::Worktrunk, Contender::Boop];
     let mut samples: HashMap<(Work, Contender), Vec<Duration>> = HashMap::new();

@@ -21,8 +21,9 @@ use crate::{files, worker};
 const TICK: Duration = Duration::from_secs(1);
 /// The least time between two looks. After a slow one it is as long as that took, up to a tick.
 const PAUSE: Duration = Duration::from_millis(100);
-/// One worktree is looked at so often in any case: a network file system may tell nothing.
+/// One worktree is looked at now and then in any case: a network file system may tell nothing.
 const SPOT_CHECK: Duration = Duration::from_secs(10);
+const SPOT_CHECK_SHARE: u32 = 400;
 /// Polling takes one part in so many of the time.
 const POLL_SHARE: u32 = 10;
 /// How many worktrees get their first look between two frames.
@@ -85,9 +86,10 @@ pub(crate) fn watch(workspace: &Workspace, mut show: impl FnMut(Frame) -> Result
             (has_news, next_tick) = (watch.tick(&mut stale)?, began + TICK);
         }
         let is_polling = began >= next_poll && watch.poll(&mut stale)?;
-        if began >= next_spot_check {
+        let is_spot_check = began >= next_spot_check;
+        if is_spot_check {
             stale.files.extend(watch.survey.rows.iter().cycle().nth(spot).map(|row| row.record.name().clone()));
-            (spot, next_spot_check) = ((spot + 1) % watch.survey.rows.len().max(1), began + SPOT_CHECK);
+            spot = (spot + 1) % watch.survey.rows.len().max(1);
         }
         has_news |= watch.read_records(&mut stale)?;
         let has_more = watch.follow(&mut stale);
@@ -97,6 +99,9 @@ pub(crate) fn watch(workspace: &Workspace, mut show: impl FnMut(Frame) -> Result
         }
         if is_polling {
             next_poll = Instant::now() + (began.elapsed() * POLL_SHARE).max(TICK);
+        }
+        if is_spot_check {
+            next_spot_check = Instant::now() + (began.elapsed() * SPOT_CHECK_SHARE).max(SPOT_CHECK);
         }
         if !has_more {
             let took = began.elapsed();

@@ -23,8 +23,14 @@ pub(super) fn draw(frame: &mut Frame, state: &mut State) {
     let footer = footer(state, frame.area().width.into());
     let [top, middle, bottom] = Layout::vertical([Length(1), Fill(1), Length(footer.len() as u16)]).areas(frame.area());
     let longest = state.entries.iter().map(|entry| entry.name.width()).max().unwrap_or(0) as u16;
-    let [left, right] =
-        Layout::horizontal([Length((longest + 19).max(26).min(middle.width * 2 / 5)), Fill(1)]).areas(middle);
+    let has_costs = middle.width >= 120 && state.board.as_ref().is_some_and(|board| board.cost.is_some());
+    let [left, right] = Layout::horizontal([
+        Length(
+            (longest + if has_costs { 28 } else { 19 }).max(if has_costs { 40 } else { 26 }).min(middle.width / 5 * 2),
+        ),
+        Fill(1),
+    ])
+    .areas(middle);
     state.places = Places::default();
     header(frame, state, top);
     list(frame, state, left);
@@ -136,7 +142,7 @@ fn details(frame: &mut Frame, state: &mut State, area: Rect) {
 
     let mut block = panel(theme).title(Line::from_iter(title));
     if entry.row.is_some() {
-        tab_bar(frame, state, &entry, tabs);
+        tab_bar(frame, state, tabs);
         let conflicts = pane::conflicts(&entry);
         let content = match &state.pane {
             _ if state.tab == Tab::Conflicts => Some(&conflicts),
@@ -157,24 +163,30 @@ fn details(frame: &mut Frame, state: &mut State, area: Rect) {
     frame.render_widget(block, area);
 }
 
-/// Its figures, and why it is in its state.
+/// Its figures, why it is in its state or else what its agent said last, and what it would conflict with.
 pub(super) fn summary(entry: &Entry, width: usize) -> Content {
-    let reason = entry.reason.iter().flat_map(|reason| reason.lines()).flat_map(|line| pane::wrapped(line, width));
-    let reason = reason.take(MOST_REASON_ROWS).map(|row| (entry.tone, row));
-    [(Tone::Faint, text::shortened(&entry.figures(), width))].into_iter().chain(reason).collect()
+    let status = entry.row.as_ref().map(|row| &row.status);
+    let last_words = status.filter(|_| entry.group == Group::Ready).and_then(|status| status.last_activity.as_ref());
+    let (tone, words) = entry.reason.as_ref().map_or((Tone::Plain, last_words), |reason| (entry.tone, Some(reason)));
+    let rows = words.iter().flat_map(|words| words.lines()).flat_map(|line| pane::wrapped(line, width));
+    let others: Vec<_> = status.iter().flat_map(|status| &status.conflicts).map(|conflict| &conflict.with).collect();
+    let conflict = (!others.is_empty()).then(|| (Tone::Bad, format!("≠ would conflict with {}", text::list(others))));
+    let lines = [(Tone::Faint, entry.figures())]
+        .into_iter()
+        .chain(rows.take(MOST_REASON_ROWS).map(|row| (tone, row)))
+        .chain(conflict);
+    lines.map(|(tone, line)| (tone, text::shortened(&line, width))).collect()
 }
 
-fn tab_bar(frame: &mut Frame, state: &mut State, entry: &Entry, area: Rect) {
+fn tab_bar(frame: &mut Frame, state: &mut State, area: Rect) {
     let (theme, mut x) = (state.theme, area.x + 1);
     frame.render_widget(theme.span(Tone::Faint, "─".repeat(area.width.into())), area);
-    let conflicts = entry.row.as_ref().map_or(0, |row| row.status.conflicts.len() + row.status.breaks.len());
     for (number, tab) in (1..).zip(Tab::ALL) {
-        let mark = if tab == Tab::Conflicts && conflicts > 0 { " ≠" } else { "" };
         let label = match tab == state.tab {
             true => theme
-                .span(Tone::Strong, format!("[{number} {tab:?}{mark}]"))
+                .span(Tone::Strong, format!("[{number} {tab:?}]"))
                 .patch_style(ratatui::style::Style::new().not_dim()),
-            false => theme.span(Tone::Faint, format!(" {number} {tab:?}{mark} ")),
+            false => theme.span(Tone::Faint, format!(" {number} {tab:?} ")),
         };
         let place = Rect { x, width: label.width() as u16, ..area }.intersection(area);
         x += label.width() as u16 + 1;

@@ -12,6 +12,9 @@ use crate::store::{State, TaskState};
 use crate::verbs::board::{Board, BoardRow};
 use crate::{present, text};
 
+/// A list of so many columns has room for costs.
+const WIDE: usize = 38;
+
 /// The parts of the list, from the top.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Group {
@@ -99,11 +102,23 @@ impl Entry {
         Entry { name: task.id.to_string(), group, sign, tone, word: task.state.to_string(), reason, row: None }
     }
 
+    /// Its state, or where its group says that already, its size or its time.
+    fn remark(&self, with_cost: bool) -> String {
+        let Some(BoardRow { status, .. }) = &self.row else { return self.word.clone() };
+        let figure = match (self.group, self.word.as_str()) {
+            (Group::Ready, _) => present::lines(status.lines),
+            (Group::Working, "running") => present::time(&status.worktree),
+            _ => String::new(),
+        };
+        let remark = if figure.is_empty() { self.word.clone() } else { figure };
+        if with_cost { format!("{remark} {:>7}", present::spent(&status.worktree)) } else { remark }
+    }
+
     /// Exactly `width` columns, with its state at the right end.
     pub(super) fn line(&self, theme: Theme, width: usize, is_selected: bool) -> Line<'static> {
         let has_conflict =
             self.row.as_ref().is_some_and(|row| !row.status.conflicts.is_empty()) && self.group != Group::NeedsYou;
-        let word = text::shortened(&self.word, width / 2);
+        let word = text::shortened(&self.remark(width >= WIDE), width * 2 / 3);
         let room = width.saturating_sub(word.width() + 5 + if has_conflict { 2 } else { 0 });
         let name = text::shortened(&self.name, room);
         let parts = [

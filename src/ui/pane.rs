@@ -74,9 +74,14 @@ impl Subject {
         let kept = lines.skip(if self.tab.grows() { left_out } else { 0 }).take(MOST_LINES);
         let kept =
             kept.filter_map(|line| self.styled(line)).map(|(tone, line)| (tone, text::shortened(line, MOST_COLUMNS)));
+        let mut content = Content::new();
+        for (tone, line) in kept {
+            let is_next_file = tone == Tone::Strong && content.last().is_some_and(|(_, last)| !last.is_empty());
+            content.extend(is_next_file.then(|| (Tone::Plain, String::new())).into_iter().chain([(tone, line)]));
+        }
         let more = (left_out > 0 && !self.tab.grows())
             .then(|| format!("… `git boop diff {}` has {left_out} more lines", self.name));
-        kept.chain(more.map(|more| (Tone::Faint, more))).collect()
+        content.into_iter().chain(more.map(|more| (Tone::Faint, more))).collect()
     }
 
     fn styled<'a>(&self, line: &'a str) -> Option<(Tone, &'a str)> {
@@ -133,8 +138,12 @@ pub(super) fn wrapped(line: &str, width: usize) -> Vec<String> {
 
 /// The rows that fit, `scroll` rows away from the end at which the tab begins. A `scroll` past the other end is cut.
 pub(super) fn visible(content: &Content, tab: Tab, (width, height): (usize, usize), scroll: &mut usize) -> Content {
-    let rows_of =
-        |(tone, line): &(Tone, String)| Vec::from_iter(wrapped(line, width).into_iter().map(|row| (*tone, row)));
+    // In a diff, the rest of a line must not pass for a line of its own.
+    let indent = if tab == Tab::Diff { "  " } else { "" };
+    let rows_of = |(tone, line): &(Tone, String)| {
+        let rows = wrapped(line, width.saturating_sub(indent.len())).into_iter().enumerate();
+        Vec::from_iter(rows.map(|(index, row)| (*tone, if index == 0 { row } else { format!("{indent}{row}") })))
+    };
     let wanted = scroll.saturating_add(height);
     let rows: Content = match tab.grows() {
         true => content.iter().rev().flat_map(|line| rows_of(line).into_iter().rev()).take(wanted).collect(),

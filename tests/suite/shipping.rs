@@ -46,8 +46,12 @@ fn the_examples_in_the_pages_are_commands_that_boop_accepts() {
         examples.flat_map(|line| line.split("git boop ").skip(1)).filter_map(|rest| rest.split(['&', ')', '|']).next())
     {
         // Outside a repository, a command that parses fails with 1. These two do not get that far.
-let code = match command.split(' ').next() { Some("shell-init") => 0, Some("ui") => continue, _ => 1 };
-world.boop(command).env("GIT_ALLOW_PROTOCOL", "none").exits(code);
+        let code = match command.split(' ').next() {
+            Some("shell-init") => 0,
+            Some("ui") => continue,
+            _ => 1,
+        };
+        world.boop(command).env("GIT_ALLOW_PROTOCOL", "none").exits(code);
     }
 }
 

@@ -22,6 +22,7 @@ fn select(pane: &Pane, name: &str) {
 fn assert_screen(pane: &Pane, name: &str, when_it_shows: &str) {
     let screen = pane.shows(when_it_shows);
     let screen = regex::Regex::new(r"shell · [0-9]+s(.*?) *│").unwrap().replace_all(&screen, "shell · <time>$1 │");
+    let screen = regex::Regex::new(r" +[0-9]+s ││").unwrap().replace_all(&screen, " <time> ││");
     insta::with_settings!({ snapshot_path => "screens", prepend_module_to_snapshot => false, omit_expression => true }, {
         insta::assert_snapshot!(name, screen.lines().map(|line| format!("{}\n", line.trim_end())).collect::<String>());
     });
@@ -52,7 +53,7 @@ fn screens() {
     pane.press("j 2");
     assert_screen(&pane, "diff", "+left");
     pane.press("4");
-    assert_screen(&pane, "conflicts", "would conflict with right");
+    assert_screen(&pane, "conflicts", "│   README ");
     pane.press("?");
     assert_screen(&pane, "help", "Keys");
 }
@@ -134,7 +135,7 @@ fn keys_stop_resume_and_attach_and_quitting_stops_no_worker() {
     pane.press("r");
     pane.shows("headless in headless");
     await_status(&world, "w", "state", "done");
-    pane.awaits("its end", |screen| !screen.contains("running"));
+    pane.awaits("its end", |screen| !screen.contains("w running"));
     pane.press("a");
     pane.awaits("the agent", |screen| screen.starts_with("session headless"));
     pane.enter("echo $((6 * 7))");
@@ -152,14 +153,14 @@ fn the_mouse_the_filter_a_long_list_and_the_tasks_of_a_run() {
     let world = World::new();
     world.sh("git boop spawn -q --wait --agent shell $(seq -f w%02g 30) -m 'touch $BOOP_NAME; seq -f line%g 100'");
     let pane = open(&world);
-    pane.awaits("the end of the log", |screen| screen.contains("↓ 11 more") && screen.contains("line100"));
+    pane.awaits("the end of the log", |screen| screen.contains("↓ 11 more") && screen.contains("line99"));
     let click = |button: u8, column: u8, row: u8| pane.write(&format!("\x1b[<{button};{column};{row}M"));
     click(0, 6, 6);
     let third = pane.awaits("the third", |screen| screen.lines().nth(5).is_some_and(|line| line.starts_with("│>")));
     assert_has(&third, &format!("╭ {} ", &third.lines().nth(5).unwrap().split(' ').nth(1).unwrap()));
-    pane.shows("line100");
+    pane.shows("line99");
     click(64, 50, 10);
-    assert!(!pane.shows("3 rows below").contains("line100"));
+    assert!(!pane.shows("3 rows below").contains("line99"));
     click(0, 42, 4);
     pane.shows("[2 Diff]");
     pane.press("G");

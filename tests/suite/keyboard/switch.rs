@@ -87,7 +87,7 @@ fn the_picker_narrows_down_shows_the_work_and_answers_on_standard_output() {
     let pane = Pane::new(&world);
     pane.enter("git boop switch -q >../picked");
     pane.awaits("the list", |screen| {
-        ["main", "add-search", "fix-login", "done"].iter().all(|word| screen.contains(word))
+        ["main", "add-search", "fix-login", "+1 -0"].iter().all(|word| screen.contains(word))
     });
     pane.press("Down");
     pane.shows("+in the search");
