@@ -27,6 +27,9 @@ const BETWEEN_KEYS: Duration = Duration::from_millis(300);
 /// How much is still read once the agent has ended. What it left running may never stop printing.
 const LAST_READS: usize = 64;
 
+/// What a terminal that collects lines can hold. On Linux it is four times as much.
+const LONGEST_LINE: usize = 1000;
+
 /// A terminal that outlives its viewers.
 pub(crate) struct Host {
     shared: Arc<Shared>,
@@ -55,6 +58,25 @@ pub(crate) struct Times {
     pub(crate) output: Option<Instant>,
     pub(crate) key: Option<Instant>,
     pub(crate) enter: Option<Instant>,
+    /// The last key of a text that has not been submitted.
+    pub(crate) draft: Option<Instant>,
+}
+
+impl Times {
+    fn note(&mut self, keys: &[u8]) {
+        const CTRL_C_AND_U: [u8; 2] = [3, 21];
+        self.key = Some(Instant::now());
+        // Any other code is a cursor key, the mouse, or the terminal's own answer.
+        let is_code = keys.starts_with(b"\x1b") && !keys.starts_with(b"\x1b[200~");
+        for key in keys.iter().filter(|_| !is_code) {
+            match key {
+                b'\r' => (self.enter, self.draft) = (self.key, None),
+                _ if CTRL_C_AND_U.contains(key) => self.draft = None,
+                _ if !key.is_ascii_control() => self.draft = self.key,
+                _ => {}
+            }
+        }
+    }
 }
 
 impl Host {
@@ -111,9 +133,20 @@ impl Host {
         state.title = title;
     }
 
+    /// Whether the terminal would cut a line of `message` short.
+    pub(crate) fn would_cut(&self, message: &str) -> bool {
+        !self.shared.state().screen.takes_pastes() && message.lines().any(|line| line.len() > LONGEST_LINE)
+    }
+
+    /// Shows a line of boop's own, while no program runs.
+    pub(crate) fn announce(&self, line: &str) {
+        self.shared.pty.show(&format!("boop: {}\n", text::printable(line)));
+    }
+
     /// Types `keys`, then `message` as text, then Enter.
     pub(crate) fn enter(&self, keys: &str, message: &str) {
         let mut message = text::printable_lines(message.trim_end());
+        self.shared.state().times.note(b"\r");
         if self.shared.state().screen.takes_pastes() {
             message = format!("\x1b[200~{message}\x1b[201~");
         }
@@ -185,10 +218,7 @@ impl Shared {
                     }
                 }
                 Frame::Bytes(keys) => {
-                    state.times.key = Some(Instant::now());
-                    if keys.contains(&b'\r') {
-                        state.times.enter = state.times.key;
-                    }
+                    state.times.note(&keys);
                     self.typist.send((keys, Duration::ZERO))?;
                 }
                 Frame::Title(_) | Frame::End | Frame::Unknown => {}

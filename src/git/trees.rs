@@ -121,3 +121,9 @@ impl Repo {
         Ok(String::from_utf8_lossy(&found.unwrap_or_default()).lines().map(str::to_owned).collect())
     }
 }
+
+impl super::Checkout {
+    pub(crate) fn committed_directories(&self) -> Result<Vec<PathBuf>> {
+        self.git().args(["ls-tree", "-r", "-d", "--name-only", "-z", "HEAD"]).paths()
+    }
+}

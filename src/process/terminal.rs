@@ -55,6 +55,10 @@ impl Pty {
         let _ = termios::tcsetwinsize(&self.inside, size);
     }
 
+    pub(crate) fn show(&self, text: &str) {
+        let _ = rustix::io::write(&self.inside, text.as_bytes());
+    }
+
     /// Makes it the child's own terminal, in a new session.
     pub(crate) fn give_to(&self, command: &mut Command, as_input_too: bool) -> Result<()> {
         command.stdout(self.inside.try_clone()?).stderr(self.inside.try_clone()?);

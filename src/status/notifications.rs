@@ -8,6 +8,9 @@ use std::time::Duration;
 use notify::event::{CreateKind, ModifyKind};
 use notify::{Config, Event, EventKind, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, Watcher};
 
+use crate::files;
+use crate::git::Checkout;
+
 /// A build may change more files between two looks than are worth remembering.
 const MOST_PATHS: usize = 20_000;
 /// inotify watches one directory at a time, and macOS a whole tree.
@@ -55,15 +58,21 @@ impl Notifications {
         self.watcher.as_mut().is_some_and(|watcher| watcher.watch(directory, mode).is_ok())
     }
 
-    /// Watches the directories of a worktree that git does not ignore, besides those that are `watched` already.
-    pub(super) fn watch_worktree(&mut self, top: &Path, watched: &mut usize) -> bool {
+    /// Watches the directories of a worktree that git tracks or does not ignore. `watched` counts them.
+    pub(super) fn watch_worktree(&mut self, checkout: &Checkout, watched: &mut usize) -> bool {
+        let top = &checkout.path;
         if !IS_BY_DIRECTORY {
             return self.watch(top, RecursiveMode::Recursive);
         }
         let mut walk = ignore::WalkBuilder::new(top);
         walk.hidden(false).ignore(false).parents(false);
         walk.filter_entry(|entry| entry.file_name() != ".git" && entry.file_type().is_some_and(|kind| kind.is_dir()));
-        let directories: Vec<_> = walk.build().flatten().map(ignore::DirEntry::into_path).collect();
+        let tracked = checkout.committed_directories().into_iter().flatten().map(|directory| top.join(directory));
+        let mut directories: HashSet<_> = walk.build().flatten().map(ignore::DirEntry::into_path).collect();
+        let ignored: Vec<_> = tracked
+            .filter(|directory| !directories.contains(directory) && files::is_real_directory(directory))
+            .collect();
+        directories.extend(ignored);
         let Some((watcher, room)) =
             self.watcher.as_mut().zip(self.room.saturating_add(*watched).checked_sub(directories.len()))
         else {

@@ -58,6 +58,8 @@ struct Followed {
     git_dir: Option<PathBuf>,
     watches: usize,
     is_polled: bool,
+    /// Its directory has been found missing since it was last watched.
+    is_gone: bool,
 }
 
 struct Watch<'a> {
@@ -88,7 +90,7 @@ pub(crate) fn watch(workspace: &Workspace, mut show: impl FnMut(Frame) -> Result
         let is_polling = began >= next_poll && watch.poll(&mut stale)?;
         let is_spot_check = began >= next_spot_check;
         if is_spot_check {
-            stale.files.extend(watch.survey.rows.iter().cycle().nth(spot).map(|row| row.record.name().clone()));
+            stale.directories.extend(watch.survey.rows.iter().cycle().nth(spot).map(|row| row.record.name().clone()));
             spot = (spot + 1) % watch.survey.rows.len().max(1);
         }
         has_news |= watch.read_records(&mut stale)?;
@@ -170,9 +172,14 @@ impl<'a> Watch<'a> {
         {
             if let Some(&name) = path.ancestors().find_map(|above| owners.get(above)) {
                 stale.files.insert(name.clone());
-                stale
-                    .directories
-                    .extend((changed.arrivals.contains(path) && files::is_real_directory(path)).then(|| name.clone()));
+                // A commit, which writes the last of these, may bring files into an ignored directory.
+                let may_show_more = [".gitignore", "HEAD", "COMMIT_EDITMSG"].iter().any(|file| path.ends_with(file));
+                if may_show_more
+                    || owners.contains_key(&**path)
+                    || (changed.arrivals.contains(path) && files::is_real_directory(path))
+                {
+                    stale.directories.insert(name.clone());
+                }
             } else if let Ok(below) = path.strip_prefix(&records) {
                 stale.records.extend(below.iter().next().and_then(|name| name.to_str()?.parse().ok()));
             } else if *path == self.workspace.config.project_file || *path == store.path("config.toml") {
@@ -195,6 +202,12 @@ impl<'a> Watch<'a> {
         for record in &live {
             stale.records.extend((!store.worker_lock(record.name()).is_held()?).then(|| record.name().clone()));
         }
+        // No watch tells of a directory that has come back.
+        let is_back = |record: &Record| ownership::verify(&self.workspace.repo, &record.worktree).is_ok();
+        let has_no_watch =
+            |row: &&Row| self.followed.get(&row.record.worktree.id).is_some_and(|followed| followed.is_gone);
+        let back = self.survey.rows.iter().filter(has_no_watch).filter(|row| is_back(&row.record));
+        stale.directories.extend(back.map(|row| row.record.name().clone()));
         let is_time_passing = !live.is_empty();
         let listening =
             listening::among(self.survey.rows.iter().flat_map(|row| row.record.worktree.ports.values().copied()));
@@ -270,12 +283,13 @@ impl<'a> Watch<'a> {
         let grown = known.into_iter().filter(|record| stale.directories.contains(record.name()));
         for record in grown.chain(new.iter().copied().take(FIRST_LOOKS)) {
             let followed = self.followed.entry(record.worktree.id.clone()).or_default();
-            followed.git_dir =
-                ownership::verify(&self.workspace.repo, &record.worktree).ok().map(|checkout| checkout.git_dir);
-            followed.is_polled = followed.git_dir.as_ref().is_some_and(|git_dir| {
-                !(self.notifications.watch(git_dir, NonRecursive)
-                    && self.notifications.watch_worktree(&record.worktree.path, &mut followed.watches))
+            let checkout = ownership::verify(&self.workspace.repo, &record.worktree).ok();
+            followed.is_polled = checkout.as_ref().is_some_and(|checkout| {
+                !(self.notifications.watch(&checkout.git_dir, NonRecursive)
+                    && self.notifications.watch_worktree(checkout, &mut followed.watches))
             });
+            followed.is_gone = checkout.is_none();
+            followed.git_dir = checkout.map(|checkout| checkout.git_dir).or(followed.git_dir.take());
             stale.files.insert(record.name().clone());
         }
         new.len() > FIRST_LOOKS

@@ -8,6 +8,7 @@ use crate::call::Call;
 use crate::cleanup::CleanupRequest;
 use crate::error::Result;
 use crate::land::{LandOptions, LandRequest, Selection};
+use crate::present;
 use crate::spawn::SpawnRequest;
 use crate::store::Name;
 use crate::text;
@@ -60,6 +61,8 @@ pub(super) struct Question {
 pub(super) enum Reply {
     Said(Tone, String),
     Ask(Question),
+    /// Why it failed, with the action, so that what was typed for it is not lost.
+    Failed(String, Action),
 }
 
 /// What a key has asked for.
@@ -79,7 +82,11 @@ fn ask(text: String, action: Action) -> Reply {
 }
 
 impl Action {
-    pub(super) fn run(self, call: &Call) -> Result<Reply> {
+    pub(super) fn run(self, call: &Call) -> Reply {
+        self.clone().attempt(call).unwrap_or_else(|error| Reply::Failed(present::error(&error), self))
+    }
+
+    fn attempt(self, call: &Call) -> Result<Reply> {
         Ok(match self {
             Action::Spawn { name, task } => start(call, &name, task)?,
             Action::Send { name, text, now } => {

@@ -9,8 +9,7 @@ use super::actions::Reply;
 use super::pane::{Content, Subject};
 use super::theme::Tone;
 use crate::call::Call;
-use crate::error::{Context, Error, Result};
-use crate::present;
+use crate::error::{Context, Error};
 use crate::reporter::{Level, Listener, Reporter};
 use crate::verbs::board::{self, Board};
 
@@ -92,10 +91,9 @@ impl Feed {
         }
     }
 
-    pub(super) fn run(&mut self, command: impl FnOnce(&Call) -> Result<Reply> + Send + 'static) {
+    pub(super) fn run(&mut self, command: impl FnOnce(&Call) -> Reply + Send + 'static) {
         let (call, news) = (self.call(), self.sender.clone());
-        let reply = move || command(&call).unwrap_or_else(|error| Reply::Said(Tone::Bad, present::error(&error)));
-        let run = move || drop(news.send(News::Reply(reply())));
+        let run = move || drop(news.send(News::Reply(command(&call))));
         self.commands.push(thread::spawn(run));
     }
 

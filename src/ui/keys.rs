@@ -182,7 +182,7 @@ impl State {
             }
             'l' | 'f' if uncommitted > 0 => return self.ask(format!("Land {name}{commit}?"), Intent::Run(land)),
             'l' | 'f' => return Some(Intent::Run(land)),
-            'd' => return Some(Intent::Run(Action::Remove { name, force: false })),
+            'd' => return self.ask(format!("Remove {name}?"), Intent::Run(Action::Remove { name, force: false })),
             _ => {}
         }
         None

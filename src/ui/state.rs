@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::actions::{Question, Reply};
+use super::actions::{Action, Question, Reply};
 use super::entry::{self, Entry};
 use super::feed::News;
 use super::pane::{Content, Subject, Tab};
@@ -105,6 +105,18 @@ impl State {
             // It must not take a key that was meant for something else.
             News::Reply(Reply::Ask(question)) => {
                 self.said = Some((Tone::Needy, format!("not done: {}", question.text)))
+            }
+            News::Reply(Reply::Failed(why, action)) => {
+                self.said = Some((Tone::Bad, why));
+                self.mode = match (self.mode.clone(), action) {
+                    (Mode::Browsing, Action::Spawn { name, task }) => {
+                        Mode::Typing(Field::NameFor { task }, name.to_string())
+                    }
+                    (Mode::Browsing, Action::Send { name, text, now }) => {
+                        Mode::Typing(Field::Message { name, now }, text)
+                    }
+                    (mode, _) => mode,
+                };
             }
             News::Broken(error) => return Err(error),
         }

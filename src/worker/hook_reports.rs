@@ -40,7 +40,11 @@ impl HookReports {
     }
 
     pub(super) fn hook(&self) -> PathBuf {
-        self.directory.join("hook.sh")
+        self.path("hook.sh")
+    }
+
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.directory.join(name)
     }
 
     /// Writes the directory anew, and gives `values` its paths.

@@ -22,7 +22,7 @@ pub(crate) mod supervisor;
 pub(crate) mod wait;
 
 pub(crate) use options::{AgentOptions, Shown, TerminalOptions};
-pub(crate) use state::{busy_reason, observe, observe_all, transition};
+pub(crate) use state::{busy_reason, is_waiting, observe, observe_all, transition};
 
 /// The limit for a task, and for any other text that goes to an agent.
 pub(crate) const MAX_TASK_BYTES: u64 = 1 << 20;

@@ -1,9 +1,10 @@
 //! A worker's true state, and changing it.
 
+use super::inbox;
 use crate::compat::state_file;
 use crate::error::{Kind, Result};
 use crate::git::{LockScope, Repo};
-use crate::store::{Name, Record, State, Store, Worker};
+use crate::store::{Activity, Name, Record, State, Store, Worker};
 use crate::workspace::Workspace;
 use crate::worktree::{ownership, renames};
 
@@ -86,4 +87,13 @@ pub(crate) fn busy_reason(record: &Record) -> Option<String> {
     let has_orphan =
         worker.state == State::Lost && (worker.processes.iter().any(|process| process.is_alive()) || is_in_container());
     has_orphan.then(|| "its agent is still running, though the supervisor is lost".to_owned())
+}
+
+/// Whether an interactive agent has ended its turn, and no message is about to begin another.
+pub(crate) fn is_waiting(store: &Store, record: &Record) -> bool {
+    let waits = |record: &Record| record.worker.activity() == Some(Activity::Waiting);
+    let has_no_message =
+        || inbox::waiting(&store.record_dir(record.name()), &store.reporter).is_ok_and(|all| all.is_empty());
+    // A message leaves the inbox only once the record says that the agent works.
+    waits(record) && has_no_message() && store.get(record.name()).is_ok_and(|now| waits(&now))
 }

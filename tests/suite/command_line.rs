@@ -123,7 +123,7 @@ fn a_small_program_has_no_other_verb_and_needs_no_other_program() {
     let world = World::new();
     let summaries = [
         ("spawn", "Give each task a worktree"),
-        ("worktree", "Add, list, enter and remove"),
+        ("worktree", "Add, adopt, list and remove"),
         ("land", "Merge finished work"),
         ("cleanup", "Move the worktrees and branches that"),
         ("loop", "Work through the ready issues"),

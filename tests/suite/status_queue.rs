@@ -21,7 +21,7 @@ fn the_last_verdict_shows_until_the_tip_changes_or_the_landing_is_undone() {
     assert!(world.status("w")["verdict"].is_null());
     world.boop("land w").exits(3);
     assert_eq!(world.status("w")["verdict"]["outcome"], "verify-failed");
-    assert_has(world.boop("status").ok().stdout, "verify-failed: the check failed with exit code 1");
+    assert_has(world.boop("status").ok().stdout, "the check failed with exit code 1");
     world.sh_in("w", "git rm -q broken; git commit -qm Fix");
     assert!(world.status("w")["verdict"].is_null());
     world.boop("land w").ok();

@@ -14,7 +14,7 @@ use crate::land::next_steps;
 use crate::land::report::{LandCode, Outcome, Verdict};
 use crate::land::request::LandRequest;
 use crate::store::Lock;
-use crate::store::{Activity, Record};
+use crate::store::Record;
 use crate::store::{CreationStage, State};
 use crate::text::ShownPath;
 use crate::text::{self, quote};
@@ -73,7 +73,7 @@ fn admit(
     if submission.branch == submission.target {
         return Ok(Err(submission.refused(LandCode::IsTarget, "it is the target itself")));
     }
-    let is_at_work = |record: &&Record| record.worker.activity() != Some(Activity::Waiting);
+    let is_at_work = |record: &&Record| !worker::is_waiting(&workspace.store, record);
     if let Some(reason) = submission.record.as_ref().filter(is_at_work).and_then(worker::busy_reason) {
         // Nothing tells when the agent of a lost worker ends.
         let worker = submission.record.as_ref().map(|record| &record.worker);

@@ -7,19 +7,21 @@ use crate::console::host::Host;
 use crate::error::Result;
 use crate::files::{self, Access};
 use crate::git::{Checkout, Oid, ScratchStore};
-use crate::store::{Activity, Record};
+use crate::store::{Activity, Phase, Record, State};
 use crate::worker::hook_reports::HookReports;
 use crate::worker::inbox;
 use crate::worker::options::Shown;
 use crate::worktree::leftovers::Leftovers;
 use crate::worktree::notify::NotifyEvent;
-use crate::{crash, process};
+use crate::{crash, process, text};
 
 const INTERVAL: Duration = Duration::from_millis(250);
 /// How long an agent's start waits for the viewer that is on its way, so that a real terminal answers its questions.
 const VIEWER_WAIT: Duration = Duration::from_secs(3);
 /// An agent at work keeps something moving. One that does not shows a question for which it has no hook.
 const STILLNESS: Duration = Duration::from_secs(10);
+/// An Enter after which no turn has begun for so long was for a command of the agent's own.
+const TURN_START: Duration = Duration::from_secs(5);
 /// How long an agent waits, with no key pressed, before the `notify` hook tells of it.
 const UNATTENDED: Duration = Duration::from_secs(30);
 
@@ -38,13 +40,15 @@ pub(super) struct Conversation<'a> {
     checkout: &'a Checkout,
     work_before: Option<Oid>,
     reports: HookReports,
-    /// By the last hook, or else by what was typed. `None` for an agent without hooks.
+    /// By the last hook. `None` for an agent without hooks.
     told: Option<(Activity, Instant)>,
     /// Without a hook for the start of a turn, Enter stands for it.
     reports_working: bool,
     /// It was started with a prompt, so being ready is not waiting.
     is_first_turn_due: bool,
     shown: Option<(Activity, Instant)>,
+    /// Keys up to then were for a question, and are no draft.
+    answered_at: Option<Instant>,
     has_notified: bool,
     screen_saved_at: Option<Instant>,
 }
@@ -54,7 +58,14 @@ impl Supervisor<'_> {
         let Some(terminal) = &self.job.terminal else { return Ok(()) };
         let host = Host::open(terminal.size, self.log.try_clone()?, self.name.to_string())?;
         let socket = self.console.get_or_init(|| host).socket();
-        self.update(|worker| worker.terminal.get_or_insert_default().socket = Some(socket))?;
+        let worker = self.update(|worker| worker.terminal.get_or_insert_default().socket = Some(socket))?.worker;
+        let delay = match worker.state {
+            State::Queued => Some(worker.reason.unwrap_or("waiting for a free slot".to_owned())),
+            _ => (worker.phase == Some(Phase::Setup)).then(|| "running setup".to_owned()),
+        };
+        if let Some((console, delay)) = self.console.get().zip(delay) {
+            console.announce(&format!("{delay}; the agent starts here after that, and Ctrl-Z leaves"));
+        }
         self.release_launcher()
     }
 
@@ -93,6 +104,7 @@ impl<'a> Conversation<'a> {
             reports_working: false,
             is_first_turn_due: has_prompt,
             shown: None,
+            answered_at: None,
             has_notified: false,
             screen_saved_at: None,
         };
@@ -119,6 +131,9 @@ impl<'a> Conversation<'a> {
 
     fn hear_hooks(&mut self) -> Result<()> {
         for report in self.reports.take_new(&self.supervisor.job.agent.interactive)? {
+            if self.told.is_some_and(|(told, _)| told == Activity::Asking) {
+                self.answered_at = Some(Instant::now());
+            }
             self.is_first_turn_due &= report.activity.is_none();
             if !self.is_first_turn_due {
                 self.told = Some((report.activity.unwrap_or(Activity::Waiting), Instant::now()));
@@ -139,6 +154,7 @@ impl<'a> Conversation<'a> {
         let ((told, mut since), times) = (self.told?, self.console.times());
         match times.enter.filter(|enter| *enter > since) {
             Some(enter) if told == Activity::Asking || !self.reports_working => since = enter,
+            Some(enter) if enter.elapsed() < TURN_START => return Some(Activity::Working),
             _ if told != Activity::Working => return Some(told),
             _ => {}
         }
@@ -146,11 +162,12 @@ impl<'a> Conversation<'a> {
         Some(if is_still { Activity::Asking } else { Activity::Working })
     }
 
-    /// A message waits for the end of the turn, as its Enter would answer a question that is on the screen.
+    /// A message waits for the end of the turn, as its Enter would answer a question, or submit what a person is typing.
     fn type_message(&mut self) -> Result<()> {
         let (supervisor, activity) = (self.supervisor, self.activity());
         let mut messages = supervisor.new_messages();
-        let is_ready = activity.is_none_or(|activity| activity == Activity::Waiting);
+        let has_draft = self.console.times().draft > self.answered_at;
+        let is_ready = activity.is_none_or(|activity| activity == Activity::Waiting) && !has_draft;
         if messages.is_empty()
             || !supervisor.job.agent.reads_keys()
             || !(is_ready || messages.iter().any(|it| it.is_urgent))
@@ -162,8 +179,13 @@ impl<'a> Conversation<'a> {
         messages.truncate(if activity.is_some() { messages.len() } else { 1 });
         let text = Vec::from_iter(messages.iter().map(|message| message.text.as_str())).join("\n\n");
         text.lines().for_each(|line| supervisor.say(&format!("message: {line}")));
-        self.console.enter(keys, &text);
-        self.told = self.told.map(|_| (Activity::Working, Instant::now()));
+        if self.console.would_cut(&text) {
+            let file = self.reports.path(&format!("message-{}.md", text::random_hex(6)));
+            files::replace(&file, text.as_bytes(), Access::Private)?;
+            self.console.enter(keys, &format!("Do what {} says.", file.display()));
+        } else {
+            self.console.enter(keys, &text);
+        }
         self.show_activity()?;
         inbox::remove(&supervisor.record_dir, &messages)
     }

@@ -88,6 +88,14 @@ impl Supervisor<'_> {
             };
             let record = observe(self.repo, store, record)?;
             if claim.is_some() && !record.worker.state.is_live() {
+                // A person who has landed its work has judged that, however its worker then ended.
+                let tip = self
+                    .repo
+                    .tip(&record.branch)?
+                    .filter(|tip| *tip != record.start && record.worker.state != State::Done);
+                if tip.is_some() && dependency.standing(workspace, &own.target, tip)? == Standing::Landed {
+                    return Ok(Ok(None));
+                }
                 if record.worker.state != State::Done || store.record_dir(name).fix().exists() {
                     let state = Some(record.worker.state).filter(|state| *state != State::Done);
                     let state = state.map_or("in the middle of a fix".to_owned(), |state| state.to_string());

@@ -135,3 +135,39 @@ fn a_closed_terminal_ends_no_agent_and_a_dead_supervisor_frees_the_terminal() {
     second.assert_restored();
     await_status(&world, "w", "state", "lost");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_message_does_not_submit_what_the_person_is_typing() {
+    let world = world();
+    world.boop("spawn first -m").arg(GATE).ok();
+    let pane = Pane::new(&world);
+    pane.enter("git boop spawn -i w --after first");
+    pane.shows("waiting for first");
+    world.open_gate();
+    await_status(&world, "w", "activity", "waiting");
+    pane.write("touch own");
+    pane.shows("agent> touch own");
+    world.boop("send w 'touch sent'").ok();
+    world.boop("land w").exits(1);
+    pane.press("Enter");
+    pane.shows("agent> touch sent");
+    eventually("both turns", || world.exists(".worktrees/w/own") && world.exists(".worktrees/w/sent"));
+    assert!(!world.exists(".worktrees/w/owntouch"));
+}
+
+#[test]
+fn a_line_that_a_terminal_would_cut_goes_by_a_file_and_quitting_by_a_message_is_done() {
+    let world = world();
+    world.write_program("../bin/Do", "cp \"$2\" $TEST_ROOT/long; echo >>$TEST_ROOT/long");
+    world.boop("spawn -i w -m true").ok();
+    await_status(&world, "w", "activity", "waiting");
+    world.boop("send w").arg("x".repeat(6000)).ok();
+    assert_eq!(world.await_line("../long").len(), 6000);
+
+    let quits = "sh \"$BOOP_HOOK\" working; sh \"$BOOP_HOOK\" waiting; read -r line; exit";
+    world.boop("spawn -i quits -m").arg(quits).ok();
+    await_status(&world, "quits", "activity", "waiting");
+    world.boop("send quits /exit").ok();
+    world.boop("wait quits").ok();
+}

@@ -70,7 +70,12 @@ fn keys_do_the_whole_job_and_a_slow_check_freezes_nothing() {
     pane.press("C-u");
     pane.enter("w");
     pane.shows("w failed");
-    pane.press("m");
+    pane.press("n");
+    pane.enter("Another task");
+    pane.press("C-u");
+    pane.enter("w");
+    assert_has(pane.shows("exists already"), "Its name: w");
+    pane.press("C-c m");
     pane.enter("Once more");
     pane.shows("1 uncommitted");
     await_status(&world, "w", "state", "done");
@@ -94,7 +99,7 @@ fn keys_do_the_whole_job_and_a_slow_check_freezes_nothing() {
     pane.press("y");
     pane.shows("w landed");
     world.sh_in("w", "touch more");
-    pane.press("d");
+    pane.press("d y");
     pane.shows("all the same?");
     pane.press("y");
     pane.shows("moved w to the trash");
@@ -161,7 +166,8 @@ fn the_mouse_the_filter_a_long_list_and_the_tasks_of_a_run() {
     pane.shows("line99");
     click(64, 50, 10);
     assert!(!pane.shows("3 rows below").contains("line99"));
-    click(0, 42, 4);
+    let tabs = pane.screen().lines().position(|line| line.contains("2 Diff")).unwrap();
+    click(0, 42, u8::try_from(tabs).unwrap() + 1);
     pane.shows("[2 Diff]");
     pane.press("G");
     pane.shows("↑ 10 more");

@@ -35,7 +35,14 @@ fn assert_follows_everything(world: &World) {
         "touch .worktrees/b/again",
         &format!("git boop spawn -q --agent shell c -m 'echo Busy; {GATE}'"),
         "kill -9 $(cat .worktrees/c/.harness.pid)",
+        "cd .worktrees/b; mkdir node_modules; echo one >node_modules/own; git add -f node_modules; git commit -qm Own",
+        "echo two >>.worktrees/b/node_modules/own",
+        "mkdir .worktrees/b/out.ignored",
+        ": >.worktrees/b/.gitignore",
+        "echo one >.worktrees/b/out.ignored/file",
         "rm -rf .worktrees/a",
+        "git boop doctor --fix || true",
+        "echo one >.worktrees/a/new/deep/other",
     ] {
         assert_follows(world, change);
     }

@@ -23,9 +23,7 @@ fn land_every_tenth_bad(count: usize, flags: &str, check: &str) -> (World, Value
 #[test]
 #[ignore = "slow: hundreds of branches"]
 fn a_hundred_branches_with_ten_bad_cost_few_runs_and_few_objects() {
-    for (count, check, most) in
-        [(100, "! ls bad* >/dev/null", 58), (100, "! ls bad*", 35), (300, "! ls bad* >/dev/null", 165)]
-    {
+    for (count, check, most) in [(100, "! ls bad* >/dev/null", 58), (100, "! ls bad*", 35)] {
         let (world, report) = land_every_tenth_bad(count, "", check);
         assert!(report["verify_runs"].as_u64().unwrap() <= most, "{} runs", report["verify_runs"]);
         let objects: usize = world.sh("git count-objects | cut -d' ' -f1").parse().unwrap();

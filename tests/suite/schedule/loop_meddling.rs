@@ -99,7 +99,7 @@ fn a_deleted_feature_is_planned_again_and_a_failed_issue_says_how_to_reopen_it()
     world.write("FLOW.md", "Small steps\n");
     world.write("SPEC.md", "echo false >$BOOP_TASKS_DIR/a.md\n");
     let run = || tracked.run_loop("--work SPEC.md --flow FLOW.md --run --resume-limit 0");
-    assert_has(run().exits(3).stderr, "--status open");
+    assert_has(run().exits(3).stdout, "--status open");
     let ids: Vec<_> = tracked.issues().iter().map(|issue| issue["id"].to_string()).collect();
     tracked.bd(&format!("delete --force {}", ids.join(" "))).ok();
     assert!(states(&run().json_exiting(3)).ends_with(".1:failed"));
