@@ -22,6 +22,7 @@ pub(crate) enum Kind {
     NewerFormat,
     Git,
     Tracker,
+    Forge,
     Failed,
 }
 

@@ -13,6 +13,7 @@
 //! | `recycle`, `undo`, `spawn`, `status`, `cleanup`, `trash`, `land` | The work of the main verbs |
 //! | `worker`, `compat` | Supervised runs of an agent, and the files that older scripts read |
 //! | `worktree`, `branch` | Making a worktree; naming a branch, and finding its base |
+//! | `forge` | Pull requests and issues on GitHub, GitLab and Gitea |
 //! | `workspace`, `call`, `config`, `store`, `git` | One call's view of the settings, the records and the repository |
 //! | `crash`, `process`, `files`, `reporter`, `text`, `error` | Used by all |
 
@@ -26,6 +27,7 @@ mod console;
 mod crash;
 mod error;
 mod files;
+mod forge;
 mod git;
 mod land;
 mod present;

@@ -1,10 +1,10 @@
 //! The words and figures in which every front end shows a worktree.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::error::{Error, hint_of};
-use crate::git::LineCounts;
-use crate::store::{Phase, State};
+pub(crate) use crate::review::figures::{cost, cost_or_tokens, lines, seconds};
+use crate::store::{Phase, PullRequest, State};
 use crate::text;
 use crate::verbs::worktree_report::WorktreeReport;
 
@@ -17,10 +17,6 @@ pub(crate) fn state(worktree: &WorktreeReport) -> String {
         None if worktree.interactive => format!("{} (terminal)", worktree.state),
         None => worktree.state.to_string(),
     }
-}
-
-pub(crate) fn cost(cost: Option<f64>) -> String {
-    cost.map(|cost| format!("${cost:.2}")).unwrap_or_default()
 }
 
 pub(crate) fn first_line(reason: Option<&String>) -> &str {
@@ -37,31 +33,17 @@ pub(crate) fn spent(worktree: &WorktreeReport) -> String {
     cost_or_tokens(worktree.total_cost, worktree.tokens)
 }
 
-pub(crate) fn seconds(seconds: Option<i64>) -> String {
-    seconds.map(|seconds| text::span(SignedDuration::from_secs(seconds))).unwrap_or_default()
-}
-
-pub(crate) fn lines(lines: Option<LineCounts>) -> String {
-    lines
-        .filter(|lines| lines.added + lines.removed > 0)
-        .map(|it| format!("+{} -{}", it.added, it.removed))
-        .unwrap_or_default()
-}
-
-pub(crate) fn cost_or_tokens(dollars: Option<f64>, tokens: Option<u64>) -> String {
-    // A model whose price the agent does not know costs it nothing.
-    match tokens.filter(|tokens| *tokens > 0 && dollars.is_none_or(|cost| cost == 0.0)) {
-        Some(tokens @ 1_000_000..) => format!("{:.1}M tok", tokens as f64 / 1e6),
-        Some(tokens @ 1000..) => format!("{}k tok", tokens / 1000),
-        Some(tokens) => format!("{tokens} tok"),
-        None => cost(dollars),
-    }
-}
-
 /// The first line of its reason, after the time until which it waits.
 pub(crate) fn reason(worktree: &WorktreeReport) -> String {
     let until = worktree.resumes_at.map(|time| format!("until {}: ", text::local_time(time)));
     until.unwrap_or_default() + first_line(worktree.reason.as_ref())
+}
+
+/// With its age, once that matters.
+pub(crate) fn pull_request(pull: &PullRequest) -> String {
+    let age = Timestamp::now().duration_since(pull.as_of);
+    let is_stale = pull.is_open() && age >= SignedDuration::from_mins(10);
+    pull.summary() + &if is_stale { format!(" ({} ago)", text::span(age)) } else { String::new() }
 }
 
 /// An error with its hint, on one line.

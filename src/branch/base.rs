@@ -213,6 +213,8 @@ fn resolve_choice(workspace: &Workspace, choice: &BaseChoice, network: Network) 
     });
     let target = choice.target(workspace, asked.as_ref().unwrap_or(&remembered).default.clone())?;
 
+    workspace.store.refuse_unconfirmed_fork(&target)?;
+
     let mut theirs = asked.as_ref().unwrap_or(&remembered).branches.get(&target).copied();
     if let (Some(remote), Some(tip)) = (&choice.remote, theirs) {
         if network == Network::Fetch && asked.is_some() {

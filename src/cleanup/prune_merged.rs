@@ -145,6 +145,7 @@ fn keep_failed(group: Vec<Chosen>, results: Vec<Result<(), Reason>>, report: &mu
 
 fn run_pre_remove(workspace: &Workspace, removable: &Removable) -> Result<()> {
     match removable.record.as_ref().zip(removable.checkout.as_ref().filter(|checkout| checkout.is_attached())) {
+        Some((record, _)) if workspace.store.is_unconfirmed_fork(&record.branch)? => Ok(()),
         Some((record, checkout)) => hooks::run_in(workspace, Hook::PreRemove, &Runner::Process, record, checkout),
         None => Ok(()),
     }

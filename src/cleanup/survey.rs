@@ -253,7 +253,7 @@ fn histories(workspace: &Workspace, removables: &[Removable]) -> Result<Vec<Hist
     for (index, removable) in removables.iter().enumerate() {
         match removable.tip {
             Some(tip) if removable.record.as_ref().is_some_and(|record| record.owns_branch && record.start == tip) => {
-                histories[index] = History::NoCommitsYet
+                histories[index] = merged_on_forge(workspace, removable, tip).unwrap_or(History::NoCommitsYet)
             }
             Some(tip) => by_target.entry(&removable.target).or_default().push((index, tip)),
             // All that is left of it is boop's record.
@@ -272,8 +272,9 @@ fn histories(workspace: &Workspace, removables: &[Removable]) -> Result<Vec<Hist
         let reasons = merged::find(workspace, target, &tips)?;
         let Some(head) = base::target_tip(workspace, target)? else {
             let what = format!("commits for {target}, which is gone; --into names another target");
-            for (index, _) in group {
-                histories[index] = History::Unmerged(what.clone());
+            for (index, tip) in group {
+                histories[index] =
+                    merged_on_forge(workspace, &removables[index], tip).unwrap_or(History::Unmerged(what.clone()));
             }
             continue;
         };
@@ -284,11 +285,19 @@ fn histories(workspace: &Workspace, removables: &[Removable]) -> Result<Vec<Hist
                     History::NoCommitsYet
                 }
                 Some(reason) => History::Merged(reason.clone()),
-                None => decide::unmerged(unmerged.reached_from(tip).len(), target),
+                None => merged_on_forge(workspace, &removables[index], tip)
+                    .unwrap_or_else(|| decide::unmerged(unmerged.reached_from(tip).len(), target)),
             };
         }
     }
     Ok(histories)
+}
+
+/// The forge's word counts for exactly the commit that it has merged, and for the removable's own target.
+fn merged_on_forge(workspace: &Workspace, removable: &Removable, tip: Oid) -> Option<History> {
+    let pull = workspace.store.pull_request_of(&removable.branch)?;
+    (pull.is_merged_at(tip) && pull.base == removable.target)
+        .then(|| History::Merged(format!("merged: as #{} on the forge", pull.number)))
 }
 
 /// Whether a branch that the target contains was only ever started from it, or brought up to date with it.

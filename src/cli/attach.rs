@@ -1,7 +1,5 @@
 //! `git boop attach`.
 
-use std::io::{self, IsTerminal, Write};
-
 use super::answer::Answer;
 use super::common::{Common, DryRun};
 use super::worktrees;
@@ -44,20 +42,13 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         (false, false) => Shown::Here,
     };
     let request = AttachRequest { name: args.name, agent, fresh: args.fresh, shown, dry_run: args.dry_run.dry_run };
-    let report = attach::prepare(&call, &request, |name| if common.json { Ok(false) } else { ask_to_take_over(name) })?;
+    let report = attach::prepare(&call, &request, |name| {
+        common.ask(&format!("{name} has a worker that runs by itself. End that, and take its session over?"))
+    })?;
     match report.worktrees.first() {
         Some(worktree) if !common.json && !request.dry_run => show(&call, &worktree.name),
         _ => Ok(Answer::new(&report, worktrees::places(&call, &report))),
     }
-}
-
-fn ask_to_take_over(name: &Name) -> Result<bool> {
-    let mut answer = String::new();
-    if io::stdin().is_terminal() {
-        write!(io::stderr(), "{name} has a worker that runs by itself. End that, and take its session over? [y/N] ")?;
-        io::stdin().read_line(&mut answer)?;
-    }
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// Shows an interactive worker until it ends or the user leaves.

@@ -1,6 +1,7 @@
 //! The flags that several verbs share, and the call that they describe.
 
 use std::env;
+use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -51,6 +52,16 @@ impl Common {
 
     pub(super) fn has_colour(&self) -> bool {
         anstream::AutoStream::choice(&std::io::stderr()) != anstream::ColorChoice::Never
+    }
+
+    /// Whether the user says yes. With nobody at a terminal, that is no.
+    pub(super) fn ask(&self, question: &str) -> Result<bool> {
+        let mut answer = String::new();
+        if io::stdin().is_terminal() && io::stderr().is_terminal() && !self.json {
+            write!(io::stderr(), "{question} [y/N] ")?;
+            io::stdin().read_line(&mut answer)?;
+        }
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
 
     pub(super) fn call(&self) -> Result<Call> {
@@ -152,6 +163,20 @@ pub(super) struct BaseFlags {
 impl BaseFlags {
     pub(super) fn options(self) -> BaseOptions {
         BaseOptions { branch: self.base, offline: self.no_fetch }
+    }
+}
+
+/// The flag of the verbs that check a pull request out.
+#[derive(clap::Args)]
+pub(super) struct ForkFlag {
+    /// Let hooks, checks and agents run on a pull request from a fork
+    #[arg(long)]
+    trust_fork: bool,
+}
+
+impl ForkFlag {
+    pub(super) fn confirm(&self, common: &Common, question: &str) -> Result<bool> {
+        Ok(self.trust_fork || common.ask(question)?)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The background roles in which a program starts itself again: supervisor, sweeper, watchdog and tmux window.
+//! The background roles in which a program starts itself again: supervisor, sweeper, watchdog and the like.
 
 use std::env;
 use std::ffi::OsString;
@@ -10,6 +10,7 @@ use super::output::Terminal;
 use crate::console::tmux;
 use crate::error::{Kind, Result};
 use crate::git::Repo;
+use crate::land::propose::background;
 use crate::process::{self, Cancel, watchdog};
 use crate::reporter::Reporter;
 use crate::trash::sweeper;
@@ -25,12 +26,13 @@ pub(super) fn main(arguments: &[OsString]) -> ExitCode {
         }
         [role, socket] if role == tmux::ROLE => tmux::run_window(socket.as_ref(), &Cancel::on_signals()),
         [role] if role == sweeper::ROLE => repo().and_then(|repo| sweeper::sweep(&repo)),
+        [role] if role == background::ROLE => repo().and_then(|repo| background::refresh(&repo)),
         _ => Err(Kind::Usage.because(format!("{} is for boop's own use", process::HELPER_FLAG)).into()),
     };
     answer::finish(ended.map(|()| Answer::nothing()), None)
 }
 
-/// A supervisor and the sweeper start in the common git directory.
+/// The helpers that need it start in the common git directory.
 fn repo() -> Result<Repo> {
     let reporter = Reporter::new(Arc::new(Terminal::only_warnings()));
     Repo::at_common_dir(&env::current_dir()?, &reporter, &Cancel::on_signals())

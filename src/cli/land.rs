@@ -36,12 +36,15 @@ pub(super) struct Args {
     /// First commit whatever is uncommitted
     #[arg(long)]
     commit: bool,
-    /// The message for what --commit commits, and for a squash
+    /// The message for what --commit commits, for a squash, and for a pull request
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
     /// Accept its changes to the files in land.guard
     #[arg(long)]
     approve: bool,
+    /// With --pr, follow each pull request until it is merged or closed
+    #[arg(long, conflicts_with_all = ["dry_run", "verify_only"])]
+    wait: bool,
     /// Remove what has landed
     #[arg(long)]
     cleanup: bool,
@@ -52,7 +55,7 @@ pub(super) struct Args {
     #[arg(long)]
     verify_only: bool,
     /// Judge the pushes that git lists on standard input, in a pre-push hook
-    #[arg(long, conflicts_with_all = ["all", "commit", "cleanup", "dry_run", "fix", "push"])]
+    #[arg(long, conflicts_with_all = ["all", "commit", "cleanup", "dry_run", "fix", "push", "pr", "wait"])]
     pre_push: bool,
 }
 
@@ -76,12 +79,22 @@ pub(super) struct LandFlags {
     /// Land on the remote first, and move the local target only after it
     #[arg(long)]
     push: bool,
+    /// Push the branch and open a pull request; no target moves
+    #[arg(long, conflicts_with = "push", overrides_with = "no_pr")]
+    pr: bool,
+    /// Open no pull request, whatever land.pr says
+    #[arg(long)]
+    no_pr: bool,
+    /// With --pr, open it as a draft
+    #[arg(long)]
+    draft: bool,
 }
 
 impl LandFlags {
     pub(super) fn options(self) -> LandOptions {
-        let LandFlags { strategy, check, check_jobs, batch, fix, push } = self;
-        LandOptions { strategy, check_jobs, batch, push, fix_rounds: fix.unwrap_or(0), ..check.options() }
+        let LandFlags { strategy, check, check_jobs, batch, fix, push, pr, no_pr, draft } = self;
+        let pr = (pr || no_pr).then_some(pr);
+        LandOptions { strategy, check_jobs, batch, push, pr, draft, fix_rounds: fix.unwrap_or(0), ..check.options() }
     }
 }
 
@@ -144,6 +157,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             ..LandRequest::new(selection, options)
         },
         cleanup: args.cleanup.then(|| cleanup::measure(common)),
+        wait: args.wait,
     };
     let report = land::land(&call, &request)?;
     let results = &report.results;
@@ -187,6 +201,7 @@ pub(super) fn render(
             Outcome::Landed => (GOOD, format!("on {target} as {}", verdict.commit.map(Oid::short).unwrap_or_default())),
             Outcome::WouldLand if verify_runs > 0 => (GOOD, format!("on {target}; the check passed")),
             Outcome::WouldLand => (GOOD, format!("on {target}")),
+            Outcome::Proposed => (GOOD, verdict.proposal_summary()),
             Outcome::UpToDate => (DIM, reason.unwrap_or(format!("{target} has all of it"))),
             Outcome::Refused | Outcome::NeedsApproval => (UNSURE, reason.unwrap_or_default()),
             Outcome::Conflict | Outcome::VerifyFailed => (BAD, reason.unwrap_or_default()),

@@ -7,16 +7,18 @@ use super::answer::Answer;
 use super::common::{self, Common};
 use super::tasks::{self, ScheduleFlags, TaskSource};
 use crate::error::{Context, Result};
-use crate::schedule::WorktreeMode;
-use crate::schedule::beads::{Backlog, LoopRequest};
+use crate::schedule::{Backlog, BeadsBacklog, LoopRequest, WorktreeMode};
 use crate::{text, verbs};
 
-/// Work through the ready issues of the beads tracker
+/// Work through the ready issues of the beads tracker, or the forge's
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Issues whose id, or an ancestor's, starts with this
-    #[arg(long, value_name = "P", required_unless_present = "work", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "P", required_unless_present_any = ["work", "label"], value_parser = clap::builder::NonEmptyStringValueParser::new())]
     prefix: Option<String>,
+    /// In place of beads, the forge's open issues that have this label
+    #[arg(long, value_name = "L", conflicts_with_all = ["prefix", "work", "features"], value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    label: Option<String>,
     /// First have the agent plan a feature and its children from this specification
     #[arg(long, value_name = "SPEC", requires = "flow", conflicts_with = "prefix")]
     work: Option<PathBuf>,
@@ -60,18 +62,22 @@ fn interval(text: &str) -> Result<Duration, String> {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let backlog = match args.work.zip(args.flow) {
-        Some((work, flow)) => Backlog::WorkAndFlow(work, flow),
-        None => Backlog::Prefix(args.prefix.context("there is no prefix")?),
+    let source = if args.label.is_some() { TaskSource::Forge } else { TaskSource::Tracker };
+    let backlog = match (args.label, args.work.zip(args.flow)) {
+        (Some(label), _) => Backlog::Label(label),
+        (None, Some((work, flow))) => Backlog::Beads(BeadsBacklog::WorkAndFlow(work, flow)),
+        (None, None) => Backlog::Beads(BeadsBacklog::Prefix(args.prefix.context("there is no prefix")?)),
     };
+    let options = args.schedule.options(args.poll, !args.run)?;
     let worktree_mode = match (args.land, args.per_issue_branch, args.no_branch) {
         (true, ..) => WorktreeMode::Fresh,
         (_, true, _) => WorktreeMode::SharedWithBranches,
         (.., true) => WorktreeMode::InPlace,
+        _ if options.land.proposes() => WorktreeMode::Fresh,
         _ => WorktreeMode::Shared,
     };
     let request = LoopRequest {
-        options: args.schedule.options(args.poll, !args.run)?,
+        options,
         backlog,
         worktree_mode,
         takes_features: args.features,
@@ -85,5 +91,5 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         call.reporter.progress(format!("this was a dry run, with {ready} ready now; --run starts the work"));
         return Ok(tasks::listing(&outcome));
     }
-    Ok(tasks::summary(&call, outcome, TaskSource::Tracker, &request.options).unless_quiet(common))
+    Ok(tasks::summary(&call, outcome, source, &request.options).unless_quiet(common))
 }

@@ -39,8 +39,10 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         approve: args.approve,
         ..LandRequest::new(Selection::Revert(args.name), LandOptions { push: args.push, ..args.check.options() })
     };
-    let report =
-        verbs::land::land(&common.call()?, &LandAndCleanRequest { land: request, cleanup: None, can_leave: false })?;
+    let report = verbs::land::land(
+        &common.call()?,
+        &LandAndCleanRequest { land: request, cleanup: None, can_leave: false, wait: false },
+    )?;
     let word_for = |outcome: &Outcome| match outcome {
         Outcome::Landed => "reverted".to_owned(),
         Outcome::WouldLand => "would-revert".to_owned(),

@@ -10,6 +10,7 @@ use crate::console::viewer;
 use crate::error::Result;
 use crate::reporter::{Level, Listener};
 use crate::spawn::SpawnRequest;
+use crate::store::Number;
 use crate::verbs::attach;
 use crate::verbs::spawn;
 use crate::worker::{AgentOptions, Shown};
@@ -23,6 +24,9 @@ pub(super) struct Args {
     /// The task as text, for a spec that is only a name
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
+    /// Take this issue of the forge as the task, by default as issue-N; its pull request closes it
+    #[arg(long, value_name = "N", conflicts_with = "message")]
+    issue: Option<Number>,
     #[command(flatten)]
     agent: AgentFlags,
     #[command(flatten)]
@@ -64,7 +68,7 @@ pub(super) fn run(mut args: Args, common: &Common) -> Result<Answer> {
     args.base.base = args.base.base.or_else(|| from_variable("HEADLESSCODE_BASE_BRANCH", "--base"));
     let plan_first = args.plan_first
         || (config::is_switched_on("PLAN_FIRST") && from_variable("PLAN_FIRST", "--plan-first").is_some());
-    let is_alone = args.specs.len() == 1 && args.count.get() == 1;
+    let is_alone = args.specs.len().max(args.issue.is_some().into()) == 1 && args.count.get() == 1;
     let shown = match (args.tmux, args.interactive) {
         (true, _) => Some(Shown::InTmux),
         (false, true) if is_alone && !common.json && viewer::has_terminal() => Some(Shown::Here),
@@ -73,6 +77,7 @@ pub(super) fn run(mut args: Args, common: &Common) -> Result<Answer> {
     let request = SpawnRequest {
         specs: args.specs,
         inline_task: args.message,
+        issue: args.issue,
         agent: AgentOptions { terminal: shown.map(attach::terminal), ..args.agent.options() },
         base: args.base.options(),
         after: args.after,

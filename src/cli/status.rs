@@ -96,6 +96,7 @@ fn watch(call: &Call, request: &StatusRequest) -> Result<()> {
         };
         for row in &mut rows {
             (row.worktree.total_seconds, row.silent_since, row.attention) = (None, None, None);
+            row.pull_request.iter_mut().for_each(|pull| pull.as_of = jiff::Timestamp::UNIX_EPOCH);
         }
         let is_looked_at = |row: &WorktreeStatus| row.ahead.is_some() || row.problem.is_some();
         if height.is_some() && table != drawn {

@@ -12,7 +12,7 @@ use super::worktrees;
 use crate::land::Outcome;
 use crate::present;
 use crate::status::{Breakage, WorkOutcome};
-use crate::store::State;
+use crate::store::{PullState, State};
 use crate::text;
 use crate::verbs::status::{Conflict, ShownVerdict, WorktreeStatus};
 
@@ -68,8 +68,12 @@ fn activity(row: &WorktreeStatus) -> Cell {
                     | WorkOutcome::Waiting
                     | WorkOutcome::Unchanged
                     | WorkOutcome::NeedsApproval
+                    | WorkOutcome::ChangesRequested
             );
             styled(if is_bad { BAD } else { UNSURE }, present::first_line(Some(&attention.reason)))
+        }
+        None if let Some(pull) = row.pull_request.as_ref().filter(|_| !worktree.state.is_live()) => {
+            styled(if pull.state == PullState::Merged { DIM } else { PLAIN }, present::pull_request(pull))
         }
         None if worktree.reason.is_some() => styled(worktrees::state_style(worktree.state), present::reason(worktree)),
         None => {
@@ -125,6 +129,7 @@ fn details(row: &WorktreeStatus) -> Vec<(Style, String)> {
     for (what, names) in [("comes after", &row.after), ("has the same task as", &row.rivals)] {
         lines.extend((!names.is_empty()).then(|| (DIM, format!("{what} {}", text::list(names)))));
     }
+    lines.extend(row.pull_request.iter().map(|pull| (PLAIN, format!("{}: {}", present::pull_request(pull), pull.url))));
     let reason = worktree.reason.as_deref().filter(|_| worktree.state != State::Queued).unwrap_or_default();
     lines.extend(reason.lines().map(|line| (worktrees::state_style(worktree.state), line.to_owned())));
     lines.extend(remarks(row).into_iter().map(|remark| (UNSURE, remark)));

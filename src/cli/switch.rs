@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use super::answer::{Answer, Exit};
-use super::common::{BaseFlags, Common, DryRun};
+use super::common::{BaseFlags, Common, DryRun, ForkFlag};
 use super::shell_function;
 use crate::error::{Kind, Result, bail};
 use crate::verbs::switch::{self, SwitchRequest};
@@ -12,7 +12,7 @@ use crate::{process, ui};
 /// Go to a worktree; with no name, pick one
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A worktree, the main one's branch, or - for the previous one
+    /// A worktree, the main one's branch, - for the previous one, or pr:N for a pull request
     #[arg(value_name = "NAME")]
     name: Option<String>,
     /// Make it, if it does not exist
@@ -23,6 +23,8 @@ pub(super) struct Args {
     execute: Option<String>,
     #[command(flatten)]
     base: BaseFlags,
+    #[command(flatten)]
+    fork: ForkFlag,
     #[command(flatten)]
     dry_run: DryRun,
 }
@@ -42,8 +44,8 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             None => return Ok(Answer::nothing().exiting(Exit::Interrupted)),
         },
     };
-    let report =
-        switch::switch(&call, &SwitchRequest { name, create: args.create.then(|| args.base.options()), dry_run })?;
+    let request = SwitchRequest { name, create: args.create.then(|| args.base.options()), dry_run };
+    let report = switch::switch(&call, &request, &|question| args.fork.confirm(common, question))?;
     let has_gone_there = !dry_run && shell_function::go_to(&report.path.0)?;
     if let Some(line) = args.execute.filter(|_| !dry_run) {
         let (mut command, _visit) = switch::command_at(&call, &report, &line)?;

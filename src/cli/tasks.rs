@@ -117,6 +117,7 @@ pub(super) fn in_waves(mut outcome: RunOutcome) -> Answer {
 pub(super) enum TaskSource {
     Folder,
     Tracker,
+    Forge,
 }
 
 fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -> Option<String> {
@@ -137,6 +138,10 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
             let or_fix = if is_fixable && options.land.fix_rounds == 0 { ", or run with --fix" } else { "" };
             format!("`git boop land {name} --verify-only` shows how to fix {id}; then run again{or_fix}")
         }
+        TaskState::InReview if task.code == Some(LandCode::PullRequestClosed) => {
+            format!("reopen it, or commit more in {name}; then run again")
+        }
+        TaskState::InReview if task.code.is_none_or(LandCode::is_from_forge) => return None,
         TaskState::InReview => format!(
             "`git boop land {name} --verify-only` shows what {id} changes; land it with --approve, then run again"
         ),
@@ -147,7 +152,8 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
 /// The short form of `report`: what needs a person first, each with its next command.
 pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource, options: &ScheduleOptions) -> Answer {
     let tasks = &outcome.tasks;
-    let lands = source == TaskSource::Folder || tasks.iter().any(|task| task.state == TaskState::Landed);
+    let lands = source == TaskSource::Folder
+        || tasks.iter().any(|task| matches!(task.state, TaskState::Landed | TaskState::InReview));
     let verb = if lands { "landed" } else { "done" };
     let total = if tasks.is_empty() { "no task is ready\n".to_owned() } else { outcome.tally(verb) + "\n" };
 
@@ -171,11 +177,22 @@ pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource, opti
     if lands && tasks.iter().any(|task| task.state == TaskState::Landed) {
         call.reporter.hint("`git boop report` has the commits, the sizes and each agent's last words");
     }
+    if !outcome.was_interrupted && tasks.iter().any(|task| task.state == TaskState::InReview && task.code.is_none()) {
+        let flag = if source == TaskSource::Folder { "--watch" } else { "--poll" };
+        call.reporter
+            .hint(format!("run this again when pull requests have been merged, or add {flag} to wait for them"));
+    }
     let mut in_order = Vec::from_iter(tasks);
     in_order.sort_by_key(|task| {
         (task.state.satisfies() && !task.changed, matches!(task.state, TaskState::Pending | TaskState::Skipped))
     });
     let text = table(in_order.into_iter(), |task| next_step(task, source, options)) + &total;
+    let text = text
+        + &outcome
+            .pull_request
+            .iter()
+            .map(|pull| format!("{}: {}\n", pull.summary(), text::printable(&pull.url)))
+            .collect::<String>();
     let exit = match (outcome.was_interrupted, outcome.needs_a_person()) {
         (true, _) => Exit::Interrupted,
         (false, true) => Exit::NeedsPerson,

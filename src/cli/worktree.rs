@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
 use super::answer::{Answer, Exit};
-use super::common::{self, BaseFlags, Common, DryRun};
+use super::common::{self, BaseFlags, Common, DryRun, ForkFlag};
 use super::{cleanup, shell_function, worktrees};
 use crate::branch::base::BaseOptions;
 use crate::cleanup::CleanupRequest;
 use crate::error::{Result, bail};
+use crate::store::Number;
 use crate::verbs;
 use crate::verbs::exec::{self, ExecRequest, Stream};
 use crate::verbs::worktree::{self, AdoptRequest, WarmRequest};
@@ -29,7 +30,13 @@ enum Action {
     /// Make a worktree that is ready to work in, or reuse it, and print its path
     Add {
         /// Letters, digits, '.', '_' and '-'; feat/login gives feat-login, on that branch
-        name: String,
+        #[arg(required_unless_present = "pr")]
+        name: Option<String>,
+        /// Check out this pull request, by default as pr-N
+        #[arg(long, value_name = "N", conflicts_with_all = ["branch", "at", "no_fetch"])]
+        pr: Option<Number>,
+        #[command(flatten)]
+        fork: ForkFlag,
         /// Use this branch, new or existing, instead of one named by worktree.branch
         #[arg(long, value_name = "BRANCH")]
         branch: Option<String>,
@@ -109,12 +116,15 @@ enum Action {
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let call = common.call()?;
     match args.action {
-        Action::Add { name, branch, base, at, offset, require_clean, dry_run: DryRun { dry_run } } => {
-            let named = AddRequest::from_word(&name)?;
-            let (offset, branch) = (common::parse_if_given(offset)?, common::parse_if_given(branch)?.or(named.branch));
-            let request =
-                AddRequest { name: named.name, offset, branch, at, require_clean, base: base.options(), dry_run };
-            Ok(only_paths(&worktree::add(&call, &request)?))
+        Action::Add { name, pr, fork, branch, base, at, offset, require_clean, dry_run: DryRun { dry_run } } => {
+            let named = AddRequest::from_word(&name.or(pr.map(|number| format!("pr-{number}"))).unwrap_or_default())?;
+            let (offset, branch) =
+                (common::parse_if_given(offset)?, common::parse_if_given(branch)?.or(named.branch.clone()));
+            let request = AddRequest { offset, branch, at, require_clean, base: base.options(), dry_run, ..named };
+            Ok(only_paths(&match pr {
+                Some(number) => worktree::add_pull_request(&call, number, &request, &|it| fork.confirm(common, it))?,
+                None => worktree::add(&call, &request)?,
+            }))
         }
         Action::List => {
             let report = worktree::list(&call)?;

@@ -28,7 +28,7 @@ use variables::trusts_everything;
 
 pub(crate) use layers::{FlatSettings, Origin};
 pub(crate) use places::{TrustedPlaces, WORKTREES_HOME};
-pub(crate) use schema::{Hook, Hooks, PortRule, Resolution, Settings, Strategy};
+pub(crate) use schema::{ForgeKind, Hook, Hooks, PortRule, Resolution, Settings, Strategy};
 pub(crate) use trust::{Approval, SettingChange, TrustScope};
 pub(crate) use values::{CheckJobs, Dollars, InsidePath, Naming, Retries, VariableName, today};
 pub(crate) use variables::{is_switched_on, variable};

@@ -31,6 +31,7 @@ pub(crate) struct Settings {
     pub(crate) env: IndexMap<VariableName, String>,
     pub(crate) cleanup: CleanupSettings,
     pub(crate) land: LandSettings,
+    pub(crate) forge: ForgeSettings,
     pub(crate) hooks: Hooks,
     pub(crate) agent: AgentSettings,
     pub(crate) plan: PlanSettings,
@@ -141,6 +142,8 @@ pub(crate) struct LandSettings {
     pub(crate) message: String,
     /// Whether `setup` and the check run in `agent.sandbox` too.
     pub(crate) sandbox: bool,
+    /// Whether to open pull requests, as with `--pr`.
+    pub(crate) pr: bool,
 }
 
 impl LandSettings {
@@ -148,6 +151,24 @@ impl LandSettings {
     pub(crate) fn check<'a>(&'a self, requested: Option<&'a str>) -> Option<&'a str> {
         Some(requested.unwrap_or(&self.verify)).filter(|line| !line.trim().is_empty())
     }
+}
+
+/// `[forge]`: the service that has the pull requests and the issues.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ForgeSettings {
+    /// By default, what the remote's URL suggests.
+    pub(crate) kind: Option<ForgeKind>,
+}
+
+/// Which API a forge has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ForgeKind {
+    GitHub,
+    GitLab,
+    /// Forgejo too.
+    Gitea,
 }
 
 /// How a conflict in a file is settled.

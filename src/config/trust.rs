@@ -43,9 +43,15 @@ impl TrustScope {
                 "hooks.post-worker",
                 "hooks.notify",
             ],
-            TrustScope::Land => {
-                &["land.verify", "land.guard", "land.resolve.", "land.sandbox", "hooks.post-land", "hooks.notify"]
-            }
+            TrustScope::Land => &[
+                "land.verify",
+                "land.guard",
+                "land.resolve.",
+                "land.sandbox",
+                "land.pr",
+                "hooks.post-land",
+                "hooks.notify",
+            ],
             TrustScope::Shell => &["land.sandbox"],
             TrustScope::Sandbox => &["agent.sandbox", "agent.image", "agent.pass-env", "sandboxes."],
             TrustScope::Remove => &["hooks.pre-remove"],

@@ -1,7 +1,7 @@
 //! The one builder of git commands.
 
 use std::ffi::OsStr;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek};
+use std::io::{self, BufRead, BufReader, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -137,24 +137,21 @@ impl Git {
     }
 
     /// Runs a command that talks to a remote, and fails it when `limit` has passed.
-    pub(super) fn over_network(mut self, limit: Duration, cancel: &Cancel) -> Result<Vec<u8>> {
+    pub(super) fn over_network(self, limit: Duration, cancel: &Cancel) -> Result<Vec<u8>> {
+        self.finish_over_network(limit, cancel).map(|finished| finished.stdout)
+    }
+
+    /// Like [`Git::over_network`], with what the remote said too.
+    pub(super) fn finish_over_network(mut self, limit: Duration, cancel: &Cancel) -> Result<Finished> {
         if !std::io::stdin().is_terminal() {
             process::leave_terminal(&mut self.command).env("GIT_TERMINAL_PROMPT", "0");
         }
         self.trace();
-        // Files, not pipes: a shared ssh connection keeps them open after git has ended.
-        let mut files = [tempfile::tempfile()?, tempfile::tempfile()?];
-        self.command.stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
-        let Some(status) = process::run_within(&mut self.command, limit, cancel)? else {
+        let Some(output) = process::capture_within(&mut self.command, limit, cancel)? else {
             return Err(Kind::Git.because(format!("no answer within {}", humantime::format_duration(limit))).into());
         };
-        let [mut stdout, mut stderr] = [Vec::new(), Vec::new()];
-        for (file, bytes) in files.iter_mut().zip([&mut stdout, &mut stderr]) {
-            file.rewind()?;
-            file.read_to_end(bytes)?;
-        }
-        let finished = Finished::new(status, stdout, &stderr);
-        if finished.code == 0 { Ok(finished.stdout) } else { Err(self.failure(&finished).into()) }
+        let finished = Finished::new(output.status, output.stdout, &output.stderr);
+        if finished.code == 0 { Ok(finished) } else { Err(self.failure(&finished).into()) }
     }
 
     /// Runs a command whose output may be too large for memory, and has `read` take all of that in.

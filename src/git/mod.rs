@@ -74,6 +74,7 @@ pub(crate) use shared_files::SharedFiles;
 pub(crate) use submodules::ExistingSubmodule;
 pub(crate) use switch::{BranchMove, MoveResult};
 pub(crate) use trees::{EntryChange, TreeEntry};
+pub(crate) use url::Address;
 pub(crate) use url::{hide_passwords, repository_identity};
 pub(crate) use users_diff::DiffArguments;
 pub(crate) use worktree_merge::FIX_IN_REFLOG;

@@ -136,7 +136,7 @@ impl fmt::Display for Branch {
 }
 
 /// The name of a configured remote.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Remote(pub(super) String);
 
 impl Remote {

@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::command::Git;
+use super::url::Address;
 use super::{Branch, Head, LockScope, Oid, Remote, Repo};
 use crate::error::{Kind, Result, bail};
 use crate::process::Cancel;
 use crate::{files, text};
+
+const FETCH_NOTHING_ELSE: [&str; 5] =
+    ["--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--refmap="];
 
 /// A remote's branches at one moment.
 #[derive(Debug, Default)]
@@ -100,31 +104,59 @@ impl Repo {
     /// Brings one remote-tracking branch up to date, and nothing else.
     pub(crate) fn fetch(&self, remote: &Remote, branch: &Branch, limit: Duration) -> Result<()> {
         let refspec = format!("+{}:{}", branch.to_ref(), remote.tracking_ref(branch));
-        let only_that = ["--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--refmap="];
-        let git = self.git().args(["fetch", "--quiet"]).args(only_that).args(["--", &remote.0, &refspec]);
+        let git = self.git().args(["fetch", "--quiet"]).args(FETCH_NOTHING_ELSE).args(["--", &remote.0, &refspec]);
         self.writing(LockScope::default().with_refs([remote.tracking_ref(branch)]), || {
             git.over_network(limit, &self.cancel).map(drop)
         })
     }
 
-    /// Pushes without force. A refusal's error holds the remote's own words.
-    pub(crate) fn push(&self, remote: &Remote, commit: Oid, branch: &Branch, limit: Duration) -> Result<()> {
-        let git = self.git().args([
-            "-c",
-            "advice.pushUpdateRejected=false",
-            "push",
-            "--quiet",
-            "--no-follow-tags",
-            "--",
-            &remote.0,
-        ]);
+    /// Fetches the commits of a ref that is no branch, and stores no ref.
+    pub(crate) fn fetch_commits(&self, remote: &Remote, name: &str, limit: Duration) -> Result<()> {
+        let git = self.git().args(["fetch", "--quiet"]).args(FETCH_NOTHING_ELSE).args(["--", &remote.0, name]);
+        git.over_network(limit, &self.cancel).map(drop)
+    }
+
+    /// Asks the remote for one ref, by its full name.
+    pub(crate) fn query_ref(&self, remote: &Remote, name: &str, limit: Duration) -> Result<Option<Oid>> {
+        let listed = self.git().args(["ls-remote", "--", &remote.0, name]).over_network(limit, &self.cancel)?;
+        let listed = String::from_utf8_lossy(&listed);
+        listed.lines().find_map(|line| line.strip_suffix(name)?.strip_suffix('\t')).map(str::parse).transpose()
+    }
+
+    /// Where `git push` would send `branch`, if git's settings name a remote for that.
+    pub(crate) fn push_remote(&self, branch: &Branch) -> Result<Option<Remote>> {
+        let named = self.setting(&format!("branch.{branch}.pushremote"))?.or(self.setting("remote.pushdefault")?);
+        named.map_or(Ok(None), |name| self.remote(Some(name)))
+    }
+
+    /// The server that has the remote, unless that is a directory.
+    pub(crate) fn address_of(&self, remote: &Remote) -> Result<Option<Address>> {
+        let written = self.setting(&format!("remote.{remote}.url"))?.and_then(Address::parse);
+        // A host with no dot is likely a short name, for which `url.*.insteadOf` has the real one.
+        if written.as_ref().is_some_and(|address| address.host.contains('.')) {
+            return Ok(written);
+        }
+        Ok(Address::parse(&self.git().args(["remote", "get-url", "--", &remote.0]).text()?))
+    }
+
+    /// Gives the remote's own words, as a refusal's error does. Only the commit `replacing` may be overwritten.
+    pub(crate) fn push(
+        &self,
+        remote: &Remote,
+        commit: Oid,
+        branch: &Branch,
+        replacing: Option<Oid>,
+        limit: Duration,
+    ) -> Result<String> {
+        let git = self.git().args(["-c", "advice.pushUpdateRejected=false", "push", "--quiet", "--no-follow-tags"]);
+        let git = git.args(replacing.map(|old| format!("--force-with-lease={}:{old}", branch.to_ref())));
         let scope = match self.git_dir_of_remote(remote)? {
             Some(git_dir) => LockScope::of(&git_dir),
             None => LockScope::default(),
         };
-        let git = git.arg(format!("{commit}:{}", branch.to_ref()));
+        let git = git.args(["--", &remote.0, &format!("{commit}:{}", branch.to_ref())]);
         self.writing(scope.with_refs([branch.to_ref(), remote.tracking_ref(branch)]), || {
-            git.over_network(limit, &self.cancel).map(drop)
+            git.finish_over_network(limit, &self.cancel).map(|finished| finished.stderr)
         })
     }
 

@@ -4,6 +4,30 @@ use std::path::Path;
 
 use crate::files;
 
+/// Where a server has a repository.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub(crate) host: String,
+    /// That of a web server. The port of ssh says nothing about the API's.
+    pub(crate) port: Option<u16>,
+    pub(crate) is_ssh: bool,
+    /// Such as `team/app`.
+    pub(crate) path: String,
+}
+
+impl Address {
+    pub(crate) fn parse(url: &str) -> Option<Address> {
+        let parsed = gix::url::parse(url).ok()?;
+        let (is_ssh, path) = (parsed.scheme == gix::url::Scheme::Ssh, trimmed(&parsed.path.to_string()));
+        Some(Address { host: parsed.host()?.to_lowercase(), port: parsed.port.filter(|_| !is_ssh), is_ssh, path })
+    }
+}
+
+fn trimmed(path: &str) -> String {
+    let path = path.trim_end_matches('/');
+    path.strip_suffix(".git").unwrap_or(path).trim_matches('/').to_owned()
+}
+
 /// Replaces the credentials of every URL in `text`. A token may stand where the user name does.
 pub(crate) fn hide_passwords(text: &str) -> String {
     let mut pieces = text.split("://");
@@ -26,10 +50,6 @@ pub(crate) fn hide_passwords(text: &str) -> String {
 
 /// What stays the same across the https, ssh and scp spellings of one repository.
 pub(crate) fn repository_identity(url: &str, relative_to: &Path) -> String {
-    let trimmed = |path: &str| {
-        let path = path.trim_end_matches('/');
-        path.strip_suffix(".git").unwrap_or(path).trim_matches('/').to_owned()
-    };
     let parsed = gix::url::parse(url).ok();
     let path = parsed.as_ref().map_or(url.to_owned(), |parsed| parsed.path.to_string());
     match parsed.as_ref().and_then(|parsed| parsed.host()) {

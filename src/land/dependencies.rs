@@ -9,14 +9,15 @@ use crate::text::{self, quote};
 use crate::workspace::Workspace;
 use crate::worktree::relations::{Dependency, Standing};
 
-/// Puts each submission behind those that it builds on, and keeps the order otherwise.
-pub(super) fn in_order(mut left: Vec<(usize, Submission)>) -> Vec<(usize, Submission)> {
-    if left.iter().all(|(_, submission)| submission.after.is_empty()) {
-        return left;
-    }
+/// Puts each submission behind those that it `follows`, and keeps the order otherwise. Each has its old position.
+pub(super) fn in_order(
+    all: Vec<Submission>,
+    follows: fn(&Submission, &Submission) -> bool,
+) -> Vec<(usize, Submission)> {
+    let mut left = Vec::from_iter(all.into_iter().enumerate());
     let mut ordered = Vec::new();
     while !left.is_empty() {
-        let is_free = |(_, one): &(usize, Submission)| left.iter().all(|(_, other)| !one.builds_on(other));
+        let is_free = |(_, one): &(usize, Submission)| left.iter().all(|(_, other)| !follows(one, other));
         ordered.push(left.remove(left.iter().position(is_free).unwrap_or(0)));
     }
     ordered

@@ -15,6 +15,9 @@ pub(crate) struct LastVerdict {
     pub(crate) outcome: Outcome,
     pub(crate) reason: Option<String>,
     pub(crate) code: Option<LandCode>,
+    /// Whether it was on its way to a pull request.
+    #[serde(default)]
+    pub(crate) is_for_review: bool,
 }
 
 impl document::Document for LastVerdict {
@@ -23,15 +26,15 @@ impl document::Document for LastVerdict {
 
 impl LastVerdict {
     /// One for a branch that never got into the queue is about its worktree at that moment, and is not stored.
-    pub(super) fn store(store: &Store, verdict: &Verdict) -> Result<()> {
+    pub(super) fn store(store: &Store, verdict: &Verdict, is_for_review: bool) -> Result<()> {
         let Some((record, tip)) = verdict.record.as_ref().zip(verdict.tip) else { return Ok(()) };
         let (record_dir, Verdict { target, outcome, reason, code, .. }) =
             (store.record_dir(record.name()), verdict.clone());
         // Writing would bring back the directory of a worktree that has just been removed.
-        if outcome == Outcome::UpToDate || !record_dir.record().exists() {
+        if outcome == Outcome::UpToDate || code.is_some_and(LandCode::is_from_forge) || !record_dir.record().exists() {
             return Ok(());
         }
-        document::write_anew(&record_dir.verdict(), &LastVerdict { tip, target, outcome, reason, code })
+        document::write_anew(&record_dir.verdict(), &LastVerdict { tip, target, outcome, reason, code, is_for_review })
     }
 
     /// The one for the worktree's present `tip` and target.

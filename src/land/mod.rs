@@ -8,10 +8,12 @@
 //! | Moving the target, here or on the remote | `deliver` |
 //! | Those three, for all commands that wait at one target | `queue` |
 //! | One command's visit to the queue, and its verdicts | `pass` |
+//! | In place of that, a pull request; and following it to its end | `propose`, `await_merge` |
 //! | Handing what failed back to its agent | `fix` |
 //! | All of these in order | `pipeline` |
 //! | The other way round: bringing the target into a worktree | `sync` |
 
+pub(crate) mod await_merge;
 mod candidate;
 pub(crate) mod deliver;
 mod dependencies;
@@ -24,6 +26,7 @@ mod notices;
 mod pass;
 mod pipeline;
 pub(crate) mod pre_push;
+pub(crate) mod propose;
 mod queue;
 pub(crate) mod queue_history;
 mod report;
@@ -31,6 +34,7 @@ mod request;
 pub(crate) mod resolve_rules;
 mod revert;
 mod reverted;
+mod route;
 mod search;
 mod select;
 pub(crate) mod sync;

@@ -14,7 +14,7 @@ pub(crate) fn git_in(directory: &Path) -> String {
 
 /// The command that lands `submission` as this request would have.
 pub(crate) fn land_again(request: &LandRequest, submission: &Submission) -> String {
-    let LandOptions { strategy, check, push, retries, .. } = &request.options;
+    let LandOptions { strategy, check, push, pr, draft, retries, .. } = &request.options;
     let mut words = vec!["git boop land".to_owned(), quote(&submission.name)];
     words.extend(request.into.as_ref().map(|into| format!("--into {}", quote(into))));
     words.extend(strategy.map(|strategy| format!("--strategy {strategy}")));
@@ -25,9 +25,8 @@ pub(crate) fn land_again(request: &LandRequest, submission: &Submission) -> Stri
     }
     words.extend(retries.map(|retries| format!("--retries {}", retries.get())));
     words.extend(request.message.as_ref().map(|message| format!("-m {}", quote(message))));
-    if *push {
-        words.push("--push".to_owned());
-    }
+    let flags = [(*push, "--push"), (*pr == Some(true), "--pr"), (*pr == Some(false), "--no-pr"), (*draft, "--draft")];
+    words.extend(flags.into_iter().filter(|(is_given, _)| *is_given).map(|(_, flag)| flag.to_owned()));
     words.join(" ")
 }
 

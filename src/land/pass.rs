@@ -36,7 +36,7 @@ pub(super) struct Pass<'a> {
 pub(super) fn through_queue(workspace: &Workspace, request: &LandRequest, tell: Option<Tell>) -> Result<LandResults> {
     let selected = select::select(workspace, request)?;
     let mut pass = Pass::new(workspace, request, tell);
-    let mut waiting = dependencies::in_order(selected.submissions.into_iter().enumerate().collect());
+    let mut waiting = dependencies::in_order(selected.submissions, Submission::builds_on);
     if request.options.push && waiting.is_empty() {
         pass.submit(&select::default_target(workspace, request)?, Vec::new());
     }
@@ -176,7 +176,7 @@ impl<'a> Pass<'a> {
         self.results.failure = self.results.failure.take().or(Some(error).filter(|_| !is_explained));
     }
 
-    fn take(&mut self, mut verdicts: Vec<(usize, Verdict)>) {
+    pub(super) fn take(&mut self, mut verdicts: Vec<(usize, Verdict)>) {
         let Workspace { store, reporter, .. } = self.workspace;
         for (_, verdict) in &mut verdicts {
             if !self.request.is_revert() {
@@ -193,7 +193,7 @@ impl<'a> Pass<'a> {
                 ));
             }
             if self.request.mode != LandMode::MergeOnly {
-                reporter.warn_once_on_error(LastVerdict::store(store, verdict));
+                reporter.warn_once_on_error(LastVerdict::store(store, verdict, self.request.options.proposes()));
                 let is_checked = self.request.check(&self.workspace.config).is_some();
                 reporter.warn_once_on_error(queue_history::note_verdict(store, verdict, is_checked));
             }

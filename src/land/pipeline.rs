@@ -2,10 +2,10 @@
 
 use super::deliver::remote_target;
 use super::fix::{interrupted, rounds};
-use super::pass::{self, Tell};
+use super::pass::Tell;
 use super::report::LandResults;
 use super::request::{LandMode, LandRequest, Selection};
-use super::revert;
+use super::{revert, route};
 use crate::config::Resolution;
 use crate::config::{self, TrustScope};
 use crate::error::{Kind, Result, bail};
@@ -24,7 +24,7 @@ pub(crate) fn land(workspace: &Workspace, request: &LandRequest, tell: Option<Te
     if request.moves_targets() || request.options.fix_rounds > 0 {
         interrupted::conclude_all(workspace, request)?;
     }
-    rounds::fix_and_land(workspace, request, pass::through_queue(workspace, request, tell)?)
+    rounds::fix_and_land(workspace, request, route::one_pass(workspace, request, tell)?)
 }
 
 /// Refuses what lacks trust or a remote, before anything has changed.
@@ -55,7 +55,7 @@ fn check_request(workspace: &Workspace, request: &LandRequest) -> Result<()> {
         request.agent.require_trust(config)?;
     }
     ResolveRules::of(config)?;
-    if request.options.push {
+    if request.options.is_remote() {
         remote_target::required_remote(workspace)?;
     }
     Ok(())

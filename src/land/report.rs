@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Error;
 use crate::error::Obstacle;
 use crate::git::{Branch, Oid};
-use crate::store::{Name, Record, State};
+use crate::store::{Name, PullRequest, Record, State};
 use crate::text::ShownPath;
 
 /// What became of a branch.
@@ -22,6 +22,8 @@ pub(crate) enum Outcome {
     VerifyFailed,
     /// It passes the check only with its own version of files in `land.guard`.
     NeedsApproval,
+    /// It is pushed, and waits on the forge to be merged.
+    Proposed,
     Refused,
 }
 
@@ -75,6 +77,12 @@ pub(crate) enum LandCode {
     DependencyNotLanded,
     /// `revert` has taken its work out of the target.
     Reverted,
+    /// The remote's branch has commits that boop did not push, and that the local one lacks.
+    ForeignCommits,
+    /// The forge's CI fails on its pull request.
+    CiFailed,
+    ChangesRequested,
+    PullRequestClosed,
     #[serde(other)]
     Error,
 }
@@ -88,6 +96,11 @@ impl LandCode {
             Obstacle::RemoteUnreachable => LandCode::RemoteUnreachable,
             Obstacle::TargetInUse => LandCode::TargetInUse,
         })
+    }
+
+    /// Whether it is the forge that says so.
+    pub(crate) fn is_from_forge(self) -> bool {
+        matches!(self, LandCode::CiFailed | LandCode::ChangesRequested | LandCode::PullRequestClosed)
     }
 
     /// Whether the cause is no fault of the branch, and may pass by itself.
@@ -106,6 +119,15 @@ pub(crate) struct FailedCheck {
     pub(crate) log: ShownPath,
     /// The last lines of that.
     pub(crate) tail: String,
+}
+
+/// What the forge has to say to an agent, and has not said yet.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Feedback {
+    pub(super) message: String,
+    /// These two go into the branch's [`crate::store::Proposal`] once the agent has the message.
+    pub(super) keys: Vec<String>,
+    pub(super) failed_checks: Vec<(String, Oid)>,
 }
 
 /// The queue's answer for one branch.
@@ -134,6 +156,10 @@ pub(crate) struct Verdict {
     pub(crate) flaky: bool,
     /// The files whose conflicts `land.resolve` has settled.
     pub(crate) resolved: Vec<ShownPath>,
+    /// With `--pr`, if the remote is on a known forge.
+    pub(crate) pull_request: Option<PullRequest>,
+    #[serde(skip)]
+    pub(super) feedback: Option<Feedback>,
     /// The commit that was judged, and the files that it changes, if it got as far as the queue.
     #[serde(skip)]
     pub(crate) tip: Option<Oid>,
@@ -163,6 +189,8 @@ impl Verdict {
             check: None,
             flaky: false,
             resolved: Vec::new(),
+            pull_request: None,
+            feedback: None,
             tip: None,
             changed: Vec::new(),
             onto: None,
@@ -185,11 +213,19 @@ impl Verdict {
 
     /// Whether the fault is in the branch's own work, so that its agent may be able to fix it.
     pub(crate) fn is_fixable(&self) -> bool {
-        matches!(self.outcome, Outcome::Conflict | Outcome::VerifyFailed) || self.code == Some(LandCode::CommitRejected)
+        matches!(self.outcome, Outcome::Conflict | Outcome::VerifyFailed)
+            || self.code == Some(LandCode::CommitRejected)
+            || self.feedback.is_some()
     }
 
     pub(crate) fn is_on_target(&self) -> bool {
         matches!(self.outcome, Outcome::Landed | Outcome::UpToDate)
+    }
+
+    /// Where proposed work is now, in words.
+    pub(crate) fn proposal_summary(&self) -> String {
+        let of_pull = self.pull_request.as_ref().map(|pull| format!("{}: {}", pull.summary(), pull.url));
+        self.reason.clone().or(of_pull).unwrap_or_default()
     }
 
     /// Adds a command, or a sentence that starts with `#`, to the next steps.
@@ -209,9 +245,11 @@ impl Verdict {
         self.because(LandCode::of_error(error).unwrap_or(code), format!("{error:#}"))
     }
 
-    /// A conflict or a failed check, whoever is at fault.
+    /// A conflict or a failed check, whoever is at fault, or what the forge holds against it.
     pub(crate) fn needs_a_person(&self) -> bool {
-        self.outcome == Outcome::Conflict || (self.check.is_some() && !self.flaky)
+        self.outcome == Outcome::Conflict
+            || (self.check.is_some() && !self.flaky)
+            || self.code.is_some_and(LandCode::is_from_forge)
     }
 }
 

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
+use crate::branch::base;
 use crate::config::CheckJobs;
 use crate::config::Retries;
 use crate::config::{Config, Strategy, TrustScope};
-use crate::error::Result;
-use crate::git::Branch;
+use crate::error::{Kind, Result, bail};
+use crate::git::{Branch, Oid};
 use crate::store::{EntryId, Name};
 use crate::worker::AgentOptions;
+use crate::workspace::Workspace;
 
 /// Which branches to land.
 #[derive(Debug, Clone)]
@@ -53,11 +55,32 @@ pub(crate) struct LandOptions {
     pub(crate) retries: Option<Retries>,
     pub(crate) check_jobs: Option<CheckJobs>,
     pub(crate) push: bool,
+    /// Whether to open a pull request, and move no target. [`LandOptions::with_configured_route`] fills it in.
+    pub(crate) pr: Option<bool>,
+    pub(crate) draft: bool,
     /// How often a conflict or a failed check is handed back to the agent.
     pub(crate) fix_rounds: usize,
 }
 
 impl LandOptions {
+    /// With `land.pr` taken in, for the verbs that it applies to.
+    pub(crate) fn with_configured_route(self, config: &Config) -> Result<LandOptions> {
+        let options = LandOptions { pr: self.pr.or((config.land.pr && !self.push).then_some(true)), ..self };
+        if options.draft && !options.proposes() {
+            bail!(Kind::Usage.because("--draft is for a pull request").hint("add --pr"));
+        }
+        Ok(options)
+    }
+
+    pub(crate) fn proposes(&self) -> bool {
+        self.pr == Some(true)
+    }
+
+    /// Whether the work goes to the remote, so that the remote's target counts and not the local one.
+    pub(crate) fn is_remote(&self) -> bool {
+        self.push || self.proposes()
+    }
+
     pub(crate) fn strategy(&self, config: &Config) -> Strategy {
         self.strategy.unwrap_or(config.land.strategy)
     }
@@ -101,6 +124,10 @@ pub(crate) struct LandRequest {
     /// The entry of the ledger that records the landings.
     pub(crate) entry: EntryId,
     pub(crate) trusted_passes: TrustedPasses,
+    /// How often a failing check of the forge's goes back to the agent. With 0, nothing that the forge says does.
+    pub(crate) feedback_rounds: usize,
+    /// Whether a tip that has a pull request already is checked again, as its target may have moved.
+    pub(crate) checks_proposed: bool,
 }
 
 impl LandRequest {
@@ -114,6 +141,8 @@ impl LandRequest {
             message: None,
             approve: false,
             agent: AgentOptions { check: options.check.clone(), ..AgentOptions::default() },
+            feedback_rounds: options.fix_rounds,
+            checks_proposed: true,
             options,
             task_agents: HashMap::new(),
             entry: EntryId::random(),
@@ -127,6 +156,14 @@ impl LandRequest {
 
     pub(crate) fn moves_targets(&self) -> bool {
         self.mode == LandMode::Land
+    }
+
+    /// What the request's branches are merged with. For a pull request that is the remote's branch, as last fetched.
+    pub(super) fn tip_of(&self, workspace: &Workspace, target: &Branch) -> Result<Option<Oid>> {
+        match self.options.proposes().then(|| workspace.remote()).transpose()?.flatten() {
+            Some(remote) => workspace.repo.read_ref(&remote.tracking_ref(target)),
+            None => base::target_tip(workspace, target),
+        }
     }
 
     /// The check that this request runs, if it runs one.

@@ -159,6 +159,7 @@ impl Syncer<'_> {
             (result.outcome, result.reason) = (SyncOutcome::Busy, Some(reason));
             return Ok(());
         }
+        store.refuse_unconfirmed_fork(&record.branch)?;
         let checkout = moving::require_at_rest(repo, record)?;
         result.env = refresh_env(self.workspace, record, dry_run)?;
         let (tip, theirs) = (repo.tip(&record.branch)?.context("its branch is gone")?, self.tip_of(&record.target)?);

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::signals::{self, HeldSignals};
 use crate::error::{Result, bail};
@@ -62,6 +62,15 @@ impl Cancel {
             bail!("interrupted");
         }
         Ok(())
+    }
+
+    /// Fails as soon as the call is cancelled.
+    pub(crate) fn sleep(&self, duration: Duration) -> Result<()> {
+        let began = Instant::now();
+        while began.elapsed() < duration && !self.is_cancelled() {
+            thread::sleep(POLL * 5);
+        }
+        self.check()
     }
 
     /// From now on a signal only cancels the call, which then returns its report. Until now it ended the process.

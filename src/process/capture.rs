@@ -1,12 +1,14 @@
 //! Running a child for its output.
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Output};
+use std::time::Duration;
 
-use super::child::{cannot_start, leave_terminal};
+use super::cancel::Cancel;
+use super::child::{cannot_start, leave_terminal, run_within};
 use super::signals;
 use crate::error::{Context, Result};
 
@@ -35,6 +37,19 @@ pub(crate) fn capture(command: &Command, input: &Input, isolation: Isolation) ->
     let output = expression.start().with_context(|| cannot_start(command))?.into_output()?;
     signals::await_own_copy(output.status.signal());
     Ok(output)
+}
+
+/// Like [`capture`], for a command that talks to a server. `None` if it was ended, as `limit` has passed.
+pub(crate) fn capture_within(command: &mut Command, limit: Duration, cancel: &Cancel) -> Result<Option<Output>> {
+    // Files, not pipes: a shared ssh connection keeps them open after the command has ended.
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let Some(status) = run_within(command, limit, cancel)? else { return Ok(None) };
+    let read = |mut file: File| -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+    };
+    Ok(Some(Output { status, stdout: read(stdout)?, stderr: read(stderr)? }))
 }
 
 /// Like [`capture`], for output of any size: the handle reads standard output, and then has the status and the errors.

@@ -14,7 +14,7 @@ pub(crate) mod watchdog;
 
 pub(crate) use callers::Holder;
 pub(crate) use cancel::{Cancel, POLL};
-pub(crate) use capture::{Input, Isolation, capture, stream};
+pub(crate) use capture::{Input, Isolation, capture, capture_within, stream};
 pub(crate) use child::{
     HELPER_FLAG, SHELL, SHELL_NOTES, allow_open_files, become_program, close_inherited_files, command, detached,
     exit_code, has_children, helper, is_kept_from_children, leave_terminal, reap_all, reap_later, run, run_within,

@@ -2,5 +2,7 @@
 
 pub(crate) mod attempts;
 pub(crate) mod compare;
+pub(crate) mod figures;
+pub(crate) mod page;
 pub(crate) mod report;
 pub(crate) mod span;

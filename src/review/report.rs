@@ -14,10 +14,31 @@ use crate::git::{LineCounts, Oid, ScratchStore};
 use crate::land::queue_history::{self, QueueEvent};
 use crate::status::{self, Row, WorkOutcome};
 use crate::store::ledger::Landing;
-use crate::store::{Record, State};
+use crate::store::{PullRequest, PullState, Record, State};
 use crate::text::{ShownPath, quote};
 use crate::trash::removed;
 use crate::workspace::Workspace;
+
+/// What has happened, and what it cost.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Report {
+    #[schemars(with = "String")]
+    pub(crate) since: Timestamp,
+    /// Those that need a person come first.
+    pub(crate) items: Vec<Item>,
+    /// In US dollars, of all items.
+    pub(crate) cost: Option<f64>,
+    pub(crate) seconds: Option<i64>,
+}
+
+impl Report {
+    pub(crate) fn new(since: Timestamp, mut items: Vec<Item>) -> Report {
+        items.sort_by_key(|item| !item.needs_attention);
+        let cost = items.iter().filter_map(|item| item.cost).reduce(|sum, cost| sum + cost);
+        let seconds = items.iter().filter_map(|item| item.seconds).reduce(|sum, seconds| sum + seconds);
+        Report { since, items, cost, seconds }
+    }
+}
 
 /// One task, or one branch that has landed.
 #[derive(Serialize, JsonSchema)]
@@ -28,6 +49,7 @@ pub(crate) struct Item {
     pub(crate) reason: Option<String>,
     /// The target's commit that has its work.
     pub(crate) commit: Option<Oid>,
+    pub(crate) pull_request: Option<PullRequest>,
     pub(crate) lines: Option<LineCounts>,
     /// In US dollars, over all attempts.
     pub(crate) cost: Option<f64>,
@@ -54,6 +76,7 @@ impl Item {
             needs_attention: false,
             reason,
             commit,
+            pull_request: None,
             lines,
             cost,
             tokens,
@@ -113,9 +136,18 @@ pub(crate) fn items(workspace: &Workspace, since: Timestamp) -> Result<Vec<Item>
         let is_open = |row: &&Row| {
             row.record.worker.state.is_live() || row.work.as_ref().is_none_or(|work| work.is_open() || !work.merged)
         };
-        let item = |outcome| Item::of_attempts(all, last, outcome);
+        let pull_request = workspace.store.pull_request_of(&record.branch);
+        let item = |outcome| Item { pull_request: pull_request.clone(), ..Item::of_attempts(all, last, outcome) };
+        let is_news = |pull: &&PullRequest| pull.state == PullState::Merged && pull.as_of >= since;
         items.extend(match row.filter(is_open) {
             Some(row) => open_item(row, item(WorkOutcome::Done)),
+            None if let Some(merged) = pull_request.as_ref().filter(is_news)
+                && !with_work.contains(&record.worktree.id) =>
+            {
+                let span = (record.start, merged.head);
+                let lines = ScratchStore::new(&workspace.repo).lines(&[span]).ok().and_then(|mut lines| lines.pop());
+                Some(Item { commit: merged.merge_commit, lines, ..item(WorkOutcome::Landed) })
+            }
             None if !own.is_empty() => Some(landed_item(item(WorkOutcome::Landed), &own)),
             // It landed before the time in question.
             None if row.is_some() => None,
@@ -148,9 +180,11 @@ fn open_item(row: &Row, item: Item) -> Option<Item> {
         return Some(Item { outcome, needs_attention: true, reason: Some(reason), next_steps, ..item });
     }
     let commit = if row.work.as_ref().is_some_and(|work| work.latest != work.tip) { " --commit" } else { "" };
+    let route = if row.own_pull_request().is_some() { " --pr" } else { "" };
     let (outcome, step) = match (worker.state, &row.relations.rivals) {
+        (state, _) if !state.is_live() && row.is_in_review() => (WorkOutcome::InReview, None),
         (State::Done, Some(rivalry)) => (WorkOutcome::Done, Some(format!("compare {}", quote(&rivalry.name)))),
-        (State::Done, None) => (WorkOutcome::Done, Some(format!("land {name}{commit}"))),
+        (State::Done, None) => (WorkOutcome::Done, Some(format!("land {name}{route}{commit}"))),
         (State::Stopped, _) => (WorkOutcome::Stopped, Some(format!("resume {name}"))),
         (State::Queued, _) => (WorkOutcome::Queued, None),
         (State::Planning | State::Running, _) => (WorkOutcome::Running, None),

@@ -167,7 +167,7 @@ impl<'a> Attempts<'a> {
             return Ok(None);
         }
         // The tasks that need it start from the local branch.
-        let local = workspace.repo.tip(target)?.filter(|_| !self.options.land.push);
+        let local = workspace.repo.tip(target)?.filter(|_| !self.options.land.is_remote());
         Ok(Some(if local.map_or(Ok(true), |local| merged::is_in(workspace, local, tip))? {
             (TaskState::Landed, "its work was on the target already".to_owned())
         } else {
@@ -184,15 +184,16 @@ impl<'a> Attempts<'a> {
             || !Leftovers::find(&self.workspace.repo, &checkout, Some(record))?.committable()?.work.is_clean())
     }
 
-    /// Where new attempts start: the local target, or with `--push` whichever machine is ahead.
+    /// Where new attempts start: the local target; with `--push` whichever machine is ahead; with `--pr` the remote's.
     pub(super) fn base(&self) -> Result<Base> {
-        let mut base = base::resolve_branch(
-            self.workspace,
-            &self.target,
-            if self.options.land.push { Network::Fetch } else { Network::Offline },
-        )?;
-        base.start = self.workspace.repo.tip(&self.target)?.filter(|_| !self.options.land.push).unwrap_or(base.start);
-        Ok(base)
+        let (repo, options) = (&self.workspace.repo, &self.options.land);
+        let network = if options.is_remote() { Network::Fetch } else { Network::Offline };
+        let base = base::resolve_branch(self.workspace, &self.target, network)?;
+        let start = match self.workspace.remote()?.filter(|_| options.proposes()) {
+            Some(remote) => repo.read_ref(&remote.tracking_ref(&self.target))?,
+            None => repo.tip(&self.target)?.filter(|_| !options.push),
+        };
+        Ok(Base { start: start.unwrap_or(base.start), ..base })
     }
 
     /// Names the next attempt at a task, and claims that name.
@@ -275,6 +276,9 @@ impl<'a> Attempts<'a> {
             self.workspace
                 .store
                 .update(record.name(), |record| record.work_and_flow = self.policy.work_and_flow.clone())?;
+        }
+        if task.issue.is_some() && self.policy.lands() {
+            self.workspace.store.update_proposal(&record.branch, |proposal| proposal.closes = task.issue)?;
         }
         let record = launch::assign(self.workspace, record, task.identity.clone(), &task.body)?;
         crash::point("run-made");

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::branch::base::BaseOptions;
 use crate::config::{Config, Dollars};
@@ -33,6 +34,33 @@ impl ScheduleOptions {
     pub(super) fn jobs(&self, config: &Config) -> usize {
         self.jobs.map_or(config.run.jobs(), usize::from)
     }
+}
+
+/// Which issues a loop works on.
+#[derive(Clone)]
+pub(crate) enum Backlog {
+    Beads(BeadsBacklog),
+    /// The forge's open issues that have this label.
+    Label(String),
+}
+
+/// Which issues of beads.
+#[derive(Clone)]
+pub(crate) enum BeadsBacklog {
+    Prefix(String),
+    /// A specification to plan a feature from, and a description of how work is to be split and done.
+    WorkAndFlow(PathBuf, PathBuf),
+}
+
+/// What `loop` is asked to do.
+#[derive(Clone)]
+pub(crate) struct LoopRequest {
+    pub(crate) options: ScheduleOptions,
+    pub(crate) backlog: Backlog,
+    pub(crate) worktree_mode: WorktreeMode,
+    pub(crate) takes_features: bool,
+    pub(crate) resume_limit: u32,
+    pub(crate) poll_interval: Duration,
 }
 
 /// Where a source's tasks are worked on.

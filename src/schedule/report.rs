@@ -8,7 +8,7 @@ use super::task::TaskId;
 use crate::error::Error;
 use crate::git::Branch;
 use crate::land::LandCode;
-use crate::store::{Name, TaskState};
+use crate::store::{Name, PullRequest, TaskState};
 
 /// One task, as it is shown.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -43,6 +43,11 @@ pub(crate) struct TaskReport {
 #[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct RunOutcome {
     pub(crate) tasks: Vec<TaskReport>,
+    /// With `--into` and `--pr`, that of the whole run.
+    pub(crate) pull_request: Option<PullRequest>,
+    /// The branch that is to get such a pull request, and its base.
+    #[serde(skip)]
+    pub(crate) gathered: Option<(Branch, Branch)>,
     /// Why tasks that were ready did not start.
     #[serde(skip)]
     pub(crate) halt: Option<Halt>,
@@ -63,7 +68,14 @@ impl RunOutcome {
         let wanted = self.tasks.iter().filter(|task| task.state != TaskState::Cancelled).count();
         let finished = self.tasks.iter().filter(|task| task.state.is_success()).count();
         let cost = self.tasks.iter().filter_map(|task| task.total_cost).reduce(|sum, cost| sum + cost);
-        format!("{finished} of {wanted} {verb}{}", cost.map(|cost| format!(", for ${cost:.2}")).unwrap_or_default())
+        let in_review = match self.tasks.iter().filter(|task| task.state == TaskState::InReview).count() {
+            0 => String::new(),
+            count => format!(", {count} in review"),
+        };
+        format!(
+            "{finished} of {wanted} {verb}{in_review}{}",
+            cost.map(|cost| format!(", for ${cost:.2}")).unwrap_or_default()
+        )
     }
 
     /// Whether any task that is still wanted is unfinished, or was edited after it landed.

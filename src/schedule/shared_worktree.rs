@@ -28,7 +28,7 @@ pub(super) fn open(workspace: &Workspace, policy: &SourcePolicy, claim: &Claim, 
         }
     }
     if let Some(record) = workspace.store.find(name)? {
-        if !matches!(record.mode, CreatedBy::Prefix | CreatedBy::WorkFlow) || is_in_place {
+        if !matches!(record.mode, CreatedBy::Prefix | CreatedBy::WorkFlow | CreatedBy::Label) || is_in_place {
             bail!(
                 Kind::Refused
                     .because(format!("the worktree {name} exists, and was not made by this kind of loop"))
@@ -108,7 +108,7 @@ fn borrow_current_checkout(workspace: &Workspace, policy: &SourcePolicy, name: &
 }
 
 fn is_borrowed(record: &Record) -> bool {
-    matches!(record.mode, CreatedBy::Prefix | CreatedBy::WorkFlow)
+    matches!(record.mode, CreatedBy::Prefix | CreatedBy::WorkFlow | CreatedBy::Label)
         && record.branch == record.target
         && record.worktree.offset == Offset::MAX
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::{Branch, Oid};
 use crate::land::LandCode;
-use crate::store::{self, Name, TaskState, Worker, document};
+use crate::store::{self, Name, Number, TaskState, Worker, document};
 use crate::text;
 
 /// The priority of a task that names none. As in beads, a lower number goes first.
@@ -51,6 +51,8 @@ pub(super) struct Task {
     pub(super) allow_empty: bool,
     /// Whatever happened to it in an earlier run, its source wants it done.
     pub(super) is_reopened: bool,
+    /// The forge's issue that it is.
+    pub(super) issue: Option<Number>,
     pub(super) body: Vec<u8>,
     pub(super) identity: store::AssignedTask,
 }
@@ -67,6 +69,7 @@ impl Task {
             cancelled: false,
             allow_empty: false,
             is_reopened: false,
+            issue: None,
             body,
             identity,
         }

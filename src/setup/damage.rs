@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::config::Approval;
 use crate::error::{Kind, Result};
 use crate::files;
+use crate::forge::RateLimit;
 use crate::land::LastVerdict;
 use crate::land::deliver::advance::MoveJournal;
 use crate::land::deliver::post_land::OwedHook;
@@ -14,7 +15,7 @@ use crate::schedule::{Progress, RunMeta};
 use crate::status::together::FailingGroups;
 use crate::store::ledger::UncheckedStarts;
 use crate::store::ledger::{Entry, LandedAs};
-use crate::store::{EntryOrder, StepJournal, Store, Worktree, document};
+use crate::store::{EntryOrder, Proposal, StepJournal, Store, Worktree, document};
 use crate::trash::undo_journal::UndoJournal;
 use crate::worker::inbox::Message;
 use crate::worker::job::LastJob;
@@ -44,7 +45,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const DOCUMENT_KINDS: [DocumentKind; 28] = [
+const DOCUMENT_KINDS: [DocumentKind; 30] = [
     DocumentKind {
         companions: &["landing.writing"],
         ..alone::<MoveJournal>(
@@ -59,6 +60,11 @@ const DOCUMENT_KINDS: [DocumentKind; 28] = [
             "it cannot be undone, but its files go along, and its commits stay under refs/boop/trash",
         )
     },
+    alone::<Proposal>(
+        "proposals/*",
+        "`land --pr` finds that pull request again; if it came from a fork, its hooks may now run",
+    ),
+    alone::<RateLimit>("forge-limit.json", "the forge is asked again at once"),
     alone::<LastVisit>("switch.json", "`git boop switch -` has nowhere to return to"),
     alone::<Presence>("queueing/*.json", "nothing is lost"),
     alone::<Approval>("trust.json", "`git boop trust` approves .boop.toml again"),

@@ -1,6 +1,7 @@
 //! `spawn`: a worktree and a detached worker for each spec.
 
 mod after;
+mod issue;
 mod rivals;
 mod spec;
 mod start;
@@ -16,7 +17,7 @@ use crate::branch::base::{self, Base, BaseOptions};
 use crate::config::TrustScope;
 use crate::error::{Context, Error, Kind, Result, bail};
 use crate::git::Branch;
-use crate::store::{Claim, CreatedBy, CreationStage, Name, Record, State};
+use crate::store::{Claim, CreatedBy, CreationStage, Name, Number, Record, State};
 use crate::worker::choose::{self, TaskChoices};
 use crate::worker::enforceable;
 use crate::worker::job::Job;
@@ -34,6 +35,8 @@ pub(crate) struct SpawnRequest {
     /// Each is `NAME:OFFSET:TASK`, a task file alone, or with `inline_task` a name.
     pub(crate) specs: Vec<String>,
     pub(crate) inline_task: Option<String>,
+    /// The forge's issue that takes the place of `inline_task`.
+    pub(crate) issue: Option<Number>,
     pub(crate) agent: AgentOptions,
     pub(crate) base: BaseOptions,
     /// Worktrees whose workers go first, and whose work it builds on.
@@ -71,7 +74,10 @@ pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spa
     };
     let words: Vec<_> =
         request.specs.iter().map(|word| if is_name(word) { format!("{word}::") } else { word.clone() }).collect();
-    let specs = spec::read_all(workspace, &words, request.inline_task.as_deref())?;
+    let specs = match request.issue {
+        Some(number) => issue::specs(workspace, number, &request.specs)?,
+        None => spec::read_all(workspace, &words, request.inline_task.as_deref())?,
+    };
     workspace.config.require_trust(TrustScope::Worktree)?;
     let agents = rivals::agents(workspace, &request.agent)?;
     let specs = rivals::multiply(specs, agents.len(), request.count)?;
@@ -120,6 +126,7 @@ pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spa
             is_new: matches!(action, Action::Make),
             is_skipped,
             after: &after,
+            issue: request.issue,
         }));
     }
     let mut report = Spawned::default();
@@ -140,6 +147,7 @@ fn action_for(workspace: &Workspace, spec: &SpawnSpec) -> Result<Action> {
     let Some(record) = workspace.store.find(&spec.name)? else { return Ok(Action::Make) };
     let record = worker::observe(&workspace.repo, &workspace.store, record)?;
     let (name, state) = (&spec.name, record.worker.state);
+    workspace.store.refuse_unconfirmed_fork(&record.branch)?;
     let removal = format!("move it to the trash with `git boop worktree remove --force {name}`");
     if record.task.as_ref().is_some_and(|old| spec.task.as_ref().is_none_or(|(new, _)| new.digest != old.digest)) {
         let stop = if state.is_live() { format!("end it with `git boop stop {name}` and ") } else { String::new() };

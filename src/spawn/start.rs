@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::spec::SpawnSpec;
 use crate::compat::state_file;
 use crate::error::{Context, Result};
-use crate::store::{Claim, CreatedBy, Name, Record};
+use crate::store::{Claim, CreatedBy, Name, Number, Record};
 use crate::worker::job::{Job, JobLimit};
 use crate::worker::launch;
 use crate::workspace::Workspace;
@@ -21,6 +21,7 @@ pub(super) struct PendingStart<'a> {
     pub(super) record: Record,
     pub(super) job: Option<Job>,
     pub(super) after: &'a [Record],
+    pub(super) issue: Option<Number>,
     /// This command made it, and so may take it back.
     pub(super) is_new: bool,
     /// It is only reported, and counted against `--jobs`.
@@ -122,6 +123,9 @@ impl PendingStart<'_> {
             return launch::launch_in_batch(workspace, self.claim, &record, &job);
         };
         self.relate(workspace, &record)?;
+        if self.issue.is_some() {
+            workspace.store.update_proposal(&record.branch, |proposal| proposal.closes = self.issue)?;
+        }
         let assigned = launch::assign(workspace, &record, task.clone(), content)?;
         match &self.job {
             Some(job) => launch::launch_in_batch(

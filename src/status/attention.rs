@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::row::Row;
 use crate::land::Outcome;
-use crate::store::{Activity, CreatedBy, State, WorkerCode};
+use crate::store::{Activity, CheckState, CreatedBy, PullRequest, PullState, ReviewState, State, WorkerCode};
 use crate::text::{self, quote};
 use crate::worker::LONG_SILENCE;
 
@@ -29,6 +29,11 @@ pub(crate) enum WorkOutcome {
     VerifyFailed,
     NeedsApproval,
     Refused,
+    /// The forge's CI fails on its pull request.
+    CiFailed,
+    ChangesRequested,
+    /// Its pull request was, without being merged.
+    Closed,
     /// A task that waits for one that has not landed.
     Skipped,
     Stopped,
@@ -36,6 +41,8 @@ pub(crate) enum WorkOutcome {
     Running,
     /// It can be landed.
     Done,
+    /// Its pull request is open.
+    InReview,
     Landed,
     Reverted,
     /// It went into the trash without landing.
@@ -84,7 +91,9 @@ impl Row {
             return None;
         }
         let reason = worker.reason.as_deref().unwrap_or_default();
-        let retry = if self.record.task.is_some() { "land NAME --fix" } else { "land NAME --verify-only" };
+        let is_for_review = self.verdict.as_ref().map_or(self.pull_request.is_some(), |verdict| verdict.is_for_review);
+        let land = if is_for_review { "land NAME --pr" } else { "land NAME" };
+        let retry = &format!("{land} {}", if self.record.task.is_some() { "--fix" } else { "--verify-only" });
         let rejection = self.verdict.as_ref().map(|it| (it.outcome, it.reason.as_deref().unwrap_or_default()));
         match (worker.state, rejection) {
             (State::Blocked, _) if worker.code == Some(WorkerCode::Dependency) => {
@@ -96,9 +105,10 @@ impl Row {
             (_, Some((Outcome::Conflict, why))) => needs(WorkOutcome::Conflict, why, &[retry]),
             (_, Some((Outcome::VerifyFailed, why))) => needs(WorkOutcome::VerifyFailed, why, &[retry]),
             (_, Some((Outcome::NeedsApproval, why))) => {
-                needs(WorkOutcome::NeedsApproval, why, &["diff NAME", "land NAME --approve"])
+                needs(WorkOutcome::NeedsApproval, why, &["diff NAME", &format!("{land} --approve")])
             }
-            (_, Some((Outcome::Refused, why))) => needs(WorkOutcome::Refused, why, &["land NAME"]),
+            (_, Some((Outcome::Refused, why))) => needs(WorkOutcome::Refused, why, &[land]),
+            _ if let Some(objection) = self.objection_of_forge() => Some(objection),
             (State::Failed, _) => needs(WorkOutcome::Failed, reason, &["logs NAME", "resume NAME"]),
             (State::Lost, _) => needs(WorkOutcome::Lost, reason, &["resume NAME"]),
             _ if let Some(breakage) = self.breaks.first() => {
@@ -114,6 +124,37 @@ impl Row {
             }
             _ => None,
         }
+    }
+
+    /// Its pull request, unless that is another person's, which was only checked out here.
+    pub(crate) fn own_pull_request(&self) -> Option<&PullRequest> {
+        let is_offered =
+            self.record.task.is_some() || self.verdict.as_ref().is_some_and(|verdict| verdict.is_for_review);
+        self.pull_request.as_ref().filter(|_| is_offered)
+    }
+
+    /// Whether its pull request is open, and has all of its work.
+    pub(crate) fn is_in_review(&self) -> bool {
+        let has_all = |pull: &PullRequest| self.work.as_ref().is_some_and(|work| work.latest == pull.head);
+        self.own_pull_request().is_some_and(|pull| pull.is_open() && has_all(pull))
+    }
+
+    fn objection_of_forge(&self) -> Option<Attention> {
+        let (pull, name) = (self.own_pull_request()?, quote(self.record.name()));
+        let outcome = match (pull.state, pull.checks, pull.review) {
+            (PullState::Closed, ..) if self.work.as_ref()?.tip == pull.head => WorkOutcome::Closed,
+            _ if !self.is_in_review() => return None,
+            _ if pull.conflicts => WorkOutcome::Conflict,
+            (_, CheckState::Failed, _) => WorkOutcome::CiFailed,
+            (.., ReviewState::ChangesRequested) => WorkOutcome::ChangesRequested,
+            _ => return None,
+        };
+        let step = match (outcome, &self.record.task) {
+            (WorkOutcome::Closed, _) => format!("git boop worktree remove --force {name}"),
+            (_, Some(_)) => format!("git boop land {name} --pr --fix"),
+            (_, None) => format!("git boop land {name} --pr"),
+        };
+        Some(Attention { outcome, reason: format!("{}: {}", pull.summary(), pull.url), next_steps: vec![step] })
     }
 
     fn has_changed_nothing(&self) -> bool {

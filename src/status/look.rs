@@ -30,6 +30,7 @@ impl Row {
             work: None,
             conflicts: Default::default(),
             verdict: None,
+            pull_request: None,
             breaks: Vec::new(),
             silent_since: silent_since(workspace, &record),
             last_activity: match record.worker.live_terminal() {

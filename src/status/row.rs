@@ -9,7 +9,7 @@ use crate::git::Branch;
 use crate::git::{LineCounts, Oid};
 use crate::land::LastVerdict;
 use crate::store::Name;
-use crate::store::Record;
+use crate::store::{PullRequest, Record};
 use crate::text::ShownPath;
 use crate::worktree::relations::Relations;
 
@@ -28,6 +28,7 @@ pub(crate) struct Row {
     pub(crate) last_activity: Option<String>,
     pub(crate) silent_since: Option<Timestamp>,
     pub(crate) verdict: Option<LastVerdict>,
+    pub(crate) pull_request: Option<PullRequest>,
     /// What the last `status --check` found, as far as that still holds.
     pub(crate) breaks: Vec<Breakage>,
     /// Counts the changes to its record and its log, while it is watched.

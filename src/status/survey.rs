@@ -123,10 +123,14 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    /// What the queue and `status --check` have last said, as far as that still holds.
+    /// What the queue, the forge and `status --check` have last said, as far as that still holds.
     pub(super) fn recall_verdicts(&mut self) {
         let store = &self.workspace.store;
         for row in &mut self.rows {
+            row.pull_request = store.pull_request_of(&row.record.branch);
+            if let Some((work, pull)) = row.work.as_mut().zip(row.pull_request.as_ref()) {
+                work.merged |= pull.is_merged_at(work.tip);
+            }
             // An `undo` may have taken its landing back.
             let holds = |work: &Work, verdict: &LastVerdict| (verdict.outcome == Outcome::Landed) == work.merged;
             row.verdict = row

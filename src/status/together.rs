@@ -126,7 +126,9 @@ pub(super) fn check(workspace: &Workspace, options: &LandOptions, rows: &[Row]) 
         // Which rival will land is not known; `compare` checks those.
         let has_rival =
             |index: usize| rows.iter().filter(|other| other.relations.is_rival_of(&rows[index].relations)).count() > 1;
-        open.retain(|(index, _)| !has_rival(*index));
+        let is_trusted =
+            |index: usize| workspace.store.is_unconfirmed_fork(&rows[index].record.branch).is_ok_and(|is| !is);
+        open.retain(|(index, _)| !has_rival(*index) && is_trusted(*index));
         if open.is_empty() {
             continue;
         }

@@ -12,6 +12,7 @@ use super::row::Row;
 use super::survey::Survey;
 use crate::error::{Kind, Result};
 use crate::git::ScratchStore;
+use crate::land::propose::background;
 use crate::store::{Name, Record};
 use crate::workspace::Workspace;
 use crate::worktree::{ownership, renames};
@@ -124,6 +125,7 @@ impl<'a> Watch<'a> {
             ("worktrees", Recursive),
             ("runs", Recursive),
             ("queueing", NonRecursive),
+            ("proposals", NonRecursive),
             ("checks", NonRecursive),
         ];
         let of_git = of_git.map(|(name, mode)| (repo.common_dir().join(name), mode));
@@ -208,6 +210,7 @@ impl<'a> Watch<'a> {
             |row: &&Row| self.followed.get(&row.record.worktree.id).is_some_and(|followed| followed.is_gone);
         let back = self.survey.rows.iter().filter(has_no_watch).filter(|row| is_back(&row.record));
         stale.directories.extend(back.map(|row| row.record.name().clone()));
+        background::start_if_stale(self.workspace, self.survey.rows.iter().flat_map(|row| &row.pull_request));
         let is_time_passing = !live.is_empty();
         let listening =
             listening::among(self.survey.rows.iter().flat_map(|row| row.record.worktree.ports.values().copied()));

@@ -277,13 +277,15 @@ impl Store {
     }
 
     /// Notes what each tip has become, unless it was a fast-forward.
-    pub(crate) fn note_landings(&self, _lock: &MoveLock, landings: &[Landing]) -> Result<()> {
-        for landing in landings.iter().filter(|landing| landing.commit != landing.tip) {
-            let mut commits = self.landed_as(landing.tip)?;
-            if !commits.contains(&landing.commit) {
-                commits.push(landing.commit);
-                document::write(&self.landing_file(landing.tip), &LandedAs { commits })?;
-            }
+    pub(crate) fn note_landings(&self, lock: &MoveLock, landings: &[Landing]) -> Result<()> {
+        landings.iter().try_for_each(|landing| self.note_landing(lock, landing.tip, landing.commit))
+    }
+
+    pub(crate) fn note_landing(&self, _lock: &MoveLock, tip: Oid, commit: Oid) -> Result<()> {
+        let mut commits = self.landed_as(tip)?;
+        if commit != tip && !commits.contains(&commit) {
+            commits.push(commit);
+            document::write(&self.landing_file(tip), &LandedAs { commits })?;
         }
         Ok(())
     }

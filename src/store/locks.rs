@@ -31,6 +31,8 @@ macro_rules! in_order {
 in_order! {
     /// `KEY.run`: a `run` or `loop` works through one source of tasks.
     Scheduling,
+    /// `KEY.proposal`: a branch is checked and pushed, and its pull request is opened or updated.
+    Proposing,
     /// `warm`: `worktree warm` counts and makes spares.
     Warming,
     /// `KEY.commit`: the uncommitted work of a branch is committed, on its way into the queue.
@@ -63,7 +65,7 @@ in_order! {
     Fetching,
     /// `tasks`: a task's progress is rewritten.
     WritingTasks,
-    /// `records`: a worktree's record is rewritten.
+    /// `records`: a worktree's record, or a proposal, is rewritten.
     WritingRecords,
     /// `ledger`: an entry, or the order of the entries, is rewritten.
     WritingLedger,
@@ -143,6 +145,10 @@ impl Store {
 
     pub(crate) fn run_lock(&self, source_key: &str) -> LockFile<Scheduling> {
         self.lock_file(&format!("{source_key}.run"))
+    }
+
+    pub(crate) fn proposal_lock(&self, branch: &Branch) -> LockFile<Proposing> {
+        self.lock_file(&format!("{}.proposal", branch.key()))
     }
 
     pub(crate) fn warm_lock(&self) -> LockFile<Warming> {

@@ -11,6 +11,8 @@ mod lock_order;
 pub(crate) mod locks;
 mod name;
 mod order;
+mod proposal;
+mod pull_request;
 mod record;
 mod reserve;
 mod sharing;
@@ -28,6 +30,8 @@ pub(crate) use lock_file::{Lock, LockFile, LockKind};
 pub(crate) use locks::{Claim, EntryLock, MoveLock, RegistryLock, Turn};
 pub(crate) use name::{Name, Offset};
 pub(crate) use order::EntryOrder;
+pub(crate) use proposal::{ForkTrust, Proposal};
+pub(crate) use pull_request::{CheckState, Number, PullRequest, PullState, ReviewState};
 pub(crate) use record::{
     Activity, AssignedTask, CreatedBy, CreationStage, Phase, PlanStatus, Ports, Record, State, Terminal, Variables,
     Worker, WorkerCode, Worktree,

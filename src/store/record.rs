@@ -95,6 +95,8 @@ pub(crate) enum CreatedBy {
     Prefix,
     /// `loop --work`
     WorkFlow,
+    /// `loop --label`
+    Label,
     /// `worktree warm`, which removes it again.
     Spare,
     /// A verb of a later release.

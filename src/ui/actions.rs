@@ -7,7 +7,7 @@ use crate::branch::base::BaseOptions;
 use crate::call::Call;
 use crate::cleanup::CleanupRequest;
 use crate::error::Result;
-use crate::land::{LandOptions, LandRequest, Selection};
+use crate::land::{LandOptions, LandRequest, Outcome, Selection};
 use crate::present;
 use crate::spawn::SpawnRequest;
 use crate::store::Name;
@@ -16,7 +16,7 @@ use crate::undo::UndoRequest;
 use crate::verbs::cleanup::Measure;
 use crate::verbs::land::LandAndCleanRequest;
 use crate::verbs::workers::{self, ResumeRequest, SendRequest, StopRequest};
-use crate::verbs::{cleanup, land, spawn, undo};
+use crate::verbs::{board, cleanup, land, spawn, undo};
 use crate::worker::AgentOptions;
 
 /// One command.
@@ -113,9 +113,10 @@ impl Action {
                 done(format!("resumed {name}"))
             }
             Action::Land { name, commit, fix, approve } => {
+                let pr = name.as_ref().map_or(Ok(false), |name| board::is_for_review(call, name))?.then_some(true);
                 let selection = name.map_or(Selection::All, |name| Selection::Named(vec![name.to_string()]));
                 let request =
-                    LandRequest::new(selection, LandOptions { fix_rounds: fix.into(), ..LandOptions::default() });
+                    LandRequest::new(selection, LandOptions { pr, fix_rounds: fix.into(), ..LandOptions::default() });
                 put_in_queue(call, LandRequest { commit, approve, ..request })?
             }
             Action::Remove { name, force } => {
@@ -156,6 +157,7 @@ fn start(call: &Call, name: &Name, task: String) -> Result<Reply> {
     let request = SpawnRequest {
         specs: vec![name.to_string()],
         inline_task: Some(task),
+        issue: None,
         agent: AgentOptions::default(),
         base: BaseOptions::default(),
         after: Vec::new(),
@@ -177,13 +179,18 @@ fn start(call: &Call, name: &Name, task: String) -> Result<Reply> {
 
 fn put_in_queue(call: &Call, request: LandRequest) -> Result<Reply> {
     let verdicts =
-        land::land(call, &LandAndCleanRequest { land: request, cleanup: None, can_leave: false })?.results.verdicts;
+        land::land(call, &LandAndCleanRequest { land: request, cleanup: None, can_leave: false, wait: false })?
+            .results
+            .verdicts;
     let (landed, others): (Vec<_>, Vec<_>) = verdicts.iter().partition(|verdict| verdict.is_on_target());
     let landed =
         (!landed.is_empty()).then(|| format!("landed {}", text::list(landed.iter().map(|verdict| &verdict.name))));
+    let (proposed, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|it| it.outcome == Outcome::Proposed);
+    let proposed =
+        proposed.iter().map(|it| format!("{}: {}", it.name, present::first_line(Some(&it.proposal_summary()))));
     let failures =
         others.iter().map(|it| format!("{} has not landed: {}", it.name, it.reason.as_deref().unwrap_or_default()));
-    let said = Vec::from_iter(landed.into_iter().chain(failures)).join("; ");
+    let said = Vec::from_iter(landed.into_iter().chain(proposed).chain(failures)).join("; ");
     if verdicts.is_empty() {
         return Ok(Reply::Said(Tone::Plain, "there is nothing to land".to_owned()));
     }

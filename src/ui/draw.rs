@@ -227,19 +227,22 @@ fn footer(state: &State, width: usize) -> Vec<Line<'static>> {
 
 /// The keys that suit the selected entry come first.
 fn key_hints(state: &State, width: usize) -> Line<'static> {
-    use WorkOutcome::{Blocked, Conflict, NeedsApproval, Refused, VerifyFailed, Waiting};
+    use WorkOutcome::{Blocked, ChangesRequested, CiFailed, Conflict, NeedsApproval, Refused, VerifyFailed, Waiting};
     let status = state.entry().and_then(|entry| Some((entry.group, &entry.row.as_ref()?.status)));
     let own: &[&str] =
         match status.map(|(group, it)| (group, it.attention.as_ref().map(|it| it.outcome), it.worktree.state)) {
             None => &[],
             Some((_, Some(Blocked), _)) => &["m answer", "a attach", "d remove"],
             Some((_, Some(Waiting), _)) => &["a attach", "m message", "l land"],
-            Some((_, Some(Conflict | VerifyFailed | Refused), _)) => &["f fix", "l land", "a attach", "d remove"],
+            Some((_, Some(Conflict | VerifyFailed | Refused | CiFailed | ChangesRequested), _)) => {
+                &["f fix", "l land", "a attach", "d remove"]
+            }
             Some((_, Some(NeedsApproval), _)) => &["A approve", "m message", "d remove"],
             Some((_, _, WorkerState::Queued | WorkerState::Planning | WorkerState::Running)) => {
                 &["m message", "a attach", "s stop"]
             }
             Some((Group::Ready, ..)) => &["l land", "L land all", "m message", "d remove"],
+            Some((Group::InReview, ..)) => &["m message", "f fix", "a attach"],
             Some((Group::Landed, ..)) => &["c clean up", "u undo"],
             Some(_) => &["r resume", "a attach", "m message", "d remove"],
         };

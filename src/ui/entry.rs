@@ -21,6 +21,7 @@ pub(super) enum Group {
     NeedsYou,
     Ready,
     Working,
+    InReview,
     Waiting,
     Idle,
     Landed,
@@ -32,6 +33,7 @@ impl Group {
             Group::NeedsYou => "Needs you",
             Group::Ready => "Ready to land",
             Group::Working => "Working",
+            Group::InReview => "In review",
             Group::Waiting => "Up next",
             Group::Idle => "Idle",
             Group::Landed => "Landed",
@@ -64,7 +66,9 @@ pub(super) fn of_board(board: &Board) -> Vec<Entry> {
 
 impl Entry {
     fn of_worktree(row: &BoardRow, is_in_queue: bool) -> Entry {
-        use WorkOutcome::{Blocked, Limited, NeedsApproval, Silent, Unchanged, VerifyFailed, Waiting};
+        use WorkOutcome::{
+            Blocked, ChangesRequested, Limited, NeedsApproval, Silent, Unchanged, VerifyFailed, Waiting,
+        };
         let (status, worktree) = (&row.status, &row.status.worktree);
         let state = present::state(worktree).replace("running (", "").replace(')', "");
         let (group, sign, tone, word) = match (status.attention.as_ref().map(|it| it.outcome), worktree.state) {
@@ -74,12 +78,16 @@ impl Entry {
             (Some(outcome @ (Blocked | Limited | Silent | Unchanged)), _) => {
                 (Group::NeedsYou, '?', Tone::Needy, outcome.to_string())
             }
+            (Some(ChangesRequested), _) => (Group::NeedsYou, '?', Tone::Needy, "to change".to_owned()),
             (Some(VerifyFailed), _) => (Group::NeedsYou, '✗', Tone::Bad, "fails check".to_owned()),
             (Some(outcome), _) => (Group::NeedsYou, '✗', Tone::Bad, outcome.to_string()),
             (_, State::Queued) => (Group::Waiting, '○', Tone::Faint, state),
             (_, State::Planning | State::Running) => (Group::Working, '●', Tone::Busy, state),
             _ if status.merged == Some(true) && status.uncommitted_files == Some(0) => {
                 (Group::Landed, '✓', Tone::Faint, "landed".to_owned())
+            }
+            _ if let Some(pull) = status.pull_request.as_ref().filter(|_| status.is_in_review) => {
+                (Group::InReview, '○', Tone::Plain, format!("#{}", pull.number))
             }
             (_, State::Done) => (Group::Ready, '✓', Tone::Good, state),
             _ => (Group::Idle, '·', Tone::Faint, state),
@@ -88,7 +96,8 @@ impl Entry {
             .attention
             .as_ref()
             .map(|it| it.reason.clone())
-            .or(worktree.reason.as_ref().map(|_| present::reason(worktree)));
+            .or(worktree.reason.as_ref().map(|_| present::reason(worktree)))
+            .or(status.pull_request.as_ref().map(|pull| format!("{}: {}", present::pull_request(pull), pull.url)));
         Entry { name: worktree.name.to_string(), group, sign, tone, word, reason, row: Some(row.clone()) }
     }
 

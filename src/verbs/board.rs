@@ -102,6 +102,12 @@ impl History {
     }
 }
 
+/// Whether it has been proposed, so that landing it again means its pull request.
+pub(crate) fn is_for_review(call: &Call, name: &Name) -> Result<bool> {
+    let store = Workspace::read(call)?.store;
+    Ok(store.proposal(&store.get(name)?.branch)?.offered.is_some())
+}
+
 /// The end of its transcript.
 pub(crate) fn log(call: &Call, name: &Name) -> Result<String> {
     logs::recent(&Workspace::read(call)?, name)

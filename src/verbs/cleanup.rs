@@ -8,6 +8,8 @@ use crate::branch::resolve;
 use crate::call::Call;
 use crate::cleanup::{self, Cleaned, CleanupRequest};
 use crate::error::Result;
+use crate::git::Branch;
+use crate::land::propose::refresh;
 use crate::store::{EntryId, Store};
 use crate::trash::directory::{self, TrashSize};
 use crate::trash::expire::{self, Purged};
@@ -40,7 +42,14 @@ pub(crate) struct CleanupReport {
 
 pub(crate) fn cleanup(call: &Call, request: &CleanupRequest, measure: Measure) -> Result<CleanupReport> {
     let workspace = open(call)?;
-    let names = request.names.iter().map(|word| resolve::respelled(&workspace, word)).collect::<Result<_>>()?;
+    let names: Vec<_> = request.names.iter().map(|word| resolve::respelled(&workspace, word)).collect::<Result<_>>()?;
+    let is_named = |branch: &Branch| {
+        let is_its_worktree = |word: &String| {
+            resolve::find_worktree(&workspace, word).is_ok_and(|it| it.is_some_and(|it| it.branch == *branch))
+        };
+        names.is_empty() || names.iter().any(|word| resolve::names_branch(word, branch) || is_its_worktree(word))
+    };
+    refresh::refresh_all(&workspace, is_named);
     let cleaned = cleanup::clean(&workspace, &CleanupRequest { names, ..request.clone() })?;
     Ok(CleanupReport { undo: cleaned.entry.clone(), cleaned, trash: measure.size_of(&workspace.store)? })
 }

@@ -8,10 +8,11 @@ use super::open::open;
 use crate::branch::{base, resolve};
 use crate::call::Call;
 use crate::cleanup::{self, Cleaned, CleanupRequest};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result, bail};
+use crate::forge::Connection;
 use crate::git::Branch;
 use crate::land::Verdict;
-use crate::land::{self, LandOptions, LandRequest, LandResults, Outcome, Selection, pre_push};
+use crate::land::{self, LandOptions, LandRequest, LandResults, Outcome, Selection, await_merge, pre_push};
 use crate::store::EntryId;
 use crate::text;
 use crate::trash::directory::TrashSize;
@@ -26,6 +27,8 @@ pub(crate) struct LandAndCleanRequest {
     pub(crate) cleanup: Option<Measure>,
     /// As for [`CleanupRequest`].
     pub(crate) can_leave: bool,
+    /// Follow each pull request until it is merged or closed.
+    pub(crate) wait: bool,
 }
 
 /// What became of each branch. The keys of `cleanup` are there only if that ran.
@@ -45,7 +48,7 @@ pub(crate) struct LandReport {
 
 pub(crate) fn land(
     call: &Call,
-    LandAndCleanRequest { land: request, cleanup, can_leave }: &LandAndCleanRequest,
+    LandAndCleanRequest { land: request, cleanup, can_leave, wait }: &LandAndCleanRequest,
 ) -> Result<LandReport> {
     let workspace = open(call)?;
     let selection = match &request.selection {
@@ -55,9 +58,21 @@ pub(crate) fn land(
         Selection::Revert(word) => Selection::Revert(removed::respelled(&workspace, word)?),
         other => other.clone(),
     };
-    let request = &LandRequest { selection, ..request.clone() };
-    let results = land::land(&workspace, request, None)?;
+    let options = match selection {
+        Selection::Revert(_) => request.options.clone(),
+        _ => request.options.clone().with_configured_route(&workspace.config)?,
+    };
+    let request = &LandRequest { selection, options, ..request.clone() };
+    if *wait && !request.options.proposes() {
+        bail!(Kind::Usage.because("--wait follows a pull request").hint("add --pr"));
+    } else if *wait {
+        Connection::require(&workspace, "--wait")?;
+    }
+    let mut results = land::land(&workspace, request, None)?;
     land::notify_of_rejections(&workspace, request, &results);
+    if *wait && let Err(error) = await_merge::follow(&workspace, request, &mut results) {
+        results.failure = Some(error);
+    }
     if results.verdicts.is_empty()
         && !request.options.push
         && results.passed_over.iter().all(|it| it.rival_of.is_none())

@@ -130,13 +130,13 @@ pub(super) fn describe(
 ) -> String {
     let commit = commit.map(|commit| format!(" as {}", commit.short())).unwrap_or_default();
     let mut text = match (outcome, is_checked, flaky) {
-        (Outcome::Landed | Outcome::WouldLand, false, _) => {
+        (Outcome::Landed | Outcome::WouldLand | Outcome::Proposed, false, _) => {
             format!("boop: {outcome} on {target}{commit}, with no check\n")
         }
-        (Outcome::Landed | Outcome::WouldLand, true, false) => {
+        (Outcome::Landed | Outcome::WouldLand | Outcome::Proposed, true, false) => {
             format!("boop: the check passed; {outcome} on {target}{commit}\n")
         }
-        (Outcome::Landed | Outcome::WouldLand, true, true) => {
+        (Outcome::Landed | Outcome::WouldLand | Outcome::Proposed, true, true) => {
             format!("boop: the check was flaky; {outcome} on {target}{commit}\n")
         }
         _ => format!("boop: {outcome}: {}\n", reason.as_deref().unwrap_or_default()),

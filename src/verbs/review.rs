@@ -10,8 +10,9 @@ use super::open::open;
 use crate::call::Call;
 use crate::error::Result;
 use crate::land::LandOptions;
+use crate::land::propose::refresh;
 use crate::review::compare::{self, Rival};
-use crate::review::report::{self, Item};
+use crate::review::report::{self, Item, Report};
 use crate::schedule::files::edit;
 use crate::status::WorkOutcome;
 use crate::store::TaskState;
@@ -27,29 +28,15 @@ pub(crate) fn compare(call: &Call, word: &str, options: &LandOptions) -> Result<
     Ok(Comparison { rivals: compare::compare(&open(call)?, word, options)? })
 }
 
-/// What has happened, and what it cost.
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct Report {
-    #[schemars(with = "String")]
-    pub(crate) since: Timestamp,
-    /// Those that need a person come first.
-    pub(crate) items: Vec<Item>,
-    /// In US dollars, of all items.
-    pub(crate) cost: Option<f64>,
-    pub(crate) seconds: Option<i64>,
-}
-
 pub(crate) fn report(call: &Call, period: Duration) -> Result<Report> {
     let (workspace, since) = (open(call)?, Timestamp::now().checked_sub(period).unwrap_or(Timestamp::UNIX_EPOCH));
+    refresh::refresh_all(&workspace, |_| true);
     let mut items = report::items(&workspace, since)?;
     // A task that is held up has no worktree. It is news for as long as what holds it up is.
     if items.iter().any(|item| item.needs_attention) {
         items.extend(call.reporter.warn_on_error(skipped_tasks(&workspace)).unwrap_or_default());
     }
-    items.sort_by_key(|item| !item.needs_attention);
-    let cost = items.iter().filter_map(|item| item.cost).reduce(|sum, cost| sum + cost);
-    let seconds = items.iter().filter_map(|item| item.seconds).reduce(|sum, seconds| sum + seconds);
-    Ok(Report { since, items, cost, seconds })
+    Ok(Report::new(since, items))
 }
 
 fn skipped_tasks(workspace: &Workspace) -> Result<Vec<Item>> {

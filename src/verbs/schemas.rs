@@ -17,7 +17,7 @@ use super::init::InitReport;
 use super::install::{HookReport, InstallReport};
 use super::land::LandReport;
 use super::logs::LogsReport;
-use super::review::{Comparison, Report};
+use super::review::Comparison;
 use super::rewind::{CheckpointList, RewindReport};
 use super::service::ServiceReport;
 use super::spawn::SpawnReport;
@@ -33,6 +33,7 @@ use super::worktree_report::Worktrees;
 use crate::config::Settings;
 use crate::files::{self, Access};
 use crate::land::LandResults;
+use crate::review::report::Report;
 use crate::schedule::RunOutcome;
 use crate::store::events::LoggedEvent;
 

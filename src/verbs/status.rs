@@ -17,10 +17,11 @@ use crate::git::LineCounts;
 use crate::land::LandCode;
 use crate::land::LandOptions;
 use crate::land::Outcome;
+use crate::land::propose::background;
 use crate::status::Breakage;
 use crate::status::watch::Frame;
 use crate::status::{self, Attention, Row};
-use crate::store::Name;
+use crate::store::{Name, PullRequest};
 use crate::text::ShownPath;
 use crate::workspace::Workspace;
 use crate::worktree::adopt::{self, OtherWorktree};
@@ -62,6 +63,10 @@ pub(crate) struct WorktreeStatus {
     pub(crate) conflicts: Vec<Conflict>,
     /// The queue's last, if that was for its present tip.
     pub(crate) verdict: Option<ShownVerdict>,
+    /// As the forge last described it.
+    pub(crate) pull_request: Option<PullRequest>,
+    #[serde(skip)]
+    pub(crate) is_in_review: bool,
     /// The worktrees together with which its work fails the check, though each passes alone.
     breaks_with: Vec<Name>,
     #[serde(skip)]
@@ -130,6 +135,8 @@ impl From<&Row> for WorktreeStatus {
                 reason: it.reason,
                 code: it.code,
             }),
+            pull_request: row.pull_request.clone(),
+            is_in_review: row.is_in_review(),
             breaks_with: row
                 .breaks
                 .iter()
@@ -153,10 +160,9 @@ fn report(workspace: &Workspace, request: &StatusRequest) -> Result<StatusReport
     if let Some(options) = &request.check {
         status::together::require_check(workspace, options)?;
     }
-    let worktrees = status::survey(workspace, &resolve::names(workspace, &request.names)?, request.check.as_ref())?
-        .iter()
-        .map(WorktreeStatus::from)
-        .collect();
+    let rows = status::survey(workspace, &resolve::names(workspace, &request.names)?, request.check.as_ref())?;
+    background::start_if_stale(workspace, rows.iter().flat_map(|row| &row.pull_request));
+    let worktrees = rows.iter().map(WorktreeStatus::from).collect();
     Ok(StatusReport { worktrees, spares: spare::count(&workspace.store)?, others: adopt::others(workspace)? })
 }
 

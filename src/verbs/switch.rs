@@ -15,23 +15,25 @@ use crate::call::Call;
 use crate::config::TrustScope;
 use crate::error::{Kind, Result, bail};
 use crate::process;
+use crate::store::{Number, Record};
 use crate::text::{ShownPath, quote};
 use crate::workspace::Workspace;
 use crate::worktree::add::{self, AddRequest};
 use crate::worktree::environment::Environment;
+use crate::worktree::pull_request::{self, Confirm};
 use crate::worktree::visitors::{self, Visit};
 use crate::worktree::{adopt, last_visit};
 
 /// Where `switch` is to go.
 pub(crate) struct SwitchRequest {
-    /// A worktree, or `-` for the one that the last `switch` left.
+    /// A worktree, `pr:N`, or `-` for the one that the last `switch` left.
     pub(crate) name: String,
     /// Make it from this base, if it does not exist.
     pub(crate) create: Option<BaseOptions>,
     pub(crate) dry_run: bool,
 }
 
-pub(crate) fn switch(call: &Call, request: &SwitchRequest) -> Result<PathReport> {
+pub(crate) fn switch(call: &Call, request: &SwitchRequest, confirm: Confirm) -> Result<PathReport> {
     let workspace = open(call)?;
     let word = match request.name.as_str() {
         "-" => previous(&workspace)?.to_string_lossy().into_owned(),
@@ -39,12 +41,17 @@ pub(crate) fn switch(call: &Call, request: &SwitchRequest) -> Result<PathReport>
     };
     let report = match (worktree::find_place(&workspace, &word)?, &request.create) {
         (Some(report), _) => report,
+        (None, base) if let Some(number) = word.strip_prefix("pr:") => {
+            let number: Number = number.parse().map_err(|why: String| Kind::InvalidInput.because(why))?;
+            let (base, named) = (base.clone().unwrap_or_default(), AddRequest::from_word(&format!("pr-{number}"))?);
+            let wanted = AddRequest { base, dry_run: request.dry_run, ..named };
+            place_of(pull_request::check_out(&workspace, number, &wanted, confirm)?)
+        }
         (None, Some(base)) => {
             let mut wanted =
                 AddRequest { base: base.clone(), dry_run: request.dry_run, ..AddRequest::from_word(&word)? };
             wanted.branch = wanted.branch.or(local_branch(&workspace, &word));
-            let record = add::add(&workspace, &wanted)?;
-            PathReport { path: ShownPath(record.worktree.path.clone()), found: Worktrees::from_iter([record]) }
+            place_of(add::add(&workspace, &wanted)?)
         }
         (None, None) => {
             let error = resolve::worktree(&workspace, &word).err();
@@ -61,6 +68,10 @@ pub(crate) fn switch(call: &Call, request: &SwitchRequest) -> Result<PathReport>
         call.reporter.warn_on_error(last_visit::note(&workspace.store, here.path));
     }
     Ok(report)
+}
+
+fn place_of(record: Record) -> PathReport {
+    PathReport { path: ShownPath(record.worktree.path.clone()), found: Worktrees::from_iter([record]) }
 }
 
 fn local_branch(workspace: &Workspace, word: &str) -> Option<crate::git::Branch> {

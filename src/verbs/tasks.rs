@@ -6,11 +6,13 @@ use std::sync::Arc;
 use super::open::open;
 use crate::call::Call;
 use crate::error::{Kind, Result, bail};
-use crate::schedule::beads::{self, LoopRequest};
 use crate::schedule::files::edit::{self, Edit};
 use crate::schedule::files::{self, TaskFolder};
-use crate::schedule::{RunOutcome, ScheduleOptions, WorktreeMode, draft};
+use crate::schedule::{
+    Backlog, LoopRequest, RunOutcome, ScheduleOptions, WorktreeMode, beads, draft, gathered, issues,
+};
 use crate::store::TaskState;
+use crate::workspace::Workspace;
 
 /// What `run` is asked to do.
 pub(crate) struct RunRequest {
@@ -23,22 +25,36 @@ pub(crate) struct RunRequest {
 pub(crate) fn run(call: &Call, request: &RunRequest) -> Result<RunOutcome> {
     let workspace = Arc::new(open(call)?);
     let folder = TaskFolder::at(&workspace, &request.folder)?;
-    match &request.from_spec {
-        Some(spec) => draft::from_spec(&workspace, &request.options, spec, &folder).map(RunOutcome::listing),
-        None => files::run(&workspace, &folder, &request.options),
+    if let Some(spec) = &request.from_spec {
+        return draft::from_spec(&workspace, &request.options, spec, &folder).map(RunOutcome::listing);
     }
+    let options = &with_configured_route(&workspace, &request.options)?;
+    let mut outcome = files::run(&workspace, &folder, options)?;
+    gathered::propose(&workspace, options, &mut outcome, false);
+    Ok(outcome)
+}
+
+fn with_configured_route(workspace: &Workspace, options: &ScheduleOptions) -> Result<ScheduleOptions> {
+    Ok(ScheduleOptions { land: options.land.clone().with_configured_route(&workspace.config)?, ..options.clone() })
 }
 
 /// The verb `loop`.
 pub(crate) fn work_through_tracker(call: &Call, request: &LoopRequest) -> Result<RunOutcome> {
     let options = &request.options;
-    let is_parallel = options.jobs.is_some_and(|jobs| jobs.get() > 1);
-    if request.worktree_mode != WorktreeMode::Fresh && (options.land.push || options.land.fix_rounds > 0 || is_parallel)
-    {
+    let (lands, is_parallel) =
+        (request.worktree_mode == WorktreeMode::Fresh, options.jobs.is_some_and(|jobs| jobs.get() > 1));
+    if !lands && (options.land.is_remote() || options.land.draft || options.land.fix_rounds > 0 || is_parallel) {
         let hint = "without it, the issues are worked on one by one and left for review";
-        bail!(Kind::Usage.because("--push, --fix and --jobs need --land").hint(hint));
+        bail!(Kind::Usage.because("--push, --pr, --fix and --jobs need --land").hint(hint));
     }
-    let mut outcome = beads::run(&Arc::new(open(call)?), request)?;
+    let workspace = Arc::new(open(call)?);
+    let options = if lands { with_configured_route(&workspace, options)? } else { options.clone() };
+    let request @ LoopRequest { options, .. } = &LoopRequest { options, ..request.clone() };
+    let mut outcome = match &request.backlog {
+        Backlog::Beads(backlog) => beads::run(&workspace, request, backlog)?,
+        Backlog::Label(label) => issues::run(&workspace, request, label)?,
+    };
+    gathered::propose(&workspace, options, &mut outcome, matches!(request.backlog, Backlog::Label(_)));
     if !options.dry_run && options.max.is_some() && outcome.failure.is_none() {
         // The tracker keeps the rest of the backlog, so stopping as asked needs nobody.
         outcome.tasks.retain(|task| task.state != TaskState::Pending);

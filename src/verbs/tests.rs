@@ -74,6 +74,7 @@ fn cancelling_ends_a_wait_for_the_queue_and_no_other_call() {
     in_new_repository(|repository| {
         let ((waiting, _), (other, _)) = (new_call(repository), new_call(repository));
         let request = LandAndCleanRequest {
+            wait: false,
             can_leave: false,
             land: LandRequest::new(Selection::Named(vec!["other".to_owned()]), LandOptions::default()),
             cleanup: None,

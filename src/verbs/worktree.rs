@@ -11,17 +11,28 @@ use crate::call::Call;
 use crate::config::TrustScope;
 use crate::error::{Error, Kind, Result};
 use crate::recycle::warm;
-use crate::store::Record;
+use crate::store::{Number, Record};
 use crate::text::ShownPath;
 use crate::workspace::Workspace;
 use crate::worktree::add::{self, AddRequest};
 use crate::worktree::adopt::{self, OtherWorktree};
+use crate::worktree::pull_request::{self, Confirm};
 use crate::worktree::seed::Seeds;
 use crate::worktree::{ownership, spare};
 use crate::{files, text, worker};
 
 pub(crate) fn add(call: &Call, request: &AddRequest) -> Result<Worktrees> {
     Ok(Worktrees::from_iter([add::add(&open(call)?, request)?]))
+}
+
+/// `worktree add --pr`. `confirm` is asked before anything may run on a fork's code.
+pub(crate) fn add_pull_request(
+    call: &Call,
+    number: Number,
+    request: &AddRequest,
+    confirm: Confirm,
+) -> Result<Worktrees> {
+    Ok(Worktrees::from_iter([pull_request::check_out(&open(call)?, number, request, confirm)?]))
 }
 
 pub(crate) fn list(call: &Call) -> Result<Worktrees> {

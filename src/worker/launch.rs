@@ -63,6 +63,7 @@ pub(crate) fn launch(workspace: &Workspace, claim: &Claim, record: &Record, job:
 pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Record, job: &Job) -> Result<Record> {
     let (repo, store, name) = (&workspace.repo, &workspace.store, record.name());
     let record_dir = store.record_dir(name);
+    store.refuse_unconfirmed_fork(&record.branch)?;
     require_untracked_policy_file(workspace, job, repo.tip(&record.branch)?.unwrap_or(record.start))?;
     // The supervisor inherits this lock, so there is no moment in which the worker looks lost.
     let lock = store.worker_lock(name).acquire()?;

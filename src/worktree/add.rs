@@ -24,6 +24,8 @@ pub(crate) struct AddRequest {
     pub(crate) name: Name,
     pub(crate) offset: Option<Offset>,
     pub(crate) branch: Option<Branch>,
+    /// Where `branch` starts if there is no such one yet, as for a pull request from a fork.
+    pub(crate) remote_tip: Option<Oid>,
     pub(crate) at: Option<String>,
     pub(crate) require_clean: bool,
     pub(crate) base: BaseOptions,
@@ -38,6 +40,7 @@ impl AddRequest {
             name,
             offset: None,
             branch,
+            remote_tip: None,
             at: None,
             require_clean: false,
             base: BaseOptions::default(),
@@ -54,8 +57,12 @@ pub(crate) fn add(workspace: &Workspace, request: &AddRequest) -> Result<Record>
     if request.require_clean {
         require_clean_main(workspace)?;
     }
-    let given = request.branch.as_ref().map(|branch| GivenBranch::read(workspace, branch)).transpose()?;
-    let request = &AddRequest { branch: given.as_ref().map(|given| given.local.clone()), ..request.clone() };
+    // The remote may have a branch `pr/N` of its own, which is not that pull request.
+    let is_copy = |branch: &&Branch| request.remote_tip.is_some() && branch.as_str().starts_with("pr/");
+    let given = request.branch.as_ref().filter(|branch| !is_copy(branch));
+    let given = given.map(|branch| GivenBranch::read(workspace, branch)).transpose()?;
+    let branch = given.as_ref().map(|given| given.local.clone()).or(request.branch.clone());
+    let request = &AddRequest { branch, ..request.clone() };
     let at = request.at.as_deref().map(|revision| resolve(workspace, revision)).transpose()?;
     let claim = workspace.store.claim(&request.name)?;
     let record = match workspace.store.find(&request.name)? {
@@ -71,7 +78,7 @@ pub(crate) fn add(workspace: &Workspace, request: &AddRequest) -> Result<Record>
 
 /// Runs the `setup` hook in the foreground, and remembers that it succeeded.
 pub(crate) fn set_up(workspace: &Workspace, record: Record) -> Result<Record> {
-    if workspace.config.hooks.line(Hook::Setup).is_none() {
+    if workspace.config.hooks.line(Hook::Setup).is_none() || workspace.store.is_unconfirmed_fork(&record.branch)? {
         return Ok(record);
     }
     let (runner, checkout) =
@@ -157,8 +164,8 @@ fn create(
     let offset = request.offset.map_or(OffsetChoice::Lowest, OffsetChoice::Given);
     let specs = [WorktreeSpec {
         branch: request.branch.clone(),
-        remote_tip: upstream.as_ref().map(|&(_, tip)| tip),
-        takes_spare: at.is_none(),
+        remote_tip: upstream.as_ref().map(|&(_, tip)| tip).or(request.remote_tip),
+        takes_spare: at.is_none() && request.remote_tip.is_none(),
         ..WorktreeSpec::new(request.name.clone(), offset, CreatedBy::Worktree)
     }];
     if request.dry_run {
@@ -170,7 +177,7 @@ fn create(
     {
         workspace.repo.set_upstream(&record.branch, remote)?;
     }
-    let is_new = record.owns_branch && upstream.is_none();
+    let is_new = record.owns_branch && upstream.is_none() && request.remote_tip.is_none();
     let kind = if is_new && request.branch.is_some() { "the new branch " } else { "" };
     workspace.reporter.progress(format!(
         "made {} on {kind}{}, to land on {}",

@@ -71,6 +71,12 @@ fn register_all(
     let registry = workspace.store.registry_lock().acquire()?;
     let neighbours = neighbours::lock(&workspace.store);
     let planned = allocate::allocate(workspace, &registry, inputs, specs)?;
+    // A new branch has nothing to do with the pull request that an earlier one of its name had.
+    for (record, _) in
+        planned.iter().zip(specs).filter(|(record, spec)| record.owns_branch && spec.remote_tip.is_none())
+    {
+        workspace.store.forget_proposal(&record.branch);
+    }
     workspace.store.keep_reserve();
     info_exclude::register(workspace, planned.iter().map(|record| &record.worktree))?;
     let recorded: Vec<_> = planned.into_iter().map(|record| (workspace.store.save(&record), record)).collect();
@@ -180,6 +186,9 @@ fn fill(workspace: &Workspace, seeds: &Seeds, record: &Record, checkout: &Checko
         crash::point("make-checked-out");
         let aside = workspace.store.new_damage_directory();
         finish_checkout(workspace, seeds, &mut worktree, checkout, record.start, ExistingSubmodule::Kept(&aside))?;
+        if !workspace.store.is_unconfirmed_fork(&record.branch)? {
+            workspace.repo.run_post_checkout(checkout, record.start)?;
+        }
         Baseline::note(&workspace.store, &Record { worktree: worktree.clone(), ..record.clone() }, &[])?;
     } else {
         seeds.copy_into(&worktree)?;
@@ -191,7 +200,7 @@ fn fill(workspace: &Workspace, seeds: &Seeds, record: &Record, checkout: &Checko
     })
 }
 
-/// All that follows the checkout of `commit`.
+/// All that comes between the checkout of `commit` and the `post-checkout` hook.
 pub(super) fn finish_checkout(
     workspace: &Workspace,
     seeds: &Seeds,
@@ -213,8 +222,7 @@ pub(super) fn finish_checkout(
         worktree.seeded.retain(|path| !tracked.contains(path) || files::is_real_directory(&worktree.path.join(path)));
     }
     workspace.repo.mirror_submodules(checkout, submodules)?;
-    seeds.copy_into(worktree)?;
-    workspace.repo.run_post_checkout(checkout, commit)
+    seeds.copy_into(worktree)
 }
 
 /// Erases a verified worktree, or the directory with at most a `.git` file that a killed registration left.

@@ -135,9 +135,8 @@ pub(crate) fn commit(workspace: &Workspace, checkout: &Checkout, record: &Record
 
 /// `land.message`, filled in.
 pub(crate) fn message(workspace: &Workspace, name: &str, branch: &Branch, record: Option<&Record>) -> String {
-    let task = record.and_then(|record| fs::read(workspace.store.record_dir(record.name()).task()).ok());
     let plain = format!("Commit the uncommitted work of {name}");
-    let title = task.and_then(|task| title_of(&String::from_utf8_lossy(&text::unix_text(&task))));
+    let title = record.and_then(|record| title_of(&task_of(&workspace.store, record)?));
     let message = text::fill(&workspace.config.land.message, |key| match key {
         "title" => Some(title.clone().unwrap_or(plain.clone())),
         "name" => Some(name.to_owned()),
@@ -148,9 +147,19 @@ pub(crate) fn message(workspace: &Workspace, name: &str, branch: &Branch, record
     if message.trim().is_empty() { plain } else { message }
 }
 
+/// The text of the worktree's task.
+pub(crate) fn task_of(store: &Store, record: &Record) -> Option<String> {
+    let task = fs::read(store.record_dir(record.name()).task()).ok()?;
+    Some(String::from_utf8_lossy(&text::unix_text(&task)).into_owned())
+}
+
+pub(crate) fn without_front_matter(task: &str) -> &str {
+    task.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")).map_or(task, |(_, body)| body)
+}
+
 /// The first line that says anything, without a heading's `#`.
-fn title_of(task: &str) -> Option<String> {
-    let body = task.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")).map_or(task, |(_, body)| body);
+pub(crate) fn title_of(task: &str) -> Option<String> {
+    let body = without_front_matter(task);
     let mut lines =
         body.lines().filter(|line| !line.starts_with("#!")).map(|line| line.trim().trim_start_matches('#').trim());
     let title = lines.find(|line| line.contains(char::is_alphanumeric))?;

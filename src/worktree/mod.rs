@@ -24,6 +24,7 @@ pub(crate) mod own_work;
 pub(crate) mod ownership;
 pub(crate) mod placeholders;
 pub(crate) mod ports;
+pub(crate) mod pull_request;
 pub(crate) mod refresh_env;
 pub(crate) mod relations;
 pub(crate) mod renames;

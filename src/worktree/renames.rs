@@ -13,6 +13,7 @@ pub(crate) fn follow(repo: &Repo, store: &Store, record: Record) -> Result<Recor
     let Ok(checkout) = ownership::verify(repo, &record.worktree) else { return Ok(record) };
     match repo.head(&checkout.git_dir) {
         Ok(Head::Branch(now)) if now != record.target && repo.was_renamed_from(&now, &record.branch)? => {
+            store.copy_proposal(&record.branch, &now)?;
             let record = store.update(record.name(), |record| record.branch = now)?;
             managed_files::describe(&record).map(|()| record)
         }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// From the top down. A module may use only those after it.
-const MODULES: [&str; 31] = [
+const MODULES: [&str; 32] = [
     "cli",
     "ui",
     "present",
@@ -28,6 +28,7 @@ const MODULES: [&str; 31] = [
     "compat",
     "worktree",
     "branch",
+    "forge",
     "workspace",
     "call",
     "config",

@@ -13,6 +13,7 @@ mod config;
 mod events;
 mod examples;
 mod fix;
+mod forges;
 mod formats;
 mod git_settings;
 mod half_made;

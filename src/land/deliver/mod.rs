@@ -8,15 +8,17 @@ mod local;
 pub(crate) mod post_land;
 mod push;
 pub(crate) mod remote_target;
+mod trial;
 
 use delivery::Delivery;
 use dry_run::DryRun;
 use local::Local;
 use push::Push;
 use remote_target::RemoteTarget;
+use trial::Trial;
 
 use super::request::LandRequest;
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::git::Branch;
 use crate::store::Turn;
 use crate::workspace::Workspace;
@@ -28,6 +30,10 @@ pub(super) fn choose<'a>(
     target: &'a Branch,
     turn: Option<&Turn>,
 ) -> Result<Box<dyn Delivery + 'a>> {
+    if request.options.proposes() {
+        let base = request.tip_of(workspace, target)?.with_context(|| format!("the remote has no branch {target}"))?;
+        return Ok(Box::new(Trial { base }));
+    }
     let remote = if request.options.push { Some(RemoteTarget::new(workspace, target)?) } else { None };
     if turn.is_none() {
         return Ok(Box::new(DryRun::new(workspace, target, remote)));

@@ -26,11 +26,11 @@ pub(crate) struct RemoteTarget<'a> {
     joined: HashMap<(Oid, Oid), Oid>,
 }
 
-/// The remote that `--push` means.
+/// The remote that `--push` and `--pr` mean.
 pub(crate) fn required_remote(workspace: &Workspace) -> Result<Remote> {
     let none = Kind::Refused
         .because("there is no remote to push to")
-        .hint("add one, set `remote` in the configuration, or leave out --push");
+        .hint("add one, set `remote` in the configuration, or leave out --push and --pr");
     Ok(workspace.remote()?.ok_or(none)?)
 }
 
@@ -128,13 +128,10 @@ impl<'a> RemoteTarget<'a> {
 
     /// Pushes without force. False when another machine got there first.
     pub(crate) fn push(&self, commit: Oid, expected: Option<Oid>) -> Result<bool> {
-        let (config, repo) = (&self.workspace.config, &self.workspace.repo);
-        // A pre-push hook of the user's may run a whole check of its own.
-        let for_hook = if repo.has_foreign_pre_push_hook()? { config.land.timeout } else { Duration::ZERO };
-        let limit = config.transfer_timeout().saturating_add(for_hook);
+        let (repo, limit) = (&self.workspace.repo, push_limit(self.workspace)?);
         let mut pause = Duration::from_millis(250);
         loop {
-            let Err(refusal) = repo.push(&self.remote, commit, self.target, limit) else { return Ok(true) };
+            let Err(refusal) = repo.push(&self.remote, commit, self.target, None, limit) else { return Ok(true) };
             match self.look() {
                 // The connection broke after the remote had accepted it.
                 Ok(Some(now)) if repo.contains(now, commit)? => return Ok(true),
@@ -148,24 +145,38 @@ impl<'a> RemoteTarget<'a> {
                     let message = format!("the push to {} did not get through: {refusal}", self.remote);
                     bail!(unreachable(Kind::Refused, message))
                 }
-                _ => bail!(
-                    Kind::Refused
-                        .because(format!("the push to {} was declined: {refusal}", self.remote))
-                        .hint("fix what it reports, or land without --push")
-                ),
+                _ => bail!(Kind::Refused.because(format!("the push to {} was declined: {refusal}", self.remote)).hint(
+                    if is_protection(&refusal.to_string()) {
+                        format!("{} is protected; --pr in place of --push opens a pull request", self.target)
+                    } else {
+                        "fix what it reports; if that branch takes only pull requests, use --pr in place of --push"
+                            .to_owned()
+                    }
+                )),
             }
             pause *= 2;
         }
     }
 }
 
-fn unreachable(kind: Kind, message: String) -> Failure {
+/// How long a push may take. A pre-push hook of the user's may run a whole check of its own.
+pub(crate) fn push_limit(Workspace { repo, config, .. }: &Workspace) -> Result<Duration> {
+    let for_hook = if repo.has_foreign_pre_push_hook()? { config.land.timeout } else { Duration::ZERO };
+    Ok(config.transfer_timeout().saturating_add(for_hook))
+}
+
+/// Whether a forge has declined a push by its rules for that branch.
+fn is_protection(said: &str) -> bool {
+    ["protected", "repository rule violations", "pull request"].iter().any(|sign| said.to_lowercase().contains(sign))
+}
+
+pub(crate) fn unreachable(kind: Kind, message: String) -> Failure {
     let hint = "check the connection and try again; remote-timeout sets how long boop waits";
     kind.because(message).hint(hint).owing_to(Obstacle::RemoteUnreachable)
 }
 
 /// Whether a push failed for lack of an answer, and not because the remote or a hook said no.
-fn is_cut_off(said: &str) -> bool {
+pub(crate) fn is_cut_off(said: &str) -> bool {
     const SIGNS: [&str; 7] = [
         "no answer within",
         "hung up unexpectedly",

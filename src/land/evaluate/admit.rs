@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::{check_changes, gitlinks, seeded, uncommitted};
-use crate::branch::base::target_tip;
 use crate::error::{Result, bail};
 use crate::git::{Checkout, Head, ScratchStore};
 use crate::land::candidate::{Admitted, Candidate, Submission};
@@ -73,6 +72,7 @@ fn admit(
     if submission.branch == submission.target {
         return Ok(Err(submission.refused(LandCode::IsTarget, "it is the target itself")));
     }
+    workspace.store.refuse_unconfirmed_fork(&submission.branch)?;
     let is_at_work = |record: &&Record| !worker::is_waiting(&workspace.store, record);
     if let Some(reason) = submission.record.as_ref().filter(is_at_work).and_then(worker::busy_reason) {
         // Nothing tells when the agent of a lost worker ends.
@@ -116,7 +116,7 @@ fn admit(
             .into_commit(&ScratchStore::lasting(repo), tip)?,
         None => tip,
     };
-    let Some(target) = target_tip(workspace, &submission.target)? else {
+    let Some(target) = request.tip_of(workspace, &submission.target)? else {
         return Ok(Err(submission
             .refused(LandCode::TargetGone, format!("its target {} is gone", submission.target))
             .then(format!("git boop land {name} --into BRANCH"))

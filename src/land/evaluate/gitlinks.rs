@@ -40,7 +40,7 @@ pub(super) fn refusal(
                     ))
                     .then(again),
             }
-        } else if repo.is_unpublished(checkout.as_ref(), path, link.id, request.options.push)? {
+        } else if repo.is_unpublished(checkout.as_ref(), path, link.id, request.options.is_remote())? {
             // A commit that not even the main worktree's copy has fails the check, which its agent can then fix.
             let is_checked =
                 request.check(&workspace.config).is_some() && repo.main_or_root().join(path).join(".git").exists();

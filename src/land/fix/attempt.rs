@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use super::fixer;
 use super::journal::FixJournal;
 use super::take_back::{self, take_back};
-use crate::branch::base;
 use crate::config::Resolution;
 use crate::error::{Context, Result, bail};
 use crate::git::{Checkout, Keep, Merger, Oid};
@@ -42,7 +41,9 @@ pub(super) fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verd
     let onto = verdict.onto.context("it was never merged")?;
     // With `--verify-only`, `onto` may be a commit that was only pretended, and that no branch must get.
     let is_usable = |&latest: &Oid| !request.moves_targets() || repo.contains(latest, onto).unwrap_or(false);
-    let latest = base::target_tip(workspace, &verdict.target)?.filter(is_usable).unwrap_or(onto);
+    let latest = request.tip_of(workspace, &verdict.target)?.filter(is_usable);
+    // What the forge says is about the branch as it is.
+    let latest = latest.filter(|_| verdict.feedback.is_none()).unwrap_or(onto);
     let in_the_way = repo.in_the_way_of_merge(&checkout, tip, latest)?;
     if !in_the_way.is_empty() {
         bail!("merging {} would overwrite {}", verdict.target, text::list_paths(&in_the_way));
@@ -77,6 +78,12 @@ pub(super) fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verd
             attempt.journal.worker.as_ref(),
         )?));
     }
+    if let Some(feedback) = verdict.feedback.clone() {
+        workspace.reporter.warn_on_error(store.update_proposal(&verdict.branch, |proposal| {
+            proposal.passed_on.extend(feedback.keys);
+            proposal.failed_checks.extend(feedback.failed_checks);
+        }));
+    }
     Ok(attempt)
 }
 
@@ -105,6 +112,9 @@ fn settle_unions(
 
 /// What the agent is told. `check_line` is the check.
 fn message(check_line: Option<&str>, verdict: &Verdict, conflicts: &[PathBuf]) -> String {
+    if let Some(feedback) = &verdict.feedback {
+        return feedback.message.clone();
+    }
     let mut message = format!(
         "Your work could not land: it {}.\n\nThe branch {} has been merged into this worktree.",
         summary(verdict),

@@ -6,9 +6,9 @@ use super::footprint::Footprint;
 use super::hand_back;
 use crate::error::Result;
 use crate::land::evaluate::check::Checker;
-use crate::land::pass;
 use crate::land::report::{LandCode, LandResults, Outcome, Verdict};
 use crate::land::request::{LandMode, LandRequest, Selection};
+use crate::land::route;
 use crate::workspace::Workspace;
 
 /// A good fix that later landings undo costs no attempt. On a target that never rests, this ends even that.
@@ -37,7 +37,10 @@ pub(crate) fn fix_and_land(
         for verdict in results.verdicts.iter_mut().filter(|verdict| has_attempt(verdict)) {
             let footprint = Footprint::of(verdict, &workspace.config);
             // With nothing landing, no fix gains by waiting for another.
-            if !request.moves_targets() || !footprints.iter().any(|other| footprint.meets(other)) {
+            if !request.moves_targets()
+                || request.options.proposes()
+                || !footprints.iter().any(|other| footprint.meets(other))
+            {
                 footprints.push(footprint);
                 due.push(verdict);
             }
@@ -60,6 +63,8 @@ pub(crate) fn fix_and_land(
             }
         }
         let asked: Vec<_> = to_fix.iter().map(|verdict| verdict.name.clone()).collect();
+        // An answer to the forge costs no attempt, as each thing that it says is passed on only once.
+        let answering: Vec<_> = to_fix.iter().filter(|it| it.feedback.is_some()).map(|it| it.name.clone()).collect();
         let fixed = hand_back::hand_back(workspace, request, to_fix)?;
         for name in asked.into_iter().filter(|name| !fixed.contains(name)) {
             attempts.entry(name).or_default().is_given_up = true;
@@ -76,10 +81,13 @@ pub(crate) fn fix_and_land(
         }
         // Nobody has seen what the fixer did.
         let request = &LandRequest { selection: Selection::Named(names), approve: false, ..request.clone() };
-        let mut later = pass::through_queue(workspace, request, None)?;
+        let mut later = route::one_pass(workspace, request, None)?;
         for verdict in later.verdicts.iter().filter(|verdict| verdict.is_fixable() && fixed.contains(&verdict.name)) {
             let tried = attempts.entry(verdict.name.clone()).or_default();
-            if tried.free < MAX_FREE_FIXES && was_overtaken(workspace, request, verdict, &mut later.verify_runs)? {
+            let is_feedback = answering.contains(&verdict.name) || verdict.feedback.is_some();
+            if tried.free < MAX_FREE_FIXES
+                && (is_feedback || was_overtaken(workspace, request, verdict, &mut later.verify_runs)?)
+            {
                 tried.free += 1;
             } else {
                 tried.used += 1;
@@ -91,12 +99,12 @@ pub(crate) fn fix_and_land(
 
 /// Whether it would merge cleanly with the target as that is now, so that there is nothing for an agent to do.
 fn is_outdated_conflict(workspace: &Workspace, request: &LandRequest, verdict: &Verdict) -> Result<bool> {
-    if verdict.outcome != Outcome::Conflict || workspace.repo.tip(&verdict.target)? == verdict.onto {
+    if verdict.outcome != Outcome::Conflict || request.tip_of(workspace, &verdict.target)? == verdict.onto {
         return Ok(false);
     }
     let selection = Selection::Named(vec![verdict.name.clone()]);
     let look = LandRequest { selection, mode: LandMode::MergeOnly, commit: false, ..request.clone() };
-    let verdicts = pass::through_queue(workspace, &look, None)?.verdicts;
+    let verdicts = route::one_pass(workspace, &look, None)?.verdicts;
     Ok(verdicts.iter().any(|now| matches!(now.outcome, Outcome::WouldLand | Outcome::UpToDate)))
 }
 

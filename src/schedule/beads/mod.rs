@@ -4,44 +4,24 @@ mod client;
 mod source;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use client::Client;
 use source::{IssueScope, Tracker};
 
 use super::draft::{self, Draft};
-use super::graph::TaskGraph;
-use super::options::{ScheduleOptions, SourcePolicy, WorktreeMode};
+use super::options::{BeadsBacklog, LoopRequest, ScheduleOptions, SourcePolicy, WorktreeMode};
 use super::report::RunOutcome;
 use super::run_store::RunStore;
-use super::source::Source;
-use super::task::{Progress, Task, TaskId};
-use super::{drive, scripts};
+use super::task::{Task, TaskId};
+use super::{drive, preview};
 use crate::error::{Context, Result};
 use crate::store::CreatedBy;
 use crate::text;
 use crate::workspace::Workspace;
 
-/// Which issues a loop works on.
-pub(crate) enum Backlog {
-    Prefix(String),
-    /// A specification to plan a feature from, and a description of how work is to be split and done.
-    WorkAndFlow(PathBuf, PathBuf),
-}
-
-/// What `loop` is asked to do.
-pub(crate) struct LoopRequest {
-    pub(crate) options: ScheduleOptions,
-    pub(crate) backlog: Backlog,
-    pub(crate) worktree_mode: WorktreeMode,
-    pub(crate) takes_features: bool,
-    pub(crate) resume_limit: u32,
-    pub(crate) poll_interval: Duration,
-}
-
-pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest) -> Result<RunOutcome> {
+pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest, backlog: &BeadsBacklog) -> Result<RunOutcome> {
     let options = &request.options;
     let client = Client::new(workspace)?;
     let is_parallel = options.land.push || options.jobs(&workspace.config) > 1;
@@ -55,11 +35,11 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest) -> Result<R
         work_and_flow: None,
         resume_limit: request.resume_limit,
     };
-    let (label, scope, brief) = match &request.backlog {
-        Backlog::Prefix(prefix) => {
+    let (label, scope, brief) = match backlog {
+        BeadsBacklog::Prefix(prefix) => {
             (TaskId(prefix.trim_end_matches(['-', '.']).to_owned()), IssueScope::Prefix(prefix.clone()), None)
         }
-        Backlog::WorkAndFlow(work, flow) => {
+        BeadsBacklog::WorkAndFlow(work, flow) => {
             let brief = String::from_utf8_lossy(&draft::read_document(workspace, flow)?).into_owned();
             let Some(feature) = feature_for(workspace, &client, options, work, &brief)? else {
                 return Ok(RunOutcome::default());
@@ -85,16 +65,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest) -> Result<R
         cache: Default::default(),
     };
     if options.dry_run {
-        let mut tasks = tracker.tasks()?.unwrap_or_default();
-        tasks.sort_by_key(|task| task.priority);
-        tasks.truncate(options.max.unwrap_or(usize::MAX));
-        let progress = tasks
-            .iter()
-            .map(|task| if task.is_reopened { Ok(Progress::new(task.id.clone())) } else { run_store.read(&task.id) });
-        let is_script =
-            |task: &Task, progress: &Progress| scripts::is_script(workspace, &options.agent, task, progress);
-        let progress = progress.collect::<Result<Vec<_>>>()?;
-        return Ok(RunOutcome::listing(TaskGraph::new(&tasks)?.reports(&tasks, &progress, is_script)));
+        return preview::of_source(workspace, options, &mut tracker, &run_store);
     }
     drive::drive(workspace, options, &policy, &mut tracker, &run_store, &label.slug().parse()?)
 }

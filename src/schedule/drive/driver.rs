@@ -9,7 +9,9 @@ use indexmap::IndexMap;
 
 use super::waits::Waits;
 use crate::error::{Context, Error, Result};
+use crate::git::Branch;
 use crate::land::Verdict;
+use crate::land::propose::Follower;
 use crate::schedule::attempt::Attempts;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::options::ScheduleOptions;
@@ -27,6 +29,8 @@ pub(super) enum Message {
     Judged(Vec<(TaskId, Option<Verdict>)>, Option<Error>),
     BatchEnded,
     Removed,
+    /// A look at the pull requests has ended, and these branches need another pass.
+    Followed(Follower, Result<Vec<Branch>>),
 }
 
 /// A task, with what is stored about it.
@@ -61,6 +65,8 @@ pub(super) struct Driver<'a> {
     pub(super) sender: Sender<Message>,
     pub(super) began: Instant,
     pub(super) waits: Waits,
+    /// With the time of its last look. `None` during a look, and in a run that opens no pull requests.
+    pub(super) follower: Option<(Follower, Instant)>,
 }
 
 impl Driver<'_> {

@@ -105,7 +105,7 @@ impl Driver<'_> {
         let code = verdict.as_ref().and_then(|verdict| verdict.code).or(failure.as_ref().and_then(LandCode::of_error));
         let advice = verdict.as_ref().and_then(Verdict::advice).or(failure.as_ref().and_then(hint_of));
         let hint = advice.filter(|_| code.is_some_and(LandCode::may_pass)).map(str::to_owned);
-        self.notify(id, state, reason.as_deref())?;
+        self.notify(id, state, code, reason.as_deref())?;
         self.update(id, |progress| {
             (progress.state, progress.reason, progress.is_unreported) = (state, reason, true);
             (progress.code, progress.hint) = (code, hint);
@@ -118,7 +118,7 @@ impl Driver<'_> {
         self.tell_source(id)
     }
 
-    fn notify(&self, id: &TaskId, state: TaskState, reason: Option<&str>) -> Result<()> {
+    fn notify(&self, id: &TaskId, state: TaskState, code: Option<LandCode>, reason: Option<&str>) -> Result<()> {
         let (Workspace { repo, config, .. }, attempt) = (&**self.workspace, &self.tracked(id)?.progress.attempt);
         let is_silent =
             || self.record_of(id).is_ok_and(|it| it.is_some_and(|it| it.worker.code == Some(WorkerCode::Idle)));
@@ -128,7 +128,9 @@ impl Driver<'_> {
             TaskState::Blocked => NotifyEvent::Blocked,
             TaskState::Limited => NotifyEvent::Limited,
             TaskState::Conflict | TaskState::VerifyFailed => NotifyEvent::Rejected,
-            TaskState::InReview => NotifyEvent::NeedsApproval,
+            TaskState::InReview if code.is_some_and(LandCode::is_from_forge) => NotifyEvent::Rejected,
+            // Of an open pull request, the forge tells.
+            TaskState::InReview if code.is_some() => NotifyEvent::NeedsApproval,
             _ => return Ok(()),
         };
         let name = attempt.as_ref().map_or(id.to_string(), |attempt| attempt.name.to_string());

@@ -14,8 +14,11 @@ use super::waits::Waits;
 use crate::branch::base;
 use crate::config::TrustScope;
 use crate::error::Result;
+use crate::forge::Connection;
 use crate::git::RefEdit;
+use crate::land::LandOptions;
 use crate::land::deliver::remote_target;
+use crate::land::propose::Follower;
 use crate::schedule::attempt::Attempts;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::options::{ScheduleOptions, SourcePolicy};
@@ -55,7 +58,11 @@ pub(crate) fn drive(
     let _lock = run_store.lock()?;
     let into = target::gathering_branch(workspace, options, run_store)?;
     let base = base::resolve(workspace, &options.base, options.dry_run)?;
-    let target = into.clone().unwrap_or(base.target);
+    let target = into.clone().unwrap_or(base.target.clone());
+    // Work that is gathered on a branch lands there as usual, and the whole gets one pull request.
+    let gathered = (options.land.proposes() && target != base.target).then(|| (target.clone(), base.target));
+    let land = LandOptions { pr: Some(false), draft: false, ..options.land.clone() };
+    let options = &if gathered.is_some() { ScheduleOptions { land, ..options.clone() } } else { options.clone() };
     let (sender, messages) = mpsc::channel();
     let mut driver = Driver {
         workspace,
@@ -73,6 +80,7 @@ pub(crate) fn drive(
         sender,
         began: Instant::now(),
         waits: Waits::default(),
+        follower: options.land.proposes().then(|| (Follower::default(), Instant::now())),
     };
     let tasks = driver.source.tasks()?.unwrap_or_default();
     driver.require_agents(&tasks)?;
@@ -81,7 +89,8 @@ pub(crate) fn drive(
         reporter.progress(format!("made the branch {into}"));
     }
     if policy.lands() {
-        reporter.progress(format!("tasks start from {target}, and land there"));
+        let way = if options.land.proposes() { "each gets a pull request" } else { "land there" };
+        reporter.progress(format!("tasks start from {target}, and {way}"));
         reporter.warn_on_error(target::warn_of_work_elsewhere(workspace, run_store, &target));
     }
     run_store.update_meta(|meta| (meta.into, meta.target) = (into, Some(target)))?;
@@ -100,8 +109,14 @@ pub(crate) fn drive(
     let dropped = recycle::drop_spares(workspace, Some(SpareOwner::Run));
     reporter.warn_on_error(dropped.and_then(|_| sweeper::start_if_needed(workspace)));
     let failure = driver.failure.take().or(ended.err()).filter(|_| !was_interrupted);
-    let outcome =
-        RunOutcome { tasks: driver.task_reports(), halt: driver.scheduler.halt().cloned(), was_interrupted, failure };
+    let outcome = RunOutcome {
+        tasks: driver.task_reports(),
+        halt: driver.scheduler.halt().cloned(),
+        was_interrupted,
+        failure,
+        gathered,
+        pull_request: None,
+    };
     if !was_interrupted && !outcome.tasks.is_empty() {
         let cause = outcome.failure.as_ref().map(|error| format!("; it stopped early: {error}")).unwrap_or_default();
         let message =
@@ -111,7 +126,7 @@ pub(crate) fn drive(
     Ok(outcome)
 }
 
-/// Refuses what lacks trust or a remote, before anything has started.
+/// Refuses what lacks trust, a remote or a login, before anything has started.
 fn check_request(workspace: &Workspace, options: &ScheduleOptions, policy: &SourcePolicy) -> Result<()> {
     let config = &workspace.config;
     config.require_trust(TrustScope::Worktree)?;
@@ -121,8 +136,11 @@ fn check_request(workspace: &Workspace, options: &ScheduleOptions, policy: &Sour
         Runner::for_shell_lines(workspace)?;
         config.require_trust(TrustScope::Remove)?;
     }
-    if options.land.push {
+    if options.land.is_remote() {
         remote_target::required_remote(workspace)?;
+    }
+    if options.land.proposes() {
+        Connection::find(workspace)?.map(|forge| forge.check_access()).transpose()?;
     }
     Ok(())
 }
@@ -155,6 +173,7 @@ impl Driver<'_> {
                     Message::WorkerEnded(id) => self.worker_ended(&id)?,
                     Message::Judged(verdicts, failure) => self.queue_answered(verdicts, failure)?,
                     Message::BatchEnded => self.tell(Event::BatchEnded)?,
+                    Message::Followed(follower, stirred) => self.followed(follower, stirred)?,
                     Message::Removed => {
                         self.tell(Event::WorktreesRemoved)?;
                         self.removing_since = self.removing_since.filter(|_| self.scheduler.is_removing());
@@ -171,6 +190,7 @@ impl Driver<'_> {
             effects.into_iter().try_for_each(|effect| self.perform(effect))?;
             let worktree = |id| Some((id, &self.tasks.get(id)?.progress.attempt.as_ref()?.name));
             self.waits.update(self.workspace, self.scheduler.in_phase(TaskPhase::Working).filter_map(worktree));
+            self.follow_pull_requests();
             self.show_tally();
             next = messages.recv_timeout(pause).ok();
         }
@@ -198,7 +218,8 @@ impl Driver<'_> {
         let finished = count(TaskState::Landed) + count(TaskState::Done);
         // Only the tasks that someone else has are skipped while the run goes on.
         let wanted = self.tasks.len() - count(TaskState::Cancelled) - count(TaskState::Skipped);
-        let held_up = wanted - finished - count(TaskState::Pending) - count(TaskState::Running);
+        let in_review = count(TaskState::InReview);
+        let held_up = wanted - finished - in_review - count(TaskState::Pending) - count(TaskState::Running);
         let waiting = self
             .scheduler
             .in_phase(TaskPhase::AwaitingFix)
@@ -207,9 +228,13 @@ impl Driver<'_> {
             .count();
         let landing = count(TaskState::Running).saturating_sub(working.len() + fixing + waiting);
         let mut parts = vec![format!("{finished} of {wanted} finished")];
-        for (number, what) in
-            [(held_up, "held up"), (landing, "landing"), (fixing, "being fixed"), (waiting, "waiting")]
-        {
+        for (number, what) in [
+            (held_up, "held up"),
+            (in_review, "in review"),
+            (landing, "landing"),
+            (fixing, "being fixed"),
+            (waiting, "waiting"),
+        ] {
             if number > 0 {
                 parts.push(format!("{number} {what}"));
             }

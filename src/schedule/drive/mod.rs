@@ -5,6 +5,7 @@ mod ending;
 mod intake;
 mod main_loop;
 mod queueing;
+mod reviews;
 mod starting;
 mod target;
 mod waits;

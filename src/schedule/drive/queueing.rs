@@ -87,7 +87,16 @@ impl Driver<'_> {
             tasks.push(id);
         }
         let request = LandRequest::new(Selection::Named(branches), self.options.land.clone());
-        Ok((tasks, LandRequest { commit: true, agent: self.options.agent.clone(), task_agents, ..request }))
+        Ok((
+            tasks,
+            LandRequest {
+                commit: true,
+                checks_proposed: false,
+                agent: self.options.agent.clone(),
+                task_agents,
+                ..request
+            },
+        ))
     }
 
     pub(super) fn queue_answered(
@@ -157,9 +166,11 @@ fn task_ending(verdict: &Verdict) -> (TaskState, Option<String>) {
     match verdict.outcome {
         Outcome::Landed | Outcome::UpToDate | Outcome::WouldLand => {
             let flake = verdict.check.as_ref().map(|check| format!("the check was flaky; see {}", check.log));
-            (TaskState::Landed, flake)
+            (TaskState::Landed, flake.or(verdict.pull_request.as_ref().and(reason)))
         }
+        Outcome::Proposed => (TaskState::InReview, Some(verdict.proposal_summary())),
         Outcome::NeedsApproval => (TaskState::InReview, reason),
+        _ if verdict.code.is_some_and(LandCode::is_from_forge) => (TaskState::InReview, reason),
         _ if verdict.check.is_some() => (TaskState::VerifyFailed, reason),
         // A refusal too is for a person to clear, after which the same work can land.
         _ => (TaskState::Conflict, reason),

@@ -1,49 +1,16 @@
-//! Running a test again with no network but loopback, no variable of the user's, and no process that outlives it.
+//! Keeping the agents' programs from any network but loopback.
 
-use std::env;
 use std::path::PathBuf;
-use std::process::Command;
 
-use crate::support::{assert_has, binaries};
-
-const INSIDE: &str = "BOOP_TEST_IS_ISOLATED";
-
-/// Codex's sandbox leaves `/tmp` writable and bubblewrap's hides it, so the repositories lie in a private `/run`.
-/// The shell stays as process 1, to collect orphans.
-const SCRIPT: &str = r#"ip link set lo up && mount -t tmpfs none /run && mkdir -m 1777 /run/tests &&
-    $2 "$0" --ignored --exact --nocapture "$1"; exit"#;
-
-/// Who the second run is. Agents and sandboxes treat root differently.
-#[derive(PartialEq)]
-pub(super) enum As {
-    User,
-    Root,
-}
+pub(super) use crate::support::isolation::As;
+use crate::support::isolation::{installed, is_rerun_with};
 
 /// The folder of the pinned programs. No other agent on the machine is ever started.
 pub(super) fn programs() -> PathBuf {
-    env::var_os("BOOP_TEST_AGENTS").expect("set BOOP_TEST_AGENTS, as .ci/install does").into()
+    installed("BOOP_TEST_AGENTS")
 }
 
 /// False in the second run, which is the one to do the work.
 pub(super) fn is_rerun_isolated(user: As) -> bool {
-    if env::var_os(INSIDE).is_some() {
-        let interfaces = std::fs::read_to_string("/proc/net/dev").unwrap();
-        assert!(!interfaces.contains("eth") && !interfaces.contains(" en"), "{interfaces}");
-        return false;
-    }
-    let inherited = env::var_os("PATH").unwrap();
-    let path = [programs()].into_iter().chain(env::split_paths(&inherited)).chain(["/usr/sbin".into()]);
-    let mut command = Command::new("unshare");
-    command.env_clear().env("PATH", env::join_paths(path).unwrap()).env(INSIDE, "1").env("TMPDIR", "/run/tests");
-    command.env("BOOP_TEST_AGENTS", programs()).env("BOOP_BIN", binaries());
-    command.args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"));
-    command.args(["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", "-c", SCRIPT]);
-    command.arg(env::current_exe().unwrap()).arg(std::thread::current().name().unwrap());
-    let output =
-        command.args((user == As::User).then_some("unshare --map-user=1000 --map-group=1000")).output().unwrap();
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    println!("{said}");
-    assert_has(said.lines().rfind(|line| line.starts_with("test result")).unwrap_or_default(), "ok. 1 passed");
-    true
+    is_rerun_with(programs(), user)
 }

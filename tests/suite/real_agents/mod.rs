@@ -4,7 +4,6 @@
 
 mod containers;
 mod engine;
-mod http;
 mod isolation;
 mod lab;
 mod model;

@@ -9,9 +9,9 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use super::http::{Request, Response};
 use super::program::Program;
 use super::wire::{Answer, Api, Outage, Tokens};
+use crate::support::http::{Request, Response};
 
 /// What each answer from a script is billed as. Any other is free.
 pub(super) const BILLED: Tokens = Tokens(1000, 100);

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
-use super::http::Response;
+use crate::support::http::Response;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Api {

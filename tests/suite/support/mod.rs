@@ -1,6 +1,8 @@
 //! A temporary repository with a cleared environment, driven through the real `git`.
 
 mod fixture;
+pub(crate) mod http;
+pub(crate) mod isolation;
 mod pane;
 mod processes;
 mod run;
