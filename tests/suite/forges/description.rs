@@ -1,18 +1,17 @@
 //! Holding requests and replies against a forge's published OpenAPI description.
 
-use std::path::Path;
-
 use serde_json::Value;
+
+use crate::support::isolation::installed;
 
 pub(super) struct Description {
     document: Value,
-    /// GitLab's has the names right, and many types wrong.
-    checks_types: bool,
 }
 
 impl Description {
-    pub(super) fn read(file: &Path, checks_types: bool) -> Description {
-        Description { document: serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap(), checks_types }
+    pub(super) fn of_github() -> Description {
+        let text = std::fs::read(installed("BOOP_TEST_GITHUB_API")).unwrap();
+        Description { document: serde_json::from_slice(&text).unwrap() }
     }
 
     fn follow<'a>(&'a self, node: &'a Value) -> &'a Value {
@@ -71,14 +70,14 @@ impl Description {
             return choices.iter().map(|choice| self.misfit(value, choice)).min().flatten();
         }
         let kind = match value {
-            Value::Object(fields) if self.checks_types || schema["properties"].is_object() => {
+            Value::Object(fields) => {
                 return fields.iter().find_map(|(key, field)| match schema["properties"].get(key) {
                     Some(described) => self.misfit(field, described).map(|fault| format!("{key}: {fault}")),
                     None => Some(format!("{key} is not described")),
                 });
             }
-            Value::Array(items) if schema["type"] == "array" || !self.checks_types => {
-                return items.iter().find_map(|item| self.misfit(item, schema.get("items").unwrap_or(schema)));
+            Value::Array(items) if schema["type"] == "array" => {
+                return items.iter().find_map(|item| self.misfit(item, &schema["items"]));
             }
             Value::Null if schema["nullable"] == true => return None,
             Value::String(_) => "string",
@@ -87,6 +86,6 @@ impl Description {
             _ => "something else",
         };
         let fits = schema["type"] == kind && schema["enum"].as_array().is_none_or(|allowed| allowed.contains(value));
-        (self.checks_types && !fits).then(|| format!("{value} does not fit"))
+        (!fits).then(|| format!("{value} does not fit"))
     }
 }

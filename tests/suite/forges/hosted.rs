@@ -6,7 +6,6 @@ use super::description::Description;
 use super::stand_in::{Service, StandIn};
 use super::{is_rerun_isolated, prompts, work};
 use crate::support::http::Response;
-use crate::support::isolation::installed;
 use crate::support::{assert_has, column};
 
 fn open_fix_merge_and_loop(forge: &StandIn) {
@@ -103,7 +102,7 @@ fn gitlab() {
 #[test]
 #[ignore = "needs GitHub's description"]
 fn what_is_not_described_is_found() {
-    let description = Description::read(&installed("BOOP_TEST_GITHUB_API"), true);
+    let description = Description::of_github();
     let (request, reply) = (json!({ "head": "w", "draft": "yes" }), json!({ "head": { "branch": "w" } }));
     let faults = description.faults("POST", "/repos/team/app/pulls", "limit=1", &request, (201, &reply)).join("\n");
     for fault in ["?limit=1", "no base", "draft: \"yes\" does not fit", "head: branch is not described"] {

@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 use super::description::Description;
 use super::{AGENT, TASK};
 use crate::support::http::{Request, Response};
-use crate::support::isolation::installed;
 use crate::support::{Cmd, World};
 
 const LOG: &str = "\u{1b}[31massert 1 == 2\u{1b}[0m\n";
@@ -55,15 +54,9 @@ impl StandIn {
         let (world, listener) = (World::with_origin(), TcpListener::bind("127.0.0.1:0").unwrap());
         let (address, origin) = (listener.local_addr().unwrap().to_string(), world.root.join("origin.git"));
         let (url, description) = match service {
-            Service::GitHub => (
-                "http://github.localhost/team/app.git",
-                Some(Description::read(&installed("BOOP_TEST_GITHUB_API"), true)),
-            ),
-            // No package has GitLab's description, so it is checked only where someone has fetched it.
-            Service::GitLab => {
-                let file = std::env::var_os("BOOP_TEST_GITLAB_API");
-                ("git@gitlab.test:team/app.git", file.map(|file| Description::read(file.as_ref(), false)))
-            }
+            Service::GitHub => ("http://github.localhost/team/app.git", Some(Description::of_github())),
+            // No package has GitLab's description.
+            Service::GitLab => ("git@gitlab.test:team/app.git", None),
         };
         world.sh(&format!("git remote set-url origin {url}; git config url.$TEST_ROOT/origin.git.insteadOf {url}"));
         world.configure(AGENT);
