@@ -286,6 +286,7 @@ fn histories(workspace: &Workspace, removables: &[Removable]) -> Result<Vec<Hist
                 }
                 Some(reason) => History::Merged(reason.clone()),
                 None => merged_on_forge(workspace, &removables[index], tip)
+                    .or_else(|| in_review(workspace, &removables[index]))
                     .unwrap_or_else(|| decide::unmerged(unmerged.reached_from(tip).len(), target)),
             };
         }
@@ -298,6 +299,11 @@ fn merged_on_forge(workspace: &Workspace, removable: &Removable, tip: Oid) -> Op
     let pull = workspace.store.pull_request_of(&removable.branch)?;
     (pull.is_merged_at(tip) && pull.base == removable.target)
         .then(|| History::Merged(format!("merged: as #{} on the forge", pull.number)))
+}
+
+fn in_review(workspace: &Workspace, removable: &Removable) -> Option<History> {
+    let pull = workspace.store.pull_request_of(&removable.branch).filter(|pull| pull.is_open())?;
+    Some(History::Unmerged(format!("unmerged commits, whose pull request #{} is open", pull.number)))
 }
 
 /// Whether a branch that the target contains was only ever started from it, or brought up to date with it.

@@ -198,6 +198,7 @@ pub(super) fn render(
     for verdict in verdicts {
         let (target, reason) = (&verdict.target, verdict.reason.clone());
         let (style, summary) = match verdict.outcome {
+            Outcome::Landed if let Some(pull) = &verdict.pull_request => (GOOD, reason.unwrap_or(pull.summary())),
             Outcome::Landed => (GOOD, format!("on {target} as {}", verdict.commit.map(Oid::short).unwrap_or_default())),
             Outcome::WouldLand if verify_runs > 0 => (GOOD, format!("on {target}; the check passed")),
             Outcome::WouldLand => (GOOD, format!("on {target}")),

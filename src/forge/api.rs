@@ -66,7 +66,7 @@ impl Api<'_> {
     fn refusal(&self, path: &str, reply: &Reply) -> Error {
         let (host, path) = (&self.client.host, path.split('?').next().unwrap_or(path).replace("%2F", "/"));
         match reply.status {
-            404 => Kind::NotFound.because(format!("{host} has no {path}, or your login may not see it")).into(),
+            404 | 410 => Kind::NotFound.because(format!("{host} has no {path}, or your login may not see it")).into(),
             _ => Kind::Forge.because(format!("{host} has refused {path}: {}", words_of(reply))).into(),
         }
     }
@@ -94,7 +94,7 @@ impl Api<'_> {
         match reply.status {
             ..300 => self.parse(path, serde_json::from_str(&reply.body)).map(Found::Yes),
             403 => Ok(Found::NotAllowed),
-            404 => Ok(Found::No),
+            404 | 405 => Ok(Found::No),
             _ => Err(self.refusal(path, &reply)),
         }
     }

@@ -120,7 +120,7 @@ impl<'a> Client<'a> {
     }
 
     fn run(&self, command: &mut Command) -> Result<Output> {
-        let limit = self.workspace.config.remote_timeout.saturating_mul(6);
+        let limit = self.workspace.config.remote_timeout.saturating_mul(3);
         let output = process::capture_within(command, limit, &self.workspace.cancel)?;
         output.ok_or_else(|| self.unreachable(&format!("no answer within {}", humantime::format_duration(limit))))
     }

@@ -10,7 +10,7 @@ use super::github::GitHub;
 use super::gitlab::GitLab;
 use super::model::{Forge, Head, Issue, User};
 use crate::config::ForgeKind;
-use crate::error::{Kind, Obstacle, Result, bail};
+use crate::error::{Error, Kind, Obstacle, Result, bail};
 use crate::git::{Address, Branch, Oid, Remote};
 use crate::process;
 use crate::store::Number;
@@ -62,11 +62,25 @@ impl<'a> Connection<'a> {
         }
     }
 
+    /// Asks the remote, through git.
+    pub(crate) fn query_ref(&self, name: &str) -> Result<Option<Oid>> {
+        let Workspace { repo, config, .. } = self.workspace;
+        repo.query_ref(&self.remote, name, config.remote_timeout).map_err(|error| self.cut_off(&error))
+    }
+
+    /// For a failure of git to talk to the remote, which may pass.
+    pub(crate) fn cut_off(&self, error: &Error) -> Error {
+        Kind::Git
+            .because(format!("cannot reach {}: {error:#}", self.remote))
+            .owing_to(Obstacle::RemoteUnreachable)
+            .into()
+    }
+
     /// Fetches `head` of a pull request, unless it is here.
     pub(crate) fn fetch_head(&self, number: Number, head: Oid) -> Result<()> {
         let (repo, limit) = (&self.workspace.repo, self.workspace.config.transfer_timeout());
         if !repo.has_commit(head) {
-            repo.fetch_commits(&self.remote, &self.pull_ref(number), limit)?;
+            repo.fetch_commits(&self.remote, &self.pull_ref(number), limit).map_err(|error| self.cut_off(&error))?;
         }
         if !repo.has_commit(head) {
             let failure = Kind::Forge.because(format!("#{number} has changed while it was fetched")).hint("try again");

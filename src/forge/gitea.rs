@@ -1,5 +1,7 @@
 //! The API of Gitea and Forgejo.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -10,6 +12,7 @@ use super::common::{self, Account, PullReply};
 use super::model::{Check, Comment, Forge, Head, Issue, NewPull, Pull, PullEdit, Review, User};
 use crate::error::Result;
 use crate::store::{Number, ReviewState};
+use crate::text;
 
 /// A repository on Gitea or Forgejo.
 pub(super) struct Gitea<'a> {
@@ -32,6 +35,40 @@ impl<'a> Gitea<'a> {
     pub(super) fn new(client: Client<'a>, path: &str) -> Gitea<'a> {
         let (api, root) = (Api { client, page_size: "limit=50" }, common::repository_root(path));
         Gitea { api, path: path.to_owned(), root }
+    }
+
+    /// Being assignable takes write access, except for the members of an organisation's teams that only read.
+    fn is_no_mere_reader(&self, user: &User) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Team {
+            id: u64,
+            permission: String,
+            units_map: Option<HashMap<String, String>>,
+        }
+        let writes = |team: &Team| {
+            let on_code = team.units_map.as_ref().and_then(|units| units.get("repo.code"));
+            ["owner", "admin"].contains(&team.permission.as_str()) || on_code.is_some_and(|access| access == "write")
+        };
+        let teams = match self.api.find::<Vec<Team>>(&format!("{}/teams", self.root))? {
+            Found::Yes(teams) if teams.iter().all(writes) => return Ok(true),
+            // The repository is a user's own.
+            Found::No => return Ok(true),
+            Found::Yes(teams) => teams,
+            Found::NotAllowed => Vec::new(),
+        };
+        for team in teams.iter().filter(|team| writes(team)) {
+            if let Found::Yes(IgnoredAny) =
+                self.api.find(&format!("teams/{}/members/{}", team.id, encoded(&user.login)))?
+            {
+                return Ok(true);
+            }
+        }
+        let warning = format!(
+            "{} counts as having no write access, as your login sees no team that gives it",
+            text::printable(&user.login)
+        );
+        self.api.client.workspace.reporter.warn_once(warning);
+        Ok(false)
     }
 
     fn all_reviews(&self, pull: &Pull) -> Result<Vec<ReviewReply>> {
@@ -145,9 +182,9 @@ impl Forge for Gitea<'_> {
         if let Some(known) = common::can_write(&self.api, &self.root, user)? {
             return Ok(known);
         }
-        // Only an administrator may ask about others. Anyone may ask who can be assigned, which takes write access.
+        // Only an administrator may ask about others. Anyone may ask who can be assigned.
         let assignable: Vec<Account> = self.api.get(&format!("{}/assignees", self.root))?;
-        Ok(assignable.into_iter().any(|account| User::from(account) == *user))
+        Ok(assignable.into_iter().any(|account| User::from(account) == *user) && self.is_no_mere_reader(user)?)
     }
 
     fn issue(&self, number: Number) -> Result<Issue> {

@@ -195,7 +195,7 @@ impl Forge for GitLab<'_> {
         format!("refs/merge-requests/{number}/head")
     }
 
-    /// The jobs that have failed its pipeline, or else the pipeline itself.
+    /// The jobs of a pipeline that has ended, and the pipeline itself unless one of them has failed it.
     fn checks(&self, pull: &Pull) -> Result<Vec<Check>> {
         #[derive(Deserialize)]
         struct Job {
@@ -218,18 +218,20 @@ impl Forge for GitLab<'_> {
             _ => CheckState::Pending,
         };
         let (project, mut jobs) = (format!("projects/{project_id}"), Vec::<Job>::new());
-        if state == CheckState::Failed {
+        if state != CheckState::Pending {
             jobs = self.api.list(&format!("{project}/pipelines/{id}/jobs"))?;
-            jobs.retain(|job| job.status == "failed" && !job.allow_failure);
+            jobs.retain(|job| job.status == "success" || (job.status == "failed" && !job.allow_failure));
         }
-        let check = |name, url, job| Check { name, state, summary: String::new(), url: Some(url), job };
-        if jobs.is_empty() {
-            return Ok(vec![check("pipeline".to_owned(), web_url, None)]);
+        let check = |name, state, url, job| Check { name, state, summary: String::new(), url: Some(url), job };
+        let of_job = |job: Job| {
+            let state = if job.status == "failed" { CheckState::Failed } else { CheckState::Passed };
+            check(job.name, state, job.web_url, Some(format!("{project}/jobs/{}", job.id)))
+        };
+        let mut checks: Vec<_> = jobs.into_iter().map(of_job).collect();
+        if checks.iter().all(|check| check.state != CheckState::Failed) {
+            checks.push(check("pipeline".to_owned(), state, web_url, None));
         }
-        Ok(jobs
-            .into_iter()
-            .map(|job| check(job.name, job.web_url, Some(format!("{project}/jobs/{}", job.id))))
-            .collect())
+        Ok(checks)
     }
 
     fn log(&self, check: &Check) -> Result<Option<String>> {

@@ -17,7 +17,9 @@ pub(crate) fn inert_line(words: &str) -> String {
     let line = if has_code_spans {
         // GitLab reads numbers of issues in code too.
         let is_code = |index: usize| {
-            index % 2 == 1 && !pieces[index].contains(['#', '!', '@']) && !pieces[index].contains("issues/")
+            index % 2 == 1
+                && !pieces[index].contains(['#', '!', '@'])
+                && without_references(pieces[index]) == pieces[index]
         };
         let piece = |(index, piece): (usize, &&str)| match (is_code(index), index % 2) {
             (true, _) => format!("`{piece}`"),
@@ -41,7 +43,23 @@ fn escaped(words: &str) -> String {
             _ => escaped.push(letter),
         }
     }
-    escaped.replace("issues/", &format!("issues{GAP}/")).replace("GH-", &format!("GH{GAP}-"))
+    without_references(&escaped)
+}
+
+/// For a title, which is no Markdown, but becomes the message of a commit.
+pub(crate) fn without_references(words: &str) -> String {
+    let mut broken = String::new();
+    for letter in words.chars() {
+        let follows = |sign: &str| {
+            broken.get(broken.len().saturating_sub(sign.len())..).is_some_and(|end| end.eq_ignore_ascii_case(sign))
+        };
+        let is_number = letter.is_ascii_digit() && ["#", "!", "gh-", "issues/"].into_iter().any(follows);
+        if is_number || (letter.is_alphanumeric() && follows("@")) {
+            broken.push(GAP);
+        }
+        broken.push(letter);
+    }
+    broken
 }
 
 #[cfg(test)]
@@ -59,9 +77,9 @@ mod tests {
         #![proptest_config(crate::seeded_cases())]
 
         #[test]
-        fn nothing_is_left_that_a_forge_acts_on(words in r"(@me|#1|/merge|issues/1|<!--|!\[|`|\\|\n| |a){0,10}") {
+        fn nothing_is_left_that_a_forge_acts_on(words in r"(@me|#1|Gh-1|/merge|issues/1|<!--|!\[|`|\\|\n| |a){0,10}") {
             let made = inert(&words);
-            prop_assert!(["@me", "#1", "issues/1", "!["].iter().all(|sign| !made.contains(sign)), "{made}");
+            prop_assert!(["@me", "#1", "Gh-1", "issues/1", "!["].iter().all(|sign| !made.contains(sign)), "{made}");
             prop_assert!(made.lines().all(|line| !line.trim_start().starts_with('/')), "{made}");
             prop_assert_eq!(made.matches("<!--").count(), made.matches("\\<!--").count());
         }

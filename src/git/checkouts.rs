@@ -10,6 +10,9 @@ use super::{Branch, LockScope, Oid, Repo};
 use crate::error::{AtPath, Kind, Result, bail};
 use crate::files::{self, Access};
 
+/// In a worktree's git directory.
+const NO_HOOKS: &str = "boop-no-hooks";
+
 /// A file in a git directory that says which of boop's worktrees it belongs to.
 const MARK_FILE: &str = "boop-id";
 
@@ -30,7 +33,17 @@ pub(crate) struct Checkout {
 impl Checkout {
     pub(super) fn git(&self) -> Git {
         // Without its `.git` file, a nested worktree would pass for a directory of the main one.
-        Git::at(&self.path).env("GIT_CEILING_DIRECTORIES", self.path.parent().unwrap_or(&self.path))
+        let git = Git::at(&self.path).env("GIT_CEILING_DIRECTORIES", self.path.parent().unwrap_or(&self.path));
+        if self.git_dir.join(NO_HOOKS).exists() { git.args(["-c", "core.hooksPath=/dev/null"]) } else { git }
+    }
+
+    /// For a stranger's code: a relative `core.hooksPath` would have boop's git commands run its files.
+    pub(crate) fn forbid_hooks(&self) -> Result<()> {
+        files::replace(&self.git_dir.join(NO_HOOKS), b"", files::Access::Usual)
+    }
+
+    pub(crate) fn allow_hooks(&self) -> Result<()> {
+        files::remove(&self.git_dir.join(NO_HOOKS))
     }
 
     /// Whether the working directory still leads to this git directory.

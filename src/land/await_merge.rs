@@ -20,22 +20,30 @@ pub(crate) fn follow(workspace: &Workspace, request: &LandRequest, results: &mut
             .reporter
             .progress(format!("waiting for {waiting} to be merged; after Ctrl-C, the same command goes on"));
     }
-    // Nobody has seen what is committed from now on.
-    let again = LandRequest { checks_proposed: false, commit: false, approve: false, ..request.clone() };
+    // Nobody has seen what is changed from now on.
+    let again = LandRequest { checks_proposed: false, approve: false, ..request.clone() };
     loop {
-        let followed = results.verdicts.iter().filter(|verdict| is_followed(verdict));
-        let followed: Vec<_> = followed.map(|verdict| (verdict.name.clone(), verdict.branch.clone())).collect();
+        for verdict in results.verdicts.iter_mut().filter(|verdict| is_followed(verdict)) {
+            if workspace.repo.tip(&verdict.branch)?.is_none() {
+                *verdict = after_removal(workspace, verdict.clone());
+            }
+        }
+        let followed: Vec<_> = results.verdicts.iter().filter(|verdict| is_followed(verdict)).collect();
         if followed.is_empty() || results.failure.is_some() {
             return Ok(());
         }
         workspace.cancel.sleep(follower.pause(followed.len()))?;
-        let stirred = follower.look(workspace, &followed, request.feedback_rounds)?;
+        let with_pull_request = followed.iter().filter(|verdict| verdict.pull_request.is_some());
+        let watched: Vec<_> = with_pull_request.map(|verdict| (verdict.name.clone(), verdict.branch.clone())).collect();
+        let stirred = follower.look(workspace, &watched, request.feedback_rounds);
         let is_due = |verdict: &&Verdict| {
             stirred.contains(&verdict.branch)
-                || (is_followed(verdict) && is_held_up(verdict))
+                || is_held_up(verdict)
                 || (!stirred.is_empty() && verdict.code == Some(LandCode::DependencyNotLanded))
         };
-        let due: Vec<_> = results.verdicts.iter().filter(is_due).map(|verdict| verdict.branch.to_string()).collect();
+        let is_there = |verdict: &&Verdict| workspace.repo.tip(&verdict.branch).is_ok_and(|tip| tip.is_some());
+        let due: Vec<_> =
+            results.verdicts.iter().filter(is_due).filter(is_there).map(|it| it.branch.to_string()).collect();
         if due.is_empty() {
             continue;
         }
@@ -55,12 +63,24 @@ pub(crate) fn follow(workspace: &Workspace, request: &LandRequest, results: &mut
     }
 }
 
+/// Another command's `cleanup` may have seen the merge first.
+fn after_removal(workspace: &Workspace, verdict: Verdict) -> Verdict {
+    let pull_request = workspace.store.pull_request_of(&verdict.branch);
+    let ended = Verdict::new(&verdict.name, &verdict.branch, &verdict.target, Outcome::Refused);
+    match pull_request.as_ref().and_then(|pull| pull.merge_commit) {
+        commit @ Some(_) => Verdict { outcome: Outcome::Landed, commit, pull_request, ..ended },
+        None => Verdict { pull_request, ..ended.because(LandCode::BranchGone, "its branch was removed meanwhile") },
+    }
+}
+
 /// A fix that has failed does not end the wait, as a person may yet mend it and merge.
 fn is_followed(verdict: &Verdict) -> bool {
-    verdict.pull_request.as_ref().is_some_and(|pull| pull.is_open()) && !verdict.is_on_target()
+    let is_open = verdict.pull_request.as_ref().is_some_and(|pull| pull.is_open());
+    (is_open || is_held_up(verdict)) && !verdict.is_on_target() && verdict.code != Some(LandCode::BranchGone)
 }
 
 /// By a cause that may be gone at the next look.
 fn is_held_up(verdict: &Verdict) -> bool {
-    verdict.code.is_some_and(|code| code.may_pass() || code == LandCode::Busy)
+    let is_in_review = verdict.pull_request.as_ref().is_some_and(|pull| pull.is_open());
+    verdict.code.is_some_and(|code| code.may_pass() || (code == LandCode::Busy && is_in_review))
 }

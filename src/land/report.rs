@@ -125,7 +125,7 @@ pub(crate) struct FailedCheck {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Feedback {
     pub(super) message: String,
-    /// These two go into the branch's [`crate::store::Proposal`] once the agent has the message.
+    /// These two go into the branch's [`crate::store::Proposal`] once the agent has answered.
     pub(super) keys: Vec<String>,
     pub(super) failed_checks: Vec<(String, Oid)>,
 }

@@ -126,7 +126,8 @@ pub(crate) struct LandRequest {
     pub(crate) trusted_passes: TrustedPasses,
     /// How often a failing check of the forge's goes back to the agent. With 0, nothing that the forge says does.
     pub(crate) feedback_rounds: usize,
-    /// Whether a tip that has a pull request already is checked again, as its target may have moved.
+    /// Whether work that has a pull request already is checked again, as its target may have moved, and has `commit`
+    /// apply to it. Not so where nobody has asked anew.
     pub(crate) checks_proposed: bool,
 }
 

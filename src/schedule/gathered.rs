@@ -2,9 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::issues;
-use super::options::ScheduleOptions;
-use super::report::{RunOutcome, TaskReport};
+use super::report::TaskReport;
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::Branch;
 use crate::land::{self, LandOptions, LandRequest, Outcome, Selection, TrustedPasses};
@@ -15,15 +13,25 @@ use crate::store::{PullRequest, TaskState};
 use crate::text;
 use crate::workspace::Workspace;
 
-/// Opens or updates it, if the run has gathered any work. `closes_issues` says that its tasks are the forge's issues.
-pub(crate) fn propose(workspace: &Workspace, options: &ScheduleOptions, outcome: &mut RunOutcome, closes_issues: bool) {
-    let has_work = !outcome.was_interrupted && outcome.tasks.iter().any(|task| task.state == TaskState::Landed);
-    let Some((branch, base)) = outcome.gathered.clone().filter(|_| has_work) else { return };
-    let proposed = message(workspace, &branch, &outcome.tasks, closes_issues)
-        .and_then(|message| offer(workspace, options, &branch, base, message));
-    match proposed.with_context(|| format!("the work is on {branch}, which has not been proposed")) {
-        Ok(pull_request) => outcome.pull_request = pull_request,
-        Err(error) => drop(outcome.failure.get_or_insert(error)),
+/// A run's branch, on its way to one pull request.
+pub(super) struct Gathering {
+    pub(super) branch: Branch,
+    pub(super) base: Branch,
+    /// The run's own, which still say `--pr`.
+    pub(super) options: LandOptions,
+    /// The tasks are the forge's issues.
+    pub(super) closes_issues: bool,
+}
+
+impl Gathering {
+    /// Opens or updates the pull request, if any task has landed.
+    pub(super) fn propose(&self, workspace: &Workspace, tasks: &[TaskReport]) -> Result<Option<PullRequest>> {
+        if tasks.iter().all(|task| task.state != TaskState::Landed) {
+            return Ok(None);
+        }
+        message(workspace, &self.branch, tasks, self.closes_issues)
+            .and_then(|message| offer(workspace, self, message))
+            .with_context(|| format!("the work is on {}, but not all of it is in a pull request", self.branch))
     }
 }
 
@@ -39,7 +47,7 @@ fn message(workspace: &Workspace, branch: &Branch, tasks: &[TaskReport], closes_
     };
     let items = tasks.iter().filter(|task| task.state != TaskState::Cancelled).map(&mut item_of).collect();
     let landed: Vec<_> = tasks.iter().filter(|task| task.state == TaskState::Landed).collect();
-    let issues = landed.iter().filter(|_| closes_issues).filter_map(|task| issues::number_of(&task.id));
+    let issues = landed.iter().filter(|_| closes_issues).filter_map(|task| task.id.issue_number());
     let closing: String = issues.map(|number| format!("Closes #{number}\n\n")).collect();
     let page = page::markdown(&Report::new(Timestamp::UNIX_EPOCH, items));
     Ok(format!("{branch}: {}\n\n{closing}{page}", text::count(landed.len(), "task")))
@@ -47,14 +55,12 @@ fn message(workspace: &Workspace, branch: &Branch, tasks: &[TaskReport], closes_
 
 fn offer(
     workspace: &Workspace,
-    options: &ScheduleOptions,
-    branch: &Branch,
-    base: Branch,
+    Gathering { branch, base, options, .. }: &Gathering,
     message: String,
 ) -> Result<Option<PullRequest>> {
-    let land = LandOptions { fix_rounds: 0, ..options.land.clone() };
+    let land = LandOptions { fix_rounds: 0, ..options.clone() };
     let request = LandRequest {
-        into: Some(base),
+        into: Some(base.clone()),
         message: Some(message),
         trusted_passes: TrustedPasses::OfThisProcess,
         ..LandRequest::new(Selection::Named(vec![branch.to_ref()]), land)

@@ -80,6 +80,9 @@ impl TaskGraph {
         let report = |(index, (task, progress)): (usize, (&Task, &Progress))| {
             let changed = progress.state == TaskState::Landed && !task.cancelled && progress.is_outdated_by(task);
             let (state, reason) = match causes[index] {
+                Some(cause) if states[cause] == TaskState::InReview => {
+                    (TaskState::Skipped, Some(format!("it needs {}, which is in review", tasks[cause].id)))
+                }
                 Some(cause) => (
                     TaskState::Skipped,
                     Some(format!("it needs {}, which ended as {}", tasks[cause].id, states[cause])),

@@ -9,9 +9,9 @@ use super::run_store::RunStore;
 use super::source::Source;
 use super::task::{Progress, Task, TaskId};
 use super::{drive, preview};
-use crate::error::{Context, Obstacle, Result};
+use crate::error::{Context, Kind, Obstacle, Result};
 use crate::forge::{Connection, Issue};
-use crate::store::{CreatedBy, Number, TaskState};
+use crate::store::{CreatedBy, TaskState};
 use crate::workspace::Workspace;
 
 struct LabelledIssues<'a> {
@@ -20,10 +20,7 @@ struct LabelledIssues<'a> {
     label: &'a str,
     run_store: &'a RunStore,
     asked: Option<Instant>,
-}
-
-pub(super) fn number_of(id: &TaskId) -> Option<Number> {
-    id.0.strip_prefix("issue-")?.parse().ok()
+    to_close: Vec<TaskId>,
 }
 
 fn task_of(issue: &Issue) -> Task {
@@ -60,19 +57,36 @@ impl<'a> LabelledIssues<'a> {
         }
         // The merge of a pull request closes its issue, perhaps while no loop is running.
         for progress in self.run_store.read_all()? {
-            if let Some(number) = number_of(&progress.id).filter(|number| issues.iter().all(|it| it.number != *number))
-                && self.asked.is_none()
-                && is_under_way(&progress)
-            {
-                issues.push(forge.issue(number)?);
+            if self.asked.is_none() && is_under_way(&progress) && issues.iter().all(|it| it.name() != progress.id.0) {
+                issues.extend(self.issue(&progress.id)?);
             }
         }
         issues.sort_by_key(|issue| issue.number);
         Ok(issues.iter().map(task_of).collect())
     }
 
-    fn issue(&self, id: &TaskId) -> Result<Issue> {
-        self.forge()?.issue(number_of(id).context("it is no issue")?)
+    /// `None` if it has been deleted.
+    fn issue(&self, id: &TaskId) -> Result<Option<Issue>> {
+        match self.forge()?.issue(id.issue_number().context("it is no issue")?) {
+            Err(error) if Kind::of(&error) == Kind::NotFound => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// Those that cannot be closed just now are tried again at the next look.
+    fn close_landed(&mut self) -> Result<()> {
+        while let Some(id) = self.to_close.last() {
+            let close = |issue: Option<Issue>| {
+                issue.filter(|it| it.is_open).map_or(Ok(()), |it| self.forge()?.close_issue(it.number))
+            };
+            let closed =
+                self.issue(id).and_then(close).with_context(|| format!("{id} has landed, and is not closed yet"));
+            if self.unless_passing(closed)?.is_none() {
+                break;
+            }
+            self.to_close.pop();
+        }
+        Ok(())
     }
 
     /// A forge that cannot be reached for a while does not end the night.
@@ -92,7 +106,7 @@ impl Source for LabelledIssues<'_> {
             Some(_) => self.unless_passing(self.list())?,
         };
         self.asked = Some(Instant::now());
-        Ok(tasks)
+        self.close_landed().map(|()| tasks)
     }
 
     fn brief(&self) -> Option<String> {
@@ -101,26 +115,33 @@ impl Source for LabelledIssues<'_> {
 
     fn claim(&mut self, id: &TaskId) -> Result<bool> {
         let progress = self.run_store.read(id)?;
-        if !progress.wants_fresh && self.run_store.worktree_of(&progress)?.is_some() {
+        // Once there is a pull request, that decides.
+        let worktree = self.run_store.worktree_of(&progress)?.filter(|_| !progress.wants_fresh);
+        if worktree.is_some_and(|record| self.workspace.store.pull_request_of(&record.branch).is_some()) {
             return Ok(true);
         }
-        let is_for_us = |issue: Issue| Ok(self.is_wanted(&issue) && self.forge()?.is_by_writer(&issue)?);
+        let is_for_us = |issue: Option<Issue>| {
+            issue.filter(|it| self.is_wanted(it)).map_or(Ok(false), |it| self.forge()?.is_by_writer(&it))
+        };
         Ok(self.unless_passing(self.issue(id).and_then(is_for_us))?.unwrap_or(false))
     }
 
     fn state_set_by_others(&mut self, id: &TaskId) -> Result<Option<(TaskState, String)>> {
-        let withdrawn = self.unless_passing(self.issue(id))?.filter(|issue| !self.is_wanted(issue));
-        let cause = |issue: Issue| if issue.is_open { "its issue has lost the label" } else { "its issue was closed" };
-        Ok(withdrawn.map(|issue| (TaskState::Stopped, cause(issue).to_owned())))
+        let cause = match self.unless_passing(self.issue(id))? {
+            Some(None) => "its issue was deleted",
+            Some(Some(issue)) if !issue.is_open => "its issue was closed",
+            Some(Some(issue)) if !self.is_wanted(&issue) => "its issue has lost the label",
+            _ => return Ok(None),
+        };
+        Ok(Some((TaskState::Stopped, cause.to_owned())))
     }
 
     fn report(&mut self, progress: &Progress) -> Result<()> {
         // Work that is gathered on a branch is not where the issue's author looks for it yet.
-        if progress.state != TaskState::Landed || self.run_store.meta()?.into.is_some() {
-            return Ok(());
+        if progress.state == TaskState::Landed && self.run_store.meta()?.into.is_none() {
+            self.to_close.push(progress.id.clone());
         }
-        let issue = self.issue(&progress.id)?;
-        if issue.is_open { self.forge()?.close_issue(issue.number) } else { Ok(()) }
+        self.close_landed()
     }
 }
 
@@ -128,7 +149,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest, label: &str
     // A loop that lands throws worktrees away, and so must not know the one that another has left for review.
     let purpose = if request.worktree_mode == WorktreeMode::Fresh { " to land" } else { "" };
     let run_store = &RunStore::of(&workspace.store, &format!("label {}{purpose}", label.to_lowercase()));
-    let mut source = LabelledIssues { workspace, request, label, run_store, asked: None };
+    let mut source = LabelledIssues { workspace, request, label, run_store, asked: None, to_close: Vec::new() };
     if request.options.dry_run {
         return preview::of_source(workspace, &request.options, &mut source, run_store);
     }

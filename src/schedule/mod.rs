@@ -13,7 +13,7 @@ pub(crate) mod beads;
 pub(crate) mod draft;
 mod drive;
 pub(crate) mod files;
-pub(crate) mod gathered;
+mod gathered;
 mod graph;
 mod halt;
 pub(crate) mod issues;

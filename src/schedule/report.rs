@@ -45,9 +45,6 @@ pub(crate) struct RunOutcome {
     pub(crate) tasks: Vec<TaskReport>,
     /// With `--into` and `--pr`, that of the whole run.
     pub(crate) pull_request: Option<PullRequest>,
-    /// The branch that is to get such a pull request, and its base.
-    #[serde(skip)]
-    pub(crate) gathered: Option<(Branch, Branch)>,
     /// Why tasks that were ready did not start.
     #[serde(skip)]
     pub(crate) halt: Option<Halt>,

@@ -31,6 +31,11 @@ impl TaskId {
         let words: Vec<_> = id.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
         if words.is_empty() { "task".to_owned() } else { words.join("-").chars().take(20).collect() }
     }
+
+    /// For a task of `loop --label`.
+    pub(super) fn issue_number(&self) -> Option<Number> {
+        self.0.strip_prefix("issue-")?.parse().ok()
+    }
 }
 
 impl fmt::Display for TaskId {

@@ -17,6 +17,8 @@ pub(crate) struct Proposal {
     /// Its name on the remote, which stays when the local one changes.
     pub(crate) remote_branch: Branch,
     pub(crate) pull_request: Option<PullRequest>,
+    /// The remote that has the pull request's branch.
+    pub(crate) remote: Option<String>,
     /// The tips that boop may have left on the remote. Each is noted before its push.
     pub(crate) pushed: Vec<Oid>,
     /// The last tip on the remote that boop did not push. No push may drop it.
@@ -31,9 +33,11 @@ pub(crate) struct Proposal {
     pub(crate) closes: Option<Number>,
     /// Set if the branch is a copy of a pull request from a fork.
     pub(crate) fork: Option<ForkTrust>,
+    /// How often its agent has been asked to answer the forge.
+    pub(crate) fixes: usize,
     /// The keys of the reviews and comments that its agent has been given.
     pub(crate) passed_on: Vec<String>,
-    /// The checks that its agent was asked to fix since CI last passed, each with the commit that failed.
+    /// The checks that its agent was asked to fix and that have not passed since, each with the commit that failed.
     pub(crate) failed_checks: Vec<(String, Oid)>,
 }
 
@@ -64,6 +68,8 @@ impl Proposal {
             body_digest: None,
             closes: None,
             fork: None,
+            remote: None,
+            fixes: 0,
             passed_on: Vec::new(),
             failed_checks: Vec::new(),
         }
@@ -108,7 +114,7 @@ impl Store {
         files::remove_file(&self.proposal_file(branch));
     }
 
-    /// Follows `git branch -m`. The old name's stays, as another command may still be using that.
+    /// Follows `git branch -m` and `undo --as`. The old name's stays, as another command may still be using that.
     pub(crate) fn copy_proposal(&self, old: &Branch, new: &Branch) -> Result<()> {
         let known = self.proposal(old)?;
         let has_been_pushed = !known.pushed.is_empty() || known.pull_request.is_some();

@@ -60,6 +60,10 @@ fn put_back_branch(workspace: &Workspace, id: &EntryId, branch: &RemovedBranch, 
     let repo = &workspace.repo;
     match repo.tip(name)? {
         None => {
+            // A fork's code stays that under another name. Any other branch is a new one to the forge.
+            if *name != branch.name && workspace.store.proposal(&branch.name)?.fork.is_some() {
+                workspace.store.copy_proposal(&branch.name, name)?;
+            }
             repo.edit_refs(&[RefEdit::Create(name.to_ref(), branch.tip)], "boop: undo")?;
             repo.restore_reflog(name, &branch.reflog)?;
         }

@@ -8,9 +8,7 @@ use crate::call::Call;
 use crate::error::{Kind, Result, bail};
 use crate::schedule::files::edit::{self, Edit};
 use crate::schedule::files::{self, TaskFolder};
-use crate::schedule::{
-    Backlog, LoopRequest, RunOutcome, ScheduleOptions, WorktreeMode, beads, draft, gathered, issues,
-};
+use crate::schedule::{Backlog, LoopRequest, RunOutcome, ScheduleOptions, WorktreeMode, beads, draft, issues};
 use crate::store::TaskState;
 use crate::workspace::Workspace;
 
@@ -28,10 +26,7 @@ pub(crate) fn run(call: &Call, request: &RunRequest) -> Result<RunOutcome> {
     if let Some(spec) = &request.from_spec {
         return draft::from_spec(&workspace, &request.options, spec, &folder).map(RunOutcome::listing);
     }
-    let options = &with_configured_route(&workspace, &request.options)?;
-    let mut outcome = files::run(&workspace, &folder, options)?;
-    gathered::propose(&workspace, options, &mut outcome, false);
-    Ok(outcome)
+    files::run(&workspace, &folder, &with_configured_route(&workspace, &request.options)?)
 }
 
 fn with_configured_route(workspace: &Workspace, options: &ScheduleOptions) -> Result<ScheduleOptions> {
@@ -54,7 +49,6 @@ pub(crate) fn work_through_tracker(call: &Call, request: &LoopRequest) -> Result
         Backlog::Beads(backlog) => beads::run(&workspace, request, backlog)?,
         Backlog::Label(label) => issues::run(&workspace, request, label)?,
     };
-    gathered::propose(&workspace, options, &mut outcome, matches!(request.backlog, Backlog::Label(_)));
     if !options.dry_run && options.max.is_some() && outcome.failure.is_none() {
         // The tracker keeps the rest of the backlog, so stopping as asked needs nobody.
         outcome.tasks.retain(|task| task.state != TaskState::Pending);

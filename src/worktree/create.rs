@@ -182,11 +182,15 @@ fn mark(checkout: Checkout, record: &Record) -> Result<Checkout> {
 fn fill(workspace: &Workspace, seeds: &Seeds, record: &Record, checkout: &Checkout) -> Result<Record> {
     let mut worktree = record.worktree.clone();
     if record.stage == CreationStage::Making {
+        let is_unconfirmed_fork = workspace.store.is_unconfirmed_fork(&record.branch)?;
+        if is_unconfirmed_fork {
+            checkout.forbid_hooks()?;
+        }
         spare::check_out(workspace, checkout, record.start)?;
         crash::point("make-checked-out");
         let aside = workspace.store.new_damage_directory();
         finish_checkout(workspace, seeds, &mut worktree, checkout, record.start, ExistingSubmodule::Kept(&aside))?;
-        if !workspace.store.is_unconfirmed_fork(&record.branch)? {
+        if !is_unconfirmed_fork {
             workspace.repo.run_post_checkout(checkout, record.start)?;
         }
         Baseline::note(&workspace.store, &Record { worktree: worktree.clone(), ..record.clone() }, &[])?;

@@ -1,6 +1,8 @@
 //! `worktree add --pr`: a worktree for a pull request, which may be a stranger's code.
 
 use super::add::{self, AddRequest};
+use super::ownership;
+use super::relations::Relations;
 use crate::branch::base::BaseOptions;
 use crate::error::{Kind, Result, bail};
 use crate::forge::{Connection, Pull};
@@ -22,7 +24,11 @@ pub(crate) fn check_out(
     let (repo, store, forge) = (&workspace.repo, &workspace.store, Connection::require(workspace, "a pull request")?);
     let pull = forge.pull(number)?;
     let is_own_branch = !pull.is_from_fork && pull.state == PullState::Open;
-    let branch = if is_own_branch { local_name(workspace, &pull)? } else { format!("pr/{number}").parse()? };
+    let branch = match (is_own_branch, copy_of(workspace, number)?) {
+        (true, _) => local_name(workspace, &pull)?,
+        (false, Some(copy)) => copy,
+        (false, None) => format!("pr/{number}").parse()?,
+    };
     let (known, existing) = (store.proposal(&branch)?, store.records()?.into_iter().find(|it| it.branch == branch));
     let tip = repo.tip(&branch)?;
     if !is_own_branch && tip.is_some() && known.pull_request.as_ref().is_none_or(|it| it.number != number) {
@@ -52,11 +58,20 @@ pub(crate) fn check_out(
     };
     // Stored first, as the checkout goes by it.
     store.update_proposal(&branch, |proposal| {
-        proposal.fork = fork;
+        (proposal.fork, proposal.remote) = (fork, Some(forge.remote.to_string()));
         proposal.pull_request =
             Some(proposal.pull_request.take().filter(|it| it.number == number).unwrap_or(pull.summary()));
     })?;
+    if let Some(record) = existing.as_ref().filter(|_| fork == Some(ForkTrust::Confirmed)) {
+        ownership::verify(repo, &record.worktree)?.allow_hooks()?;
+    }
     let record = add::add(workspace, &request)?;
+    if existing.is_none()
+        && let Some(base) = repo.read_ref(&forge.remote.tracking_ref(&record.target))?
+    {
+        // The local target may lag behind, and what it lacks is no part of this work.
+        Relations { built_on: repo.merge_base(base, pull.head)?, ..Relations::default() }.save(store, &record)?;
+    }
     if tip.is_some_and(|tip| !repo.contains(tip, pull.head).unwrap_or(true)) && (existing.is_some() || !is_own_branch) {
         let pull = format!("git pull {} {}", quote(&forge.remote), forge.pull_ref(number));
         workspace
@@ -69,6 +84,17 @@ pub(crate) fn check_out(
         ));
     }
     Ok(record)
+}
+
+/// The branch of the worktree that has this pull request from a fork, whatever it is called by now.
+fn copy_of(workspace: &Workspace, number: Number) -> Result<Option<Branch>> {
+    for Record { branch, .. } in workspace.store.records()? {
+        let proposal = workspace.store.proposal(&branch)?;
+        if proposal.fork.is_some() && proposal.pull_request.is_some_and(|pull| pull.number == number) {
+            return Ok(Some(branch));
+        }
+    }
+    Ok(None)
 }
 
 /// The branch's name on the remote, unless boop has pushed it and it was renamed here since.

@@ -13,7 +13,8 @@ use crate::workspace::Workspace;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Relations {
     pub(crate) after: Vec<Dependency>,
-    /// The commit with the work of all of `after`, once the worktree has been put on it.
+    /// The commit with the work of all of `after`, once the worktree has been put on it. For a pull request that
+    /// was checked out, where that begins.
     pub(crate) built_on: Option<Oid>,
     pub(crate) rivals: Option<Rivalry>,
 }

@@ -78,11 +78,8 @@ pub(super) fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verd
             attempt.journal.worker.as_ref(),
         )?));
     }
-    if let Some(feedback) = verdict.feedback.clone() {
-        workspace.reporter.warn_on_error(store.update_proposal(&verdict.branch, |proposal| {
-            proposal.passed_on.extend(feedback.keys);
-            proposal.failed_checks.extend(feedback.failed_checks);
-        }));
+    if verdict.feedback.is_some() {
+        workspace.reporter.warn_on_error(store.update_proposal(&verdict.branch, |proposal| proposal.fixes += 1));
     }
     Ok(attempt)
 }

@@ -60,7 +60,16 @@ pub(crate) fn hand_back(
     let mut fixed = Vec::new();
     for (verdict, fix) in fixable.into_iter().zip(begun) {
         match fix.and_then(|fix| fix.conclude(workspace)) {
-            Ok(()) => fixed.push(verdict.name.clone()),
+            Ok(()) => {
+                // Only now, so that a fix which was taken back can be asked for again.
+                if let Some(feedback) = verdict.feedback.clone() {
+                    workspace.store.update_proposal(&verdict.branch, |proposal| {
+                        proposal.passed_on.extend(feedback.keys);
+                        proposal.failed_checks.extend(feedback.failed_checks);
+                    })?;
+                }
+                fixed.push(verdict.name.clone())
+            }
             Err(error) => verdict.note_failed_fix(&error),
         }
     }

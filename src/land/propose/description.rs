@@ -46,10 +46,12 @@ pub(super) fn compose(workspace: &Workspace, candidate: &Candidate, facts: &Fact
 
     // The user's own words stay as they are.
     let given = facts.proposal.message.as_deref().map(|it| it.trim().split_once('\n').unwrap_or((it.trim(), "")));
-    let title = (given.map(|(title, _)| title.trim().to_owned()))
-        .or_else(|| leftovers::title_of(task.as_ref()?))
-        .or_else(|| commits.first().map(|commit| secrets.mask(&commit.subject())))
-        .unwrap_or_else(|| candidate.submission.name.clone());
+    let own_title = || {
+        let subject = || commits.first().map(|commit| secrets.mask(&commit.subject()));
+        let title = task.as_deref().and_then(leftovers::title_of).or_else(subject);
+        markdown::without_references(title.as_ref().unwrap_or(&candidate.submission.name))
+    };
+    let title = given.map_or_else(own_title, |(title, _)| title.trim().to_owned());
     let given_body = given.map(|(_, body)| body.trim()).filter(|body| !body.is_empty());
     let summary = match (given_body, record.and_then(|record| record.worker.last_words.as_ref()), &commits[..]) {
         (Some(body), ..) => cut(body, MESSAGE_LETTERS),

@@ -14,6 +14,8 @@ const COMMENT_COLUMNS: usize = 6000;
 /// The rest come with the next fix.
 const MOST_CHECKS: usize = 5;
 const MOST_COMMENTS: usize = 50;
+/// For one pull request. A bot that reviews every push would otherwise keep an agent at work for ever.
+const MOST_FIXES: usize = 10;
 
 /// What the agent has not been given yet.
 pub(super) struct Pending<'a> {
@@ -22,8 +24,9 @@ pub(super) struct Pending<'a> {
     comments: Vec<Comment>,
 }
 
-/// One check may go back so many `rounds` before CI has passed again, each time for another commit.
+/// One check may go back so many `rounds` before it has passed again, each time for another commit.
 pub(super) fn pending<'a>(
+    workspace: &Workspace,
     forge: &Connection,
     proposal: &Proposal,
     look: &'a Look,
@@ -31,6 +34,11 @@ pub(super) fn pending<'a>(
 ) -> Result<Pending<'a>> {
     let (mut checks, mut comments) = (Vec::new(), Vec::new());
     if rounds == 0 || !look.summary.is_open() {
+        return Ok(Pending { look, checks, comments });
+    }
+    if proposal.fixes >= MOST_FIXES.max(rounds) {
+        let warning = format!("#{} has had {} fixes; `git boop send` passes on more", look.pull.number, proposal.fixes);
+        workspace.reporter.warn_once(warning);
         return Ok(Pending { look, checks, comments });
     }
     let is_new = |check: &&Check| {

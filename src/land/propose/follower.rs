@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{feedback, refresh};
 use crate::crash;
-use crate::error::{Context, Kind, Obstacle, Result};
+use crate::error::{Context, Obstacle, Result};
 use crate::forge::Connection;
 use crate::git::Branch;
 use crate::workspace::Workspace;
@@ -29,26 +29,25 @@ impl Follower {
         crash::shortened_for_tests(self.pause.max(FIRST_PAUSE).max(FOR_EACH_FURTHER * count.saturating_sub(1) as u32))
     }
 
-    /// Gives those of the named branches that need another pass. A cause that may pass is only a warning.
-    pub(crate) fn look(
-        &mut self,
-        workspace: &Workspace,
-        followed: &[(String, Branch)],
-        rounds: usize,
-    ) -> Result<Vec<Branch>> {
+    /// Gives those of the named branches that need another pass. An error is only a warning, as the next look may work.
+    pub(crate) fn look(&mut self, workspace: &Workspace, followed: &[(String, Branch)], rounds: usize) -> Vec<Branch> {
         self.pause = (self.pause.max(FIRST_PAUSE) * 3 / 2).min(LONGEST_PAUSE);
-        let (forge, mut stirred) = (Connection::require(workspace, "--wait")?, Vec::new());
+        let Some(forge) = workspace.reporter.warn_once_on_error(Connection::require(workspace, "--wait")) else {
+            return Vec::new();
+        };
+        let mut stirred = Vec::new();
         for (name, branch) in followed {
             match self.is_stirred(workspace, &forge, name, branch, rounds) {
                 Ok(is_stirred) => stirred.extend(is_stirred.then(|| branch.clone())),
-                Err(error) if Obstacle::of(&error).is_some() || Kind::of(&error) == Kind::Git => {
+                Err(error) => {
                     workspace.reporter.warn_once(format!("{error:#}; trying again"));
-                    break;
+                    if Obstacle::of(&error).is_some() || workspace.cancel.is_cancelled() {
+                        break;
+                    }
                 }
-                Err(error) => return Err(error),
             }
         }
-        Ok(stirred)
+        stirred
     }
 
     fn is_stirred(
@@ -66,7 +65,7 @@ impl Follower {
             workspace.reporter.progress(format!("{name}: {}", now.summary()));
             self.pause = Duration::ZERO;
         }
-        let mut causes = feedback::pending(forge, &proposal, &look, rounds)?.keys();
+        let mut causes = feedback::pending(workspace, forge, &proposal, &look, rounds)?.keys();
         causes.extend((!now.is_open()).then(|| now.state.to_string()));
         causes.extend(now.conflicts.then(|| format!("conflict at {}", now.head)));
         causes.extend(

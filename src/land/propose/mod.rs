@@ -3,6 +3,7 @@
 //! | Step | Module |
 //! |---|---|
 //! | All steps for one branch, in order | `proposer` |
+//! | Which branch it is for, and whether it is merged or closed already | `base`, `ended` |
 //! | Bringing its worktree up to the remote | `catch_up` |
 //! | Pushing it without overwriting anyone | `publish` |
 //! | Opening or updating its pull request, and what that says | `offer`, `description`, `template` |
@@ -11,8 +12,10 @@
 //! | Looking again and again | `follower` |
 
 pub(crate) mod background;
+mod base;
 mod catch_up;
 mod description;
+mod ended;
 mod feedback;
 mod follower;
 mod offer;

@@ -5,7 +5,7 @@ use super::refresh::Look;
 use crate::crash;
 use crate::error::Result;
 use crate::forge::{Connection, Head, NewPull, PullEdit};
-use crate::git::{Branch, Oid};
+use crate::git::{Branch, Oid, Remote};
 use crate::store::{CheckState, Proposal, PullRequest};
 use crate::text;
 use crate::workspace::Workspace;
@@ -13,6 +13,7 @@ use crate::workspace::Workspace;
 /// What the pull request is to be.
 pub(super) struct Offer<'a> {
     pub(super) proposal: &'a Proposal,
+    pub(super) remote: &'a Remote,
     pub(super) head: Head,
     pub(super) tip: Oid,
     pub(super) base: &'a Branch,
@@ -72,6 +73,10 @@ impl Offer<'_> {
         }
         summary.as_of = jiff::Timestamp::now();
         store.update_proposal(branch, |proposal| {
+            if proposal.pull_request.as_ref().is_none_or(|earlier| earlier.number != summary.number) {
+                (proposal.fixes, proposal.passed_on, proposal.failed_checks) = Default::default();
+            }
+            proposal.remote = Some(self.remote.to_string());
             (proposal.pull_request, proposal.message) = (Some(summary.clone()), self.proposal.message.clone());
         })?;
         Ok(summary)

@@ -2,26 +2,25 @@
 
 use std::cell::RefCell;
 
+use super::catch_up::{self, Theirs};
 use super::description::{self, Facts};
 use super::offer::Offer;
 use super::publish::{Destination, Remotes};
 use super::refresh::{self, Look};
-use super::{catch_up, feedback, template};
-use crate::branch::merged;
-use crate::error::{Context, Result, bail};
+use super::{base, ended, feedback, template};
+use crate::error::{Context, Error, Obstacle, Result, bail};
 use crate::forge::Connection;
 use crate::git::Oid;
-use crate::land::candidate::{Admitted, Candidate, Submission};
+use crate::land::candidate::{Candidate, Submission};
 use crate::land::evaluate::admit;
 use crate::land::evaluate::explain::Explainer;
 use crate::land::pass::{Pass, Tell};
 use crate::land::report::{LandCode, LandResults, Outcome, Verdict};
 use crate::land::request::{LandMode, LandRequest, TrustedPasses};
 use crate::land::{dependencies, next_steps, queue, select};
-use crate::store::{Proposal, PullState};
-use crate::text::{self, quote};
+use crate::store::{CheckState, Proposal, ReviewState};
+use crate::text;
 use crate::workspace::Workspace;
-use crate::worktree::relations::Standing;
 
 struct Proposer<'a> {
     workspace: &'a Workspace,
@@ -32,21 +31,36 @@ struct Proposer<'a> {
     runs: usize,
 }
 
+/// A branch that is about to be checked.
+struct Ready {
+    candidate: Candidate,
+    destination: Destination,
+    /// The remote's tip of its target.
+    base: Oid,
+}
+
 /// A missing program or login is an error, before anything is pushed.
 pub(crate) fn propose_all(workspace: &Workspace, request: &LandRequest, tell: Option<Tell>) -> Result<LandResults> {
     let selected = select::select(workspace, request)?;
     let (forge, remotes) = (Connection::find(workspace)?, Remotes::new(workspace)?);
-    forge.as_ref().map(|forge| forge.check_access()).transpose()?;
+    // A forge that is down for now is each branch's verdict, so that those who wait can try again.
+    let outage = match forge.as_ref().map(|forge| forge.check_access()) {
+        Some(Err(error)) if Obstacle::of(&error).is_none() => return Err(error),
+        access => access.and_then(Result::err),
+    };
     let (mut proposer, mut pass) =
         (Proposer { workspace, request, forge, remotes, runs: 0 }, Pass::new(workspace, request, tell));
     let is_stacked_on = |one: &Submission, other: &Submission| one.builds_on(other) || one.target == other.branch;
     for (position, mut submission) in dependencies::in_order(selected.submissions, is_stacked_on) {
-        let proposed = proposer.propose(&mut submission);
+        let refusal = |submission: &Submission, error: &Error| {
+            submission.verdict(Outcome::Refused).due_to(LandCode::Error, error)
+        };
+        let verdict = match &outage {
+            Some(error) => refusal(&submission, error),
+            None => proposer.propose(&mut submission).unwrap_or_else(|error| refusal(&submission, &error)),
+        };
         workspace.cancel.check()?;
-        let verdict =
-            proposed.unwrap_or_else(|error| submission.verdict(Outcome::Refused).due_to(LandCode::Error, &error));
-        let pull_request = workspace.store.pull_request_of(&submission.branch);
-        pass.take(vec![(position, Verdict { pull_request, ..verdict })]);
+        pass.take(vec![(position, proposer.with_pull_request(&submission, verdict))]);
     }
     Ok(LandResults { passed_over: selected.passed_over, verify_runs: proposer.runs, ..pass.finish() })
 }
@@ -56,27 +70,11 @@ impl Proposer<'_> {
         let (workspace, request, store) = (self.workspace, self.request, &self.workspace.store);
         let waiting = format!("waiting for another command that proposes {}", submission.name);
         let _lock = store.proposal_lock(&submission.branch).acquire_saying(&waiting)?;
-        let look = self.look_at_forge(submission)?;
+        let open = self.look_at_forge(submission)?.filter(|look| look.summary.is_open());
         let proposal = store.proposal(&submission.branch)?;
-        if proposal.fork.is_some() {
-            bail!("it is a copy of a pull request from a fork, which only its author updates");
-        }
-        let base = match self.find_base(submission)? {
-            Ok(base) => base,
-            Err(refusal) => return Ok(*refusal),
-        };
-        let mut candidate = match self.admit(submission)? {
-            Ok(candidate) => candidate,
-            Err(refusal) => return Ok(*refusal),
-        };
-        let with_tip = |verdict: Verdict, tip: Oid| Verdict { tip: Some(tip), ..verdict };
-        if let Some(verdict) = self.if_ended(&candidate, look.as_ref(), base)? {
-            return Ok(with_tip(verdict, candidate.tip()));
-        }
-        let (open, destination) = (look.filter(|look| look.summary.is_open()), self.remotes.destination(&proposal)?);
-        candidate = match self.catch_up(candidate, &destination, base)? {
-            Ok(candidate) => candidate,
-            Err(refusal) => return Ok(*refusal),
+        let Ready { candidate, destination, base } = match self.prepare(submission, &proposal)? {
+            Ok(ready) => ready,
+            Err(verdict) => return Ok(*verdict),
         };
         let tip = candidate.tip();
         if let Some(open) = &open {
@@ -104,6 +102,79 @@ impl Proposer<'_> {
         Ok(Verdict { outcome: Outcome::Proposed, reason, ..verdict })
     }
 
+    /// Gives the branch as it is to be checked and pushed, or the verdict that comes before that.
+    fn prepare(&mut self, submission: &mut Submission, proposal: &Proposal) -> Result<Result<Ready, Box<Verdict>>> {
+        let (workspace, request) = (self.workspace, self.request);
+        if proposal.fork.is_some() {
+            workspace.store.refuse_unconfirmed_fork(&submission.branch)?;
+            bail!("it is a copy of a pull request from a fork, which only its author updates");
+        }
+        // Nobody has asked to publish what turns up in a worktree during its review.
+        let commit = request.commit && (request.checks_proposed || proposal.offered.is_none());
+        let is_for_other_base =
+            proposal.pull_request.as_ref().zip(request.into.as_ref()).is_some_and(|(pull, into)| pull.base != *into);
+        let ended = |submission: &Submission, tip: Option<Oid>| {
+            tip.filter(|_| !is_for_other_base)
+                .map_or(Ok(None), |tip| ended::on_forge(workspace, submission, proposal, tip))
+        };
+        if !commit && let Some(verdict) = ended(submission, workspace.repo.tip(&submission.branch)?)? {
+            return Ok(Err(verdict.into()));
+        }
+        let base = match base::find(workspace, &mut self.remotes, submission)? {
+            Ok(base) => base,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let (admitting, mut has_caught_up) = (LandRequest { commit, ..request.clone() }, !request.moves_targets());
+        // Whatever moves the branch has it admitted again.
+        loop {
+            let candidate = match admit::admit_all(workspace, &admitting, vec![submission.clone()])?
+                .pop()
+                .context("it was not judged")?
+            {
+                Ok(candidate) => candidate,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            if let Some(verdict) =
+                ended(submission, Some(candidate.tip()))?.or(ended::in_base(workspace, &candidate, proposal, base)?)
+            {
+                return Ok(Err(verdict.into()));
+            }
+            let destination = self.remotes.destination(proposal)?;
+            match catch_up::with_others(workspace, request, &candidate, proposal, &destination)? {
+                Theirs::TakenIn => continue,
+                Theirs::Refusal(refusal) => return Ok(Err(refusal)),
+                Theirs::LeftThere if request.moves_targets() => {
+                    return Ok(Err(submission.verdict(Outcome::Proposed).into()));
+                }
+                Theirs::Had | Theirs::LeftThere => {}
+            }
+            if !std::mem::replace(&mut has_caught_up, true)
+                && catch_up::with_base(workspace, request, &candidate, base)?
+            {
+                continue;
+            }
+            if request.moves_targets() {
+                catch_up::note_start(workspace, &candidate, base)?;
+            }
+            return Ok(Ok(Ready { candidate, destination, base }));
+        }
+    }
+
+    /// Adds the pull request, and the way on if the forge holds something against it.
+    fn with_pull_request(&self, submission: &Submission, verdict: Verdict) -> Verdict {
+        let verdict = Verdict { pull_request: self.workspace.store.pull_request_of(&submission.branch), ..verdict };
+        let is_held_back = verdict
+            .pull_request
+            .as_ref()
+            .is_some_and(|pull| pull.checks == CheckState::Failed || pull.review == ReviewState::ChangesRequested);
+        let has_agent = submission.record.as_ref().is_some_and(|record| record.task.is_some());
+        if verdict.outcome == Outcome::Proposed && is_held_back && has_agent && self.request.feedback_rounds == 0 {
+            return verdict
+                .then(format!("# hand that to its agent: {} --fix", next_steps::land_again(self.request, submission)));
+        }
+        verdict
+    }
+
     /// Also at the pull requests that it is stacked on, whose merge gives it another target.
     fn look_at_forge(&mut self, submission: &mut Submission) -> Result<Option<Look>> {
         let (workspace, store) = (self.workspace, &self.workspace.store);
@@ -124,124 +195,6 @@ impl Proposer<'_> {
         Ok(Some(look))
     }
 
-    /// Gives the remote's tip of the branch that it is to be merged into, which is its target from here on.
-    fn find_base(&mut self, submission: &mut Submission) -> Result<Result<Oid, Box<Verdict>>> {
-        let (workspace, upstream) = (self.workspace, self.remotes.upstream.clone());
-        let mut base = self.remotes.fetch(&upstream, &submission.target)?;
-        let mut missing = Vec::new();
-        for dependency in &submission.after {
-            if dependency.standing(workspace, &submission.target, dependency.tip)? == Standing::Missing {
-                missing.push(dependency.clone());
-            }
-        }
-        // Work that builds on one other's is stacked on that, if the forge has it there to be a base.
-        if let [only] = &missing[..]
-            && let Some(tip) = self.remotes.fetch(&upstream, &only.branch)?
-            && only.tip.map_or(Ok(false), |built_on| workspace.repo.contains(tip, built_on))?
-        {
-            (submission.target, submission.after, base) = (only.branch.clone(), Vec::new(), Some(tip));
-        }
-        let target = &submission.target;
-        let parent = workspace.store.records()?.into_iter().find(|record| record.branch == *target);
-        let refusal = match (base, parent) {
-            (Some(base), _) => return Ok(Ok(base)),
-            (None, Some(parent)) if self.remotes.push_remote(target)? != upstream => submission.refused(
-                LandCode::DependencyNotLanded,
-                format!(
-                    "it is stacked on {}, which has to be merged first: a fork's branch cannot be a base",
-                    parent.name()
-                ),
-            ),
-            (None, Some(parent)) => {
-                let refusal = submission.refused(
-                    LandCode::DependencyNotLanded,
-                    format!("it is stacked on {}, which has no pull request", parent.name()),
-                );
-                refusal.then(format!("git boop land {} {} --pr", quote(parent.name()), quote(&submission.name))).into()
-            }
-            (None, None) => {
-                let refusal = submission.refused(LandCode::TargetGone, format!("{upstream} has no branch {target}"));
-                refusal.then("# push that, or name another target with --into").into()
-            }
-        };
-        Ok(Err(refusal))
-    }
-
-    fn admit(&self, submission: &Submission) -> Result<Admitted> {
-        admit::admit_all(self.workspace, self.request, vec![submission.clone()])?.pop().context("it was not judged")
-    }
-
-    /// The verdict for work that is merged, or that was turned down as it is.
-    fn if_ended(&self, candidate: &Candidate, look: Option<&Look>, base: Oid) -> Result<Option<Verdict>> {
-        let (submission, tip, pull) = (&candidate.submission, candidate.tip(), look.map(|look| &look.summary));
-        if candidate.entrant.owns_branch && candidate.entrant.start == Some(tip) && pull.is_none() {
-            return Ok(Some(
-                submission.verdict(Outcome::UpToDate).because(LandCode::NoCommits, "it has no commits yet"),
-            ));
-        }
-        if pull.is_some_and(|pull| pull.is_merged_at(tip)) || merged::is_in(self.workspace, base, tip)? {
-            let merged = pull.filter(|pull| pull.state == PullState::Merged);
-            let reason = merged.map(|pull| format!("#{} is merged into {}", pull.number, pull.base));
-            let commit = merged.and_then(|pull| pull.merge_commit).or(Some(base));
-            return Ok(Some(Verdict { reason, commit, ..submission.verdict(Outcome::UpToDate) }));
-        }
-        let repo = &self.workspace.repo;
-        let has_nothing_new = |head| head == tip || (repo.has_commit(head) && repo.contains(head, tip).unwrap_or(true));
-        Ok(pull.filter(|pull| pull.state == PullState::Closed && has_nothing_new(pull.head)).map(|pull| {
-            let refusal = submission
-                .refused(LandCode::PullRequestClosed, format!("#{} was closed without being merged", pull.number));
-            refusal
-                .then(format!("# reopen {}; with a new commit, it gets a new pull request", text::printable(&pull.url)))
-        }))
-    }
-
-    /// Takes in what others have pushed to the branch, and the base if the forge needs that.
-    fn catch_up(&self, mut candidate: Candidate, destination: &Destination, base: Oid) -> Result<Admitted> {
-        let (workspace, repo, submission) = (self.workspace, &self.workspace.repo, candidate.submission.clone());
-        let theirs = format!("{}/{}", destination.remote, destination.branch);
-        if let Some(foreign) = destination.foreign
-            && !repo.contains(candidate.tip(), foreign)?
-        {
-            let tip = candidate.tip();
-            // A branch of the same name that boop has never pushed is a stranger's, even where it has this work.
-            let is_shared = workspace.store.proposal(&submission.branch)?.pull_request.is_some();
-            let (Some(record), true) =
-                (&submission.record, is_shared && destination.tip == Some(foreign) && repo.contains(foreign, tip)?)
-            else {
-                let reason = format!("{theirs} has commits that boop did not push, and that the branch lacks");
-                let pull =
-                    format!("pull --no-rebase --no-edit {} {}", quote(&destination.remote), quote(&destination.branch));
-                let next_steps =
-                    next_steps::on_branch(workspace, &submission.branch, candidate.checkout.as_ref(), |git| {
-                        vec![format!("{git} {pull}")]
-                    });
-                let refusal =
-                    Verdict { next_steps, tip: Some(tip), ..*submission.refused(LandCode::ForeignCommits, reason) };
-                return Ok(Err(refusal.then(next_steps::land_again(self.request, &submission)).into()));
-            };
-            if self.request.moves_targets() {
-                catch_up::move_to(workspace, record, (tip, foreign), format!("merge {theirs}: Fast-forward"))?;
-                workspace
-                    .reporter
-                    .progress(format!("{}: took in what others have pushed to {theirs}", submission.name));
-                candidate = match self.admit(&submission)? {
-                    Ok(candidate) => candidate,
-                    refusal => return Ok(refusal),
-                };
-            }
-        }
-        if !self.request.moves_targets() {
-            return Ok(Ok(candidate));
-        }
-        let admitted = if catch_up::with_base(workspace, self.request, &candidate, base)? {
-            self.admit(&submission)?
-        } else {
-            Ok(candidate)
-        };
-        admitted.iter().try_for_each(|candidate| catch_up::note_start(workspace, candidate, base))?;
-        Ok(admitted)
-    }
-
     /// The verdict that hands the forge's words to the agent, if there are new ones.
     fn feedback(&self, candidate: &Candidate, proposal: &Proposal, look: &Look, base: Oid) -> Result<Option<Verdict>> {
         let (submission, tip) = (&candidate.submission, candidate.tip());
@@ -249,7 +202,7 @@ impl Proposer<'_> {
         let Some(forge) = self.forge.as_ref().filter(|_| has_agent && self.request.moves_targets()) else {
             return Ok(None);
         };
-        let mut pending = feedback::pending(forge, proposal, look, self.request.feedback_rounds)?;
+        let mut pending = feedback::pending(self.workspace, forge, proposal, look, self.request.feedback_rounds)?;
         if look.pull.head != tip {
             pending.forget_checks();
         }
@@ -296,7 +249,7 @@ impl Proposer<'_> {
     ) -> Result<Option<String>> {
         let (workspace, request, submission, tip) =
             (self.workspace, self.request, &candidate.submission, candidate.tip());
-        self.warn_of_unpushed_target(candidate, base)?;
+        base::warn_of_unpushed_target(workspace, candidate, base)?;
         let Some(forge) = &self.forge else {
             let said = self.remotes.push(&submission.branch, destination, tip)?;
             let lines =
@@ -315,22 +268,17 @@ impl Proposer<'_> {
         let description = description::compose(workspace, candidate, &facts)?;
         self.remotes.push(&submission.branch, destination, tip)?;
         let (base, is_draft) = (&submission.target, request.options.draft);
-        let offer = Offer { proposal: &proposal, head, tip, base, description, has_new_title, is_draft };
+        let offer = Offer {
+            proposal: &proposal,
+            remote: &destination.remote,
+            head,
+            tip,
+            base,
+            description,
+            has_new_title,
+            is_draft,
+        };
         offer.make(workspace, forge, open).context("it is pushed, but its pull request is not up to date")?;
         Ok(None)
-    }
-
-    fn warn_of_unpushed_target(&self, candidate: &Candidate, base: Oid) -> Result<()> {
-        let (repo, Submission { name, target, .. }) = (&self.workspace.repo, &candidate.submission);
-        let shared = repo.tip(target)?.map(|local| repo.merge_base(local, candidate.tip())).transpose()?.flatten();
-        let unpushed =
-            shared.map_or(Ok(0), |shared| repo.commits_between(base, shared).map(|commits| commits.len()))?;
-        if unpushed > 0 {
-            let commits = text::count(unpushed, "commit");
-            self.workspace
-                .reporter
-                .warn_once(format!("{name} takes along {commits} of {target} that the remote lacks"));
-        }
-        Ok(())
     }
 }

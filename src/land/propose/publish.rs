@@ -61,7 +61,12 @@ impl<'a> Remotes<'a> {
     }
 
     pub(super) fn destination(&mut self, proposal: &Proposal) -> Result<Destination> {
-        let (remote, branch) = (self.push_remote(&proposal.branch)?, proposal.remote_branch.clone());
+        let of_pull_request = proposal.open_pull_request().and(proposal.remote.as_ref());
+        let remote = match of_pull_request.map(|name| self.workspace.repo.remote_named(name)).transpose()?.flatten() {
+            Some(remote) => remote,
+            None => self.push_remote(&proposal.branch)?,
+        };
+        let branch = proposal.remote_branch.clone();
         if remote == self.upstream && self.heads(&remote)?.default.as_ref() == Some(&branch) {
             let message = format!("{branch} is the default branch of {remote}, which --pr never pushes");
             bail!(Kind::Refused.because(message).hint("put the work on a branch of its own"));

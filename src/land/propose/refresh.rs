@@ -68,7 +68,7 @@ pub(super) fn refresh(workspace: &Workspace, forge: &Connection, branch: &Branch
             }
             // It is stored as merged only after this, so that a kill or a failure has it repeated.
             if summary.state == PullState::Merged {
-                summary.head = merged_head(workspace, forge, &pull)?;
+                summary.head = merged_head(forge, &pull)?;
                 follow_merge(workspace, forge, branch, &summary)?;
             }
         }
@@ -78,9 +78,11 @@ pub(super) fn refresh(workspace: &Workspace, forge: &Connection, branch: &Branch
         if proposal.pull_request.as_ref().is_none_or(|stored| stored.as_of <= summary.as_of) {
             proposal.pull_request = Some(summary.clone());
         }
-        if summary.checks == CheckState::Passed {
-            proposal.failed_checks.clear();
-        }
+        // Right after a push, a quick check may be the only one there is, so the whole says nothing.
+        let has_passed = |name: &String| {
+            checks.iter().filter(|check| check.name == *name).map(|check| check.state).max() == Some(CheckState::Passed)
+        };
+        proposal.failed_checks.retain(|(name, _)| !has_passed(name));
     })?;
     Ok(Look { summary, pull, checks, reviews })
 }
@@ -97,8 +99,8 @@ fn standing_reviews(forge: &Connection, pull: &Pull) -> Result<Vec<Review>> {
 
 /// The remote's `branch`, fetched.
 fn fetch_tip(workspace: &Workspace, forge: &Connection, branch: &Branch) -> Result<Option<Oid>> {
-    let tip = workspace.repo.query_ref(&forge.remote, &branch.to_ref(), workspace.config.remote_timeout)?;
-    tip.map(|tip| base::fetch(workspace, &forge.remote, branch, tip).map(|()| tip)).transpose()
+    let fetch = |tip| base::fetch(workspace, &forge.remote, branch, tip).map_err(|error| forge.cut_off(&error));
+    forge.query_ref(&branch.to_ref())?.map(|tip| fetch(tip).map(|()| tip)).transpose()
 }
 
 /// Gitea also calls one unmergeable that is a draft, or that it has yet to look at. So git is asked.
@@ -109,12 +111,8 @@ fn conflicts(workspace: &Workspace, forge: &Connection, pull: &Pull) -> Result<b
 }
 
 /// What was merged. Gitea's API gives the branch's tip, even if that has moved since, but its ref stays.
-fn merged_head(workspace: &Workspace, forge: &Connection, pull: &Pull) -> Result<Oid> {
-    let Some(head) =
-        workspace.repo.query_ref(&forge.remote, &forge.pull_ref(pull.number), workspace.config.remote_timeout)?
-    else {
-        return Ok(pull.head);
-    };
+fn merged_head(forge: &Connection, pull: &Pull) -> Result<Oid> {
+    let Some(head) = forge.query_ref(&forge.pull_ref(pull.number))? else { return Ok(pull.head) };
     forge.fetch_head(pull.number, head).map(|()| head)
 }
 

@@ -30,7 +30,7 @@ pub(super) enum Message {
     BatchEnded,
     Removed,
     /// A look at the pull requests has ended, and these branches need another pass.
-    Followed(Follower, Result<Vec<Branch>>),
+    Followed(Follower, Vec<Branch>),
 }
 
 /// A task, with what is stored about it.
@@ -103,6 +103,11 @@ impl Driver<'_> {
     pub(super) fn halt(&mut self, error: Error) -> Result<()> {
         self.failure.get_or_insert(error);
         self.tell(Event::Failed)
+    }
+
+    /// Reviews may come for as long as a run waits, so `--max-cost` ends the answers to them too.
+    pub(super) fn feedback_rounds(&self) -> usize {
+        if self.options.max_cost.is_some_and(|limit| self.spent >= limit.0) { 0 } else { self.options.land.fix_rounds }
     }
 
     pub(super) fn tracked(&self, id: &TaskId) -> Result<&Tracked> {

@@ -20,6 +20,7 @@ use crate::land::LandOptions;
 use crate::land::deliver::remote_target;
 use crate::land::propose::Follower;
 use crate::schedule::attempt::Attempts;
+use crate::schedule::gathered::Gathering;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::options::{ScheduleOptions, SourcePolicy};
 use crate::schedule::report::{RunOutcome, TaskReport};
@@ -60,9 +61,14 @@ pub(crate) fn drive(
     let base = base::resolve(workspace, &options.base, options.dry_run)?;
     let target = into.clone().unwrap_or(base.target.clone());
     // Work that is gathered on a branch lands there as usual, and the whole gets one pull request.
-    let gathered = (options.land.proposes() && target != base.target).then(|| (target.clone(), base.target));
+    let gathering = (options.land.proposes() && target != base.target).then(|| Gathering {
+        branch: target.clone(),
+        base: base.target,
+        options: options.land.clone(),
+        closes_issues: policy.mode == CreatedBy::Label,
+    });
     let land = LandOptions { pr: Some(false), draft: false, ..options.land.clone() };
-    let options = &if gathered.is_some() { ScheduleOptions { land, ..options.clone() } } else { options.clone() };
+    let options = &if gathering.is_some() { ScheduleOptions { land, ..options.clone() } } else { options.clone() };
     let (sender, messages) = mpsc::channel();
     let mut driver = Driver {
         workspace,
@@ -96,7 +102,7 @@ pub(crate) fn drive(
     run_store.update_meta(|meta| (meta.into, meta.target) = (into, Some(target)))?;
 
     cancel.outlive_signals()?;
-    let ended = driver.take_in(tasks).and_then(|()| driver.run(&messages));
+    let ended = driver.take_in(tasks).and_then(|()| driver.run(&messages, gathering.as_ref()));
     let was_interrupted = cancel.is_cancelled();
     if was_interrupted {
         // A check is being ended, or a move of the target finished.
@@ -108,15 +114,12 @@ pub(crate) fn drive(
     }
     let dropped = recycle::drop_spares(workspace, Some(SpareOwner::Run));
     reporter.warn_on_error(dropped.and_then(|_| sweeper::start_if_needed(workspace)));
-    let failure = driver.failure.take().or(ended.err()).filter(|_| !was_interrupted);
-    let outcome = RunOutcome {
-        tasks: driver.task_reports(),
-        halt: driver.scheduler.halt().cloned(),
-        was_interrupted,
-        failure,
-        gathered,
-        pull_request: None,
-    };
+    let (tasks, mut failure) =
+        (driver.task_reports(), driver.failure.take().or(ended.err()).filter(|_| !was_interrupted));
+    let proposed = gathering.filter(|_| !was_interrupted).map(|gathering| gathering.propose(workspace, &tasks));
+    let pull_request =
+        proposed.and_then(|proposed| proposed.map_err(|error| failure = failure.take().or(Some(error))).ok()?);
+    let outcome = RunOutcome { tasks, halt: driver.scheduler.halt().cloned(), was_interrupted, failure, pull_request };
     if !was_interrupted && !outcome.tasks.is_empty() {
         let cause = outcome.failure.as_ref().map(|error| format!("; it stopped early: {error}")).unwrap_or_default();
         let message =
@@ -161,8 +164,8 @@ fn rules(workspace: &Workspace, options: &ScheduleOptions, policy: &SourcePolicy
 }
 
 impl Driver<'_> {
-    fn run(&mut self, messages: &Receiver<Message>) -> Result<()> {
-        let mut next = None;
+    fn run(&mut self, messages: &Receiver<Message>, gathering: Option<&Gathering>) -> Result<()> {
+        let (mut next, mut proposed) = (None, 0);
         loop {
             // Taken together, so that tasks which finish together share a batch.
             let arrived: Vec<_> = next.into_iter().chain(messages.try_iter()).collect();
@@ -191,6 +194,14 @@ impl Driver<'_> {
             let worktree = |id| Some((id, &self.tasks.get(id)?.progress.attempt.as_ref()?.name));
             self.waits.update(self.workspace, self.scheduler.in_phase(TaskPhase::Working).filter_map(worktree));
             self.follow_pull_requests();
+            // A run that waits for more has no end at which to do this.
+            if let Some(gathering) = gathering.filter(|_| self.options.keeps_going && self.scheduler.is_idle())
+                && std::mem::replace(&mut proposed, self.scheduler.count(TaskState::Landed)) != proposed
+                && let Some(Some(pull)) =
+                    self.workspace.reporter.warn_on_error(gathering.propose(self.workspace, &self.task_reports()))
+            {
+                self.workspace.reporter.progress(format!("{}: {}: {}", gathering.branch, pull.summary(), pull.url));
+            }
             self.show_tally();
             next = messages.recv_timeout(pause).ok();
         }

@@ -92,6 +92,7 @@ impl Driver<'_> {
             LandRequest {
                 commit: true,
                 checks_proposed: false,
+                feedback_rounds: self.feedback_rounds(),
                 agent: self.options.agent.clone(),
                 task_agents,
                 ..request

@@ -32,7 +32,7 @@ impl Driver<'_> {
             self.follower = Some((follower, Instant::now()));
             return;
         }
-        let rounds = self.options.land.fix_rounds;
+        let rounds = self.feedback_rounds();
         self.in_background(move |workspace| {
             let stirred = follower.look(workspace, &followed, rounds);
             Message::Followed(follower, stirred)
@@ -40,9 +40,8 @@ impl Driver<'_> {
     }
 
     /// Sends the tasks that the forge has news of through the queue again.
-    pub(super) fn followed(&mut self, follower: Follower, stirred: Result<Vec<Branch>>) -> Result<()> {
+    pub(super) fn followed(&mut self, follower: Follower, stirred: Vec<Branch>) -> Result<()> {
         self.follower = Some((follower, Instant::now()));
-        let stirred = self.workspace.reporter.warn_once_on_error(stirred).unwrap_or_default();
         let due: Vec<_> =
             self.held_back().filter(|(_, branch)| stirred.contains(branch)).map(|(id, _)| id.clone()).collect();
         for id in due {

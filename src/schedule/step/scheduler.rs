@@ -152,6 +152,11 @@ impl Scheduler {
         self.halt.as_ref()
     }
 
+    /// Whether nothing is under way.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.active.is_empty() && self.removals == 0 && self.batches == 0
+    }
+
     pub(crate) fn is_removing(&self) -> bool {
         self.removals > 0
     }
@@ -249,8 +254,7 @@ impl Scheduler {
         if self.could_start() && !awaits_spare {
             effects.extend(self.start_ready(spent));
         }
-        let is_idle = self.active.is_empty() && self.removals == 0 && self.batches == 0;
-        if is_idle && (self.halt.is_some() || !(self.rules.keeps_going || self.could_start())) {
+        if self.is_idle() && (self.halt.is_some() || !(self.rules.keeps_going || self.could_start())) {
             effects.push(Effect::Finish);
         }
         effects

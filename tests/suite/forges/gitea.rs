@@ -1,6 +1,6 @@
 //! A real Gitea with the repository `team/app`, whose `main` is protected.
 //!
-//! `dev` is boop's user, and `lead` a reviewer. Both can write, and `stranger` cannot.
+//! `dev` is boop's user, and `lead` a reviewer. Both can write, and `stranger` is in a team that only reads.
 
 use std::process::Stdio;
 
@@ -56,21 +56,30 @@ impl Gitea {
         #[expect(clippy::zombie_processes, reason = "the world ends it")]
         command("web").streams(Stdio::null(), Stdio::null(), Stdio::null()).start();
         eventually("Gitea", || http::call(SERVER, "GET /api/healthz", "", &Value::Null).is_ok());
-        command("admin user create --admin --username team --random-password --email team@example.invalid --must-change-password=false").ok();
-        let admin_token = token_of("team");
+        command("admin user create --admin --username root --random-password --email root@example.invalid --must-change-password=false").ok();
+        let admin_token = token_of("root");
         for user in ["dev", "lead", "stranger"] {
             let fields = json!({ "username": user, "email": format!("{user}@example.invalid"), "password": "test-only-1", "must_change_password": false });
             http::call(SERVER, "POST /api/v1/admin/users", &format!("authorization: token {admin_token}\r\n"), &fields)
                 .unwrap();
         }
         let gitea = Gitea { dev_token: token_of("dev"), admin_token, world };
-        gitea.api("team", "POST user/repos", json!({ "name": "app" }));
-        for user in ["dev", "lead"] {
-            gitea.api("team", &format!("PUT {APP}/collaborators/{user}"), json!({ "permission": "write" }));
+        gitea.api("root", "POST orgs", json!({ "username": "team" }));
+        gitea.api("root", "POST orgs/team/repos", json!({ "name": "app" }));
+        for (team, access, members) in [("writers", "write", &["dev", "lead"][..]), ("readers", "read", &["stranger"])]
+        {
+            let units =
+                json!({ "repo.code": access, "repo.issues": access, "repo.pulls": access, "repo.actions": access });
+            let fields =
+                json!({ "name": team, "includes_all_repositories": true, "permission": "read", "units_map": units });
+            let id = gitea.api("root", "POST orgs/team/teams", fields)["id"].take();
+            members
+                .iter()
+                .for_each(|user| drop(gitea.api("root", &format!("PUT teams/{id}/members/{user}"), Value::Null)));
         }
         gitea.world.sh(&format!("git remote add origin {}; git push -qu origin main", gitea.url("team")));
         eventually("the first push", || gitea.get("")["empty"] == false);
-        gitea.api("team", &format!("POST {APP}/branch_protections"), json!({ "rule_name": "main" }));
+        gitea.api("root", &format!("POST {APP}/branch_protections"), json!({ "rule_name": "main" }));
         gitea.world.configure(&format!("forge.kind = 'gitea'\n{AGENT}{settings}"));
         gitea
     }
@@ -100,7 +109,7 @@ impl Gitea {
     /// `path` is from the repository.
     #[track_caller]
     pub(super) fn get(&self, path: &str) -> Value {
-        self.api("team", format!("GET {APP}/{path}").trim_end_matches('/'), Value::Null)
+        self.api("root", format!("GET {APP}/{path}").trim_end_matches('/'), Value::Null)
     }
 
     pub(super) fn head_of(&self, number: u32) -> String {
@@ -109,7 +118,7 @@ impl Gitea {
 
     pub(super) fn set_status(&self, commit: &str, state: &str, description: &str) {
         let status = json!({ "state": state, "context": "lint", "description": description });
-        self.api("team", &format!("POST {APP}/statuses/{commit}"), status);
+        self.api("root", &format!("POST {APP}/statuses/{commit}"), status);
     }
 
     /// With a comment on the first line of `file`.
@@ -149,7 +158,7 @@ impl Gitea {
             assert_eq!(status, 200, "{method}: {reply}");
             reply
         };
-        let token = self.api("team", "POST admin/actions/runners/registration-token", Value::Null)["token"].take();
+        let token = self.api("root", "POST admin/actions/runners/registration-token", Value::Null)["token"].take();
         let runner =
             call("Register", "", json!({ "name": "test", "token": token, "labels": ["any"] }))["runner"].take();
         let headers =

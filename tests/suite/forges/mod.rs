@@ -3,6 +3,7 @@
 //! A test that runs a forge's program runs again in namespaces of its own, which have no network but loopback.
 
 mod description;
+mod following;
 mod gitea;
 mod hosted;
 mod no_forge;
@@ -21,6 +22,7 @@ const TASK: &str = r#"# Add a file, for @lead
 name=$(basename "$PWD")
 if [ $BOOP_PHASE = fix ]; then
     mkdir -p $TEST_ROOT/prompts; cat >$TEST_ROOT/prompts/$(($(ls $TEST_ROOT/prompts | wc -l) + 1))
+    test ! -e $TEST_ROOT/outage
     git diff --name-only --diff-filter=U | while read file; do echo both >$file; done
 fi
 echo $BOOP_PHASE >>$name; git add -A; git commit -qm "Change $name"

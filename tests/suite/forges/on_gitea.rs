@@ -30,7 +30,7 @@ fn a_pull_request_is_opened_fixed_twice_merged_and_cleaned_up() {
         (&"proposed".into(), &1.into())
     );
     let pulls = gitea.get("pulls?state=all");
-    assert_eq!(column(&pulls, "title"), ["Add a file, for @lead"]);
+    assert_eq!(column(&pulls, "title"), ["Add a file, for @\u{200b}lead"]);
     let body = &column(&pulls, "body")[0];
     assert_has(body, "## Testing\n\nThe check `test -e README` passed on this branch merged with main.\n\n- [ ] Café");
     assert!(body.starts_with("## Summary\n\n") && !body.contains("@lead"), "{body}");
@@ -140,6 +140,10 @@ fn forks_work_both_ways_and_nothing_runs_on_a_strangers_code_unasked() {
     let gitea = Gitea::start(&[], hooks).log_in();
     let world = &gitea.world;
     world.write_program(".git/hooks/post-checkout", "echo post-checkout >>$TEST_ROOT/ran");
+    world.write_program(
+        ".git/hooks/post-index-change",
+        "[ ! -e theirs ] || [ -e $TEST_ROOT/ran ] || echo index >$TEST_ROOT/ran",
+    );
     for user in ["stranger", "dev"] {
         gitea.api(user, &format!("POST {APP}/forks"), json!({}));
     }
@@ -158,6 +162,10 @@ fn forks_work_both_ways_and_nothing_runs_on_a_strangers_code_unasked() {
     }
     world.boop("status --check --verify 'touch $TEST_ROOT/ran'").ok();
     world.boop("worktree remove --force pr-1").ok();
+    world.boop("undo pr-1 --as again").ok();
+    assert_has(world.boop("land again --verify-only").exits(1).stdout, "nobody has agreed");
+    world.boop("worktree remove --force again").ok();
+    world.write_program(".git/hooks/post-index-change", "true");
     assert!(!world.exists("../ran"));
     assert_has(world.boop("switch pr:1 --trust-fork").ok().stdout, ".worktrees/pr-1");
     assert_eq!(world.read("../ran"), "post-checkout\nsetup\n");
@@ -166,6 +174,7 @@ fn forks_work_both_ways_and_nothing_runs_on_a_strangers_code_unasked() {
     // A colleague's pull request is updated, and not opened again.
     gitea.commit("lead", ("team", "topic"), "topic");
     gitea.open_pull("lead", "topic");
+    world.sh(&format!("git remote add mine {}; git config remote.pushDefault mine", gitea.url("dev")));
     world.boop("worktree add review --pr 2").ok();
     world.sh_in("review", "echo more >>topic; git commit -qam More");
     assert_eq!(world.boop("land review --pr").json()["results"][0]["pull_request"]["number"], 2);
@@ -173,7 +182,6 @@ fn forks_work_both_ways_and_nothing_runs_on_a_strangers_code_unasked() {
     assert_has(world.boop("switch pr:2").ok().stdout, ".worktrees/review");
     world.boop("worktree add --pr 9").fails(1, "has no repos/team/app/pulls/9");
 
-    world.sh(&format!("git remote add mine {}; git config remote.pushDefault mine", gitea.url("dev")));
     work(world, "w");
     world.boop("land w --pr").ok();
     assert_eq!(world.boop("land w --pr").json()["results"][0]["pull_request"]["number"], 3);

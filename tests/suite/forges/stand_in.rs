@@ -223,7 +223,7 @@ impl State {
                 pull["head_pipeline"] = json!({ "id": 3, "project_id": 5, "sha": self.head(), "ref": "w", "status": status, "web_url": "" });
                 pull
             }
-            ["GET", "pipelines", "3", "jobs"] => json!([job(1, true), job(2, false)]),
+            ["GET", "pipelines", "3", "jobs"] => json!([job(1, true), job(2, !self.is_failing())]),
             ["GET", "jobs", "2", "trace"] => Value::Null,
             [.., "approvals"] => json!({ "approved_by": [] }),
             [.., "reviewers"] => self.reviewers(|id, login| json!({ "user": user(id, login), "state": "requested_changes" })),

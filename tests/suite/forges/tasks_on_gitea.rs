@@ -59,7 +59,7 @@ fn issues_become_tasks_and_their_pull_requests_close_them() {
     let gitea = Gitea::start(&[], "").log_in();
     let world = &gitea.world;
     let label =
-        gitea.api("team", &format!("POST {APP}/labels"), json!({ "name": "for agents", "color": "#000000" }))["id"]
+        gitea.api("root", &format!("POST {APP}/labels"), json!({ "name": "for agents", "color": "#000000" }))["id"]
             .take();
     for (number, author) in (1..).zip(["lead", "stranger", "lead", "lead", "lead"]) {
         gitea.api(
@@ -83,11 +83,20 @@ fn issues_become_tasks_and_their_pull_requests_close_them() {
     assert_eq!(column(&work(0), "state"), ["landed"; 3]);
     assert_eq!(world.branches(), ["main"]);
 
+    // Work that the check has held back does not land once its issue is closed.
+    let unwanted =
+        gitea.api("lead", &format!("POST {APP}/issues"), json!({ "title": "No", "body": TASK, "labels": [label] }));
+    let local = |check: &str| world.boop(&format!("loop --label 'for agents' --run --land --verify '{check}'"));
+    local("test ! -e issue-9").exits(3);
+    gitea.api("lead", &format!("PATCH {APP}/issues/{}", unwanted["number"]), json!({ "state": "closed" }));
+    local("true").ok();
+    assert!(!world.exists("issue-9") && world.exists(".worktrees/issue-9/issue-9"));
+
     world.boop("spawn --issue 6").fails(1, "is a pull request");
     assert_has(world.boop("spawn theirs --issue 2 -n").ok().stderr, "stranger, who has no write access");
     world.boop("spawn --issue 5 --wait").ok();
     world.boop("land issue-5 --pr").ok();
-    assert_eq!(gitea.get("pulls/9")["title"], "Wish 5");
-    gitea.merge(9, "merge");
+    assert_eq!(gitea.get("pulls/10")["title"], "Wish 5");
+    gitea.merge(10, "merge");
     eventually("the issues to close", || column(&gitea.get("issues?state=open&type=issues"), "number") == ["2"]);
 }
