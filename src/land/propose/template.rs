@@ -17,8 +17,11 @@ pub(super) fn find(workspace: &Workspace, forge: &Connection, target: Oid) -> Re
     };
     let Some((path, entry)) = forge.template_paths().iter().find_map(entry_at) else { return Ok(String::new()) };
     let content = text::unix_text(&workspace.repo.content_of(*entry)?);
-    if content.len() > MAX_BYTES || content.contains(&0) {
-        workspace.reporter.warn_once(format!("{} is not used: it is over 16 KiB, or is not UTF-8", path.display()));
+    if content.len() > MAX_BYTES || content.contains(&0) || content.trim_ascii_end().contains(&b'\r') {
+        workspace.reporter.warn_once(format!(
+            "{} is not used: it is over 16 KiB, is not UTF-8, or has lines that end in carriage returns alone",
+            path.display()
+        ));
         return Ok(String::new());
     }
     Ok(leftovers::without_front_matter(&String::from_utf8_lossy(&content)).trim().to_owned())

@@ -18,6 +18,7 @@ pub(super) const ALL: &[Scenario] = &[
     Scenario { name: "land-fix-failing", set_up: land_with_failing_fixers },
     Scenario { name: "land-commit", set_up: land_and_commit },
     Scenario { name: "land-push", set_up: land_and_push },
+    Scenario { name: "land-pr", set_up: propose },
     Scenario { name: "land-shared", set_up: land_beside_others },
     Scenario { name: "land-shared-push", set_up: push_beside_others },
     Scenario { name: "land-lanes", set_up: land_in_lanes },
@@ -128,6 +129,17 @@ fn land_and_push(stage: &mut Stage) -> Plan {
     Plan::new("land --all --push", Exit::NeedsPerson, |world| {
         assert_landed(world, &["a", "c"]);
         assert_eq!(world.sh(&format!("git -C {REMOTE} rev-parse main")), world.rev("main"), "the remote's target");
+    })
+}
+
+fn propose(stage: &mut Stage) -> Plan {
+    stage.add_remote();
+    stage.work_on(&[Task::new("a", Committed), Task::new("b", FailingCheck), Task::new("c", Uncommitted)]);
+    Plan::new("land --all --pr --commit", Exit::NeedsPerson, |world| {
+        assert_landed(world, &[]);
+        let pushed = world.sh(&format!("git -C {REMOTE} for-each-ref --format='%(objectname)' refs/heads"));
+        let wanted = [world.branch_of("a"), world.branch_of("c"), "main".to_owned()].map(|branch| world.rev(&branch));
+        assert_eq!(pushed, wanted.join("\n"), "the remote's branches");
     })
 }
 
