@@ -230,6 +230,7 @@ impl Finished {
             "bad object worktrees/",
             "could not lock config",
             "packed-refs.lock",
+            "index.lock': File exists",
             "cannot lock references",
         ];
         SIGNS.iter().any(|sign| self.stderr.contains(sign))

@@ -88,6 +88,18 @@ fn no_worker_is_resumed_while_its_leftovers_are_being_committed() {
 }
 
 #[test]
+fn leftovers_are_committed_although_another_git_has_the_index_for_a_moment() {
+    let world = World::new();
+    world.boop("spawn --wait --agent shell w -m 'touch left'").ok();
+    world.write(".git/worktrees/w/index.lock", "");
+    let git = world.sh("command -v git");
+    let letting_go = "case $* in *'add --all'*) rm -f \"$TEST_ROOT/app/.git/worktrees/w/index.lock\";; esac";
+    world.write_program("../bin/git", &format!("{git} \"$@\" && exit; code=$?; {letting_go}; exit $code"));
+    world.command(env!("CARGO_BIN_EXE_git-boop")).arg("land").arg("w").arg("--commit").ok();
+    assert!(world.exists("left") && !world.exists(".git/worktrees/w/index.lock"));
+}
+
+#[test]
 fn leftovers_are_not_committed_while_another_command_has_the_worktree() {
     let world = World::new();
     world.boop("spawn --wait --agent shell w -m 'touch left'").ok();
