@@ -42,6 +42,10 @@ pub(super) fn talks_in_its_terminal(lab: &Lab, agent: Program) {
     world.write("../w.md", "---\ntitle: A task\n---\nFollow script:w now.\n");
     pane.enter(&format!("git boop spawn -i --agent {agent} ../w.md"));
     await_turn(lab, &pane, agent, "It is all done now.");
+    if agent == Aider {
+        // It rings once a turn, here at a question that it answers itself before it writes.
+        pane.shows("Applied edit");
+    }
     // Gemini has no hooks, so nothing tells that it waits.
     world.boop("land w --commit").exits(i32::from(agent == Gemini));
 

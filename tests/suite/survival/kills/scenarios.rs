@@ -135,10 +135,11 @@ fn land_and_push(stage: &mut Stage) -> Plan {
 fn propose(stage: &mut Stage) -> Plan {
     stage.add_remote();
     stage.work_on(&[Task::new("a", Committed), Task::new("b", FailingCheck), Task::new("c", Uncommitted)]);
-    Plan::new("land --all --pr --commit", Exit::NeedsPerson, |world| {
+    let target = stage.world.sh(&format!("git -C {REMOTE} rev-parse main"));
+    Plan::new("land --all --pr --commit", Exit::NeedsPerson, move |world| {
         assert_landed(world, &[]);
         let pushed = world.sh(&format!("git -C {REMOTE} for-each-ref --format='%(objectname)' refs/heads"));
-        let wanted = [world.branch_of("a"), world.branch_of("c"), "main".to_owned()].map(|branch| world.rev(&branch));
+        let wanted = [world.rev(&world.branch_of("a")), world.rev(&world.branch_of("c")), target.clone()];
         assert_eq!(pushed, wanted.join("\n"), "the remote's branches");
     })
 }
