@@ -137,21 +137,9 @@ impl Contender {
     }
 }
 
-/// An idle supervisor's memory and processor time, and how soon `wait` notices an exit.
-pub(crate) fn supervisor_figures() -> String {
+/// How soon `wait` notices an exit, and how large the program is.
+pub(crate) fn wait_and_size() -> String {
     let lab = Lab::source(None, 20);
-    lab.sh("git boop spawn --agent shell idle -m 'sleep 60'; sleep 1");
-    let pid = sysinfo::Pid::from_u32(lab.sh("cat .worktrees/idle/.harness.pid").parse().unwrap());
-    let look = || {
-        let mut system = sysinfo::System::new().unwrap();
-        system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
-        system.process(pid).map(|process| (process.memory(), process.accumulated_cpu_time())).unwrap()
-    };
-    let (_, before) = look();
-    std::thread::sleep(Duration::from_secs(3));
-    let (memory, after) = look();
-    lab.sh("git boop stop idle");
-
     let delay = |number| {
         lab.sh(&format!(
             "git boop spawn --agent shell w{number} -m 'sleep 0.3; exec touch last'; git boop wait w{number}"
@@ -161,9 +149,7 @@ pub(crate) fn supervisor_figures() -> String {
     };
     let size = std::fs::metadata(env!("CARGO_BIN_EXE_git-boop")).unwrap().len();
     format!(
-        "An idle supervisor holds {:.1} MB, and used {} ms of processor time in 3 s.\n`wait` returns {} ms after the agent's last act.\ngit-boop is {:.1} MB.",
-        memory as f64 / 1e6,
-        after - before,
+        "`wait` returns {} ms after the agent's last act.\ngit-boop is {:.1} MB.",
         median(&(0..5).map(delay).collect::<Vec<_>>()).as_millis(),
         size as f64 / 1e6,
     )

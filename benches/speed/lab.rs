@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use tempfile::TempDir;
 
@@ -18,6 +18,17 @@ pub(crate) fn median<T: Ord + Copy>(samples: &[T]) -> T {
     let mut sorted = samples.to_vec();
     sorted.sort();
     sorted[sorted.len() / 2]
+}
+
+/// With that of its children. It reads `/proc`, so it is for Linux.
+pub(crate) fn share_of_a_core(pid: u32, period: Duration) -> f64 {
+    let seconds = || {
+        let figures = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+        figures.split(' ').skip(13).take(4).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+    };
+    let before = seconds();
+    thread::sleep(period);
+    (seconds() - before) / period.as_secs_f64()
 }
 
 /// The same text for the same seed, about as compressible as source code.

@@ -1,13 +1,15 @@
 //! boop, a plain git loop and Worktrunk, in turn on the same work. Each result is checked before it counts.
 //!
 //! `cargo bench` runs the comparison; `cargo bench -- growth` runs boop alone at two sizes,
-//! `cargo bench -- queue` counts what the queue costs, and `cargo bench -- watch` what watching does.
+//! `cargo bench -- queue` counts what the queue costs, `cargo bench -- watch` what watching does,
+//! and `cargo bench -- idle` what an idle worker does.
 //! `BOOP_BENCH_REPO` names a repository to use, and `BOOP_BENCH_ROUNDS` how often each is measured.
 
 #![allow(clippy::disallowed_methods, reason = "only the product must follow no link")]
 
 mod contenders;
 mod growth;
+mod idle;
 mod lab;
 mod queue;
 mod watch;
@@ -32,6 +34,9 @@ fn main() {
     let source = Lab::source(env::var_os("BOOP_BENCH_REPO").map(Into::into), FILES);
     if env::args().any(|argument| argument == "watch") {
         return watch::report(&source);
+    }
+    if env::args().any(|argument| argument == "idle") {
+        return idle::report(&source);
     }
     let has_worktrunk = which::which("wt").is_ok();
     let contenders = [Contender::Git, Contender::Worktrunk, Contender::Boop];
@@ -68,5 +73,5 @@ fn main() {
         let ratio = ratio.map_or(String::new(), |(ours, theirs)| format!("{:.2} of {baseline:?}", ours / theirs));
         println!("| {label} | {} | {ratio} | {target} |", cells.join(" | "));
     }
-    println!("\n{}", contenders::supervisor_figures());
+    println!("\n{}", contenders::wait_and_size());
 }

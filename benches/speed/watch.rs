@@ -10,7 +10,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, Winsize};
 
-use crate::lab::{self, Lab};
+use crate::lab::{self, Lab, share_of_a_core};
 
 const IDLE: Duration = Duration::from_secs(120);
 
@@ -68,15 +68,4 @@ fn until_shown(output: &Receiver<Vec<u8>>, word: &str, since: Instant) -> Durati
         shown.extend(output.recv_timeout(Duration::from_secs(30)).expect("it never showed"));
     }
     since.elapsed()
-}
-
-/// With that of its children.
-fn share_of_a_core(pid: u32, period: Duration) -> f64 {
-    let seconds = || {
-        let figures = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-        figures.split(' ').skip(13).take(4).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
-    };
-    let before = seconds();
-    thread::sleep(period);
-    (seconds() - before) / period.as_secs_f64()
 }
