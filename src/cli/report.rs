@@ -27,7 +27,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let report = review::report(&common.call()?, args.since)?;
-    let text = match (report.items.is_empty(), args.markdown) {
+    let text = match (report.items.is_empty() && report.timeline.is_empty(), args.markdown) {
         (true, _) => "nothing has happened lately; `--since 7d` looks further back\n".to_owned(),
         (false, true) => page::markdown(&report),
         (false, false) => plain(&report),
@@ -40,7 +40,7 @@ fn style_of(section: Section) -> Style {
         Section::NeedsYou => BAD,
         Section::Ready | Section::Landed => GOOD,
         Section::InReview | Section::UnderWay => BUSY,
-        Section::NotLanded => UNSURE,
+        Section::Drafts | Section::NotLanded => UNSURE,
     }
 }
 
@@ -74,5 +74,13 @@ fn plain(report: &Report) -> String {
             table.fitted(width.saturating_sub(2), &[]).lines().map(|line| format!("  {line}\n")).collect();
         page += &format!("{}\n{rows}\n", output::paint(BOLD, heading));
     }
-    page + &footer(report, |name| text::printable(name)).join("\n") + "\n"
+    for (heading, lines) in page::timelines(report) {
+        page += &format!(
+            "{}\n{}\n",
+            output::paint(BOLD, text::printable(heading)),
+            output::indented(&lines.join("\n"), "  ")
+        );
+    }
+    page += &footer(report, |name| text::printable(name)).join("\n");
+    page.trim_end().to_owned() + "\n"
 }

@@ -68,7 +68,7 @@ fn style(task: &TaskReport) -> Style {
         _ if task.changed => UNSURE,
         TaskState::Landed | TaskState::Done => GOOD,
         TaskState::Running => BUSY,
-        TaskState::Pending | TaskState::Skipped | TaskState::Cancelled => DIM,
+        TaskState::Pending | TaskState::Skipped | TaskState::Cancelled | TaskState::Draft => DIM,
         TaskState::Blocked | TaskState::Limited | TaskState::Stopped | TaskState::InReview | TaskState::Newer => UNSURE,
         TaskState::Failed | TaskState::Conflict | TaskState::VerifyFailed => BAD,
     }
@@ -84,7 +84,10 @@ pub(super) fn whole_listing(outcome: &RunOutcome) -> Answer {
     listing(outcome).with_more_text(&total)
 }
 
-fn table<'a>(tasks: impl Iterator<Item = &'a TaskReport>, next_step: impl Fn(&TaskReport) -> Option<String>) -> String {
+pub(super) fn table<'a>(
+    tasks: impl Iterator<Item = &'a TaskReport>,
+    next_step: impl Fn(&TaskReport) -> Option<String>,
+) -> String {
     let mut table = Table::with_headings(&["TASK", "STATE", "TIME", "COST", "REASON"]);
     for task in tasks {
         let cells = [
@@ -121,6 +124,12 @@ pub(super) enum TaskSource {
 }
 
 fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -> Option<String> {
+    if task.state == TaskState::Draft {
+        let id = text::quote(&task.id);
+        return Some(format!(
+            "`git boop task show {id}` shows it; `task accept {id}` lets it run, and `task cancel` drops it"
+        ));
+    }
     let (name, id) = (task.worktree.as_ref()?, text::quote(&task.id));
     Some(match task.state {
         TaskState::Failed | TaskState::Blocked if source == TaskSource::Tracker => {
@@ -184,7 +193,10 @@ pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource, opti
     }
     let mut in_order = Vec::from_iter(tasks);
     in_order.sort_by_key(|task| {
-        (task.state.satisfies() && !task.changed, matches!(task.state, TaskState::Pending | TaskState::Skipped))
+        (
+            task.state.satisfies() && !task.changed,
+            matches!(task.state, TaskState::Pending | TaskState::Skipped | TaskState::Draft),
+        )
     });
     let text = table(in_order.into_iter(), |task| next_step(task, source, options)) + &total;
     let text = text

@@ -74,9 +74,14 @@ pub(crate) fn read_limited(path: &Path, limit: u64, kind: Kind) -> Result<Option
 }
 
 /// Like [`read_limited`], for a file that is open already.
-pub(crate) fn read_opened(file: File, path: &Path, limit: u64, kind: Kind) -> Result<Vec<u8>> {
+pub(crate) fn read_opened(file: impl Read, path: &Path, limit: u64, kind: Kind) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.take(limit + 1).read_to_end(&mut bytes).at("read", path)?;
+    require_text(bytes, path, limit, kind)
+}
+
+/// Refuses what [`read_limited`] would, were it the content of `path`.
+pub(crate) fn require_text(bytes: Vec<u8>, path: &Path, limit: u64, kind: Kind) -> Result<Vec<u8>> {
     if bytes.len() as u64 > limit {
         bail!(kind.because(format!("{} is larger than the limit of {} KiB", path.display(), limit / 1024)));
     }

@@ -15,6 +15,7 @@ mod damage;
 mod diff;
 mod discover;
 mod durable;
+mod editor;
 mod first_checkout;
 mod gitlinks;
 mod half_switched;

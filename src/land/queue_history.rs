@@ -1,24 +1,13 @@
 //! `queue.jsonl` in the directory of a worktree's record: each verdict on it and each fix, for `logs` and `report`.
 
-use std::fs;
-use std::io::Write;
-
 use serde::{Deserialize, Serialize};
 
 use super::report::{FailedCheck, Outcome, Verdict};
-use crate::error::{AtPath, Result};
-use crate::files::{self, Access};
+use crate::error::Result;
 use crate::git::{Branch, Oid};
-use crate::store::{Record, RecordDir, Store};
+use crate::store::{Record, RecordDir, Store, lines};
 
 const VERSION: u64 = 1;
-
-#[derive(Serialize, Deserialize)]
-struct Line {
-    version: u64,
-    #[serde(flatten)]
-    event: QueueEvent,
-}
 
 /// Something that the queue did with a worktree.
 #[derive(Serialize, Deserialize)]
@@ -71,17 +60,12 @@ fn append(store: &Store, record: &Record, event: QueueEvent) -> Result<()> {
     if !record_dir.record().exists() {
         return Ok(());
     }
-    // The newline comes first, so that a line which a crash cut short spoils no other.
-    let (path, text) =
-        (record_dir.queue_history(), format!("\n{}", serde_json::to_string(&Line { version: VERSION, event })?));
-    files::append_to(&path, Access::Private)?.write_all(text.as_bytes()).at("write", &path)
+    lines::append(&record_dir.queue_history(), VERSION, &event)
 }
 
 /// Oldest first. A line that cannot be read is left out.
 pub(crate) fn read(record_dir: &RecordDir) -> Vec<QueueEvent> {
-    let content = fs::read(record_dir.queue_history()).unwrap_or_default();
-    let lines = content.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Line>(line).ok());
-    lines.filter(|line| line.version <= VERSION).map(|line| line.event).collect()
+    lines::read(&record_dir.queue_history(), VERSION)
 }
 
 impl QueueEvent {

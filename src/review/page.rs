@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
+use jiff::tz::TimeZone;
+
 use super::figures;
 use super::report::{Item, Report};
 use crate::forge::markdown::inert_line;
 use crate::git::Oid;
 use crate::status::WorkOutcome;
+use crate::store::TaskId;
+use crate::store::timeline::TimelineEntry;
 use crate::text;
 
 /// How much of an agent's last words is shown.
@@ -17,6 +22,7 @@ const SUMMARY_COLUMNS: usize = 200;
 pub(crate) enum Section {
     NeedsYou,
     Ready,
+    Drafts,
     InReview,
     Landed,
     UnderWay,
@@ -28,6 +34,7 @@ impl Section {
         match self {
             Section::NeedsYou => "Needs you",
             Section::Ready => "Ready to land",
+            Section::Drafts => "Proposed tasks",
             Section::InReview => "In review",
             Section::Landed => "Landed",
             Section::UnderWay => "Under way",
@@ -42,6 +49,7 @@ pub(crate) fn sections(report: &Report) -> BTreeMap<Section, Vec<&Item>> {
         let section = match item.outcome {
             _ if item.needs_attention => Section::NeedsYou,
             WorkOutcome::Done => Section::Ready,
+            WorkOutcome::Draft => Section::Drafts,
             WorkOutcome::InReview => Section::InReview,
             WorkOutcome::Landed => Section::Landed,
             WorkOutcome::Running | WorkOutcome::Queued => Section::UnderWay,
@@ -88,8 +96,28 @@ pub(crate) fn footer(report: &Report, name: impl Fn(&str) -> String) -> Vec<Stri
     let landed = report.items.iter().filter(|item| item.outcome == WorkOutcome::Landed).count();
     let time = report.seconds.map(|_| format!(", in {} of work", figures::seconds(report.seconds))).unwrap_or_default();
     let cost = report.cost.map(|cost| format!(", for ${cost:.2}")).unwrap_or_default();
-    lines.push(format!("{landed} of {} landed{time}{cost}", report.items.len()));
+    let wanted = report.items.iter().filter(|item| item.outcome != WorkOutcome::Draft).count();
+    lines.extend((wanted > 0).then(|| format!("{landed} of {wanted} landed{time}{cost}")));
     lines
+}
+
+pub(crate) fn time_of(entry: &TimelineEntry) -> String {
+    entry.time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// A heading and lines for each folder. A batch takes one line.
+pub(crate) fn timelines(report: &Report) -> IndexMap<String, Vec<String>> {
+    let is_same_batch =
+        |one: &TimelineEntry, other: &TimelineEntry| one.time == other.time && one.folder == other.folder;
+    let mut timelines: IndexMap<_, Vec<_>> = IndexMap::new();
+    for batch in report.timeline.chunk_by(is_same_batch) {
+        let ids = batch[0].task.as_ref().map(|_| TaskId(text::list(batch.iter().flat_map(|entry| &entry.task))));
+        let entry = TimelineEntry { task: ids, ..batch[0].clone() };
+        let words = text::shortened(&text::printable(text::one_line(&entry.describe())), SUMMARY_COLUMNS);
+        let heading = entry.folder.as_ref().map_or("Notes".to_owned(), |folder| format!("Timeline of {folder}"));
+        timelines.entry(heading).or_default().push(format!("{}  {words}", time_of(&entry)));
+    }
+    timelines
 }
 
 pub(crate) fn markdown(report: &Report) -> String {
@@ -113,6 +141,11 @@ pub(crate) fn markdown(report: &Report) -> String {
                 item.next_steps.iter().map(|step| format!("  - `{}`\n", text::printable(step).replace('`', "'"))),
             );
         }
+        page.push('\n');
+    }
+    for (heading, lines) in timelines(report) {
+        page += &format!("## {}\n\n", inert_line(&heading));
+        page.extend(lines.iter().map(|line| format!("- {}\n", inert_line(line))));
         page.push('\n');
     }
     page + &footer(report, inert_line).join("\n\n") + "\n"

@@ -14,7 +14,8 @@ use crate::git::{LineCounts, Oid, ScratchStore};
 use crate::land::queue_history::{self, QueueEvent};
 use crate::status::{self, Row, WorkOutcome};
 use crate::store::ledger::Landing;
-use crate::store::{PullRequest, PullState, Record, State};
+use crate::store::timeline::TimelineEntry;
+use crate::store::{CreatedBy, PullRequest, PullState, Record, State};
 use crate::text::{ShownPath, quote};
 use crate::trash::removed;
 use crate::workspace::Workspace;
@@ -29,6 +30,8 @@ pub(crate) struct Report {
     /// In US dollars, of all items.
     pub(crate) cost: Option<f64>,
     pub(crate) seconds: Option<i64>,
+    /// The changes to folders of tasks, and the notes, oldest first.
+    pub(crate) timeline: Vec<TimelineEntry>,
 }
 
 impl Report {
@@ -36,7 +39,7 @@ impl Report {
         items.sort_by_key(|item| !item.needs_attention);
         let cost = items.iter().filter_map(|item| item.cost).reduce(|sum, cost| sum + cost);
         let seconds = items.iter().filter_map(|item| item.seconds).reduce(|sum, seconds| sum + seconds);
-        Report { since, items, cost, seconds }
+        Report { since, items, cost, seconds, timeline: Vec::new() }
     }
 }
 
@@ -182,6 +185,8 @@ fn open_item(row: &Row, item: Item) -> Option<Item> {
     let commit = if row.work.as_ref().is_some_and(|work| work.latest != work.tip) { " --commit" } else { "" };
     let route = if row.own_pull_request().is_some() { " --pr" } else { "" };
     let (outcome, step) = match (worker.state, &row.relations.rivals) {
+        // What a planning session has done is on the timeline.
+        (state, _) if !state.is_live() && row.record.mode == CreatedBy::Design => return None,
         (state, _) if !state.is_live() && row.is_in_review() => (WorkOutcome::InReview, None),
         (State::Done, Some(rivalry)) => (WorkOutcome::Done, Some(format!("compare {}", quote(&rivalry.name)))),
         (State::Done, None) => (WorkOutcome::Done, Some(format!("land {name}{route}{commit}"))),

@@ -45,7 +45,7 @@ pub(super) struct Draft {
     record: Record,
 }
 
-pub(super) fn read_document(workspace: &Workspace, file: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read_document(workspace: &Workspace, file: &Path) -> Result<Vec<u8>> {
     let path = workspace.find(file, Path::is_file);
     workspace.refuse_escapes(path.as_slice())?;
     let content =

@@ -7,6 +7,7 @@ use super::task::{Progress, Task, TaskId};
 use crate::error::{Kind, Result, bail};
 use crate::store::TaskState;
 use crate::text;
+use crate::worktree::leftovers;
 
 /// Tasks by their positions, known to have no cycle.
 #[derive(Debug, Clone, Default)]
@@ -14,7 +15,7 @@ pub(crate) struct TaskGraph {
     pub(super) needs: Vec<Vec<usize>>,
     pub(super) priorities: Vec<i64>,
     /// Each task after all that it needs.
-    order: Vec<usize>,
+    pub(super) order: Vec<usize>,
 }
 
 impl TaskGraph {
@@ -50,11 +51,14 @@ impl TaskGraph {
 
     /// For each pending task that cannot start in this run, the task at the root of that.
     fn causes(&self, states: &[TaskState]) -> Vec<Option<usize>> {
-        use TaskState::{Blocked, Conflict, Failed, InReview, Newer, Stopped, VerifyFailed};
+        use TaskState::{Blocked, Conflict, Draft, Failed, InReview, Newer, Stopped, VerifyFailed};
         let mut causes = vec![None; states.len()];
         for &index in self.order.iter().filter(|&&index| states[index] == TaskState::Pending) {
             let cause = |&needed: &usize| {
-                if matches!(states[needed], Failed | Blocked | Stopped | Conflict | VerifyFailed | InReview | Newer) {
+                if matches!(
+                    states[needed],
+                    Failed | Blocked | Stopped | Conflict | VerifyFailed | InReview | Draft | Newer
+                ) {
                     Some(needed)
                 } else {
                     causes[needed]
@@ -83,6 +87,9 @@ impl TaskGraph {
                 Some(cause) if states[cause] == TaskState::InReview => {
                     (TaskState::Skipped, Some(format!("it needs {}, which is in review", tasks[cause].id)))
                 }
+                Some(cause) if states[cause] == TaskState::Draft => {
+                    (TaskState::Skipped, Some(format!("it needs {}, which is a draft", tasks[cause].id)))
+                }
                 Some(cause) => (
                     TaskState::Skipped,
                     Some(format!("it needs {}, which ended as {}", tasks[cause].id, states[cause])),
@@ -105,6 +112,8 @@ impl TaskGraph {
                 if state.awaits_landing() { (progress.code, progress.hint.clone()) } else { (None, None) };
             TaskReport {
                 id,
+                title: leftovers::title_of(&String::from_utf8_lossy(&task.body)),
+                is_research: task.is_research,
                 state,
                 reason,
                 code,

@@ -109,7 +109,7 @@ impl Source for LabelledIssues<'_> {
         self.close_landed().map(|()| tasks)
     }
 
-    fn brief(&self) -> Option<String> {
+    fn brief(&self, _: &TaskId) -> Option<String> {
         None
     }
 

@@ -14,6 +14,10 @@ use crate::store::{Name, PullRequest, TaskState};
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub(crate) struct TaskReport {
     pub(crate) id: TaskId,
+    /// The first line of its text.
+    pub(crate) title: Option<String>,
+    #[serde(skip)]
+    pub(crate) is_research: bool,
     pub(crate) state: TaskState,
     pub(crate) reason: Option<String>,
     /// Why the queue did not land it.
@@ -62,7 +66,7 @@ impl RunOutcome {
 
     /// Such as `5 of 6 landed, for $1.20`. `verb` is for the tasks that are finished.
     pub(crate) fn tally(&self, verb: &str) -> String {
-        let wanted = self.tasks.iter().filter(|task| task.state != TaskState::Cancelled).count();
+        let wanted = self.tasks.iter().filter(|task| task.state.is_wanted()).count();
         let finished = self.tasks.iter().filter(|task| task.state.is_success()).count();
         let cost = self.tasks.iter().filter_map(|task| task.total_cost).reduce(|sum, cost| sum + cost);
         let in_review = match self.tasks.iter().filter(|task| task.state == TaskState::InReview).count() {
@@ -77,6 +81,6 @@ impl RunOutcome {
 
     /// Whether any task that is still wanted is unfinished, or was edited after it landed.
     pub(crate) fn needs_a_person(&self) -> bool {
-        self.tasks.iter().any(|task| !task.state.satisfies() || task.changed)
+        self.tasks.iter().any(|task| (task.state.is_wanted() && !task.state.is_success()) || task.changed)
     }
 }

@@ -6,11 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use super::task::{Progress, TaskId};
 use crate::error::Result;
-use crate::files::{self, Access};
+use crate::files;
 use crate::git::Branch;
-use crate::store::locks::Scheduling;
-use crate::store::{Lock, Record, StateChange, Store, document};
+use crate::store::locks::{Editing, Scheduling};
+use crate::store::{Lock, Record, StateChange, Store, document, lines};
 use crate::text;
+
+const BELL_VERSION: u64 = 1;
+
+/// One line of `bell`.
+#[derive(Serialize, Deserialize)]
+struct Change {
+    rewritten: Vec<TaskId>,
+}
 
 /// The directory under `runs/` that belongs to one source.
 #[derive(Clone)]
@@ -50,7 +58,7 @@ impl RunStore {
             .collect()
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub(super) fn path(&self, name: &str) -> PathBuf {
         self.store.path("runs").join(&self.key).join(name)
     }
 
@@ -61,6 +69,11 @@ impl RunStore {
     /// Waits until no other scheduler works on this source.
     pub(super) fn lock(&self) -> Result<Lock<Scheduling>> {
         self.store.run_lock(&self.key).acquire_saying("waiting for another run of the same tasks to end")
+    }
+
+    /// Waits until nobody else changes this source's tasks.
+    pub(super) fn edit_lock(&self) -> Result<Lock<Editing>> {
+        self.store.edit_lock(&self.key).acquire()
     }
 
     pub(super) fn is_in_use(&self) -> Result<bool> {
@@ -106,12 +119,26 @@ impl RunStore {
         Ok(progress)
     }
 
-    /// Tells a running scheduler that a person has changed something.
-    pub(super) fn signal_change(&self) -> Result<()> {
-        files::replace(&self.path("bell"), b"", Access::Private)
+    /// Tells a running scheduler that something changes, and which tasks' files do. It comes before the change.
+    pub(super) fn signal_change(&self, _lock: &Lock<Editing>, rewritten: &[&TaskId]) -> Result<()> {
+        let rewritten = rewritten.iter().map(|&id| id.clone()).collect();
+        lines::append(&self.path("bell"), BELL_VERSION, &Change { rewritten })
     }
 
-    pub(super) fn take_change_signal(&self) -> bool {
-        files::remove_file(&self.path("bell"))
+    /// Whether something has changed that the scheduler has yet to take in. It waits for a change that is under way.
+    pub(super) fn has_change_signal(&self) -> Result<bool> {
+        self.edit_lock().map(|_lock| files::exists(&self.path("bell")))
+    }
+
+    /// If something has changed: the lock under which to read it, and the tasks whose files were rewritten.
+    pub(super) fn take_change_signal(&self) -> Result<Option<(Lock<Editing>, Vec<TaskId>)>> {
+        let bell = self.path("bell");
+        if !files::exists(&bell) {
+            return Ok(None);
+        }
+        let lock = self.edit_lock()?;
+        let changes: Vec<Change> = lines::read(&bell, BELL_VERSION);
+        files::remove(&bell)?;
+        Ok(Some((lock, changes.into_iter().flat_map(|change| change.rewritten).collect())))
     }
 }

@@ -44,7 +44,12 @@ impl ScriptNotices {
         self.scripts = scripts.map(|(task, _)| (task.id.clone(), chosen_by(task))).collect();
         self.announce(
             reporter,
-            &Vec::from_iter(reports.iter().filter(|report| !report.state.satisfies()).map(|report| &report.id)),
+            &Vec::from_iter(
+                reports
+                    .iter()
+                    .filter(|report| report.state.is_wanted() && !report.state.is_success())
+                    .map(|report| &report.id),
+            ),
         );
     }
 

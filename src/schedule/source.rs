@@ -2,15 +2,22 @@
 
 use super::task::{Progress, Task, TaskId};
 use crate::error::Result;
-use crate::store::TaskState;
+use crate::store::{TaskHome, TaskState};
 
 /// Where tasks come from, and who is told how they ended.
 pub(super) trait Source {
     /// All tasks, if they may have changed since the last call.
     fn tasks(&mut self) -> Result<Option<Vec<Task>>>;
 
-    /// What every agent is told besides its task.
-    fn brief(&self) -> Option<String>;
+    /// `task` or an agent's tools have changed something, so the next call of `tasks` is to look.
+    fn expect_change(&mut self, _rewritten: &[TaskId]) {}
+
+    /// What the task's agent is told besides its task.
+    fn brief(&self, id: &TaskId) -> Option<String>;
+
+    fn home(&self, _id: &TaskId) -> Option<TaskHome> {
+        None
+    }
 
     /// False when someone else has the task.
     fn claim(&mut self, _id: &TaskId) -> Result<bool> {

@@ -1,48 +1,17 @@
 //! A task, and how far it has come.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Branch, Oid};
 use crate::land::LandCode;
+pub(super) use crate::store::TaskId;
 use crate::store::{self, Name, Number, TaskState, Worker, document};
-use crate::text;
 
 /// The priority of a task that names none. As in beads, a lower number goes first.
 pub(super) const DEFAULT_PRIORITY: i64 = 2;
-
-/// A file's stem, or an issue's id.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub(crate) struct TaskId(pub(super) String);
-
-impl TaskId {
-    /// The nearest thing to it that a worktree and a branch can be called.
-    pub(super) fn slug(&self) -> String {
-        // On macOS a file's name may have its accents apart, and git would join them.
-        let id = text::composed(&self.0);
-        if id.len() <= 80 && id.parse::<Name>().is_ok() {
-            return id;
-        }
-        let words: Vec<_> = id.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        if words.is_empty() { "task".to_owned() } else { words.join("-").chars().take(20).collect() }
-    }
-
-    /// For a task of `loop --label`.
-    pub(super) fn issue_number(&self) -> Option<Number> {
-        self.0.strip_prefix("issue-")?.parse().ok()
-    }
-}
-
-impl fmt::Display for TaskId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
 
 /// A piece of work for one agent, as its source describes it.
 #[derive(Debug, Clone)]
@@ -53,6 +22,10 @@ pub(super) struct Task {
     pub(super) agent: Option<String>,
     pub(super) model: Option<String>,
     pub(super) cancelled: bool,
+    /// It does not run until a person has accepted it.
+    pub(super) is_draft: bool,
+    /// It answers an open question of its folder's map.
+    pub(super) is_research: bool,
     pub(super) allow_empty: bool,
     /// Whatever happened to it in an earlier run, its source wants it done.
     pub(super) is_reopened: bool,
@@ -72,12 +45,19 @@ impl Task {
             agent: None,
             model: None,
             cancelled: false,
+            is_draft: false,
+            is_research: false,
             allow_empty: false,
             is_reopened: false,
             issue: None,
             body,
             identity,
         }
+    }
+
+    /// Whether its file keeps it from running.
+    pub(super) fn is_held_back(&self) -> bool {
+        self.cancelled || self.is_draft
     }
 }
 
@@ -141,10 +121,14 @@ impl Progress {
         self.total_cost = cost.into_iter().chain(worker.and_then(Worker::total_cost)).reduce(f64::max);
     }
 
-    /// `cancelled: true` in a file holds for a task that is neither running nor landed.
+    /// `cancelled: true` and `boop-draft: true` in a file hold for a task that is neither running nor landed.
     pub(super) fn state_given(&self, task: &Task) -> TaskState {
-        let is_cancelled = task.cancelled && !self.state.is_success() && self.state != TaskState::Running;
-        if is_cancelled { TaskState::Cancelled } else { self.state }
+        match self.state {
+            state if state.satisfies() || state == TaskState::Running => state,
+            _ if task.cancelled => TaskState::Cancelled,
+            _ if task.is_draft => TaskState::Draft,
+            state => state,
+        }
     }
 
     pub(super) fn is_outdated_by(&self, task: &Task) -> bool {

@@ -15,7 +15,8 @@ use crate::schedule::{Progress, RunMeta};
 use crate::status::together::FailingGroups;
 use crate::store::ledger::UncheckedStarts;
 use crate::store::ledger::{Entry, LandedAs};
-use crate::store::{EntryOrder, Proposal, StepJournal, Store, Worktree, document};
+use crate::store::suggestion::Suggestion;
+use crate::store::{EntryOrder, Proposal, StepJournal, Store, TaskHome, Worktree, document};
 use crate::trash::undo_journal::UndoJournal;
 use crate::worker::inbox::Message;
 use crate::worker::job::LastJob;
@@ -45,7 +46,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const DOCUMENT_KINDS: [DocumentKind; 30] = [
+const DOCUMENT_KINDS: [DocumentKind; 32] = [
     DocumentKind {
         companions: &["landing.writing"],
         ..alone::<MoveJournal>(
@@ -70,6 +71,8 @@ const DOCUMENT_KINDS: [DocumentKind; 30] = [
     alone::<Approval>("trust.json", "`git boop trust` approves .boop.toml again"),
     alone::<RunMeta>("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
     alone::<Progress>("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
+    alone::<Suggestion>("suggestions/*", "that proposal does not become a task"),
+    alone::<TaskHome>("worktrees/*/home.json", "that worker's proposals go to .boop-drafts"),
     alone::<LastJob>("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),
     alone::<journal::FixJournal>(
         "worktrees/*/fix.json",

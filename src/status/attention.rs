@@ -36,6 +36,8 @@ pub(crate) enum WorkOutcome {
     Closed,
     /// A task that waits for one that has not landed.
     Skipped,
+    /// A task that waits for `task accept`.
+    Draft,
     Stopped,
     Queued,
     Running,

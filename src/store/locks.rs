@@ -31,6 +31,10 @@ macro_rules! in_order {
 in_order! {
     /// `KEY.run`: a `run` or `loop` works through one source of tasks.
     Scheduling,
+    /// `KEY.edit`: the files of one folder of tasks are checked and changed.
+    Editing,
+    /// `lead`: a lead agent's limits are checked, and its workers started.
+    Leading,
     /// `KEY.proposal`: a branch is checked and pushed, and its pull request is opened or updated.
     Proposing,
     /// `warm`: `worktree warm` counts and makes spares.
@@ -145,6 +149,14 @@ impl Store {
 
     pub(crate) fn run_lock(&self, source_key: &str) -> LockFile<Scheduling> {
         self.lock_file(&format!("{source_key}.run"))
+    }
+
+    pub(crate) fn edit_lock(&self, source_key: &str) -> LockFile<Editing> {
+        self.lock_file(&format!("{source_key}.edit"))
+    }
+
+    pub(crate) fn lead_lock(&self) -> LockFile<Leading> {
+        self.lock_file("lead")
     }
 
     pub(crate) fn proposal_lock(&self, branch: &Branch) -> LockFile<Proposing> {

@@ -6,6 +6,7 @@ mod entry_id;
 pub(crate) mod events;
 mod landing_log;
 pub(crate) mod ledger;
+pub(crate) mod lines;
 mod lock_file;
 mod lock_order;
 pub(crate) mod locks;
@@ -17,7 +18,11 @@ mod record;
 mod reserve;
 mod sharing;
 mod step;
+pub(crate) mod suggestion;
+mod task_home;
+mod task_id;
 mod task_state;
+pub(crate) mod timeline;
 mod unknown;
 mod usage;
 
@@ -37,6 +42,8 @@ pub(crate) use record::{
     Worker, WorkerCode, Worktree,
 };
 pub(crate) use step::{Step, StepJournal};
+pub(crate) use task_home::TaskHome;
+pub(crate) use task_id::TaskId;
 pub(crate) use task_state::TaskState;
 pub(crate) use usage::Usage;
 
@@ -107,6 +114,10 @@ impl RecordDir {
 
     pub(crate) fn relations(&self) -> PathBuf {
         self.0.join("relations.json")
+    }
+
+    pub(crate) fn home(&self) -> PathBuf {
+        self.0.join("home.json")
     }
 
     pub(crate) fn inbox(&self) -> PathBuf {

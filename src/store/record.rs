@@ -97,6 +97,7 @@ pub(crate) enum CreatedBy {
     WorkFlow,
     /// `loop --label`
     Label,
+    Design,
     /// `worktree warm`, which removes it again.
     Spare,
     /// A verb of a later release.

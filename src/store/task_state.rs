@@ -23,6 +23,8 @@ pub(crate) enum TaskState {
     InReview,
     Skipped,
     Cancelled,
+    /// Its file says that it waits for `task accept`. This is never stored.
+    Draft,
     /// A state that only a later release knows. Such a task is left alone.
     #[serde(other)]
     Newer,
@@ -38,6 +40,11 @@ impl TaskState {
     /// Whether the queue has held its finished work back, which a later run offers again.
     pub(crate) fn awaits_landing(self) -> bool {
         matches!(self, TaskState::Conflict | TaskState::VerifyFailed | TaskState::InReview)
+    }
+
+    /// Whether a run is incomplete without it.
+    pub(crate) fn is_wanted(self) -> bool {
+        !matches!(self, TaskState::Cancelled | TaskState::Draft)
     }
 
     /// Whether the tasks that need this one may start.

@@ -16,7 +16,7 @@ use crate::land::presence::{self, Presence};
 use crate::land::queue_history::{self, QueueEvent};
 use crate::review::attempts;
 use crate::schedule::TaskReport;
-use crate::schedule::files::edit;
+use crate::schedule::files::locate;
 use crate::store::{Name, TaskState};
 use crate::trash::removed;
 use crate::workspace::Workspace;
@@ -94,7 +94,7 @@ pub(crate) fn watch(call: &Call, mut show: impl FnMut(Board) -> Result<()>) -> R
 impl History {
     fn read(workspace: &Workspace) -> Result<History> {
         let mut tasks = Vec::new();
-        for folder in edit::folders_that_have_run(workspace)? {
+        for folder in locate::remembered_folders(workspace)? {
             tasks.extend(folder.list(workspace)?.into_iter().filter(|task| !TaskState::satisfies(task.state)));
         }
         let gone = removed::list(workspace, |_, time| Timestamp::now().duration_since(time) < RECENT)?;

@@ -27,6 +27,7 @@ pub(crate) mod spawn;
 pub(crate) mod status;
 pub(crate) mod switch;
 pub(crate) mod sync;
+pub(crate) mod task;
 pub(crate) mod tasks;
 #[cfg(test)]
 mod tests;

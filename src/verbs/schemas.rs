@@ -24,6 +24,7 @@ use super::spawn::SpawnReport;
 use super::status::StatusReport;
 use super::switch::ShellFunction;
 use super::sync::SyncReport;
+use super::task::{NoteReport, TaskDetails};
 use super::trust::TrustReport;
 use super::undo::{UndoList, UndoReport};
 use super::workers::SendReport;
@@ -75,7 +76,7 @@ const VERBS: &[(&str, &[Describe])] = &[
     ("undo", &[output::<UndoReport>, output::<UndoList>]),
     ("revert", &[output::<LandReport>]),
     ("run", &[output::<RunOutcome>]),
-    ("task", &[output::<RunOutcome>]),
+    ("task", &[output::<RunOutcome>, output::<TaskDetails>, output::<NoteReport>]),
     ("loop", &[output::<RunOutcome>]),
     ("init", &[output::<InitReport>]),
     ("doctor", &[output::<DoctorReport>]),

@@ -1,12 +1,11 @@
-//! `run`, `loop` and `task`.
+//! `run` and `loop`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::open::open;
 use crate::call::Call;
 use crate::error::{Kind, Result, bail};
-use crate::schedule::files::edit::{self, Edit};
 use crate::schedule::files::{self, TaskFolder};
 use crate::schedule::{Backlog, LoopRequest, RunOutcome, ScheduleOptions, WorktreeMode, beads, draft, issues};
 use crate::store::TaskState;
@@ -54,43 +53,4 @@ pub(crate) fn work_through_tracker(call: &Call, request: &LoopRequest) -> Result
         outcome.tasks.retain(|task| task.state != TaskState::Pending);
     }
     Ok(outcome)
-}
-
-/// The tasks of a folder, or with none given of every folder that has been run.
-pub(crate) fn list(call: &Call, folder: Option<&Path>) -> Result<RunOutcome> {
-    let workspace = open(call)?;
-    let folders = match folder {
-        Some(given) => vec![TaskFolder::at(&workspace, given)?],
-        None => edit::known_folders(&workspace)?,
-    };
-    if folders.is_empty() {
-        call.reporter.progress("no folder has been run; `git boop task list DIR` shows one");
-    }
-    let tasks = folders.iter().map(|folder| folder.list(&workspace)).collect::<Result<Vec<_>>>()?;
-    Ok(RunOutcome::listing(tasks.concat()))
-}
-
-/// What `task cancel` or `task retry` is asked to do.
-pub(crate) struct EditRequest {
-    pub(crate) edit: Edit,
-    /// Ids or task files, which their folder may precede.
-    pub(crate) words: Vec<String>,
-    pub(crate) folder: Option<PathBuf>,
-    pub(crate) dry_run: bool,
-}
-
-pub(crate) fn edit(call: &Call, request: &EditRequest) -> Result<RunOutcome> {
-    let workspace = open(call)?;
-    let (folder, words) = match request.words.as_slice() {
-        // An id may be named like a source directory, so a folder must have the next task in it.
-        [first, second, ..] if workspace.find(format!("{first}/{second}.md"), Path::is_file).is_some() => {
-            (Some(Path::new(first)), &request.words[1..])
-        }
-        words => (request.folder.as_deref(), words),
-    };
-    let tasks = edit::apply(&workspace, request.edit, folder, words, request.dry_run)?;
-    if request.dry_run {
-        call.reporter.progress("this was a dry run: nothing was changed");
-    }
-    Ok(RunOutcome::listing(tasks))
 }

@@ -128,7 +128,7 @@ fn model(
         .map(str::to_owned)
 }
 
-fn find_agent<'a>(config: &'a Config, name: &str) -> Result<&'a Agent> {
+pub(crate) fn find_agent<'a>(config: &'a Config, name: &str) -> Result<&'a Agent> {
     match config.catalog()?.agents.get(name) {
         Some(agent) if !agent.command.is_empty() => Ok(agent),
         Some(_) => bail!(

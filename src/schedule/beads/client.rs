@@ -14,6 +14,8 @@ use crate::store::Variables;
 use crate::text;
 use crate::workspace::Workspace;
 
+const DISCOVERED_FROM: &str = "discovered-from";
+
 /// An issue's status in beads.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -64,6 +66,10 @@ struct Dependency {
 }
 
 impl Issue {
+    pub(super) fn is_discovered(&self) -> bool {
+        self.dependencies.iter().flatten().any(|link| link.dependency_type.as_deref() == Some(DISCOVERED_FROM))
+    }
+
     pub(super) fn waits_for_another(&self) -> bool {
         self.dependencies
             .iter()
@@ -206,6 +212,21 @@ impl Client {
     pub(super) fn create(&self, title: &str, description: &str, flags: &[&str]) -> Result<TaskId> {
         let (title, description) = (format!("--title={title}"), format!("--description={description}"));
         Ok(self.call::<Issue>(&[&["create", &title, &description], flags].concat())?.id)
+    }
+
+    /// A deferred issue is not ready until a person reopens it.
+    pub(super) fn create_discovered(
+        &self,
+        title: &str,
+        text: &str,
+        from: &TaskId,
+        is_deferred: bool,
+    ) -> Result<TaskId> {
+        let id = self.create(title, text, &[&format!("--deps={DISCOVERED_FROM}:{from}")])?;
+        if is_deferred {
+            self.act(&["update", &id.0, "--status", "deferred"])?;
+        }
+        Ok(id)
     }
 
     pub(super) fn add_dependency(&self, waiting: &TaskId, needed: &TaskId) -> Result<()> {

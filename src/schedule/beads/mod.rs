@@ -56,6 +56,7 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest, backlog: &B
     let mut tracker = Tracker {
         client: &client,
         reporter: &workspace.reporter,
+        store: &workspace.store,
         run_store: &run_store,
         scope,
         takes_features,
@@ -109,7 +110,7 @@ fn feature_for(
 /// boop files them, since a sandboxed agent cannot reach the tracker.
 fn file_children(client: &Client, feature: &TaskId, tasks: &[Task]) -> Result<()> {
     let mut ids = HashMap::new();
-    for task in tasks.iter().filter(|task| !task.cancelled) {
+    for task in tasks.iter().filter(|task| !task.is_held_back()) {
         let flags = [format!("--parent={feature}"), format!("--priority={}", task.priority.clamp(0, 4))];
         let id = client.create(
             &title_of(&task.body, &task.id.0),

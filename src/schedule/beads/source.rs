@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 
 use super::client::{Client, Issue, IssueType, Status};
 use crate::error::Result;
+use crate::files;
 use crate::reporter::Reporter;
 use crate::schedule::run_store::RunStore;
 use crate::schedule::source::Source;
 use crate::schedule::task::{Progress, Task, TaskId};
-use crate::store::TaskState;
+use crate::store::{Store, TaskHome, TaskState};
+use crate::worktree::leftovers;
 
 /// A longer list is not asked for after each issue, or the cost would grow with its square.
 const ASKS_PER_LIST: usize = 100;
@@ -26,6 +28,7 @@ pub(super) enum IssueScope {
 pub(super) struct Tracker<'a> {
     pub(super) client: &'a Client,
     pub(super) reporter: &'a Reporter,
+    pub(super) store: &'a Store,
     pub(super) run_store: &'a RunStore,
     pub(super) scope: IssueScope,
     pub(super) takes_features: bool,
@@ -109,6 +112,22 @@ impl Tracker<'_> {
         Ok(Some(workable))
     }
 
+    /// Makes an issue of each task that the worker of `issue` has proposed.
+    fn file_proposals(&mut self, issue: &Issue, has_succeeded: bool) -> Result<()> {
+        let home = self.home(&issue.id);
+        for (path, suggestion) in self.store.suggestions()?.into_iter().filter(|(_, it)| it.home == home) {
+            // Were every proposal worked on, a loop could feed itself for ever.
+            let is_deferred = issue.is_discovered() || (suggestion.builds_on_it && !has_succeeded);
+            let title = leftovers::title_of(&suggestion.text).unwrap_or("Proposed work".to_owned());
+            let id = self.client.create_discovered(&title, &suggestion.text, &issue.id, is_deferred)?;
+            files::remove(&path)?;
+            let deferred = if is_deferred { ", which is deferred" } else { "" };
+            self.reporter.progress(format!("{}: proposed {id}{deferred}: {title}", issue.id));
+            self.cache.asked = None;
+        }
+        Ok(())
+    }
+
     /// What an earlier loop had not finished with when it ended, and is not among the `ready` issues.
     fn in_hand(&mut self, ready: &[Issue]) -> Result<Vec<Issue>> {
         let ready: HashSet<_> = ready.iter().map(|issue| &issue.id).collect();
@@ -168,8 +187,12 @@ impl Source for Tracker<'_> {
         Ok(Some(tasks))
     }
 
-    fn brief(&self) -> Option<String> {
+    fn brief(&self, _: &TaskId) -> Option<String> {
         self.brief.clone()
+    }
+
+    fn home(&self, id: &TaskId) -> Option<TaskHome> {
+        Some(TaskHome::Beads { id: id.clone() })
     }
 
     fn claim(&mut self, id: &TaskId) -> Result<bool> {
@@ -226,6 +249,7 @@ impl Source for Tracker<'_> {
         }
         let Some(issue) = self.client.find(&progress.id)? else { return Ok(()) };
         self.cache.forget_parent_of(&issue);
+        self.reporter.warn_on_error(self.file_proposals(&issue, progress.state.is_success()));
         // A status that the agent or a person has set stands.
         if !self.is_ours(&issue) {
             return Ok(());

@@ -15,7 +15,7 @@ use crate::store::TaskState;
 impl Driver<'_> {
     /// Fails if a task that is still to be done has no agent that can do it.
     pub(super) fn require_agents(&mut self, tasks: &[Task]) -> Result<()> {
-        for task in tasks.iter().filter(|task| !task.cancelled) {
+        for task in tasks.iter().filter(|task| !task.is_held_back()) {
             if let Err(error) = self.attempts.job(task)
                 && (task.is_reopened || !self.run_store.read(&task.id)?.state.satisfies())
             {
@@ -27,7 +27,9 @@ impl Driver<'_> {
 
     /// Takes in what people and the source have changed since the last look.
     pub(super) fn refresh(&mut self) -> Result<()> {
-        if self.run_store.take_change_signal() {
+        let signal = self.run_store.take_change_signal()?;
+        if let Some((_, rewritten)) = &signal {
+            self.source.expect_change(rewritten);
             for id in self.tasks.keys().cloned().collect::<Vec<_>>() {
                 self.set_progress(&id, self.run_store.read(&id)?)?;
             }
@@ -35,7 +37,9 @@ impl Driver<'_> {
         if self.scheduler.halt().is_some() {
             return Ok(());
         }
-        let tasks = match self.source.tasks() {
+        let listed = self.source.tasks();
+        drop(signal);
+        let tasks = match listed {
             Ok(Some(tasks)) => tasks,
             Ok(None) => return Ok(()),
             Err(error) => return self.halt(error),
@@ -104,7 +108,7 @@ impl Driver<'_> {
             // An issue that was given back on purpose would otherwise be taken again at once.
             TaskState::Stopped | TaskState::Limited if task.is_reopened => false,
             _ if task.is_reopened => !earlier.is_reopened,
-            _ => earlier.identity.digest != task.identity.digest || earlier.cancelled != task.cancelled,
+            _ => earlier.identity.digest != task.identity.digest || earlier.is_held_back() != task.is_held_back(),
         }
     }
 
@@ -120,7 +124,7 @@ impl Driver<'_> {
             ResumeAction::Due(Start::Afresh) if progress.state == TaskState::Failed && !self.retries_failed => {
                 ResumeAction::AsStored
             }
-            _ if task.cancelled && !was_running => ResumeAction::AsStored,
+            _ if task.is_held_back() && !was_running => ResumeAction::AsStored,
             action => action,
         };
         if !matches!(action, ResumeAction::AsStored | ResumeAction::Due(_)) {

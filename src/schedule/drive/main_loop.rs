@@ -37,7 +37,7 @@ use crate::worktree::runner::Runner;
 use crate::worktree::spare::SpareOwner;
 use crate::{recycle, text};
 
-/// How often a cancellation, the source, and changes by `task cancel` and `task retry` are looked for.
+/// How often a cancellation, the source, and changes by `task` are looked for.
 const TICK: Duration = Duration::from_millis(250);
 
 /// How long a task is tried again, at least, when it cannot land for a cause that may pass.
@@ -228,7 +228,8 @@ impl Driver<'_> {
         let fixing = self.scheduler.in_phase(TaskPhase::Fixing).count();
         let finished = count(TaskState::Landed) + count(TaskState::Done);
         // Only the tasks that someone else has are skipped while the run goes on.
-        let wanted = self.tasks.len() - count(TaskState::Cancelled) - count(TaskState::Skipped);
+        let wanted =
+            self.tasks.len() - count(TaskState::Cancelled) - count(TaskState::Draft) - count(TaskState::Skipped);
         let in_review = count(TaskState::InReview);
         let held_up = wanted - finished - in_review - count(TaskState::Pending) - count(TaskState::Running);
         let waiting = self

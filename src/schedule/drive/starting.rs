@@ -71,8 +71,9 @@ impl Driver<'_> {
 
     /// Stores the task as running and claims it, unless it was cancelled or someone else was first.
     fn claim(&mut self, id: &TaskId, mut start: Start) -> Result<Option<Start>> {
-        let before = self.tracked(id)?.progress.clone();
+        let mut before = self.tracked(id)?.progress.clone();
         self.update(id, |progress| {
+            before = progress.clone();
             if progress.state != TaskState::Cancelled {
                 if progress.wants_fresh {
                     start = Start::Afresh;
@@ -84,10 +85,19 @@ impl Driver<'_> {
         if self.tracked(id)?.progress.state == TaskState::Cancelled {
             return Ok(None);
         }
-        if !self.source.claim(id)? {
-            self.tell(Event::ClaimLost(id.clone()))?;
+        // An edit that did not see it as running yet has changed its file, which is then read again first.
+        let is_outdated = self.run_store.has_change_signal()?;
+        if is_outdated || !self.source.claim(id)? {
+            if !is_outdated {
+                self.tell(Event::ClaimLost(id.clone()))?;
+            }
             let state = if before.state == TaskState::Running { TaskState::Pending } else { before.state };
-            self.update(id, |progress| *progress = Progress { state, ..before })?;
+            self.update(id, |progress| {
+                // A `task cancel` or `retry` may have come meanwhile.
+                if progress.state == TaskState::Running {
+                    *progress = Progress { state, ..before };
+                }
+            })?;
             return Ok(None);
         }
         crash::point("run-claimed");
@@ -136,7 +146,10 @@ impl Driver<'_> {
         let records = self.attempts.create_worktrees(base, &attempts, &claims)?;
         for (((task, attempt), claim), record) in starting.iter().zip(attempts).zip(claims).zip(records) {
             let record = self.attempts.carry_totals(record?, &self.tracked(&task.id)?.progress)?;
-            let record = self.attempts.launch(&claim, &record, task, self.source.brief(), attempt.start)?;
+            if let Some(home) = self.source.home(&task.id) {
+                self.workspace.store.set_task_home(record.name(), &home)?;
+            }
+            let record = self.attempts.launch(&claim, &record, task, self.source.brief(&task.id), attempt.start)?;
             crash::point("run-launched");
             self.workspace.reporter.progress(format!("{}: started on {}", task.id, record.branch));
             self.watch(&task.id, &record)?;

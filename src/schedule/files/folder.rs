@@ -1,10 +1,10 @@
 //! Reading and checking a folder of task files.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::front_matter;
-use crate::error::{Kind, Result, bail};
+use crate::error::{Failure, Kind, Result, bail};
 use crate::reporter::Reporter;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::report::TaskReport;
@@ -18,10 +18,13 @@ use crate::{files, text};
 
 const MAX_TASKS: usize = 10_000;
 
+/// The contents that files are about to get, by their paths.
+pub(super) type Rewrites = BTreeMap<PathBuf, Vec<u8>>;
+
 /// A folder in which each Markdown file but a README is a task.
 #[derive(Clone)]
 pub(crate) struct TaskFolder {
-    pub(in crate::schedule) path: PathBuf,
+    pub(crate) path: PathBuf,
     /// Its path from the top of the checkout that it is in, so that every worktree's copy is the same folder.
     pub(crate) name: PathBuf,
     /// An agent filled it, so no link in it is the user's.
@@ -51,6 +54,43 @@ impl TaskFolder {
         RunStore::of(&workspace.store, &format!("folder {}", self.name.display()))
     }
 
+    /// Where the store keeps a file of this folder's.
+    pub(crate) fn stored(&self, workspace: &Workspace, name: &str) -> PathBuf {
+        self.run_store(workspace).path(name)
+    }
+
+    pub(crate) fn is_being_run(&self, workspace: &Workspace) -> Result<bool> {
+        self.run_store(workspace).is_in_use()
+    }
+
+    /// Has `task` and `report` know it from now on.
+    pub(crate) fn remember(&self, workspace: &Workspace) -> Result<()> {
+        self.run_store(workspace).update_meta(|meta| meta.folder = Some(self.name.clone()))
+    }
+
+    /// The file of each task, none of which is read.
+    pub(super) fn files_by_id(&self) -> Result<BTreeMap<TaskId, PathBuf>> {
+        Ok(self.files()?.into_iter().map(|path| (id_of(&path), path)).filter(|(id, _)| !is_readme(id)).collect())
+    }
+
+    pub(super) fn readme(&self) -> Result<Option<PathBuf>> {
+        Ok(self.files()?.into_iter().rfind(|path| is_readme(&id_of(path))))
+    }
+
+    /// The path and the content of a task's file.
+    pub(crate) fn file_of(&self, workspace: &Workspace, id: &TaskId) -> Result<(PathBuf, Vec<u8>)> {
+        let files = self.files_by_id()?;
+        let missing = || not_found(id, files.keys(), "list the tasks, to see their ids");
+        let path = files.get(id).ok_or_else(missing)?;
+        workspace.refuse_escapes(&[path])?;
+        Ok((path.clone(), self.content(path, &workspace.reporter)?.ok_or_else(missing)?))
+    }
+
+    /// One task, whatever the others are.
+    pub(super) fn parse(&self, id: &TaskId, content: &[u8]) -> Result<Task> {
+        front_matter::parse(id.clone(), &self.name.join(format!("{id}.md")), content, &Reporter::silent())
+    }
+
     /// The Markdown files, in the order of their names.
     pub(in crate::schedule) fn files(&self) -> Result<Vec<PathBuf>> {
         let is_visible =
@@ -75,14 +115,22 @@ impl TaskFolder {
 
     /// The tasks, checked as a whole, and the README.
     pub(in crate::schedule) fn read(&self, workspace: &Workspace) -> Result<(Vec<Task>, Option<String>)> {
-        if !self.path.is_dir() {
+        self.read_with(workspace, &Rewrites::new())
+    }
+
+    /// Like [`TaskFolder::read`], as it would be after `rewrites`.
+    pub(super) fn read_with(&self, workspace: &Workspace, rewrites: &Rewrites) -> Result<(Vec<Task>, Option<String>)> {
+        if !self.path.is_dir() && rewrites.is_empty() {
             bail!(
                 Kind::NotFound
                     .because(format!("{} is not a folder", self.path.display()))
                     .hint("`run` takes a folder of Markdown files, one for each task")
             );
         }
-        let paths = self.files()?;
+        let mut paths = self.files()?;
+        paths.extend(rewrites.keys().cloned());
+        paths.sort();
+        paths.dedup();
         if paths.len() > MAX_TASKS {
             bail!(
                 Kind::InvalidInput
@@ -95,14 +143,17 @@ impl TaskFolder {
         }
         let (mut tasks, mut ids, mut brief) = (Vec::new(), HashSet::new(), None);
         for path in paths {
-            let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            let Some(content) = self.content(&path, &workspace.reporter)? else { continue };
-            if id.eq_ignore_ascii_case("readme") {
+            let content = match rewrites.get(&path) {
+                Some(new) => Some(files::require_text(new.clone(), &path, MAX_TASK_BYTES, Kind::InvalidInput)?),
+                None => self.content(&path, &workspace.reporter)?,
+            };
+            let (id, Some(content)) = (id_of(&path), content) else { continue };
+            if is_readme(&id) {
                 brief = Some(String::from_utf8_lossy(&text::unix_text(&content)).into_owned());
                 continue;
             }
             let file = self.name.join(path.file_name().unwrap_or_default());
-            let task = front_matter::parse(TaskId(id), &file, &content, &workspace.reporter)?;
+            let task = front_matter::parse(id, &file, &content, &workspace.reporter)?;
             if task.body.trim_ascii().is_empty() && !task.cancelled {
                 bail!(
                     Kind::InvalidInput
@@ -119,6 +170,11 @@ impl TaskFolder {
         }
         TaskGraph::new(&tasks)?;
         Ok((tasks, brief))
+    }
+
+    /// Like [`TaskFolder::list`], for a folder that need not exist yet.
+    pub(crate) fn list_if_there(&self, workspace: &Workspace) -> Result<Vec<TaskReport>> {
+        if self.path.is_dir() { self.list(workspace) } else { Ok(Vec::new()) }
     }
 
     /// Each task with its stored state.
@@ -152,4 +208,18 @@ impl TaskFolder {
         }
         Ok(reports)
     }
+}
+
+fn id_of(file: &Path) -> TaskId {
+    TaskId(file.file_stem().unwrap_or_default().to_string_lossy().into_owned())
+}
+
+pub(super) fn is_readme(id: &TaskId) -> bool {
+    id.0.eq_ignore_ascii_case("readme")
+}
+
+pub(super) fn not_found<'a>(id: &TaskId, known: impl Iterator<Item = &'a TaskId>, otherwise: &str) -> Failure {
+    let nearest = text::similar(&id.0, known.map(|id| id.0.as_str()));
+    let hint = nearest.map_or(otherwise.to_owned(), |nearest| format!("the nearest id is {nearest}"));
+    Kind::NotFound.because(format!("there is no task '{}'", text::printable(id))).hint(hint)
 }

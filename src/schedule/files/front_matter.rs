@@ -16,7 +16,10 @@ const MAX_DEPTH: usize = 16;
 const MAX_ALIASES: usize = 100;
 const MAX_NODES: usize = 10_000;
 
-const KEYS: [&str; 8] = ["needs", "depends_on", "blocked_by", "priority", "agent", "model", "cancelled", "allow_empty"];
+pub(super) const NEEDS: [&str; 3] = ["needs", "depends_on", "blocked_by"];
+pub(super) const DRAFT: &str = "boop-draft";
+pub(super) const RESEARCH: &str = "boop-research";
+const OTHER_KEYS: [&str; 7] = ["priority", "agent", "model", "cancelled", "allow_empty", DRAFT, RESEARCH];
 
 /// Other keys are the user's.
 #[derive(Deserialize)]
@@ -28,6 +31,10 @@ struct Keys<Needs> {
     model: Option<String>,
     cancelled: Option<bool>,
     allow_empty: Option<bool>,
+    #[serde(rename = "boop-draft")]
+    draft: Option<bool>,
+    #[serde(rename = "boop-research")]
+    research: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -56,16 +63,11 @@ pub(super) fn parse(id: TaskId, file: &Path, content: &[u8], reporter: &Reporter
         |line: usize, message: &str| Kind::InvalidInput.because(format!("{}, line {line}: {message}", file.display()));
     let content = text::unix_text(content);
     let lines: Vec<_> = content.split_inclusive(|&byte| byte == b'\n').collect();
-    let opening = lines
-        .iter()
-        .position(|line| !line.trim_ascii().is_empty())
-        .filter(|&first| lines[first].trim_ascii() == b"---");
-    let Some(opening) = opening else { return Ok(Task::new(id, Some(file.to_owned()), content)) };
-    let Some(length) = lines[opening + 1..].iter().position(|line| matches!(line.trim_ascii_end(), b"---" | b"..."))
-    else {
+    let Some((opening, closing)) = fences(&lines) else { return Ok(Task::new(id, Some(file.to_owned()), content)) };
+    let Some(closing) = closing else {
         bail!(bad(opening + 1, "the front matter is never closed").hint("end it with a line of three dashes"));
     };
-    let yaml = lines[opening + 1..][..length].concat();
+    let yaml = lines[opening + 1..closing].concat();
     if yaml.len() > MAX_BYTES {
         bail!(bad(opening + 1, &format!("the front matter is larger than the limit of {} KiB", MAX_BYTES / 1024)));
     }
@@ -77,7 +79,7 @@ pub(super) fn parse(id: TaskId, file: &Path, content: &[u8], reporter: &Reporter
             .hint("it is YAML, such as `needs: [setup, login]`")
     };
     let Some(keys) = read::<Option<Keys<IgnoredAny>>>(&yaml).map_err(explain)? else {
-        return Ok(Task::new(id, Some(file.to_owned()), lines[opening + 2 + length..].concat()));
+        return Ok(Task::new(id, Some(file.to_owned()), lines[closing + 1..].concat()));
     };
     warn_of_near_misses(file, &yaml, reporter);
     // Read as text in either shape, so that the id 01 does not become the number 1.
@@ -91,22 +93,31 @@ pub(super) fn parse(id: TaskId, file: &Path, content: &[u8], reporter: &Reporter
         agent: keys.agent,
         model: keys.model,
         cancelled: keys.cancelled.unwrap_or(false),
+        is_draft: keys.draft.unwrap_or(false),
+        is_research: keys.research.unwrap_or(false),
         allow_empty: keys.allow_empty.unwrap_or(false),
-        ..Task::new(id, Some(file.to_owned()), lines[opening + 2 + length..].concat())
+        ..Task::new(id, Some(file.to_owned()), lines[closing + 1..].concat())
     })
+}
+
+/// The line that opens the front matter, if there is any, and the one that closes it.
+pub(super) fn fences(lines: &[&[u8]]) -> Option<(usize, Option<usize>)> {
+    let first = lines.iter().position(|line| !line.trim_ascii().is_empty());
+    let opening = first.filter(|&first| lines[first].trim_ascii() == b"---")?;
+    Some((opening, (opening + 1..lines.len()).find(|&at| matches!(lines[at].trim_ascii_end(), b"---" | b"..."))))
 }
 
 /// A misspelt `needs` would pass for a key of the user's, and start the task too early.
 fn warn_of_near_misses(file: &Path, yaml: &str, reporter: &Reporter) {
     for key in read::<BTreeMap<String, IgnoredAny>>(yaml).unwrap_or_default().into_keys() {
         let is_near = |known: &&str| strsim::damerau_levenshtein(&key.to_lowercase(), known) <= 1;
-        if let Some(known) = KEYS.into_iter().find(is_near).filter(|known| *known != key) {
+        if let Some(known) = NEEDS.into_iter().chain(OTHER_KEYS).find(is_near).filter(|known| *known != key) {
             reporter.warn_once(format!("{}: boop ignores the key '{key}'; its own is '{known}'", file.display()));
         }
     }
 }
 
-fn read<T: DeserializeOwned>(yaml: &str) -> Result<T, serde_saphyr::Error> {
+pub(super) fn read<T: DeserializeOwned>(yaml: &str) -> Result<T, serde_saphyr::Error> {
     let budget = serde_saphyr::budget! { max_depth: MAX_DEPTH, max_aliases: MAX_ALIASES, max_nodes: MAX_NODES };
     serde_saphyr::from_str_with_options(yaml, serde_saphyr::options! { budget: budget })
 }

@@ -1,6 +1,7 @@
 //! `run`, `task`, `loop` and `service`.
 
 mod beads;
+mod changing;
 mod continuing;
 mod crashes;
 mod editing;

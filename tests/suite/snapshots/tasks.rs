@@ -28,6 +28,21 @@ fn run_and_task() {
 }
 
 #[test]
+fn changing_tasks() {
+    assert_text_and_json("task", world_without_ports, |_, terminal| {
+        terminal.boop("task add schema -m '# Add the table'");
+        terminal.boop("task add login --needs schema --draft -m '# Add the page' --reason 'Users asked'");
+        terminal.boop("task edit schema --needs login");
+        terminal.boop("task edit login --priority high -m 'It blocks the release'");
+        terminal.boop("task note login 'Reuse the form'");
+        terminal.boop("task show login");
+        terminal.boop("report");
+        terminal.boop("task accept login");
+        terminal.boop("task cancel schema -m 'It exists'");
+    });
+}
+
+#[test]
 fn refusals() {
     assert_text_and_json("run-refusals", world_without_ports, |world, terminal| {
         terminal.boop("run ../tasks --agent shell");
