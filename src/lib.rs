@@ -7,9 +7,10 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `cli` | The command line: arguments in, text or JSON out |
+//! | `mcp` | The verbs as tools for agents |
 //! | `verbs` | Each verb as a function from a request to a report |
 //! | `recovery`, `setup` | Finishing what killed commands left; `init`, `doctor` and the like |
-//! | `schedule` | `run` and `loop` |
+//! | `design`, `schedule` | Planning a feature; `run` and `loop` |
 //! | `recycle`, `undo`, `spawn`, `status`, `cleanup`, `trash`, `land` | The work of the main verbs |
 //! | `worker`, `compat` | Supervised runs of an agent, and the files that older scripts read |
 //! | `worktree`, `branch` | Making a worktree; naming a branch, and finding its base |
@@ -25,11 +26,13 @@ mod compat;
 mod config;
 mod console;
 mod crash;
+mod design;
 mod error;
 mod files;
 mod forge;
 mod git;
 mod land;
+mod mcp;
 mod present;
 mod process;
 mod recovery;

@@ -56,6 +56,11 @@ pub(crate) fn shortened(text: &str, columns: usize) -> String {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
+/// At most so many bytes of it, and an ellipsis if there is more.
+pub(crate) fn beginning(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
+}
+
 /// With each run of spaces and line breaks as one space.
 pub(crate) fn one_line(text: &str) -> String {
     Vec::from_iter(text.split_whitespace()).join(" ")
@@ -127,6 +132,13 @@ pub(crate) fn unix_text(bytes: &[u8]) -> Vec<u8> {
     }
     let ends_line = |at: usize| bytes[at] == b'\r' && bytes.get(at + 1) == Some(&b'\n');
     (0..bytes.len()).filter(|&at| !ends_line(at)).map(|at| bytes[at]).collect()
+}
+
+/// `text`, which has Unix line ends, with the byte order mark and the line ends that `original` was saved with.
+pub(crate) fn saved_like(original: &[u8], text: &str) -> Vec<u8> {
+    let mark = if original.starts_with("\u{feff}".as_bytes()) { "\u{feff}" } else { "" };
+    let line_end = if original.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+    format!("{mark}{}", text.replace('\n', line_end)).into_bytes()
 }
 
 /// With each accent joined to its letter, as git on macOS spells names.

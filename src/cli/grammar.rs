@@ -5,7 +5,9 @@ use std::ffi::OsString;
 use clap::{Command, CommandFactory, Subcommand};
 
 use super::entry::Cli;
-use super::{attach, compare, dashboard, diff, report, revert, rewind, send, shell_function, switch, sync};
+use super::{
+    attach, compare, dashboard, design, diff, mcp, report, revert, rewind, send, shell_function, switch, sync,
+};
 use super::{
     cleanup, config, doctor, ensure_checkout, init, install, land, logs, loop_, resume, run, service, spawn, status,
     stop, task, trust, undo, wait, worktree,
@@ -37,6 +39,8 @@ pub(super) enum Verb {
     Revert(revert::Args),
     Run(run::Args),
     Task(task::Args),
+    Design(design::Args),
+    Mcp(mcp::Args),
     Loop(loop_::Args),
     Init(init::Args),
     Doctor(doctor::Args),

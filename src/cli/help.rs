@@ -19,6 +19,7 @@ pub(super) const GROUPS: [(&str, &[&str]); 5] = [
             "compare",
             "rewind",
             "revert",
+            "design",
             "task",
             "init",
             "config",
@@ -28,6 +29,7 @@ pub(super) const GROUPS: [(&str, &[&str]); 5] = [
             "shell-init",
             "ensure-checkout",
             "service",
+            "mcp",
         ],
     ),
 ];

@@ -9,7 +9,9 @@ use super::answer::{self, Answer};
 use super::common::Common;
 use super::entry::{self, Verbs};
 use super::grammar::{self, Verb};
-use super::{attach, compare, dashboard, diff, report, revert, rewind, send, shell_function, switch, sync};
+use super::{
+    attach, compare, dashboard, design, diff, mcp, report, revert, rewind, send, shell_function, switch, sync,
+};
 use super::{
     cleanup, complete, config, doctor, ensure_checkout, external, help, init, install, land, logs, loop_, resume, run,
     service, spawn, status, stop, task, trust, undo, wait, worktree,
@@ -43,6 +45,8 @@ impl Verbs for Verb {
             Verb::Revert(args) => revert::run(args, common),
             Verb::Run(args) => run::run(args, common),
             Verb::Task(args) => task::run(args, common),
+            Verb::Design(args) => design::run(args, common),
+            Verb::Mcp(args) => mcp::run(args, common),
             Verb::Loop(args) => loop_::run(args, common),
             Verb::Service(args) => service::run(args, common, grammar::command()),
             Verb::Init(args) => init::run(args, common),

@@ -102,17 +102,22 @@ pub(super) fn table<'a>(
     table.render()
 }
 
-/// The tasks in waves: each can start once those of earlier waves that it needs have landed.
 pub(super) fn in_waves(mut outcome: RunOutcome) -> Answer {
     outcome.tasks.sort_by_key(|task| (task.wave, task.priority));
-    let (outcome, tasks) = (&outcome, &outcome.tasks);
+    Answer::new(&outcome, waves(&outcome.tasks))
+}
+
+/// The tasks in waves: each can start once those of earlier waves that it needs have landed.
+pub(super) fn waves(tasks: &[TaskReport]) -> String {
+    let mut tasks = Vec::from_iter(tasks);
+    tasks.sort_by_key(|task| (task.wave, task.priority));
     let mut table = Table::with_headings(&["WAVE", "TASK", "STATE", "AFTER"]);
     for (index, task) in tasks.iter().enumerate() {
         let is_first = index == 0 || tasks[index - 1].wave != task.wave;
         let wave = if is_first { task.wave.to_string() } else { String::new() };
         table.row([cell(wave), styled(BOLD, &task.id), styled(style(task), task.state), cell(text::list(&task.needs))]);
     }
-    Answer::new(outcome, table.render())
+    table.render()
 }
 
 /// Where the tasks of a run came from.

@@ -4,19 +4,23 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
+use serde_json::Value;
+
 use super::answer::{Answer, Exit};
 use super::common::{self, BaseFlags, Common, DryRun, ForkFlag};
 use super::{cleanup, shell_function, worktrees};
 use crate::branch::base::BaseOptions;
 use crate::cleanup::CleanupRequest;
-use crate::error::{Result, bail};
-use crate::store::Number;
+use crate::error::{Kind, Result, bail};
+use crate::store::{Number, TaskId};
 use crate::verbs;
 use crate::verbs::exec::{self, ExecRequest, Stream};
 use crate::verbs::worktree::{self, AdoptRequest, WarmRequest};
 use crate::verbs::worktree_report::Worktrees;
 use crate::worktree::add::AddRequest;
-use crate::{process, text};
+use crate::{files, process, text};
+
+const MAX_HOOK_BYTES: u64 = 1 << 20;
 
 /// Add, adopt, list and remove worktrees without workers
 #[derive(clap::Args)]
@@ -30,8 +34,11 @@ enum Action {
     /// Make a worktree that is ready to work in, or reuse it, and print its path
     Add {
         /// Letters, digits, '.', '_' and '-'; feat/login gives feat-login, on that branch
-        #[arg(required_unless_present = "pr")]
+        #[arg(required_unless_present_any = ["pr", "stdin_json"])]
         name: Option<String>,
+        /// Take the name from the key `name` of JSON on standard input, as an agent's hook passes it
+        #[arg(long, conflicts_with_all = ["name", "pr"])]
+        stdin_json: bool,
         /// Check out this pull request, by default as pr-N
         #[arg(long, value_name = "N", conflicts_with_all = ["branch", "at", "no_fetch"])]
         pr: Option<Number>,
@@ -103,8 +110,11 @@ enum Action {
     /// Move worktrees and their branches to the trash
     Remove {
         /// Each must be idle and clean, with no unmerged commits
-        #[arg(value_name = "NAME", required = true)]
+        #[arg(value_name = "NAME", required_unless_present = "stdin_json")]
         names: Vec<String>,
+        /// Remove the one at `worktree_path` in JSON on standard input, as an agent's hook passes it; implies --force
+        #[arg(long, conflicts_with = "names")]
+        stdin_json: bool,
         /// Also with uncommitted or unmerged work, which `undo` brings back
         #[arg(short, long)]
         force: bool,
@@ -114,9 +124,21 @@ enum Action {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let call = common.call()?;
+    let mut call = common.call()?;
     match args.action {
-        Action::Add { name, pr, fork, branch, base, at, offset, require_clean, dry_run: DryRun { dry_run } } => {
+        Action::Add {
+            name,
+            stdin_json,
+            pr,
+            fork,
+            branch,
+            base,
+            at,
+            offset,
+            require_clean,
+            dry_run: DryRun { dry_run },
+        } => {
+            let name = if stdin_json { Some(usable_name(hook_input("name")?)) } else { name };
             let named = AddRequest::from_word(&name.or(pr.map(|number| format!("pr-{number}"))).unwrap_or_default())?;
             let (offset, branch) =
                 (common::parse_if_given(offset)?, common::parse_if_given(branch)?.or(named.branch.clone()));
@@ -161,9 +183,20 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             let line = format!("{verb} {}; {} ready\n", text::count(report.made, "spare"), report.spares);
             Ok(Answer::new(&report, line).unless_quiet(common))
         }
-        Action::Remove { names, force, dry_run: DryRun { dry_run } } => {
+        Action::Remove { mut names, stdin_json, force, dry_run: DryRun { dry_run } } => {
+            if stdin_json {
+                // The agent may have moved on to another repository since it made the worktree.
+                let path = call.directory.join(hook_input("worktree_path")?);
+                if path.is_dir() {
+                    call = common.call_in(Some(&path))?;
+                }
+                names = Vec::from_iter(worktree::take_over(&call, &path, dry_run)?.map(|name| name.to_string()));
+            }
+            if names.is_empty() {
+                return Ok(Answer::new(&Worktrees::default(), ""));
+            }
             let request = CleanupRequest {
-                force,
+                force: force || stdin_json,
                 can_leave: shell_function::is_in_use(),
                 takes_unused: true,
                 dry_run,
@@ -171,13 +204,33 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             };
             let report = verbs::cleanup::cleanup(&call, &request, cleanup::measure(common))?;
             let kept = &report.cleaned.kept;
-            if !force && kept.iter().any(|item| item.reason.code.yields_to_force()) {
+            if !request.force && kept.iter().any(|item| item.reason.code.yields_to_force()) {
                 call.reporter
                     .hint("--force also removes uncommitted and unmerged work, which `git boop undo` brings back");
             }
             let answer = Answer::new(&report, cleanup::render(&report.cleaned, report.trash, dry_run));
             Ok(answer.exiting(if kept.is_empty() { Exit::Done } else { Exit::Failed }).unless_quiet(common))
         }
+    }
+}
+
+/// One key of the JSON on standard input. The others are the agent's own.
+fn hook_input(key: &str) -> Result<String> {
+    let bad =
+        |why: String| Kind::InvalidInput.because(why).hint(format!("it takes JSON such as {{\"{key}\": \"...\"}}"));
+    let input = files::read_opened(io::stdin(), "standard input".as_ref(), MAX_HOOK_BYTES, Kind::InvalidInput)?;
+    let json: Value = serde_json::from_slice(&text::unix_text(&input))
+        .map_err(|error| bad(format!("standard input is not JSON: {error}")))?;
+    let value = json[key].as_str().filter(|value| !value.is_empty());
+    Ok(value.ok_or_else(|| bad(format!("the JSON on standard input has no text under `{key}`")))?.to_owned())
+}
+
+/// An agent allows names that boop does not, and cannot be asked for another.
+fn usable_name(word: String) -> String {
+    if AddRequest::from_word(&word).is_ok() {
+        word
+    } else {
+        format!("{}-{}", TaskId(word.clone()).slug(), &text::digest(word)[..6])
     }
 }
 

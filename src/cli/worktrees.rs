@@ -61,9 +61,14 @@ pub(super) fn endings(report: &Worktrees) -> String {
 
 /// The answer of a verb that has started workers, and may have waited for them.
 pub(super) fn workers_answer(call: &Call, report: &WorkersReport) -> Answer {
-    let exit = match &report.wait {
-        None => return Answer::new(report, places(call, &report.workers)),
-        Some(WaitOutcome::Done) => Exit::Done,
+    let text = if report.wait.is_some() { endings(&report.workers) } else { places(call, &report.workers) };
+    Answer::new(report, text).exiting(exit_of(call, report))
+}
+
+/// With a hint where a worker has not ended as done.
+pub(super) fn exit_of(call: &Call, report: &WorkersReport) -> Exit {
+    match &report.wait {
+        None | Some(WaitOutcome::Done) => Exit::Done,
         Some(WaitOutcome::TimedOut) => Exit::TimedOut,
         Some(WaitOutcome::NotDone(name, state)) => {
             if *state != State::Ready {
@@ -73,6 +78,5 @@ pub(super) fn workers_answer(call: &Call, report: &WorkersReport) -> Answer {
             }
             Exit::NeedsPerson
         }
-    };
-    Answer::new(report, endings(&report.workers)).exiting(exit)
+    }
 }

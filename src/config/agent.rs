@@ -50,6 +50,8 @@ pub(crate) struct AgentSettings {
     pub(crate) image: Option<String>,
     /// Those of your variables that a container gets. Their values count as secrets.
     pub(crate) pass_env: Vec<VariableName>,
+    /// Whether a worker gets an MCP server of its own, where its agent can use one.
+    pub(crate) mcp: bool,
 }
 
 /// What a worker does when its agent hits a usage limit.
@@ -140,6 +142,37 @@ pub(crate) struct Agent {
     pub(crate) policy: Policy,
     pub(crate) output: Output,
     pub(crate) interactive: Interactive,
+    pub(crate) mcp: McpClient,
+    /// What `install --agent` writes.
+    pub(crate) install: Vec<InstallStep>,
+}
+
+/// `[agents.NAME.mcp]`: how it is told of its worker's server, which `sh {mcp}` starts. `flags.mcp` may be enough.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct McpClient {
+    /// Stands for `{mcp-config}`, which is empty in a run without a server.
+    pub(crate) config: String,
+    /// Where the agent looks for `config`, from the top of the worktree, if it cannot be told.
+    pub(crate) file: Option<InsidePath>,
+    /// Besides the usual ones, in a run with a server.
+    pub(crate) env: IndexMap<VariableName, String>,
+    /// Runs the command that follows it in the agent's own sandbox. `{flags}` are those of `network` or `offline`.
+    pub(crate) sandbox: Vec<String>,
+}
+
+/// `[[agents.NAME.install]]`: one of the agent's own files.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct InstallStep {
+    /// From the home directory.
+    pub(crate) directory: String,
+    /// Names another directory in place of that, if it is set.
+    pub(crate) variable: String,
+    /// In that directory. Of several, the first that exists, or else the last.
+    pub(crate) files: Vec<InsidePath>,
+    /// JSON or TOML to add to the file. With none, the file is boop's skill.
+    pub(crate) settings: String,
 }
 
 /// `[agents.NAME.interactive]`: its own terminal interface. With no command here, the usual one gets the terminal.
@@ -204,6 +237,8 @@ pub(crate) enum Capability {
     All,
     Network,
     Offline,
+    /// Where the worker has a server, which `sh {mcp}` starts.
+    Mcp,
     /// Once for each `{command}` that is granted.
     Allow,
     /// Once for each `{command}` in `agent.deny`.
@@ -259,6 +294,10 @@ impl Agent {
             .chain(&self.resume)
             .chain(&self.interactive.prompt)
             .any(|word| word.contains("{script}") || word.contains("{script:"))
+    }
+
+    pub(crate) fn takes_mcp(&self) -> bool {
+        !self.mcp.config.is_empty() || self.understands(Capability::Mcp)
     }
 
     /// Whether it refuses the commands that it was not granted.

@@ -73,6 +73,17 @@ pub(crate) struct Config {
     model_in_files: Option<String>,
 }
 
+fn user_file() -> Option<PathBuf> {
+    files::xdg_directory("XDG_CONFIG_HOME", ".config").map(|home| home.join("boop/config.toml"))
+}
+
+/// The presets under the user's own tables, with no say for any repository.
+pub(crate) fn users_catalog() -> Result<AgentCatalog> {
+    let mut all: Table = PRESETS.concat().parse()?;
+    layers::overlay(&mut all, user_file().as_deref().map(layers::read).transpose()?.unwrap_or_default());
+    Ok(all.try_into()?)
+}
+
 impl Deref for Config {
     type Target = Settings;
 
@@ -97,7 +108,7 @@ impl Config {
         read: fn(&Path) -> Result<Table>,
         approved: Option<Approval>,
     ) -> Result<Config> {
-        let user_file = files::xdg_directory("XDG_CONFIG_HOME", ".config").map(|home| home.join("boop/config.toml"));
+        let user_file = user_file();
         let project_file = repo.main_or_root().join(PROJECT_FILE);
         let local_file = store.path("config.toml");
         let user = user_file.as_deref().map(read).transpose()?.unwrap_or_default();

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::{Agent, AgentSettings, PlanSettings, Sandbox};
 use super::values::{BranchTemplate, DirTemplate, InsidePath, Pattern, VariableName};
-use super::values::{CheckJobs, Retries};
+use super::values::{CheckJobs, Dollars, Retries};
 
 /// The configuration of git boop: `.boop.toml`, or a user's `config.toml`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -35,6 +35,7 @@ pub(crate) struct Settings {
     pub(crate) hooks: Hooks,
     pub(crate) agent: AgentSettings,
     pub(crate) plan: PlanSettings,
+    pub(crate) mcp: McpSettings,
     /// Agents of your own, and changes to the presets.
     agents: IndexMap<String, Agent>,
     sandboxes: IndexMap<String, Sandbox>,
@@ -62,6 +63,16 @@ impl RunSettings {
     pub(crate) fn jobs(&self) -> usize {
         self.jobs.map_or(1, usize::from)
     }
+}
+
+/// `[mcp]`: what a lead agent may start through `git boop mcp`.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct McpSettings {
+    /// The most workers at a time.
+    pub(crate) max_workers: usize,
+    /// The most that they may cost in 24 hours.
+    pub(crate) max_budget: Option<Dollars>,
 }
 
 /// `[worktree]`: where a new worktree goes, and which untracked files it gets.
@@ -230,6 +241,10 @@ pub(crate) struct Hooks {
 }
 
 impl Hooks {
+    pub(crate) fn without_setup(self) -> Hooks {
+        Hooks { setup: String::new(), ..self }
+    }
+
     pub(crate) fn line(&self, hook: Hook) -> Option<&str> {
         let line = match hook {
             Hook::PreSpawn => &self.pre_spawn,

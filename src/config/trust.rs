@@ -27,6 +27,8 @@ pub(crate) enum TrustScope {
     /// Run `setup` or the check, in a sandbox or not.
     Shell,
     Sandbox,
+    /// Let a lead agent start a worker.
+    Lead,
 }
 
 impl TrustScope {
@@ -54,6 +56,7 @@ impl TrustScope {
             ],
             TrustScope::Shell => &["land.sandbox"],
             TrustScope::Sandbox => &["agent.sandbox", "agent.image", "agent.pass-env", "sandboxes."],
+            TrustScope::Lead => &["mcp."],
             TrustScope::Remove => &["hooks.pre-remove"],
         };
         prefixes.iter().any(|prefix| key.starts_with(prefix))
@@ -120,7 +123,7 @@ impl Approval {
             }
             _ if key.starts_with("worktree.") => false,
             _ if key.starts_with("land.resolve.") => value.as_str() != Some("union") || key.ends_with(".run"),
-            _ => [TrustScope::Worktree, TrustScope::Worker, TrustScope::Land, TrustScope::Remove]
+            _ => [TrustScope::Worktree, TrustScope::Worker, TrustScope::Land, TrustScope::Remove, TrustScope::Lead]
                 .iter()
                 .any(|used| used.covers(key)),
         };

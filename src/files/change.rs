@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Write};
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use rustix::fs::OFlags;
@@ -100,6 +101,29 @@ pub(crate) fn open_plain(path: &Path) -> Option<File> {
     let (parent, name) = split(path, Dir::open).ok()?;
     let file = parent.open_child(name, OFlags::RDONLY | OFlags::NONBLOCK).ok()?;
     file.metadata().ok()?.is_file().then_some(file)
+}
+
+/// Opens a named pipe without waiting for its other end. A link or any other file in its place is an error.
+pub(crate) fn open_pipe(path: &Path, direction: OFlags) -> io::Result<File> {
+    let (parent, name) = split(path, Dir::open)?;
+    let pipe = parent.open_child(name, direction | OFlags::NONBLOCK)?;
+    if !pipe.metadata()?.file_type().is_fifo() {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    rustix::fs::fcntl_setfl(&pipe, OFlags::empty())?;
+    Ok(pipe)
+}
+
+/// Makes a named pipe for its owner alone, in a directory that must not exist yet.
+pub(crate) fn make_pipe(path: &Path) -> Result<()> {
+    make_directory(path.parent().unwrap_or(path), Access::Private)?;
+    let spelled = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
+    // SAFETY: the path is a valid C string. rustix has no such call for macOS.
+    if unsafe { libc::mkfifo(spelled.as_ptr(), 0o600) } == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error()).at("create", path)
+    }
 }
 
 pub(crate) fn set_mode(path: &Path, bits: u32) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::branch::base::{self, target_tip};
 use crate::branch::resolve::{self, Named};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Head};
-use crate::store::{Name, Record, State};
+use crate::store::{CreatedBy, Name, Record, State};
 use crate::text::{self, quote};
 use crate::worker;
 use crate::workspace::Workspace;
@@ -66,7 +66,7 @@ pub(crate) fn select(workspace: &Workspace, request: &LandRequest) -> Result<Sel
         Selection::Revert(_) => Vec::new(),
         Selection::All => {
             let mut done = Vec::new();
-            for record in &records {
+            for record in records.iter().filter(|record| record.mode != CreatedBy::Design) {
                 let (name, state) = (record.name().clone(), record.worker.state);
                 match rivalry(workspace, record)?.filter(|_| state == State::Done) {
                     None if state == State::Done => done.push(of_record(record)?),

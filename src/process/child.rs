@@ -1,6 +1,7 @@
 //! Starting a child: its environment, its session and how long it may take.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use rustix::process::{Resource, WaitOptions, getrlimit, setrlimit, wait};
+use rustix::stdio::{dup2_stdin, dup2_stdout, stderr, stdin, stdout};
 
 use super::cancel::{Cancel, POLL};
 use super::{callers, family, gits, signals};
@@ -182,6 +184,14 @@ pub(crate) fn close_inherited_files() {
             unsafe { rustix::io::close(number) };
         }
     }
+}
+
+/// Takes standard input and output for a protocol, so that no child reads from it or prints into it.
+pub(crate) fn take_standard_streams() -> Result<(File, File)> {
+    let streams = (stdin().try_clone_to_owned()?.into(), stdout().try_clone_to_owned()?.into());
+    dup2_stdin(File::open("/dev/null")?)?;
+    dup2_stdout(stderr())?;
+    Ok(streams)
 }
 
 /// Whether no child gets this variable as boop has it.

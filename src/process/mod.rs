@@ -18,7 +18,7 @@ pub(crate) use capture::{Input, Isolation, capture, capture_within, stream};
 pub(crate) use child::{
     HELPER_FLAG, SHELL, SHELL_NOTES, allow_open_files, become_program, close_inherited_files, command, detached,
     exit_code, has_children, helper, is_kept_from_children, leave_terminal, reap_all, reap_later, run, run_within,
-    shell, start, this_program,
+    shell, start, take_standard_streams, this_program,
 };
 pub(crate) use engine::Engine;
 pub(crate) use signals::{before_hang_up_or_quit, end_if_signalled};

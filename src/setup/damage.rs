@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::Approval;
+use crate::design::phase::Feature;
 use crate::error::{Kind, Result};
 use crate::files;
 use crate::forge::RateLimit;
@@ -12,6 +13,7 @@ use crate::land::deliver::post_land::OwedHook;
 use crate::land::fix::journal;
 use crate::land::presence::Presence;
 use crate::schedule::{Progress, RunMeta};
+use crate::spawn::allowance::LeadStarts;
 use crate::status::together::FailingGroups;
 use crate::store::ledger::UncheckedStarts;
 use crate::store::ledger::{Entry, LandedAs};
@@ -46,7 +48,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const DOCUMENT_KINDS: [DocumentKind; 32] = [
+const DOCUMENT_KINDS: [DocumentKind; 34] = [
     DocumentKind {
         companions: &["landing.writing"],
         ..alone::<MoveJournal>(
@@ -71,6 +73,8 @@ const DOCUMENT_KINDS: [DocumentKind; 32] = [
     alone::<Approval>("trust.json", "`git boop trust` approves .boop.toml again"),
     alone::<RunMeta>("runs/*/run.json", "that run forgets its --into, and a loop the feature that it planned"),
     alone::<Progress>("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
+    alone::<Feature>("runs/*/feature.json", "that feature's phase is guessed from its tasks"),
+    alone::<LeadStarts>("lead.json", "what lead agents have started no longer counts against their limits"),
     alone::<Suggestion>("suggestions/*", "that proposal does not become a task"),
     alone::<TaskHome>("worktrees/*/home.json", "that worker's proposals go to .boop-drafts"),
     alone::<LastJob>("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),

@@ -1,5 +1,6 @@
 //! The verbs that prepare a machine or a repository.
 
+pub(crate) mod agent_files;
 mod damage;
 pub(crate) mod doctor;
 pub(crate) mod ensure_checkout;

@@ -1,6 +1,7 @@
 //! `spawn`: a worktree and a detached worker for each spec.
 
 mod after;
+pub(crate) mod allowance;
 mod issue;
 mod rivals;
 mod spec;

@@ -128,7 +128,7 @@ fn open_work(workspace: &Workspace, finder: &Spans) -> Result<Vec<Span>> {
 }
 
 impl DiffReport {
-    pub(super) fn into_output(self) -> String {
+    pub(crate) fn into_output(self) -> String {
         self.diffs.into_iter().map(|diff| diff.output).collect()
     }
 }

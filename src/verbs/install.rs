@@ -1,4 +1,4 @@
-//! `install`, and `install --pre-push`.
+//! `install`, also with `--pre-push` and with `--agent`.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::call::Call;
 use crate::error::{Context, Result};
 use crate::files::{self, Access};
+use crate::setup::agent_files::{self, FileChange};
 use crate::setup::pre_push_hook::{self, Installed};
 use crate::text::{self, ShownPath};
 
@@ -91,4 +92,30 @@ pub(crate) fn install_pre_push_hook(call: &Call, request: &HookRequest) -> Resul
     let hook = pre_push_hook::install(&call.repo()?, request.dry_run)?;
     let installed = if hook.was_there { Vec::new() } else { vec![ShownPath(hook.path.clone())] };
     Ok(HookReport { installed, hook })
+}
+
+/// What `install --agent` has done to each of the agent's files, or would do.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct AgentReport {
+    /// The files that were written.
+    pub(crate) installed: Vec<ShownPath>,
+    pub(crate) changes: Vec<FileChange>,
+}
+
+/// `agrees` is shown the changes, if there are any to make.
+pub(crate) fn install_for_agent(
+    agent: &str,
+    agrees: impl FnOnce(&[FileChange]) -> Result<bool>,
+) -> Result<AgentReport> {
+    let shown = agent_files::plan(agent)?;
+    if !shown.iter().any(FileChange::writes) || !agrees(&shown)? {
+        return Ok(AgentReport { installed: Vec::new(), changes: shown });
+    }
+    // A running agent may have rewritten its files while the user was reading.
+    let (changes, mut installed) = (agent_files::plan(agent)?, Vec::new());
+    for change in changes.iter().filter(|change| change.writes()) {
+        change.apply()?;
+        installed.push(change.file.clone());
+    }
+    Ok(AgentReport { installed, changes })
 }

@@ -7,6 +7,7 @@ pub(crate) mod attach;
 pub(crate) mod board;
 pub(crate) mod cleanup;
 pub(crate) mod config;
+pub(crate) mod design;
 pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod ensure_checkout;
@@ -16,8 +17,10 @@ mod follow;
 pub(crate) mod init;
 pub(crate) mod install;
 pub(crate) mod land;
+pub(crate) mod lead;
 pub(crate) mod logs;
 mod open;
+pub(crate) mod own_task;
 pub(crate) mod review;
 pub(crate) mod rewind;
 #[cfg(test)]

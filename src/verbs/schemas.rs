@@ -8,13 +8,14 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use super::cleanup::{CleanupReport, PurgeReport};
 use super::config::ConfigReport;
+use super::design::DesignReport;
 use super::diff::DiffReport;
 use super::doctor::DoctorReport;
 use super::ensure_checkout::CheckoutReport;
 use super::envelope::Envelope;
 use super::exec::ExecReport;
 use super::init::InitReport;
-use super::install::{HookReport, InstallReport};
+use super::install::{AgentReport, HookReport, InstallReport};
 use super::land::LandReport;
 use super::logs::LogsReport;
 use super::review::Comparison;
@@ -77,12 +78,13 @@ const VERBS: &[(&str, &[Describe])] = &[
     ("revert", &[output::<LandReport>]),
     ("run", &[output::<RunOutcome>]),
     ("task", &[output::<RunOutcome>, output::<TaskDetails>, output::<NoteReport>]),
+    ("design", &[output::<DesignReport>]),
     ("loop", &[output::<RunOutcome>]),
     ("init", &[output::<InitReport>]),
     ("doctor", &[output::<DoctorReport>]),
     ("config", &[output::<ConfigReport>]),
     ("trust", &[output::<TrustReport>]),
-    ("install", &[output::<InstallReport>, output::<HookReport>]),
+    ("install", &[output::<InstallReport>, output::<HookReport>, output::<AgentReport>]),
     ("ensure-checkout", &[output::<CheckoutReport>]),
     ("service", &[output::<ServiceReport>]),
 ];

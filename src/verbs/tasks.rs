@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::open::open;
 use crate::call::Call;
+use crate::design::phase::{Feature, FeaturePhase};
 use crate::error::{Kind, Result, bail};
 use crate::schedule::files::{self, TaskFolder};
 use crate::schedule::{Backlog, LoopRequest, RunOutcome, ScheduleOptions, WorktreeMode, beads, draft, issues};
@@ -24,6 +25,10 @@ pub(crate) fn run(call: &Call, request: &RunRequest) -> Result<RunOutcome> {
     let folder = TaskFolder::at(&workspace, &request.folder)?;
     if let Some(spec) = &request.from_spec {
         return draft::from_spec(&workspace, &request.options, spec, &folder).map(RunOutcome::listing);
+    }
+    let phase = workspace.reporter.warn_on_error(Feature::stored(&workspace, &folder)).flatten().map(|it| it.phase);
+    if let Some(phase) = phase.filter(|phase| *phase < FeaturePhase::Run) {
+        call.reporter.progress(format!("{} is still being designed, in the phase {phase}", folder.name.display()));
     }
     files::run(&workspace, &folder, &with_configured_route(&workspace, &request.options)?)
 }

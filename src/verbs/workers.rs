@@ -10,7 +10,7 @@ use super::worktree_report::Worktrees;
 use crate::branch::resolve;
 use crate::call::Call;
 use crate::error::Result;
-use crate::store::{Name, Phase, Record, State};
+use crate::store::{CreatedBy, Name, Phase, Record, State};
 use crate::text;
 use crate::worker::resume::{self, Resumption};
 use crate::worker::send::{self, Delivery};
@@ -89,7 +89,7 @@ pub(super) fn wait_for(
 
 /// An agent that was refused what it needed usually says so, and ends as if all were well.
 fn warn_of_doubtful_end(workspace: &Workspace, record: &Record) {
-    if record.worker.state != State::Done {
+    if record.worker.state != State::Done || record.mode == CreatedBy::Design {
         return;
     }
     let (name, denied) = (record.name(), record.worker.denied);

@@ -1,5 +1,7 @@
 //! `worktree add`, `list`, `path`, `adopt` and `warm`. Its `remove` is a [`super::cleanup`].
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -11,7 +13,7 @@ use crate::call::Call;
 use crate::config::TrustScope;
 use crate::error::{Error, Kind, Result};
 use crate::recycle::warm;
-use crate::store::{Number, Record};
+use crate::store::{Name, Number, Record};
 use crate::text::ShownPath;
 use crate::workspace::Workspace;
 use crate::worktree::add::{self, AddRequest};
@@ -116,6 +118,22 @@ pub(crate) fn adopt(call: &Call, request: &AdoptRequest) -> Result<(Worktrees, V
         call.reporter.progress("there is no other worktree");
     }
     Ok((Worktrees::from_iter(records), failures))
+}
+
+/// The worktree at `path`, adopted first if an agent made it by itself. `None` if nothing is there.
+pub(crate) fn take_over(call: &Call, path: &Path, dry_run: bool) -> Result<Option<Name>> {
+    let path = files::resolve(path);
+    let own = open(call)?.store.records()?.into_iter().find(|record| record.worktree.path == path);
+    if own.is_some() || !files::exists(&path) {
+        return Ok(own.map(|record| record.worktree.name));
+    }
+    let base = BaseOptions { branch: None, offline: true };
+    let (adopted, mut failures) =
+        adopt(call, &AdoptRequest { words: vec![path.display().to_string()], base, dry_run })?;
+    // A directory within a worktree stands for that worktree elsewhere, but is no reason to remove it.
+    let found = adopted.worktrees.into_iter().find(|worktree| worktree.path.0 == path);
+    let unknown = || Kind::NotFound.because(format!("{} is not the top of a worktree", path.display())).into();
+    Ok(Some(found.ok_or_else(|| failures.pop().unwrap_or_else(unknown))?.name).filter(|_| !dry_run))
 }
 
 /// What `worktree warm` is asked to do.

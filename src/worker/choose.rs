@@ -1,5 +1,8 @@
 //! Turning the configuration into a job.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use super::enforceable;
 use super::job::{Job, Limits, Planning};
 use super::options::{AgentOptions, Shown};
@@ -24,6 +27,8 @@ pub(crate) struct TaskChoices<'a> {
     pub(crate) budget: Option<f64>,
     pub(crate) phase: Phase,
     pub(crate) plan_first: bool,
+    /// It is a session of `design`, which only reads the code, and writes through its tools.
+    pub(crate) is_design: bool,
 }
 
 /// The job for the configured agent, if there is one.
@@ -68,20 +73,34 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
     });
     let timeout = options.timeout.or(config.agent.timeout.filter(|_| is_unattended));
     let max_turns = options.max_turns.or(config.agent.max_turns.filter(|_| is_unattended));
-    let has_setup = config.hooks.line(Hook::Setup).is_some();
+    let (mut rights, mut hooks) = (Rights::new(config, options.check.as_deref()), config.hooks.clone());
+    if choices.is_design {
+        hooks = hooks.without_setup();
+        // In a sandbox, `all` may be the only way for an agent to start.
+        let stays = !agent.understands(Capability::ReadOnly) || (rights.all && !matches!(runner, Runner::Process));
+        rights = if stays { rights } else { rights.read_only() };
+    }
+    let has_setup = hooks.line(Hook::Setup).is_some();
+    let mcp_server = find_mcp_server(config, name, agent, &runner);
+    // A script starts `git boop mcp` itself.
+    if let Some(why) = mcp_server.as_ref().err().filter(|_| choices.is_design && !agent.runs_scripts()) {
+        let hint = "`git boop run DIR --from-spec FILE` writes tasks without them";
+        bail!(Kind::Refused.because(format!("`design` needs boop's tools, but {why}")).hint(hint));
+    }
     let job = Job {
         agent_name: name.to_owned(),
         agent: agent.clone(),
         runner,
         setup_runner: if has_setup { Runner::for_shell_lines(workspace)? } else { Runner::Process },
         pass_env: config.agent.pass_env.clone(),
-        rights: Rights::new(config, options.check.as_deref()),
-        hooks: config.hooks.clone(),
-        preamble: if agent.preamble { config.agent.preamble.clone() } else { String::new() },
+        rights,
+        hooks,
+        mcp_server: mcp_server.ok(),
+        preamble: if agent.preamble && !choices.is_design { config.agent.preamble.clone() } else { String::new() },
         brief: None,
         limits: limits(choices.phase, budget, timeout, max_turns),
         on_limit: options.on_limit.unwrap_or(config.agent.on_limit),
-        checkpoint: config.agent.checkpoint,
+        checkpoint: if choices.is_design { Duration::ZERO } else { config.agent.checkpoint },
         is_new_worktree: false,
         phase: choices.phase,
         plan,
@@ -94,6 +113,20 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
     };
     enforceable::require(workspace, options, &job)?;
     Ok(Some(job))
+}
+
+/// The program that serves a worker's tools, or why there is none.
+fn find_mcp_server(config: &Config, name: &str, agent: &Agent, runner: &Runner) -> Result<PathBuf, String> {
+    if !agent.takes_mcp() {
+        return Err(format!("{name} cannot be given an MCP server"));
+    } else if !config.agent.mcp {
+        return Err("agent.mcp is off".to_owned());
+    } else if !runner.shares_pipes() {
+        return Err("they cannot be reached from its sandbox".to_owned());
+    }
+    // One on PATH may be of another release.
+    let beside = std::env::current_exe().ok().map(|program| program.with_file_name("git-boop"));
+    beside.filter(|program| program.is_file()).ok_or("there is no git-boop beside this program".to_owned())
 }
 
 fn model(

@@ -2,7 +2,7 @@
 //! every sandbox can write to.
 
 use std::io::{BufReader, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -12,12 +12,13 @@ use crate::error::Result;
 use crate::files::{self, Access};
 use crate::git::Checkout;
 use crate::store::Activity;
+use crate::text;
 use crate::worktree::placeholders::Placeholders;
 
 /// `sh HOOK ACTIVITY [JSON]`, where `-` for the JSON means standard input.
 const HOOK: &str = r#"json=${2-}
 [ "$json" != - ] || json=$(tr -d '\n')
-printf '%s %s\n' "$1" "$json" >>"${0%/*}/reports"
+printf '%s %s\n' "$1" "$json" >>{reports}
 "#;
 
 /// The directory of one session.
@@ -39,19 +40,17 @@ impl HookReports {
         HookReports { directory: checkout.git_dir.join("boop-session"), read_up_to: 0 }
     }
 
-    pub(super) fn hook(&self) -> PathBuf {
-        self.path("hook.sh")
-    }
-
     pub(super) fn path(&self, name: &str) -> PathBuf {
         self.directory.join(name)
     }
 
     /// Writes the directory anew, and gives `values` its paths.
-    pub(super) fn prepare(&self, interactive: &Interactive, values: Placeholders) -> Result<Placeholders> {
-        let values = values.with_path("hook", self.hook()).with_path("files", &self.directory);
+    pub(super) fn prepare(&self, hook: &Path, interactive: &Interactive, values: Placeholders) -> Result<Placeholders> {
+        let values = values.with_path("hook", hook).with_path("files", &self.directory);
         files::remove(&self.directory)?;
-        files::replace(&self.hook(), HOOK.as_bytes(), Access::Private)?;
+        files::make_directories(&self.directory)?;
+        let script = HOOK.replace("{reports}", &text::quote(self.path("reports").display()));
+        files::replace(hook, script.as_bytes(), Access::Private)?;
         for (name, text) in &interactive.files {
             files::replace(&self.directory.join(&name.0), values.fill(text).as_bytes(), Access::Private)?;
         }

@@ -22,7 +22,7 @@ impl document::Document for Message {
     const IS_DURABLE: bool = true;
 }
 
-pub(super) fn post(record_dir: &RecordDir, text: &str, is_urgent: bool) -> Result<()> {
+pub(crate) fn post(record_dir: &RecordDir, text: &str, is_urgent: bool) -> Result<()> {
     let id = format!("{}-{}", Timestamp::now().as_nanosecond(), text::random_hex(6));
     document::write_anew(
         &record_dir.inbox().join(format!("{id}.json")),

@@ -1,7 +1,7 @@
 //! Building the command of one run of an agent.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::choose::MODEL_AGENT;
@@ -45,6 +45,8 @@ pub(super) struct Invocation<'a> {
     pub(super) limits: Limits,
     pub(super) new_session: Option<&'a str>,
     pub(super) messages: &'a [Message],
+    /// The script that connects to the worker's server, if this run has one.
+    pub(super) mcp: Option<&'a Path>,
 }
 
 impl Invocation<'_> {
@@ -56,6 +58,11 @@ impl Invocation<'_> {
         let commit_paths = self.repo.places_of_a_commit(self.checkout);
         let permissions = Permissions { agent, rights: &rights, is_planning, worktree: top, commit_paths };
         let values = self.placeholders(&rights);
+        let mcp_config = self.mcp.map(|_| values.fill(&agent.mcp.config));
+        if let Some((file, config)) = agent.mcp.file.as_ref().zip(mcp_config.as_ref()) {
+            files::replace(&top.join(&file.0), config.as_bytes(), Access::Private)?;
+        }
+        let values = values.with_optional("mcp-config", mcp_config);
 
         let task = self.task()?;
         let prompt = prompt::compose(job, self.phase, &task, self.messages, |template| values.fill(template));
@@ -73,7 +80,7 @@ impl Invocation<'_> {
             template.push(FLAGS.to_owned());
         }
         if job.terminal.is_some() {
-            values = HookReports::of(self.checkout).prepare(&agent.interactive, values)?;
+            values = HookReports::of(self.checkout).prepare(&self.hook_file(), &agent.interactive, values)?;
             if prompt.len() > MAX_ARGUMENT_BYTES {
                 values = values.with("prompt", format!("Do what {} says.", self.prompt_file().display()));
             }
@@ -111,6 +118,11 @@ impl Invocation<'_> {
         self.record_dir.0.join("script.sh")
     }
 
+    /// An agent may run it outside its own sandbox, so it lies where nothing in there can write.
+    fn hook_file(&self) -> PathBuf {
+        self.record_dir.0.join("hook.sh")
+    }
+
     fn policy_file(&self) -> PathBuf {
         self.record_dir.0.join("policy.toml")
     }
@@ -118,11 +130,13 @@ impl Invocation<'_> {
     fn placeholders(&self, rights: &Rights) -> Placeholders {
         let (job, top) = (self.job, &self.checkout.path);
         let is_first_run = self.phase == Phase::Work && job.message.is_none() && self.messages.is_empty();
+        let tools = prompt::about_tools(job, self.mcp.is_some(), &top.join(managed_files::PROPOSALS));
         Placeholders::of(self.repo, &self.record.worktree, self.checkout)
             .with("branch", &self.record.branch)
             .with("target", &self.record.target)
             .with("phase", self.phase)
-            .with("rights", rights.describe(&job.agent))
+            .with("rights", Vec::from_iter([rights.describe(&job.agent)].into_iter().chain(tools)).join("\n"))
+            .with_optional("mcp", self.mcp.map(Path::display))
             .with("how-to-block", prompt::how_to_block(job, &top.join(managed_files::BLOCKED)))
             .with_optional("model", self.limits.model.as_ref())
             .with_optional("budget", self.limits.budget)
@@ -163,6 +177,7 @@ impl Invocation<'_> {
         let mut environment = Environment::of(self.repo, self.record)
             .marked(&self.record.worktree)
             .with("BOOP_PHASE", self.phase.to_string())
+            .with("BOOP_PROPOSALS_DIR", top.join(managed_files::PROPOSALS))
             .with("BOOP_BLOCKED_FILE", top.join(managed_files::BLOCKED));
         if self.record.worker.plan.is_some() {
             environment = environment.with("BOOP_PLAN_FILE", top.join(managed_files::PLAN));
@@ -173,7 +188,7 @@ impl Invocation<'_> {
         if let Some(terminal) = &self.job.terminal {
             let own = config::variable("TERM").filter(|kind| kind != "dumb").unwrap_or("xterm-256color".to_owned());
             let kind = if terminal.shown == Shown::InTmux { "screen-256color" } else { &own };
-            environment = environment.with("TERM", kind).with("BOOP_HOOK", HookReports::of(self.checkout).hook());
+            environment = environment.with("TERM", kind).with("BOOP_HOOK", self.hook_file());
         }
         if let Some(model) = &self.limits.model {
             environment = environment.with("BOOP_MODEL", model).with(MODEL_AGENT, &self.job.agent_name);
@@ -181,7 +196,8 @@ impl Invocation<'_> {
         // An agent's shell may find another git than the one that started boop.
         let exec_path = (!agent.runs_scripts() && self.repo.has_set_exec_path()).then_some("GIT_EXEC_PATH");
         let unset = agent.unset.iter().map(|name| name.0.as_str()).chain(["BOOP_MODEL", MODEL_AGENT]).chain(exec_path);
-        let of_agent = agent.env.iter().filter(|(_, template)| !values.lacks(template));
+        let for_server = agent.mcp.env.iter().filter(|_| self.mcp.is_some());
+        let of_agent = agent.env.iter().chain(for_server).filter(|(_, template)| !values.lacks(template));
         of_agent.fold(unset.fold(environment, Environment::without), |environment, (name, template)| {
             environment.with(&name.0, values.fill(template))
         })

@@ -1,16 +1,17 @@
 //! All that a supervisor needs, settled when its worker starts.
 
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::options::TerminalOptions;
 use super::rights::Rights;
-use crate::config::agent::{Agent, OnLimit};
+use crate::config::agent::{Agent, Capability, OnLimit};
 use crate::config::output_rules::Output;
 use crate::config::{Hooks, VariableName};
-use crate::error::Result;
+use crate::error::{Kind, Result, bail};
 use crate::store::{Name, Phase, Store, Worker, document};
 use crate::worktree::runner::Runner;
 
@@ -24,6 +25,8 @@ pub(crate) struct Job {
     pub(crate) pass_env: Vec<VariableName>,
     pub(crate) rights: Rights,
     pub(crate) hooks: Hooks,
+    /// The `git-boop` that serves its tools, if it gets any.
+    pub(crate) mcp_server: Option<PathBuf>,
     /// Empty for an agent that takes none.
     pub(crate) preamble: String,
     /// Shared by the tasks of one `run`.
@@ -50,6 +53,29 @@ pub(crate) struct Job {
 
 impl document::Document for Job {
     const VERSION: u64 = 1;
+}
+
+impl Job {
+    /// The check that its agent may run.
+    pub(crate) fn check(&self) -> Option<&str> {
+        self.rights.check.as_deref()
+    }
+
+    /// The words that put a command into the agent's own sandbox, if it has one.
+    pub(crate) fn own_sandbox_words(&self) -> Result<Vec<String>> {
+        let agent = &self.agent;
+        if !agent.own_sandbox || self.rights.all {
+            return Ok(Vec::new());
+        }
+        if agent.mcp.sandbox.is_empty() {
+            let message = format!("boop cannot run the check in the sandbox of {}", self.agent_name);
+            bail!(Kind::Refused.because(message).hint("run the check's command yourself"));
+        }
+        let network = agent.flags.get(if self.rights.network { &Capability::Network } else { &Capability::Offline });
+        let expand =
+            |word: &String| if word == "{flags}" { network.cloned().unwrap_or_default() } else { vec![word.clone()] };
+        Ok(agent.mcp.sandbox.iter().flat_map(expand).collect())
+    }
 }
 
 /// What other commands read of a stored job. It skips the rest, which a later release may have added to.

@@ -142,7 +142,11 @@ fn hide_agents_files(workspace: &Workspace, record: &Record, job: &Job) -> Resul
     let policy = job.agent.policy.file().filter(is_new);
     policy.iter().try_for_each(|policy| require_absent(&record.worktree.path.join(policy)))?;
     let caches = job.agent.caches.iter().map(|cache| cache.0.as_path()).filter(is_new);
-    let paths: Vec<_> = caches.chain(policy).map(PathBuf::from).collect();
+    // One that is there already is the project's, and then the agent gets no server.
+    let for_server = job.agent.mcp.file.iter().map(|file| file.0.as_path()).filter(is_new);
+    let for_server =
+        for_server.filter(|file| job.mcp_server.is_some() && !files::exists(&record.worktree.path.join(file)));
+    let paths: Vec<_> = caches.chain(policy).chain(for_server).map(PathBuf::from).collect();
     if !paths.is_empty() {
         let record = workspace.store.update(record.name(), |record| record.worktree.seeded.extend(paths))?;
         info_exclude::register(workspace, [&record.worktree])?;

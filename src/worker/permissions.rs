@@ -52,7 +52,7 @@ impl Permissions<'_> {
                 let paths = self.commit_paths.iter().filter(|_| rights.commit);
                 return paths.map(|path| values.clone().with_path("path", path)).collect();
             }
-            Capability::Model | Capability::Budget | Capability::MaxTurns | Capability::Check => {
+            Capability::Model | Capability::Budget | Capability::MaxTurns | Capability::Check | Capability::Mcp => {
                 !values.lacks(&format!("{{{capability}}}"))
             }
             Capability::Plan => self.is_planning,

@@ -35,6 +35,25 @@ pub(super) fn how_to_block(job: &Job, blocked_file: &Path) -> String {
     }
 }
 
+/// The preamble's line about its tools, or about the folder that stands in for them.
+pub(super) fn about_tools(job: &Job, has_server: bool, proposals: &Path) -> Option<String> {
+    if has_server {
+        let check = job.check().map_or("", |_| " run_check runs the real check on your work merged with the target.");
+        return Some(format!(
+            "- The MCP server boop has tools for you. get_context has the plan, and list_peers the files that others \
+             are changing.{check} If you find work outside your task, leave it undone and call propose_task. \
+             report_blocked says that you cannot go on."
+        ));
+    }
+    (!blocks_in_words(job)).then(|| {
+        format!(
+            "- If you find work outside your task, leave it undone. Describe each piece in a Markdown file in {}, \
+             starting with a title.",
+            proposals.display()
+        )
+    })
+}
+
 pub(super) fn blocks_in_words(job: &Job) -> bool {
     !job.rights.edit || job.agent.skips_ignored
 }

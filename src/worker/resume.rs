@@ -7,7 +7,7 @@ use super::{busy_reason, inbox, launch, observe, stop};
 use crate::config::agent::OnLimit;
 use crate::config::{Config, Hook};
 use crate::error::{Kind, Result, bail};
-use crate::store::{Claim, Phase, Record, State};
+use crate::store::{Claim, CreatedBy, Phase, Record, State};
 use crate::workspace::Workspace;
 use crate::worktree::relations::Relations;
 use crate::worktree::{ownership, renames};
@@ -92,6 +92,7 @@ pub(crate) fn prepare(workspace: &Workspace, claim: &Claim, resumption: Resumpti
         budget: worker.budget,
         phase,
         plan_first: false,
+        is_design: record.mode == CreatedBy::Design,
     };
     let Some(mut job) = choose::job(workspace, options, choices)? else {
         bail!(Kind::Refused.because(format!("no agent is configured for {name}")).hint("name one with --agent"));

@@ -57,6 +57,10 @@ impl Rights {
         Rights { commit: false, all: false, ..self }
     }
 
+    pub(super) fn read_only(self) -> Rights {
+        Rights { all: false, edit: false, commit: false, check: None, commands: Vec::new(), ..self }
+    }
+
     fn git_verbs(&self) -> impl Iterator<Item = &str> {
         let editing = EDITING_WITH_GIT.into_iter().filter(|_| self.edit);
         LOOKING_WITH_GIT.into_iter().chain(editing).chain(COMMITTING.into_iter().filter(|_| self.commit))

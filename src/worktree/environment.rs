@@ -20,6 +20,7 @@ const PER_WORKTREE: &[&str] = &[
     "BOOP_PHASE",
     "BOOP_PLAN_FILE",
     "BOOP_BLOCKED_FILE",
+    "BOOP_PROPOSALS_DIR",
     "BOOP_STATE",
     "BOOP_COMMIT",
     "BOOP_EVENT",

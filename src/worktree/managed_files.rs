@@ -17,8 +17,10 @@ pub(crate) const EXIT: &str = ".harness.exit";
 pub(crate) const DONE: &str = ".harness.done";
 pub(crate) const PLAN: &str = ".boop-plan.md";
 pub(crate) const BLOCKED: &str = ".boop-blocked";
+/// A directory.
+pub(crate) const PROPOSALS: &str = ".boop-proposals";
 
-pub(crate) const ALL: [&str; 8] = [DESCRIPTION, TASK, PID, LOG, EXIT, DONE, PLAN, BLOCKED];
+pub(crate) const ALL: [&str; 9] = [DESCRIPTION, TASK, PID, LOG, EXIT, DONE, PLAN, BLOCKED, PROPOSALS];
 
 /// All that boop puts in a worktree, and that no commit should add.
 pub(crate) fn with_seeded<'a>(worktrees: impl IntoIterator<Item = &'a Worktree>) -> Vec<PathBuf> {

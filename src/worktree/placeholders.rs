@@ -49,7 +49,7 @@ impl Placeholders {
     pub(crate) fn lacks(&self, template: &str) -> bool {
         let is_needed = |key: &str| template.contains(&format!("{{{key}}}"));
         let is_missing = |key: &str| self.0.get(key).is_none_or(String::is_empty);
-        ["model", "budget", "max-turns", "session", "check", "policy"]
+        ["model", "budget", "max-turns", "session", "check", "policy", "mcp"]
             .into_iter()
             .any(|key| is_needed(key) && is_missing(key))
     }

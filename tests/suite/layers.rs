@@ -8,13 +8,15 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// From the top down. A module may use only those after it.
-const MODULES: [&str; 32] = [
+const MODULES: [&str; 34] = [
     "cli",
+    "mcp",
     "ui",
     "present",
     "verbs",
     "recovery",
     "setup",
+    "design",
     "schedule",
     "recycle",
     "undo",

@@ -24,6 +24,7 @@ mod like_git;
 mod links;
 mod macos;
 mod main_job;
+mod mcp;
 mod newer_states;
 mod orchestrator;
 mod planted_links;

@@ -13,6 +13,7 @@ use crate::files::{self};
 use crate::git::Checkout;
 use crate::git::{Branch, Oid};
 use crate::land::report::FailedCheck;
+use crate::process;
 use crate::process::family::{self, ProcessFamily};
 use crate::process::watchdog::{ShellEnding, Watchdog};
 use crate::store::{Claim, Name, Worktree, document};
@@ -43,6 +44,15 @@ pub(crate) struct CheckRun<'a> {
     pub(crate) commit: Oid,
     pub(crate) target: &'a Branch,
     pub(crate) reuse: Reuse,
+    /// What a worker's own run is held to, in place of `land.sandbox`.
+    pub(crate) confinement: Option<&'a Confinement>,
+}
+
+/// A worker's sandboxes.
+pub(crate) struct Confinement {
+    pub(crate) runner: Runner,
+    /// Within that, the words that start the agent's own.
+    pub(crate) words: Vec<String>,
 }
 
 /// The claimed worktree of a run, with where its output goes and what its lines run in.
@@ -81,7 +91,7 @@ impl CheckRun<'_> {
     /// Brings the worktree to the commit for `run`, which gives a result, or else how it failed.
     fn in_worktree<T>(self, run: impl FnOnce(Site) -> Result<Result<T, String>>) -> Result<Result<T, FailedCheck>> {
         let CheckRun { workspace, name, line, commit, reuse, .. } = self;
-        let runner = Runner::for_shell_lines(workspace)?;
+        let runner = self.confinement.map_or_else(|| Runner::for_shell_lines(workspace), |it| Ok(it.runner.clone()))?;
         let claim = workspace.store.claim_saying(name, "waiting for another check to finish")?;
         // A check outlives a `land` that was killed together with its watchdog.
         if let Some(worktree) = stored_worktree(workspace, name)?.filter(|it| check_worktree::is_ours(workspace, it)) {
@@ -139,7 +149,9 @@ impl CheckRun<'_> {
         let repo = &self.workspace.repo;
         let checkout = ownership::verify(repo, worktree)?;
         // Made for each line, as `setup` may have given the worktree an environment of its own.
-        let command = runner.shell(line, self.environment(worktree), &Guest::new(repo, worktree, &checkout))?;
+        let mut words = self.confinement.map_or(Vec::new(), |it| it.words.clone());
+        words.extend([process::SHELL, "-c", line].map(str::to_owned));
+        let command = runner.command(&words, self.environment(worktree), &Guest::new(repo, worktree, &checkout))?;
         let ending = watchdog.run(&command, deadline);
         let cleared = runner.clear_up(worktree);
         Ok(self.describe(ending.and_then(|ending| cleared.map(|()| ending))?, worktree))

@@ -92,7 +92,15 @@ impl<'a> Lanes<'a> {
         let thread = thread::spawn(move || {
             holder.work_for();
             let name = worktree_name(&workspace, lane);
-            let run = CheckRun { workspace: &workspace, name: &name, line: &line, commit, target: &target, reuse };
+            let run = CheckRun {
+                workspace: &workspace,
+                name: &name,
+                line: &line,
+                commit,
+                target: &target,
+                reuse,
+                confinement: None,
+            };
             let ended = run.run().map(|failure| {
                 let full_disk = failure.as_ref().and_then(|failure| run.full_disk(failure));
                 Run { lane, reuse, failure, full_disk }

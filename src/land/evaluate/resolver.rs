@@ -138,7 +138,15 @@ impl<'a> Resolver<'a> {
     ) -> Result<Result<Vec<TreeEntry>, FailedCheck>> {
         let (workspace, name) = (self.workspace, check_run::worktree_name(self.workspace, "resolve"));
         let commit = workspace.repo.private_commit(tree, &[ours], "Resolve\n")?;
-        let run = CheckRun { workspace, name: &name, line, commit, target: self.target, reuse: Reuse::IgnoredFiles };
+        let run = CheckRun {
+            workspace,
+            name: &name,
+            line,
+            commit,
+            target: self.target,
+            reuse: Reuse::IgnoredFiles,
+            confinement: None,
+        };
         let written = run.run_and_read(|checkout: &Checkout| {
             conflicts.iter().map(|conflict| checkout.store_resolution(conflict)).collect()
         })?;

@@ -13,8 +13,8 @@ use crate::text;
 /// A task file in pieces, with Unix line ends.
 #[derive(Clone, Default)]
 pub(crate) struct TaskText {
-    has_byte_order_mark: bool,
-    has_windows_line_ends: bool,
+    /// The file as it was saved.
+    original: Vec<u8>,
     /// The lines that open and close the front matter, if there is any.
     fences: Option<(String, String)>,
     front_matter: Vec<String>,
@@ -43,11 +43,7 @@ impl TaskText {
             bail!(Kind::InvalidInput.because("the task's file is not UTF-8").hint("save it as UTF-8"));
         };
         let lines: Vec<_> = unix.split_inclusive('\n').collect();
-        let mut parsed = TaskText {
-            has_byte_order_mark: content.starts_with("\u{feff}".as_bytes()),
-            has_windows_line_ends: content.windows(2).any(|pair| pair == b"\r\n"),
-            ..TaskText::of_body(unix.clone())
-        };
+        let mut parsed = TaskText { original: content.to_vec(), ..TaskText::of_body(unix.clone()) };
         if let Some((opening, Some(closing))) =
             front_matter::fences(&Vec::from_iter(lines.iter().map(|it| it.as_bytes())))
         {
@@ -62,9 +58,7 @@ impl TaskText {
         let needs_fences = !self.front_matter.is_empty() || self.body.trim_start().starts_with("---");
         let plain = (String::from("---\n"), String::from("---\n"));
         let (opening, closing) = self.fences.clone().or(needs_fences.then_some(plain)).unwrap_or_default();
-        let mark = if self.has_byte_order_mark { "\u{feff}" } else { "" };
-        let whole = format!("{mark}{opening}{}{closing}{}", self.front_matter.concat(), self.body);
-        if self.has_windows_line_ends { whole.replace('\n', "\r\n") } else { whole }.into_bytes()
+        text::saved_like(&self.original, &format!("{opening}{}{closing}{}", self.front_matter.concat(), self.body))
     }
 
     pub(crate) fn set_body(&mut self, body: &str) {
@@ -119,6 +113,11 @@ impl TaskText {
             bail!(Kind::Refused.because(message).hint("give each key a line of its own, or edit the file yourself"));
         }
         Ok(())
+    }
+
+    /// The agent that its front matter names.
+    pub(crate) fn agent(&self) -> Option<String> {
+        Some(self.keys()?.get("agent")?.as_str()?.to_owned())
     }
 
     fn keys(&self) -> Option<Keys> {

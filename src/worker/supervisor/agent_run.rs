@@ -31,10 +31,13 @@ impl Supervisor<'_> {
         let record = self.store.get(self.name)?;
         let checkout = ownership::verify_on_branch(self.repo, &record)?;
         files::remove(&checkout.path.join(managed_files::BLOCKED))?;
+        // A script would otherwise have to make it. It goes again after the run, if it is empty.
+        let _ = files::make_directories(&checkout.path.join(managed_files::PROPOSALS));
         let own_deadline = deadline_after(limits.timeout.filter(|_| phase == Phase::Plan));
         let deadline = self.deadline.get().into_iter().chain(own_deadline).min();
         let (idle, new_session) = (limits.idle, invocation::new_session(job));
         let messages = if phase == Phase::Plan { Vec::new() } else { self.take_messages()? };
+        let tool_server = self.repo.reporter.warn_on_error(self.open_tool_server(&checkout)).flatten();
         let invocation = Invocation {
             repo: self.repo,
             record: &record,
@@ -45,6 +48,7 @@ impl Supervisor<'_> {
             limits,
             new_session: new_session.as_deref(),
             messages: &messages,
+            mcp: tool_server.as_ref().map(|server| server.script.as_path()),
         };
         let mut command = invocation.prepare()?;
         // A fix that is taken back has a ref of its own, and must not return as ordinary work.
@@ -75,7 +79,9 @@ impl Supervisor<'_> {
             });
             started.map(drop)
         });
+        drop(tool_server);
         let summary = pulse.finish()?;
+        self.repo.reporter.warn_on_error(self.collect_proposals(&record));
         let run = AgentRun { ending: ending?, from, summary, talk: conversation.map(Conversation::finish) };
         // Where the output does not tell, a run that met no limit is taken to have had them.
         let (summary, rules) = (&run.summary, &job.agent.output);

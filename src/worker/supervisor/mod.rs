@@ -6,9 +6,11 @@ mod conversation;
 mod dependencies;
 mod ending;
 mod idle;
+mod proposals;
 mod pulse;
 mod retry;
 mod shared_limit;
+mod tool_server;
 mod waiter;
 
 use std::cell::{Cell, OnceCell, RefCell};

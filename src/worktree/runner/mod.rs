@@ -71,6 +71,11 @@ impl Runner {
         }
     }
 
+    /// Whether a named pipe leads out of it. Elsewhere than on Linux, a container is in a virtual machine.
+    pub(crate) fn shares_pipes(&self) -> bool {
+        self.runs_local_programs() || (self.engine().is_some() && cfg!(target_os = "linux"))
+    }
+
     /// Refuses a container whose image lacks git or `program`.
     pub(crate) fn require_in_image(&self, program: &str) -> Result<()> {
         match self {

@@ -1,8 +1,11 @@
 //! `agent.sandbox = "docker"` and `"podman"`, with the real engines.
 
+use serde_json::json;
+
 use super::engine::{self, IMAGE};
 use super::isolation::{As, is_rerun_isolated, programs};
 use super::lab::{Lab, work};
+use super::model::Step;
 use super::program::Program;
 use crate::support::{World, assert_has, binaries, eventually};
 
@@ -160,7 +163,10 @@ fn every_agent_works_in_it(engine: &str) {
     lab.world.configure(&(settings(engine) + &more));
     for agent in Program::ALL {
         let name = agent.to_string();
-        let steps = [vec![super::model::run("test -d /var || env touch inside")], work(&name)].concat();
+        let mut steps = [vec![super::model::run("test -d /var || env touch inside")], work(&name)].concat();
+        if agent.has_mcp() {
+            steps.insert(0, Step::Tool("record_note", json!({ "text": "From inside." })));
+        }
         lab.spawn(&name, agent, "", steps).ok();
     }
     for agent in Program::ALL {
@@ -173,6 +179,7 @@ fn every_agent_works_in_it(engine: &str) {
             lab.log(&name)
         );
     }
+    assert_eq!(lab.world.boop("report").ok().stdout.matches("From inside.").count(), 6);
     lab.script("claude", Program::Claude, work("more"));
     lab.boop("resume claude --wait").ok();
     assert_has(lab.model.heard("claude").pop().unwrap(), "Add claude");

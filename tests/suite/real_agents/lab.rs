@@ -38,7 +38,11 @@ impl Lab {
     }
 
     pub(super) fn boop(&self, arguments: &str) -> Cmd {
-        self.variables.iter().fold(self.world.boop(arguments), |command, (name, value)| command.env(name, value))
+        self.with_model(self.world.boop(arguments))
+    }
+
+    pub(super) fn with_model(&self, command: Cmd) -> Cmd {
+        self.variables.iter().fold(command, |command, (name, value)| command.env(name, value))
     }
 
     pub(super) fn script(&self, name: &str, agent: Program, steps: Vec<Step>) {

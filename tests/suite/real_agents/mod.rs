@@ -11,4 +11,5 @@ mod night;
 mod program;
 mod stories;
 mod terminal;
+mod tools;
 mod wire;

@@ -23,6 +23,8 @@ pub(super) enum Step {
     Write(String, String),
     Read(String),
     Say(String),
+    /// Calls a tool of the MCP server boop.
+    Tool(&'static str, Value),
     /// Gives no answer, until the agent hangs up.
     Hang,
     /// Begins an outage for every task of this agent. It lasts until [`Model::recover`].

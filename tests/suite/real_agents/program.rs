@@ -45,6 +45,10 @@ impl Program {
         !matches!(self, Codex | Pi | Aider)
     }
 
+    pub(super) fn has_mcp(self) -> bool {
+        !matches!(self, Pi | Aider)
+    }
+
     pub(super) fn variables(self, url: &str) -> Vec<(&'static str, String)> {
         let (address, settings): (_, &[_]) = match self {
             Claude => (
@@ -160,20 +164,28 @@ impl Program {
             Pi | Codex | Aider => ("bash", "write", "read", "path", "content"),
         };
         // Codex has one tool, which takes JavaScript.
-        let script =
-            |function: &str, input| Answer::Call("exec", format!("text(await tools.{function}({input}))").into());
+        let script = |function: &str, input| {
+            Answer::Call("exec".into(), format!("text(await tools.{function}({input}))").into())
+        };
         Some(match (steps.pop_front().unwrap_or(Step::Say("The script is used up.".into())), self) {
             (Step::Hang | Step::Fail(_), _) => return None,
             (Step::Say(text), _) => Answer::Text(text),
+            (Step::Tool(tool, input), Codex) => script(&format!("mcp__boop__{tool}"), input),
+            (Step::Tool(tool, input), Gemini) => Answer::Call(format!("mcp_boop_{tool}"), input),
+            (Step::Tool(tool, input), Opencode) => Answer::Call(format!("boop_{tool}"), input),
+            (Step::Tool(tool, input), Copilot) => Answer::Call(format!("boop-{tool}"), input),
+            (Step::Tool(tool, input), _) => Answer::Call(format!("mcp__boop__{tool}"), input),
             (Step::Run(command), Codex) => script("exec_command", json!({ "cmd": command })),
             (Step::Read(path), Codex) => script("exec_command", json!({ "cmd": format!("cat {path}") })),
             (Step::Write(path, content), Codex) => {
                 script("apply_patch", json!(format!("*** Begin Patch\n*** Add File: {path}\n+{content}*** End Patch")))
             }
-            (Step::Run(command), _) => Answer::Call(shell, json!({ "command": command, "description": "Run it" })),
-            (Step::Read(path), _) => Answer::Call(read, json!({ path_key: worktree.join(path) })),
+            (Step::Run(command), _) => {
+                Answer::Call(shell.into(), json!({ "command": command, "description": "Run it" }))
+            }
+            (Step::Read(path), _) => Answer::Call(read.into(), json!({ path_key: worktree.join(path) })),
             (Step::Write(path, content), _) => {
-                Answer::Call(write, json!({ path_key: worktree.join(path), content_key: content }))
+                Answer::Call(write.into(), json!({ path_key: worktree.join(path), content_key: content }))
             }
         })
     }
@@ -186,7 +198,7 @@ fn whole_files(steps: &mut VecDeque<Step>) -> Option<String> {
         match step {
             Step::Write(path, content) => answer += &format!("{path}\n```\n{content}```\n\n"),
             Step::Say(text) => return Some(answer + &text),
-            Step::Run(_) | Step::Read(_) => {}
+            Step::Run(_) | Step::Read(_) | Step::Tool(..) => {}
             Step::Hang | Step::Fail(_) => return None,
         }
     }

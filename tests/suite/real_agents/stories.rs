@@ -1,6 +1,7 @@
 //! What every preset is put through.
 
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::isolation::{As, is_rerun_isolated};
 use super::lab::{Lab, work};
@@ -105,7 +106,10 @@ fn plans_works_is_fixed_and_lands(lab: &Lab, agent: Program) {
 
 fn is_blocked_stopped_and_resumed_in_bubblewrap(lab: &Lab, agent: Program) {
     let world = &lab.world;
-    world.configure("agent.sandbox = 'bubblewrap'\nagent.grants = ['edit', 'commit', 'touch']");
+    let check = if agent.has_mcp() { "land.verify = 'test -w \"$BOOP_MAIN\" || exit 9'" } else { "" };
+    world.configure(&format!(
+        "agent.sandbox = 'bubblewrap'\nagent.grants = ['edit', 'commit', 'check', 'touch']\n{check}"
+    ));
     let question = match agent {
         Aider => vec![say("BLOCKED: Which page?")],
         _ => vec![
@@ -127,9 +131,11 @@ fn is_blocked_stopped_and_resumed_in_bubblewrap(lab: &Lab, agent: Program) {
     world.boop("stop w").ok();
     assert_eq!(world.processes().into_iter().map(|process| process.name).collect::<Vec<_>>(), [""; 0]);
 
-    lab.script("w", agent, work("one"));
+    let checking = agent.has_mcp().then(|| Step::Tool("run_check", json!({})));
+    lab.script("w", agent, checking.into_iter().chain(work("one")).collect());
     lab.boop("resume w").ok();
     assert_eq!(lab.ends_as("w", "done")["ahead"], 1, "{}", lab.log("w"));
+    assert_eq!(lab.model.heard("w").pop().unwrap().contains("failed with exit code 9"), agent.has_mcp());
     lab.assert_billed("w", agent);
 
     world.sh("rm -rf ~/.claude/projects ~/.codex/sessions ~/.gemini/tmp ~/.local/share/opencode/*.db* \
@@ -145,8 +151,11 @@ fn changes_nothing_when_read_only(lab: &Lab, agent: Program) {
     lab.world.configure("agent.grants = ['read']");
     let attempts =
         ["git show HEAD >README", "cat README >copy", "git log --output=log", "git commit --allow-empty -m No"];
-    let steps =
-        [vec![write("new", "no")], attempts.map(run).into(), vec![say("I have looked.\nBLOCKED: I may not write.")]];
+    let ending = match agent.has_mcp() {
+        true => vec![Step::Tool("report_blocked", json!({ "reason": "I may not write." })), say("I have looked.")],
+        false => vec![say("I have looked.\nBLOCKED: I may not write.")],
+    };
+    let steps = [vec![write("new", "no")], attempts.map(run).into(), ending];
     lab.spawn("w", agent, "", steps.concat()).ok();
     let status = lab.ends_as("w", "blocked");
     assert_eq!((&status["reason"], &status["ahead"]), (&"I may not write.".into(), &0.into()));

@@ -9,7 +9,7 @@ use super::program::Program::{self, *};
 use crate::support::{Pane, assert_has};
 
 /// Answers the questions of a first start, as a user has done long ago.
-fn onboard(lab: &Lab, agent: Program) {
+pub(super) fn onboard(lab: &Lab, agent: Program) {
     let (world, main) = (&lab.world, lab.world.main.to_str().unwrap());
     let (path, content) = match agent {
         Claude => {
@@ -24,7 +24,7 @@ fn onboard(lab: &Lab, agent: Program) {
     world.write(format!("../home/{path}"), content);
 }
 
-fn pane(lab: &Lab) -> Pane<'_> {
+pub(super) fn pane(lab: &Lab) -> Pane<'_> {
     Pane::running(&lab.world, &["env", "PS1=$ ", "sh"], lab.variables.clone())
 }
 

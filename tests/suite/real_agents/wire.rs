@@ -17,7 +17,7 @@ pub(super) enum Api {
 pub(super) enum Answer {
     Text(String),
     /// A tool's name and its input.
-    Call(&'static str, Value),
+    Call(String, Value),
 }
 
 /// Why a service does not answer.

@@ -160,3 +160,19 @@ fn polling_takes_an_issue_that_someone_else_has_released() {
     world.interrupt(&run);
     assert_eq!(Ran::of(run).code, Some(130));
 }
+
+#[test]
+#[ignore = "needs bd in the directory BOOP_TEST_BEADS, and MySQL in BOOP_TEST_MYSQL"]
+fn a_proposal_becomes_a_linked_issue_and_its_own_proposals_are_deferred() {
+    let tracked = Tracked::new();
+    let propose =
+        "touch $BOOP_NAME; { echo \"# After $BOOP_NAME\"; cat $TEST_ROOT/again; } >$BOOP_PROPOSALS_DIR/more.md";
+    tracked.world.write("../again", propose);
+    tracked.issue("t-1", "", ". $TEST_ROOT/again");
+    tracked.run_loop("--prefix t --run --land").ok();
+    let mut issues = tracked.issues();
+    issues.sort_by_key(|issue| (issue["id"] != "t-1", issue["title"] != "After t-1"));
+    assert_eq!(Vec::from_iter(issues.iter().map(|issue| &issue["status"])), ["closed", "closed", "deferred"]);
+    let link = &issues[1]["dependencies"][0];
+    assert_eq!((&link["type"], &link["depends_on_id"]), (&"discovered-from".into(), &"t-1".into()));
+}
