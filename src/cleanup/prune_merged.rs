@@ -72,7 +72,7 @@ pub(crate) fn clean_by(
             }
         }
     }
-    if !worktrees.is_empty() && !request.dry_run {
+    if !worktrees.is_empty() && !request.dry_run && !request.skips_untrusted_hook {
         workspace.config.require_trust(TrustScope::Remove)?;
     }
     while !worktrees.is_empty() {
@@ -144,6 +144,7 @@ fn keep_failed(group: Vec<Chosen>, results: Vec<Result<(), Reason>>, report: &mu
 }
 
 fn run_pre_remove(workspace: &Workspace, removable: &Removable) -> Result<()> {
+    workspace.config.require_trust(TrustScope::Remove)?;
     match removable.record.as_ref().zip(removable.checkout.as_ref().filter(|checkout| checkout.is_attached())) {
         Some((record, _)) if workspace.store.is_unconfirmed_fork(&record.branch)? => Ok(()),
         Some((record, checkout)) => hooks::run_in(workspace, Hook::PreRemove, &Runner::Process, record, checkout),

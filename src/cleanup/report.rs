@@ -21,6 +21,8 @@ pub(crate) struct CleanupRequest {
     pub(crate) takes_unused: bool,
     /// The user's shell moves out of a worktree that is removed under it.
     pub(crate) can_leave: bool,
+    /// An agent's hook cannot be refused, so a `pre-remove` hook that is not trusted is left out.
+    pub(crate) skips_untrusted_hook: bool,
     pub(crate) dry_run: bool,
     /// The entry of the trash that the removals go into.
     pub(crate) entry: EntryId,
@@ -37,6 +39,7 @@ impl CleanupRequest {
             force: false,
             can_leave: false,
             takes_unused: false,
+            skips_untrusted_hook: false,
             dry_run: false,
             entry,
         }

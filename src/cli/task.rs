@@ -123,8 +123,8 @@ struct Place {
 }
 
 impl Place {
-    fn options(self, reason: Option<String>) -> ChangeOptions {
-        ChangeOptions { folder: self.folder, reason, dry_run: self.dry_run.dry_run }
+    fn options(self, reason: Option<String>) -> Result<ChangeOptions> {
+        Ok(ChangeOptions { folder: self.folder, reason: read_text(reason)?, dry_run: self.dry_run.dry_run })
     }
 }
 
@@ -149,29 +149,29 @@ struct Which {
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let call = common.call()?;
     let change_states =
-        |edit, Which { ids, why }| task::change_states(&call, edit, &ids, &why.place.options(why.reason));
+        |edit, Which { ids, why }| task::change_states(&call, edit, &ids, &why.place.options(why.reason)?);
     let outcome = match args.action {
         Action::List { folder } => return Ok(tasks::whole_listing(&task::list(&call, folder.as_deref())?)),
         Action::Show { id, folder } => {
             return task::show(&call, folder.as_deref(), &id).map(|it| Answer::new(&it, page(&it)));
         }
         Action::Note { id, text, message, place } => {
-            let report = task::note(&call, &id, &place.options(text.or(message)))?;
+            let report = task::note(&call, &id, &place.options(text.or(message))?)?;
             let lines = report.timeline.iter().map(|entry| text::printable_lines(&entry.describe()) + "\n");
             return Ok(Answer::new(&report, lines.collect::<String>()).unless_quiet(common));
         }
         Action::Add { words, text, keys, draft, reason, place } => {
             let keys = KeyChanges { is_draft: draft.then_some(true), ..keys.changes() };
-            task::add(&call, &AddRequest { words, text: read_text(text)?, keys, options: place.options(reason) })
+            task::add(&call, &AddRequest { words, text: read_text(text)?, keys, options: place.options(reason)? })
         }
         Action::Edit {
             id,
             text: None,
             keys: KeyFlags { needs: None, priority: None, agent: None, model: None },
             why,
-        } => task::edit_by_hand(&call, &id, &why.place.options(why.reason)),
+        } => task::edit_by_hand(&call, &id, &why.place.options(why.reason)?),
         Action::Edit { id, text, keys, why } => {
-            let options = why.place.options(why.reason);
+            let options = why.place.options(why.reason)?;
             task::edit(&call, &EditRequest { word: id, text: read_text(text)?, keys: keys.changes(), options })
         }
         Action::Accept(which) => change_states(StateEdit::Accept, which),
@@ -186,7 +186,8 @@ fn read_text(given: Option<String>) -> Result<Option<String>> {
         return Ok(given);
     }
     let content = files::read_opened(io::stdin(), "standard input".as_ref(), MAX_TASK_BYTES, Kind::InvalidInput)?;
-    Ok(Some(String::from_utf8_lossy(&text::unix_text(&content)).into_owned()))
+    let text = String::from_utf8(text::unix_text(&content));
+    Ok(Some(text.map_err(|_| Kind::InvalidInput.because("standard input is not UTF-8").hint("save it as UTF-8"))?))
 }
 
 fn page(details: &TaskDetails) -> String {

@@ -12,7 +12,7 @@ use super::{cleanup, shell_function, worktrees};
 use crate::branch::base::BaseOptions;
 use crate::cleanup::CleanupRequest;
 use crate::error::{Kind, Result, bail};
-use crate::store::{Number, TaskId};
+use crate::store::Number;
 use crate::verbs;
 use crate::verbs::exec::{self, ExecRequest, Stream};
 use crate::verbs::worktree::{self, AdoptRequest, WarmRequest};
@@ -138,7 +138,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
             require_clean,
             dry_run: DryRun { dry_run },
         } => {
-            let name = if stdin_json { Some(usable_name(hook_input("name")?)) } else { name };
+            let name = if stdin_json { Some(worktree::name_for_agent(&call, hook_input("name")?)?) } else { name };
             let named = AddRequest::from_word(&name.or(pr.map(|number| format!("pr-{number}"))).unwrap_or_default())?;
             let (offset, branch) =
                 (common::parse_if_given(offset)?, common::parse_if_given(branch)?.or(named.branch.clone()));
@@ -199,6 +199,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
                 force: force || stdin_json,
                 can_leave: shell_function::is_in_use(),
                 takes_unused: true,
+                skips_untrusted_hook: stdin_json,
                 dry_run,
                 ..CleanupRequest::of(names)
             };
@@ -223,15 +224,6 @@ fn hook_input(key: &str) -> Result<String> {
         .map_err(|error| bad(format!("standard input is not JSON: {error}")))?;
     let value = json[key].as_str().filter(|value| !value.is_empty());
     Ok(value.ok_or_else(|| bad(format!("the JSON on standard input has no text under `{key}`")))?.to_owned())
-}
-
-/// An agent allows names that boop does not, and cannot be asked for another.
-fn usable_name(word: String) -> String {
-    if AddRequest::from_word(&word).is_ok() {
-        word
-    } else {
-        format!("{}-{}", TaskId(word.clone()).slug(), &text::digest(word)[..6])
-    }
 }
 
 fn only_paths(report: &Worktrees) -> Answer {

@@ -149,7 +149,7 @@ impl<'a> Planner<'a> {
             let old = if old.trim().is_empty() { "# Decisions" } else { old.trim_end() };
             Ok(format!("{old}\n\n## {}: {}\n\n{}", config::today(), what.trim_matches(['#', ' ', '\r']), why.trim()))
         })?;
-        if feature.phase >= FeaturePhase::Run || feature.spec_at_decision.is_some() {
+        if feature.phase >= FeaturePhase::Tasks || feature.spec_at_decision.is_some() {
             let spec_at_decision = Some(text::digest(self.spec()?.unwrap_or_default()));
             Feature { phase: FeaturePhase::Specification, spec_at_decision }.save(self.workspace, self.folder)?;
         }

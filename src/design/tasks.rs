@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::phase::{Feature, FeaturePhase, WRITE_SPEC};
+use super::phase::{FeaturePhase, WRITE_SPEC};
 use super::planner::{Planned, Planner};
-use crate::error::{Kind, Result, bail};
+use crate::error::{Context, Kind, Result, bail};
 use crate::schedule::files::{KeyChanges, StateEdit, TaskText};
 use crate::store::TaskId;
 use crate::store::timeline::ChangeKind;
@@ -98,7 +98,9 @@ impl Sections<'_> {
                     bail!(Kind::InvalidInput.because(format!("`{argument}` of {owner} is empty")).hint(hint))
                 }
                 (None, Some(title)) => task.set_title(title),
-                (Some(heading), Some(content)) => task.set_section(heading, content),
+                (Some(heading), Some(content)) => {
+                    task.set_section(heading, content).with_context(|| format!("cannot set `{argument}` of {owner}"))?
+                }
             }
         }
         Ok(())
@@ -114,9 +116,7 @@ impl Planner<'_> {
         if !(1..=MAX_BATCH).contains(&tasks.len()) {
             bail!(Kind::InvalidInput.because(format!("a batch has 1 to {MAX_BATCH} tasks")));
         }
-        // A plain folder of tasks, which nobody has begun to design, needs none.
-        let stored = Feature::stored(self.workspace, self.folder)?;
-        if stored.is_some_and(|feature| feature.phase == FeaturePhase::Specification) && self.spec()?.is_none() {
+        if self.feature()?.0.phase == FeaturePhase::Specification && self.spec()?.is_none() {
             bail!(Kind::Refused.because("there is no specification for the tasks to follow").hint(WRITE_SPEC));
         }
         let mut new = Vec::new();

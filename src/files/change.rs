@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::Path;
 
 use rustix::fs::OFlags;
@@ -60,6 +60,12 @@ pub(crate) fn replace(path: &Path, content: &[u8], access: Access) -> Result<()>
 pub(crate) fn replace_durably(path: &Path, content: &[u8], access: Access) -> Result<()> {
     replace_by(path, access, |mut file| file.write_all(content).and_then(|()| sync::flush(file)))?;
     sync::names(path)
+}
+
+/// Like [`replace_durably`], for a file of the user's, which keeps its mode. `access` is for a new one.
+pub(crate) fn rewrite_durably(path: &Path, content: &[u8], access: Access) -> Result<()> {
+    let kept = path.metadata().ok().map(|found| Access::Exactly(found.permissions().mode() & 0o777));
+    replace_durably(path, content, kept.unwrap_or(access))
 }
 
 fn replace_by(path: &Path, access: Access, fill: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {

@@ -51,6 +51,15 @@ impl Checkout {
         files::is_real_directory(&self.path) && git_dir_of(&self.path).as_ref() == Some(&self.git_dir)
     }
 
+    /// What is being merged in, if a merge is under way.
+    pub(crate) fn merge_head(&self) -> Option<Oid> {
+        std::fs::read_to_string(self.git_dir.join("MERGE_HEAD")).ok()?.lines().next()?.parse().ok()
+    }
+
+    pub(crate) fn tracks(&self, file: &Path) -> Result<bool> {
+        Ok(!self.git().args(["--literal-pathspecs", "ls-files", "--"]).arg(file).text()?.is_empty())
+    }
+
     pub(crate) fn has_index(&self) -> bool {
         self.git_dir.join("index").exists()
     }

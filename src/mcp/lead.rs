@@ -17,7 +17,7 @@ use crate::verbs::diff::{self, DiffRequest};
 use crate::verbs::land::{self, LandAndCleanRequest, LandReport};
 use crate::verbs::logs::{self, LogsRequest};
 use crate::verbs::status::{self, StatusReport, StatusRequest};
-use crate::verbs::workers::{self, StopRequest, WaitOutcome, WaitRequest};
+use crate::verbs::workers::{self, WaitOutcome, WaitRequest};
 use crate::verbs::worktree_report::Worktrees;
 use crate::verbs::{lead, review};
 use crate::worker::wait::Until;
@@ -182,11 +182,7 @@ struct Stop {
 }
 
 fn stop(call: &Call, Stop { names }: Stop) -> Result<Worktrees> {
-    // To the verb, no name means every worker.
-    if names.is_empty() {
-        bail!(Kind::Usage.because("`names` is empty").hint("name each worker to end"));
-    }
-    workers::stop(call, &StopRequest { names, dry_run: false })
+    lead::stop(call, names)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -54,7 +54,11 @@ pub(crate) fn run(workspace: &Workspace, record: &Record) -> Result<SelfCheck> {
 
     let checkout = ownership::verify(repo, &record.worktree)?;
     let tip = repo.head_commit(&checkout)?.context("the worktree's branch is gone")?;
-    let latest = Leftovers::find(repo, &checkout, Some(record))?.into_commit(&ScratchStore::lasting(repo), tip)?;
+    let mut latest = Leftovers::find(repo, &checkout, Some(record))?.into_commit(&ScratchStore::lasting(repo), tip)?;
+    // A fix of a conflict starts within a merge, and its files hold the resolution.
+    if let Some(merged) = checkout.merge_head() {
+        latest = repo.private_commit(repo.commit(latest)?.tree, &[tip, merged], "Unfinished merge\n")?;
+    }
     let onto = base::target_tip(workspace, target)?.with_context(|| format!("the target {target} is gone"))?;
     let (check, conflicts) = (line.to_owned(), Vec::new());
     let failed =
@@ -77,6 +81,7 @@ pub(crate) fn run(workspace: &Workspace, record: &Record) -> Result<SelfCheck> {
         commit,
         target,
         reuse: Reuse::IgnoredFiles,
+        is_workers: true,
         confinement: confinement.as_ref(),
     };
     let Some(failure) = run.run()? else { return Ok(SelfCheck { passed: true, ..failed }) };

@@ -285,12 +285,17 @@ impl<'a> Attempts<'a> {
         launch::launch(self.workspace, claim, &record, &job)
     }
 
-    pub(super) fn resume(&self, name: &Name, task: &Task) -> Result<Record> {
+    pub(super) fn resume(&self, name: &Name, task: &Task, brief: Option<String>) -> Result<Record> {
         let claim = self.workspace.store.claim(name)?;
         let (options, task_agent) = (&self.options.agent, task.agent.as_deref());
         let resumption = Resumption { options, task_agent, phase: Phase::Work, fresh: false, dry_run: false };
         let (record, job) = resume::prepare(self.workspace, &claim, resumption)?;
-        launch::launch(self.workspace, &claim, &record, &Job { message: Some(String::new()), is_watched: true, ..job })
+        // A session that goes on gets no new prompt.
+        let news = brief.as_ref().filter(|_| brief != job.brief && job.session.is_some() && !job.preamble.is_empty());
+        let message =
+            news.map(|brief| format!("Go on with your task. Its background has changed, and now reads:\n\n{brief}"));
+        let job = Job { message: Some(message.unwrap_or_default()), brief, is_watched: true, ..job };
+        launch::launch(self.workspace, &claim, &record, &job)
     }
 }
 

@@ -32,6 +32,8 @@ pub(super) struct RunStore {
 pub(crate) struct RunMeta {
     /// The folder of a `run`.
     pub(super) folder: Option<PathBuf>,
+    /// The copy of that folder which the last run has read. Each worktree may have one.
+    pub(super) path: Option<PathBuf>,
     /// The `--into` that a later run goes on with.
     pub(super) into: Option<Branch>,
     /// Where the last run landed its tasks.
@@ -117,6 +119,11 @@ impl RunStore {
             self.store.log_event(&id.0, StateChange::Task(progress.state), progress.reason.as_deref());
         }
         Ok(progress)
+    }
+
+    /// Makes the id free for a new task.
+    pub(super) fn forget(&self, id: &TaskId) -> Result<()> {
+        files::remove(&self.task_file(id))
     }
 
     /// Tells a running scheduler that something changes, and which tasks' files do. It comes before the change.

@@ -1,7 +1,6 @@
 //! `install --agent`: adding boop's server, skill and hooks to an agent's own files, and changing nothing else there.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use schemars::JsonSchema;
@@ -10,7 +9,7 @@ use serde_json::Value;
 
 use crate::config;
 use crate::config::agent::InstallStep;
-use crate::error::{AtPath, Context, Kind, Result, bail};
+use crate::error::{Context, Kind, Result, bail};
 use crate::files::{self, Access};
 use crate::text::{self, ShownPath};
 
@@ -65,9 +64,11 @@ fn place_of(step: &InstallStep) -> Result<PathBuf> {
 
 fn plan_step(step: &InstallStep) -> Result<FileChange> {
     let path = place_of(step)?;
-    let before = files::if_present(std::fs::read(&path)).at("read", &path)?;
-    let saved = before.as_deref().unwrap_or_default();
     let edit = || {
+        if path.is_symlink() {
+            bail!("it is a link that leads nowhere");
+        }
+        let saved = &files::if_present(std::fs::read(&path)).context("it cannot be read")?.unwrap_or_default();
         let old = String::from_utf8(text::unix_text(saved)).context("it is not UTF-8")?;
         let new = match step.settings.as_str() {
             "" if old.trim().is_empty() || old.contains(SKILL_MARK) => SKILL.to_owned(),
@@ -78,7 +79,7 @@ fn plan_step(step: &InstallStep) -> Result<FileChange> {
         Ok((new != old).then(|| text::saved_like(saved, &new)))
     };
     let (action, content, reason) = match edit() {
-        Ok(Some(content)) => (if before.is_some() { FileAction::Change } else { FileAction::Create }, content, None),
+        Ok(Some(content)) => (if path.exists() { FileAction::Change } else { FileAction::Create }, content, None),
         Ok(None) => (FileAction::Unchanged, Vec::new(), None),
         Err(error) => (FileAction::Skip, Vec::new(), Some(format!("{error:#}"))),
     };
@@ -97,6 +98,7 @@ fn missing<'a>(present: &Value, wanted: &'a Value) -> Result<Vec<(&'a str, &'a s
             Value::Null if present[table].is_null() || present[table].is_object() => {
                 missing.push((table.as_str(), key.as_str(), value))
             }
+            Value::Array(none) if none.is_empty() && value.is_array() => missing.push((table, key, value)),
             found if includes(found, value) => {}
             _ => bail!("it has a {table}.{key} of your own"),
         }
@@ -161,9 +163,6 @@ impl FileChange {
 
     /// Such files may hold keys, so a new one is private, and an old one keeps its mode.
     pub(crate) fn apply(&self) -> Result<()> {
-        let path: &Path = self.file.as_ref();
-        let mode = path.metadata().ok().map(|found| found.permissions().mode() & 0o777);
-        files::replace_durably(path, &self.content, Access::Private)?;
-        mode.map_or(Ok(()), |mode| files::set_mode(path, mode))
+        files::rewrite_durably(self.file.as_ref(), &self.content, Access::Private)
     }
 }

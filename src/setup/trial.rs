@@ -40,8 +40,16 @@ pub(super) fn try_check(workspace: &Workspace) -> Result<Vec<Finding>> {
     let target = base::default_target(workspace)?;
     let commit = base::target_tip(workspace, &target)?.with_context(|| format!("{target} has no commit yet"))?;
     let name = check_run::worktree_name(workspace, "doctor");
-    let run =
-        CheckRun { workspace, name: &name, line, commit, target: &target, reuse: Reuse::Nothing, confinement: None };
+    let run = CheckRun {
+        workspace,
+        name: &name,
+        line,
+        commit,
+        target: &target,
+        reuse: Reuse::Nothing,
+        is_workers: false,
+        confinement: None,
+    };
     let findings = pass_then_fail(run);
     check_run::discard_worktrees(workspace, |other| *other == name)?;
     findings

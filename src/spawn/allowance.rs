@@ -1,5 +1,7 @@
 //! How many workers, and how much budget, lead agents may start. It holds for all of them together.
 
+use std::collections::HashSet;
+
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -43,12 +45,14 @@ pub(crate) struct Allowance<'a> {
     live: Vec<Record>,
 }
 
-/// A worker's budget counts until its cost is known, which for one that was cut short it may never be.
-fn charge(worker: &Worker) -> f64 {
+/// What a worker has added to `cost_before`. Its budget counts until its cost is known, which may be never.
+fn charge(worker: &Worker, cost_before: f64) -> f64 {
+    let cost = worker.cost.unwrap_or(0.0);
     let is_cut_short = matches!(worker.state, State::Stopped | State::Lost)
-        || matches!(worker.code, Some(WorkerCode::TimedOut | WorkerCode::Idle));
+        || matches!(worker.code, Some(WorkerCode::TimedOut | WorkerCode::Idle))
+        || (worker.state == State::Failed && worker.pid.is_some() && cost <= cost_before);
     let reserved = worker.budget.filter(|_| worker.state.is_live() || is_cut_short);
-    worker.cost.unwrap_or(0.0).max(reserved.unwrap_or(0.0))
+    (cost.max(reserved.unwrap_or(0.0)) - cost_before).max(0.0)
 }
 
 impl<'a> Allowance<'a> {
@@ -59,9 +63,11 @@ impl<'a> Allowance<'a> {
         let mut records = worker::observe_all(workspace, &[])?;
         let gone = Vec::from_iter(removed::list(workspace, |_, time| time >= since)?.into_iter().map(|it| it.record));
         records.retain(|record| stored.starts.iter().any(|start| start.worktree == record.worktree.id));
-        for start in &mut stored.starts {
+        // A record tells only of its last start. The earlier ones count as they did when the next began.
+        let mut seen = HashSet::new();
+        for start in stored.starts.iter_mut().rev().filter(|start| seen.insert(start.worktree.clone())) {
             if let Some(record) = records.iter().chain(&gone).find(|record| record.worktree.id == start.worktree) {
-                start.charged = (charge(&record.worker) - start.cost_before).max(0.0);
+                start.charged = charge(&record.worker, start.cost_before);
             }
         }
         records.retain(|record| record.worker.state.is_live());
@@ -81,19 +87,16 @@ impl<'a> Allowance<'a> {
         Ok(())
     }
 
-    /// In US dollars. What `resumed` counts as so far is set free, as it is about to be counted anew.
-    pub(crate) fn budget_left(&self, resumed: Option<&Record>) -> f64 {
-        let counted = |start: &Start| match resumed.filter(|record| record.worktree.id == start.worktree) {
-            Some(record) => (record.worker.cost.unwrap_or(0.0) - start.cost_before).max(0.0),
-            None => start.charged,
-        };
+    /// In US dollars.
+    pub(crate) fn budget_left(&self) -> f64 {
         let limit = self.workspace.config.mcp.max_budget.map_or(f64::INFINITY, |limit| limit.0);
-        ((limit - self.stored.starts.iter().map(counted).sum::<f64>()) * 100.0 + 1e-6).floor().max(0.0) / 100.0
+        ((limit - self.stored.starts.iter().map(|start| start.charged).sum::<f64>()) * 100.0 + 1e-6).floor().max(0.0)
+            / 100.0
     }
 
     /// `wanted` is what the worker may yet cost, where its agent enforces that.
-    pub(crate) fn require_budget(&self, wanted: Option<f64>, resumed: Option<&Record>) -> Result<()> {
-        let left = self.budget_left(resumed);
+    pub(crate) fn require_budget(&self, wanted: Option<f64>) -> Result<()> {
+        let left = self.budget_left();
         match wanted {
             None if self.workspace.config.is_set("mcp.max-budget") => {
                 let message = "that agent enforces no budget, so mcp.max-budget would not hold";
@@ -102,18 +105,16 @@ impl<'a> Allowance<'a> {
             _ if left > 0.0 && wanted.is_none_or(|wanted| wanted <= left + 1e-6) => Ok(()),
             _ => {
                 let message = format!("lead agents have ${left:.2} left to start in these 24 hours (mcp.max-budget)");
-                let hint = "ask for no more than that, or wait: a worker counts with its whole budget until it is done";
+                let hint = "a worker counts with its whole budget while it runs, and for good if it was stopped, \
+                            interrupted or killed; wait for one, start a cheaper one, or ask the person to raise the limit";
                 bail!(Kind::Refused.because(message).hint(hint))
             }
         }
     }
 
     pub(crate) fn note_start(mut self, record: &Record, cost_before: f64) -> Result<()> {
-        let (starts, worktree) = (&mut self.stored.starts, record.worktree.id.clone());
-        let earlier = starts.extract_if(.., |start| start.worktree == worktree).last();
-        let cost_before = earlier.map_or(cost_before, |start| start.cost_before);
-        let charged = (charge(&record.worker) - cost_before).max(0.0);
-        starts.push(Start { time: Timestamp::now(), worktree, cost_before, charged });
+        let (worktree, charged) = (record.worktree.id.clone(), charge(&record.worker, cost_before));
+        self.stored.starts.push(Start { time: Timestamp::now(), worktree, cost_before, charged });
         document::write_anew(&self.workspace.store.path(FILE), &self.stored)
     }
 }

@@ -83,6 +83,11 @@ impl RecordDir {
         self.0.join("job.json")
     }
 
+    /// A copy of what boop has written into the worktree to name the worker's server.
+    pub(crate) fn mcp_settings(&self) -> PathBuf {
+        self.0.join("mcp-settings")
+    }
+
     /// There from the merge for a fix until that fix is committed or taken back.
     pub(crate) fn fix(&self) -> PathBuf {
         self.0.join("fix.json")

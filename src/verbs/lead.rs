@@ -1,4 +1,4 @@
-//! `spawn` and `send` for a lead agent, which may start only so much.
+//! `spawn`, `send` and `stop` for a lead agent, which may start only so much.
 
 use std::num::NonZeroUsize;
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::open::open;
 use super::spawn::SpawnReport;
-use super::workers::{SendReport, WorkersReport};
+use super::workers::{self, SendReport, StopRequest, WorkersReport};
 use super::worktree_report::Worktrees;
 use crate::branch::base::BaseOptions;
 use crate::branch::resolve;
@@ -17,7 +17,8 @@ use crate::config::agent::Capability;
 use crate::error::{Kind, Result, bail};
 use crate::spawn::allowance::Allowance;
 use crate::spawn::{self, SpawnRequest, Spawned};
-use crate::store::Name;
+use crate::store::{Name, Record};
+use crate::worker::send::Delivery;
 use crate::worker::{self, AgentOptions, choose};
 use crate::workspace::Workspace;
 
@@ -82,9 +83,9 @@ pub(crate) fn spawn(
     }
     let allowance = Allowance::take(&workspace)?;
     allowance.require_free_slot()?;
-    let by_default = enforces_budget(&workspace, chosen)?.then(|| Dollars(most.min(allowance.budget_left(None))));
+    let by_default = enforces_budget(&workspace, chosen)?.then(|| Dollars(most.min(allowance.budget_left())));
     let budget = budget.or(by_default);
-    allowance.require_budget(budget.map(|budget| budget.0), None)?;
+    allowance.require_budget(budget.map(|budget| budget.0))?;
     let request = SpawnRequest {
         specs: vec![name.to_string()],
         inline_task: Some(task),
@@ -98,33 +99,67 @@ pub(crate) fn spawn(
         wait: false,
         dry_run: false,
     };
+    let earlier = workspace.store.find(&name)?.filter(|record| record.task.is_some()).map(|it| it.worker.started);
     let Spawned { records, failures } = spawn::spawn(&workspace, &request)?;
-    if let Some(record) = records.first() {
-        allowance.note_start(record, 0.0)?;
+    match records.first() {
+        Some(record) if earlier == Some(record.worker.started) => {
+            call.reporter.warn(format!("nothing was started: {name} has been given this task before"))
+        }
+        Some(record) => allowance.note_start(record, 0.0)?,
+        None => {}
     }
     Ok(SpawnReport { batch: WorkersReport { workers: Worktrees::from_iter(records), wait: None }, failures })
 }
 
-/// A message to a worker that has ended starts it again, and counts as a start.
+/// A person's terminal may run a shell, or an agent with that person's permissions.
+fn unattended(workspace: &Workspace, word: &str) -> Result<Record> {
+    let record = workspace.store.get(&resolve::name(workspace, word)?)?;
+    let record = worker::observe(&workspace.repo, &workspace.store, record)?;
+    if record.worker.live_terminal().is_some() {
+        bail!(
+            Kind::Refused.because(format!("{} is an interactive session, which only its person uses", record.name()))
+        );
+    }
+    Ok(record)
+}
+
+/// A message that interrupts a worker, or comes after its end, starts its agent again, and counts as a start.
 pub(crate) fn send(call: &Call, LeadSend { name, text, now }: LeadSend) -> Result<SendReport> {
     let workspace = open(call)?;
-    let (allowance, name) = (Allowance::take(&workspace)?, resolve::name(&workspace, &name)?);
-    let before = worker::observe(&workspace.repo, &workspace.store, workspace.store.get(&name)?)?;
+    let mut before = unattended(&workspace, &name)?;
+    if !before.worker.state.is_live() {
+        // A hook or a landing may take minutes, and other leads wait for whoever has the allowance.
+        workspace.store.worker_lock(before.name()).wait_until_free()?;
+        drop(workspace.store.claim(before.name())?);
+        before = unattended(&workspace, &name)?;
+    }
     let (worker, config) = (&before.worker, &workspace.config);
     let (agent, cost) = (worker.agent.as_deref().or(config.agent.chosen.as_deref()), worker.cost.unwrap_or(0.0));
-    // A person's terminal may run a shell, or an agent with that person's permissions.
-    if worker.live_terminal().is_some() {
-        bail!(Kind::Refused.because(format!("{name} is an interactive session, which only its person types in")));
-    }
-    if let Some(agent) = agent.filter(|_| !worker.state.is_live()) {
-        allowance.require_free_slot()?;
+    let allowance = (now || !worker.state.is_live()).then(|| Allowance::take(&workspace)).transpose()?;
+    if let Some((allowance, agent)) = allowance.as_ref().zip(agent) {
+        if !worker.state.is_live() {
+            allowance.require_free_slot()?;
+        }
         let budget = worker.budget.or(config.agent.budget.map(|budget| budget.0));
-        let wanted = if enforces_budget(&workspace, agent)? { budget.map(|budget| budget - cost) } else { None };
-        allowance.require_budget(wanted, Some(&before))?;
+        allowance.require_budget(if enforces_budget(&workspace, agent)? {
+            budget.map(|it| it - cost)
+        } else {
+            None
+        })?;
     }
-    let (record, delivery) = worker::send::send(&workspace, &name, &text, now, false)?;
-    if delivery == worker::send::Delivery::Resumed {
-        allowance.note_start(&record, cost)?;
+    let (record, delivery) = worker::send::send(&workspace, before.name(), &text, now, false)?;
+    if matches!(delivery, Delivery::Resumed | Delivery::Interrupted) {
+        allowance.map_or_else(|| Allowance::take(&workspace), Ok)?.note_start(&record, cost)?;
     }
     Ok(SendReport { workers: Worktrees::from_iter([record]), delivery })
+}
+
+pub(crate) fn stop(call: &Call, names: Vec<String>) -> Result<Worktrees> {
+    // To the verb, no name means every worker.
+    if names.is_empty() {
+        bail!(Kind::Usage.because("`names` is empty").hint("name each worker to end"));
+    }
+    let workspace = open(call)?;
+    names.iter().try_for_each(|name| unattended(&workspace, name).map(drop))?;
+    workers::stop(call, &StopRequest { names, dry_run: false })
 }

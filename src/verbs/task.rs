@@ -144,7 +144,7 @@ pub(crate) fn edit_by_hand(call: &Call, word: &str, options: &ChangeOptions) -> 
     Editor::open(&workspace, &folder, Author::default(), true)?.require_editable(&id)?;
     let before = folder.file_of(&workspace, &id)?.1;
     let unchanged = TaskText::parse(&before)?.to_bytes();
-    let after = workspace.repo.edit_as_user(&format!("{}.md", id.slug()), &before)?;
+    let (after, edited) = workspace.repo.edit_as_user(&format!("{}.md", id.slug()), &before)?;
     let store = || {
         let editor = Editor::open(&workspace, &folder, Author::default(), options.dry_run)?;
         let change = |task: &mut TaskText| {
@@ -155,7 +155,7 @@ pub(crate) fn edit_by_hand(call: &Call, word: &str, options: &ChangeOptions) -> 
         };
         editor.edit(&id, change, &editor.entry(ChangeKind::Edited, options.reason.as_deref())?)
     };
-    let stored = store();
+    let stored = edited.and_then(|()| store());
     if stored.is_err() && after != before {
         call.reporter.warn(format!("your text is kept in {}", workspace.store.keep_earlier_text(&after)?.display()));
     }

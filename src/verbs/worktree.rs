@@ -13,7 +13,7 @@ use crate::call::Call;
 use crate::config::TrustScope;
 use crate::error::{Error, Kind, Result};
 use crate::recycle::warm;
-use crate::store::{Name, Number, Record};
+use crate::store::{Name, Number, Record, TaskId};
 use crate::text::ShownPath;
 use crate::workspace::Workspace;
 use crate::worktree::add::{self, AddRequest};
@@ -25,6 +25,16 @@ use crate::{files, text, worker};
 
 pub(crate) fn add(call: &Call, request: &AddRequest) -> Result<Worktrees> {
     Ok(Worktrees::from_iter([add::add(&open(call)?, request)?]))
+}
+
+/// An agent allows names that boop does not, and cannot be asked for another. It removes its worktree by force
+/// when it ends, so it never gets a worker's.
+pub(crate) fn name_for_agent(call: &Call, word: String) -> Result<String> {
+    let is_usable = match AddRequest::from_word(&word) {
+        Ok(request) => open(call)?.store.find(&request.name)?.is_none_or(|record| record.task.is_none()),
+        Err(_) => false,
+    };
+    Ok(if is_usable { word } else { format!("{}-{}", TaskId(word.clone()).slug(), &text::digest(word)[..6]) })
 }
 
 /// `worktree add --pr`. `confirm` is asked before anything may run on a fork's code.

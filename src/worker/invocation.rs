@@ -60,6 +60,7 @@ impl Invocation<'_> {
         let values = self.placeholders(&rights);
         let mcp_config = self.mcp.map(|_| values.fill(&agent.mcp.config));
         if let Some((file, config)) = agent.mcp.file.as_ref().zip(mcp_config.as_ref()) {
+            files::replace(&self.record_dir.mcp_settings(), config.as_bytes(), Access::Private)?;
             files::replace(&top.join(&file.0), config.as_bytes(), Access::Private)?;
         }
         let values = values.with_optional("mcp-config", mcp_config);

@@ -49,10 +49,10 @@ fn every_command_in_the_docs_is_one_that_boop_accepts() {
         .filter_map(|rest| rest.split(['\n', '&', '|', ')', '#', '>', ';', '`']).next())
         .collect();
     assert!(commands.len() > 10);
-    // Outside a repository, a valid command gets as far as finding that out.
+    // Outside a repository, a valid command gets as far as finding that out, or as asking for --yes.
     for words in commands.iter().filter_map(|command| shlex::split(command)) {
         let ran = world.boop("").args(&words).env("GIT_ALLOW_PROTOCOL", "none").run();
-        assert!(matches!(ran.code, Some(0 | 1)), "{words:?}: {ran:?}");
+        assert!(matches!(ran.code, Some(0 | 1 | 3)), "{words:?}: {ran:?}");
     }
 }
 

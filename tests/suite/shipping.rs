@@ -45,9 +45,10 @@ fn the_examples_in_the_pages_are_commands_that_boop_accepts() {
     for command in
         examples.flat_map(|line| line.split("git boop ").skip(1)).filter_map(|rest| rest.split(['&', ')', '|']).next())
     {
-        // Outside a repository, a command that parses fails with 1. These two do not get that far.
+        // Outside a repository, a command that parses fails with 1. These need none.
         let code = match command.split(' ').next() {
             Some("shell-init") => 0,
+            Some("install") if command.contains("--agent") => 0,
             Some("ui") => continue,
             _ => 1,
         };

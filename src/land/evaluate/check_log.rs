@@ -22,9 +22,9 @@ fn is_kept(log: &Path) -> bool {
     log.as_os_str().as_encoded_bytes().ends_with(KEPT.as_bytes())
 }
 
-/// A new log, in place of the oldest.
-pub(super) fn create(store: &Store, commit: Oid) -> Result<(PathBuf, File)> {
-    let directory = store.path("checks");
+/// A new log, in place of the oldest. Those of the workers' own checks are kept apart from the queue's.
+pub(super) fn create(store: &Store, commit: Oid, is_workers: bool) -> Result<(PathBuf, File)> {
+    let directory = store.path(if is_workers { "worker-checks" } else { "checks" });
     let (kept, recent): (Vec<_>, Vec<_>) = files::children(&directory)?.into_iter().rev().partition(|log| is_kept(log));
     for old in kept.iter().skip(KEPT_LOGS).chain(recent.iter().skip(RECENT_LOGS)) {
         files::remove(old)?;

@@ -22,7 +22,7 @@ use crate::workspace::Workspace;
 use crate::worktree::check_worktree::{self, Reuse};
 use crate::worktree::environment::Environment;
 use crate::worktree::inherited::{self, Leak};
-use crate::worktree::runner::{Guest, Runner};
+use crate::worktree::runner::{self, Guest, Runner};
 use crate::worktree::secrets::Secrets;
 use crate::worktree::side_effects::{self, SharedBefore};
 use crate::worktree::{info_exclude, ownership};
@@ -44,6 +44,8 @@ pub(crate) struct CheckRun<'a> {
     pub(crate) commit: Oid,
     pub(crate) target: &'a Branch,
     pub(crate) reuse: Reuse,
+    /// A worker has asked for it, and not the queue.
+    pub(crate) is_workers: bool,
     /// What a worker's own run is held to, in place of `land.sandbox`.
     pub(crate) confinement: Option<&'a Confinement>,
 }
@@ -98,9 +100,16 @@ impl CheckRun<'_> {
             end_processes(&worktree);
             runner.clear_up(&worktree)?;
         }
-        let (path, mut log) = check_log::create(&workspace.store, commit)?;
+        let (path, mut log) = check_log::create(&workspace.store, commit, self.is_workers)?;
         let lines = Vec::from_iter(self.setup().into_iter().chain([line]));
-        let ended = match check_worktree::prepare(workspace, &claim, commit, reuse, &lines) {
+        let prepared = check_worktree::prepare(workspace, &claim, commit, reuse, &lines).and_then(|worktree| {
+            // Such a hook often runs the project's code, which would then be outside its author's sandbox.
+            if self.confinement.is_none() {
+                workspace.repo.run_post_checkout(&ownership::verify(&workspace.repo, &worktree)?, commit)?;
+            }
+            Ok(worktree)
+        });
+        let ended = match prepared {
             // The commit may be at fault, as when it names a submodule's commit that nobody else has.
             Err(error) if Kind::of(&error) == Kind::Git => {
                 writeln!(log, "{error:#}").at("write", &path)?;
@@ -150,6 +159,9 @@ impl CheckRun<'_> {
         let checkout = ownership::verify(repo, worktree)?;
         // Made for each line, as `setup` may have given the worktree an environment of its own.
         let mut words = self.confinement.map_or(Vec::new(), |it| it.words.clone());
+        if let Some(program) = words.first_mut().filter(|_| runner.runs_local_programs()) {
+            *program = runner::on_own_path(program);
+        }
         words.extend([process::SHELL, "-c", line].map(str::to_owned));
         let command = runner.command(&words, self.environment(worktree), &Guest::new(repo, worktree, &checkout))?;
         let ending = watchdog.run(&command, deadline);

@@ -99,6 +99,7 @@ impl<'a> Lanes<'a> {
                 commit,
                 target: &target,
                 reuse,
+                is_workers: false,
                 confinement: None,
             };
             let ended = run.run().map(|failure| {

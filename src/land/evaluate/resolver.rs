@@ -145,6 +145,7 @@ impl<'a> Resolver<'a> {
             commit,
             target: self.target,
             reuse: Reuse::IgnoredFiles,
+            is_workers: false,
             confinement: None,
         };
         let written = run.run_and_read(|checkout: &Checkout| {

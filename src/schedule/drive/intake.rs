@@ -14,8 +14,8 @@ use crate::store::TaskState;
 
 impl Driver<'_> {
     /// Fails if a task that is still to be done has no agent that can do it.
-    pub(super) fn require_agents(&mut self, tasks: &[Task]) -> Result<()> {
-        for task in tasks.iter().filter(|task| !task.is_held_back()) {
+    pub(super) fn require_agents<'t>(&mut self, tasks: impl IntoIterator<Item = &'t Task>) -> Result<()> {
+        for task in tasks.into_iter().filter(|task| !task.is_held_back()) {
             if let Err(error) = self.attempts.job(task)
                 && (task.is_reopened || !self.run_store.read(&task.id)?.state.satisfies())
             {
@@ -44,7 +44,9 @@ impl Driver<'_> {
             Ok(None) => return Ok(()),
             Err(error) => return self.halt(error),
         };
-        let checked = self.require_agents(&tasks).context("going on with the tasks as they were");
+        // A task that names its own agent fails alone when its turn comes, and holds up no other change.
+        let with_usual_agent = tasks.iter().filter(|task| task.agent.is_none() && task.model.is_none());
+        let checked = self.require_agents(with_usual_agent).context("going on with the tasks as they were");
         match self.workspace.reporter.warn_once_on_error(checked) {
             Some(()) => self.take_in(tasks),
             None => Ok(()),
@@ -108,6 +110,7 @@ impl Driver<'_> {
             // An issue that was given back on purpose would otherwise be taken again at once.
             TaskState::Stopped | TaskState::Limited if task.is_reopened => false,
             _ if task.is_reopened => !earlier.is_reopened,
+            TaskState::Failed if (&earlier.agent, &earlier.model) != (&task.agent, &task.model) => true,
             _ => earlier.identity.digest != task.identity.digest || earlier.is_held_back() != task.is_held_back(),
         }
     }

@@ -108,7 +108,7 @@ impl Driver<'_> {
     pub(super) fn resume(&mut self, id: &TaskId) -> Result<()> {
         let Tracked { task, progress, .. } = self.tracked(id)?;
         let attempt = progress.attempt.as_ref().context("it has no worktree");
-        match attempt.and_then(|attempt| self.attempts.resume(&attempt.name, task)) {
+        match attempt.and_then(|attempt| self.attempts.resume(&attempt.name, task, self.source.brief(id))) {
             Ok(record) => {
                 self.workspace.reporter.progress(format!("{id}: resumed on {}", record.branch));
                 self.watch(id, &record)
@@ -126,12 +126,12 @@ impl Driver<'_> {
         let (mut starting, mut attempts, mut claims, mut taken) = (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
         for id in tasks {
             let earlier = self.record_of(id).ok().flatten().map(|record| record.worker);
-            if let Err(error) = self.discard_earlier_attempt(id) {
+            let task = self.tracked(id)?.task.clone();
+            if let Err(error) = self.attempts.job(&task).and_then(|_| self.discard_earlier_attempt(id)) {
                 self.settle(id, TaskState::Failed, Some(format!("{error:#}")))?;
                 continue;
             }
             let (attempt, claim) = self.attempts.prepare(id, &base, &mut taken)?;
-            let task = self.tracked(id)?.task.clone();
             self.update(id, |progress| {
                 progress.raise_totals(earlier.as_ref());
                 progress.attempt = Some(attempt.clone());

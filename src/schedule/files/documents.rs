@@ -123,7 +123,7 @@ impl TaskFolder {
         let mut others = self.documents().unwrap_or_default();
         others.retain(|name| !whole.contains(name) && *name != DocumentName::brief());
         if !parts.is_empty() && !others.is_empty() {
-            let files = Vec::from_iter(others.iter().map(|name| self.name.join(name.file()).display().to_string()));
+            let files = Vec::from_iter(others.iter().map(|name| self.path.join(name.file()).display().to_string()));
             parts.push(format!("Its other documents are {}.", files.join(", ")));
         }
         parts

@@ -1,5 +1,6 @@
 //! Turning the workers' proposals into draft tasks.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::editor::Editor;
@@ -11,6 +12,7 @@ use crate::files::{self, Access};
 use crate::store::suggestion::Suggestion;
 use crate::store::timeline::{Author, ChangeKind};
 use crate::store::{TaskHome, TaskId};
+use crate::text;
 use crate::workspace::Workspace;
 use crate::worktree::leftovers;
 
@@ -57,8 +59,11 @@ fn file(workspace: &Workspace, path: PathBuf, suggestion: &Suggestion) -> Result
     let stem = id_for(&title);
     let numbered = (2..).map(|number| TaskId(format!("{stem}-{number}")));
     // One with the same content was filed before a crash, or found by another worker too.
-    let is_usable =
-        |id: &TaskId| existing.get(id).is_none_or(|file| std::fs::read(file).is_ok_and(|it| it == text.to_bytes()));
+    let taken: HashSet<_> = existing.keys().map(|id| text::folded(&id.0)).collect();
+    let is_usable = |id: &TaskId| match existing.get(id) {
+        Some(file) => std::fs::read(file).is_ok_and(|it| it == text.to_bytes()),
+        None => !taken.contains(&text::folded(&id.0)) && !editor.is_remembered(id).unwrap_or(true),
+    };
     let id = [TaskId(stem.clone())].into_iter().chain(numbered).find(is_usable).context("there is no free id")?;
     if !existing.contains_key(&id) {
         editor.add(&[(id.clone(), text)], &editor.entry(ChangeKind::Proposed, Some(&title))?)?;

@@ -68,6 +68,11 @@ impl<'a> Editor<'a> {
                 let message = format!("there is a task {id} in {} already", self.folder.name.display());
                 bail!(Kind::Refused.because(message).hint("choose another id, or change that task"));
             }
+            if self.is_remembered(id)? && self.run_store.is_in_use()? {
+                let message = format!("the run that is going on still knows an earlier task {id}");
+                bail!(Kind::Refused.because(message).hint("choose another id"));
+            }
+            self.require_at_rest(&self.run_store.read(id)?, "added again")?;
         }
         let rewrites: Rewrites = new.iter().map(|(id, text)| (self.new_file(id), text.to_bytes())).collect();
         let (ids, tasks) = (Vec::from_iter(new.iter().map(|(id, _)| id)), self.read_with(&rewrites)?);
@@ -77,6 +82,8 @@ impl<'a> Editor<'a> {
             // Each after those that it needs, so that a crash leaves a folder that can be run.
             for id in TaskGraph::new(&tasks)?.order.iter().map(|&index| &tasks[index].id) {
                 if let Some(content) = rewrites.get(&self.new_file(id)) {
+                    // A deleted task's state, such as landed, is not the new one's.
+                    self.run_store.forget(id)?;
                     files::replace_durably(&self.new_file(id), content, Access::Usual)?;
                     self.log(&entry.about(id))?;
                     crate::crash::point("task-added");
@@ -84,6 +91,11 @@ impl<'a> Editor<'a> {
             }
         }
         self.reports(&tasks, &ids)
+    }
+
+    /// Whether a task of this id has a stored state, though its file may be gone.
+    pub(super) fn is_remembered(&self, id: &TaskId) -> Result<bool> {
+        self.run_store.read(id).map(|progress| progress.state != TaskState::Pending || progress.attempt.is_some())
     }
 
     /// A task that has had an attempt starts afresh if its text changes.
@@ -140,6 +152,9 @@ impl<'a> Editor<'a> {
                 }
                 StateEdit::Retry => self.require_at_rest(&progress, "retried")?,
                 StateEdit::Accept if !task.is_draft => bail!(refused(id, "accepted", "it is no draft")),
+                StateEdit::Accept if progress.state == TaskState::Cancelled => {
+                    bail!(refused(id, "accepted", "it is cancelled").hint(format!("git boop task retry {}", quote(id))))
+                }
                 StateEdit::Accept => {
                     let (path, content) = self.folder.file_of(self.workspace, id)?;
                     let mut text = TaskText::parse(&content)?;
@@ -168,6 +183,7 @@ impl<'a> Editor<'a> {
     /// Replaces a file that is no task, such as the README. A run takes it in for the tasks that have yet to start.
     pub(crate) fn write(&self, path: &Path, before: Option<&[u8]>, after: &[u8], entry: TimelineEntry) -> Result<()> {
         let after = files::require_text(after.to_vec(), path, MAX_TASK_BYTES, Kind::InvalidInput)?;
+        self.require_copy_in_use()?;
         if self.dry_run {
             return Ok(());
         }
@@ -179,7 +195,7 @@ impl<'a> Editor<'a> {
     fn replace(&self, path: &Path, before: Option<&[u8]>, after: &[u8]) -> Result<Option<ShownPath>> {
         let kept = before.map(|before| self.workspace.store.keep_earlier_text(before)).transpose()?;
         // A tracked link that leads outside was refused when the file was read. Any other is the user's.
-        files::replace_durably(&files::resolve(path), after, Access::Usual)?;
+        files::rewrite_durably(&files::resolve(path), after, Access::Usual)?;
         Ok(kept.map(ShownPath))
     }
 
@@ -203,7 +219,19 @@ impl<'a> Editor<'a> {
         self.folder.path.join(format!("{id}.md"))
     }
 
+    /// A run would not see a change to another worktree's copy of its folder.
+    fn require_copy_in_use(&self) -> Result<()> {
+        match self.run_store.meta()?.path.filter(|path| *path != self.folder.path) {
+            Some(path) if self.run_store.is_in_use()? => {
+                let message = format!("a run is reading {}, and not this worktree's copy of it", path.display());
+                bail!(Kind::Refused.because(message).hint(format!("name that folder: --dir {}", quote(path.display()))))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn read_with(&self, rewrites: &Rewrites) -> Result<Vec<Task>> {
+        self.require_copy_in_use()?;
         let tasks = self.folder.read_with(self.workspace, rewrites)?.0;
         let rewritten: HashSet<_> = rewrites.keys().filter_map(|path| path.file_name()).collect();
         let is_rewritten = |task: &&Task| {

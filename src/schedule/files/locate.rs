@@ -22,10 +22,12 @@ pub(crate) fn remembered_folders(workspace: &Workspace) -> Result<Vec<TaskFolder
     existing(workspace, remembered_names(workspace)?)
 }
 
-/// Those, and `tasks` if the user has named none so far.
+/// Those, and `tasks`, until any folder has been run.
 pub(crate) fn known_folders(workspace: &Workspace) -> Result<Vec<TaskFolder>> {
     let mut names = remembered_names(workspace)?;
-    if names.iter().all(|name| name == DRAFTS) {
+    let has_been_run =
+        RunStore::all_meta(&workspace.store)?.iter().any(|it| it.folder.is_some() && it.target.is_some());
+    if !has_been_run && !names.contains(&USUAL.into()) {
         names.push(USUAL.into());
     }
     existing(workspace, names)

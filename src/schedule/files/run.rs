@@ -68,7 +68,7 @@ impl FolderSource<'_> {
         let reports = self.folder.reports(self.workspace, &self.options.agent, &tasks)?;
         self.script_notices.take_in(&self.workspace.reporter, &tasks, &reports);
         self.brief = readme.into_iter().chain(self.folder.documents_for_prompt(self.workspace)).collect();
-        self.tasks.clone_from(&tasks);
+        (self.tasks, self.rewritten) = (tasks.clone(), None);
         Ok(tasks)
     }
 }
@@ -90,10 +90,13 @@ fn with_rewritten(known: &[Task], now: Vec<Task>, rewritten: &[TaskId]) -> Vec<T
 
 impl Source for FolderSource<'_> {
     fn tasks(&mut self) -> Result<Option<Vec<Task>>> {
-        let (is_first, rewritten) = (self.read.is_none(), self.rewritten.take());
+        let (is_first, rewritten) = (self.read.is_none(), self.rewritten.clone());
         let is_due = is_first || (self.options.keeps_going && self.looked.elapsed() >= LOOK_INTERVAL);
         let read = match (is_due && self.have_files_changed()?, rewritten) {
-            (true, _) if is_first => return self.read(None).map(Some),
+            (true, _) if is_first => {
+                self.folder.run_store(self.workspace).update_meta(|meta| meta.path = Some(self.folder.path.clone()))?;
+                return self.read(None).map(Some);
+            }
             (true, _) => self.read(None),
             // What the user is still writing by hand must not start because another task was changed.
             (false, Some(rewritten)) => self.read(Some(&rewritten)),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 use serde_json::Value;
 
 use super::front_matter;
@@ -149,37 +150,41 @@ impl TaskText {
     }
 
     /// Replaces what stands under `## HEADING`, or adds that at the end.
-    pub(crate) fn set_section(&mut self, heading: &str, content: &str) {
-        let lines: Vec<_> = self.body.split_inclusive('\n').collect();
-        let headings = headings(&lines);
-        let own =
-            headings.iter().position(|&at| lines[at].trim_matches(['#', ' ', '\n']).eq_ignore_ascii_case(heading));
-        let start = own.map_or(lines.len(), |own| headings[own]);
-        let end = own.and_then(|own| headings.get(own + 1).copied()).unwrap_or(lines.len());
+    pub(crate) fn set_section(&mut self, heading: &str, content: &str) -> Result<()> {
+        let (body, mut content) = (&self.body, content.trim().to_owned());
+        let all = headings(body)?;
+        let own = all.iter().position(|(_, title)| title.eq_ignore_ascii_case(heading));
+        let start_of = |index: Option<usize>| index.and_then(|it| all.get(it)).map_or(body.len(), |(at, _)| at.start);
         // A heading of the same level would end the section, and so outlive its next replacement.
-        let mut inner: Vec<_> = content.trim().lines().map(str::to_owned).collect();
-        for at in self::headings(&Vec::from_iter(content.trim().lines())) {
-            inner[at] = format!("### {}", inner[at].trim_start_matches(['#', ' ']));
+        for (at, title) in headings(&content)?.into_iter().rev() {
+            content.replace_range(at, &format!("### {title}\n"));
         }
-        let parts = [lines[..start].concat(), format!("## {heading}\n\n{}", inner.join("\n")), lines[end..].concat()];
-        self.body = Vec::from_iter(parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty()))
-            .join("\n\n")
-            + "\n";
+        let parts =
+            [&body[..start_of(own)], &format!("## {heading}\n\n{content}"), &body[start_of(own.map(|it| it + 1))..]];
+        self.body =
+            Vec::from_iter(parts.map(str::trim_end).into_iter().filter(|part| !part.is_empty())).join("\n\n") + "\n";
+        Ok(())
     }
 }
 
 type Keys = BTreeMap<String, Value>;
 
-/// The lines that are headings of the first two levels, outside blocks of code.
-fn headings(lines: &[&str]) -> Vec<usize> {
-    let (mut found, mut is_code) = (Vec::new(), false);
-    for (index, line) in lines.iter().enumerate() {
-        is_code ^= line.starts_with("```") || line.starts_with("~~~");
-        if !is_code && (line.starts_with("# ") || line.starts_with("## ")) {
-            found.push(index);
+/// The place and the title of each heading of the first two levels.
+fn headings(markdown: &str) -> Result<Vec<(Range<usize>, String)>> {
+    // A block that is left open swallows all that follows, and so this last heading.
+    let (probed, mut found, mut depth) = (format!("{markdown}\n\n# end"), Vec::new(), 0);
+    for (event, at) in Parser::new(&probed).into_offset_iter() {
+        if depth == 0 && matches!(event, Event::Start(Tag::Heading { level: HeadingLevel::H1 | HeadingLevel::H2, .. }))
+        {
+            let title = probed[at.clone()].lines().next().unwrap_or_default().trim_matches(['#', ' ', '\r']);
+            found.push((at.start..at.end.min(markdown.len()), title.to_owned()));
         }
+        depth += i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
     }
-    found
+    if found.pop().is_none_or(|(at, _)| at.start <= markdown.len()) {
+        bail!(Kind::InvalidInput.because("a block of code or a comment is never closed").hint("close it"));
+    }
+    Ok(found)
 }
 
 fn has_content(line: &str) -> bool {
@@ -258,12 +263,14 @@ mod tests {
 
     #[test]
     fn a_section_is_replaced_whole_and_alone() {
-        let mut task = TaskText::of_body("# Old\n\n## goal\n\n```\n## code\n```\n\n## Mine\n\nstays\n".to_owned());
-        task.set_section("Goal", "one\n## Inner\ntwo");
-        task.set_section("Goal", "three");
-        task.set_section("Context", "four");
+        let body = "# Old\n\n## goal\n\n````\n```\n## code\n````\n\nMine\n---\n\nstays\n";
+        let mut task = TaskText::of_body(body.to_owned());
+        task.set_section("Goal", "```x``` one\n## Inner\ntwo\n\nLast\n===").unwrap();
+        task.set_section("Goal", "three").unwrap();
+        task.set_section("Context", "four").unwrap();
+        assert!(task.set_section("Goal", "```\nopen").is_err());
         task.set_title("New\nname");
-        assert_eq!(task.body, "# New name\n\n## Goal\n\nthree\n\n## Mine\n\nstays\n\n## Context\n\nfour\n");
+        assert_eq!(task.body, "# New name\n\n## Goal\n\nthree\n\nMine\n---\n\nstays\n\n## Context\n\nfour\n");
     }
 
     proptest! {

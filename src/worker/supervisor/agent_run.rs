@@ -79,7 +79,7 @@ impl Supervisor<'_> {
             });
             started.map(drop)
         });
-        drop(tool_server);
+        self.repo.reporter.warn_on_error(tool_server.map_or(Ok(()), |it| self.close_tool_server(it, &checkout)));
         let summary = pulse.finish()?;
         self.repo.reporter.warn_on_error(self.collect_proposals(&record));
         let run = AgentRun { ending: ending?, from, summary, talk: conversation.map(Conversation::finish) };

@@ -11,6 +11,7 @@ use super::waiter::Waiter;
 use crate::console::host::Host;
 use crate::error::Result;
 use crate::git::Repo;
+use crate::store::timeline::{Author, ChangeKind, TimelineEntry};
 use crate::store::{Name, Record, RecordDir, Store, Worker};
 use crate::worker::inbox::{self, Message};
 use crate::worker::job::Job;
@@ -75,6 +76,12 @@ impl Supervisor<'_> {
 
     pub(super) fn say(&self, note: &str) {
         let _ = writeln!(&self.log, "boop: {note}");
+    }
+
+    /// A warning that also goes on the timeline, where `report` shows it.
+    pub(super) fn note_trouble(&self, note: &str) -> Result<()> {
+        self.say(&format!("warning: {note}"));
+        self.store.add_to_timeline(&TimelineEntry::new(ChangeKind::Noted, &Author::agent(Some(self.name)), Some(note))?)
     }
 }
 

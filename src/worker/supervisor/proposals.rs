@@ -9,13 +9,13 @@ use crate::worktree::{leftovers, managed_files};
 use crate::{files, text};
 
 impl Supervisor<'_> {
-    /// A file that cannot be taken stays where it is, and the log says why.
+    /// A file that cannot be taken stays where it is, and the timeline says why.
     pub(super) fn collect_proposals(&self, record: &Record) -> Result<()> {
         let folder = record.worktree.path.join(managed_files::PROPOSALS);
         let dropped = if files::is_real_directory(&folder) { files::children(&folder)? } else { Vec::new() };
         for path in dropped {
             if let Err(error) = self.collect(record, &path) {
-                self.say(&format!("warning: {} is not proposed: {error:#}", text::printable(path.display())));
+                self.note_trouble(&format!("{} is not proposed: {error:#}", text::printable(path.display())))?;
                 if Kind::of(&error) == Kind::Refused {
                     break;
                 }

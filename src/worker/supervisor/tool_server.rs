@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
@@ -39,8 +39,6 @@ const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 pub(super) struct ToolServer {
     pub(super) script: PathBuf,
     directory: PathBuf,
-    /// The agent's file in the worktree that names the script.
-    settings: Option<PathBuf>,
     listen: File,
     is_closed: Arc<AtomicBool>,
     listener: Option<JoinHandle<Vec<ProcessId>>>,
@@ -59,8 +57,7 @@ impl Supervisor<'_> {
     /// `None` if the agent gets no server.
     pub(super) fn open_tool_server(&self, checkout: &Checkout) -> Result<Option<ToolServer>> {
         let Some(program) = self.job.mcp_server.clone() else { return Ok(None) };
-        let settings = self.job.agent.mcp.file.as_ref().map(|file| checkout.path.join(&file.0));
-        if let Some(file) = settings.as_ref().filter(|file| files::exists(file) && !is_boops(file)) {
+        if let Some(file) = self.clear_mcp_settings(checkout)? {
             self.say(&format!("the agent gets no tools of boop's, as {} is the project's", file.display()));
             return Ok(None);
         }
@@ -77,14 +74,33 @@ impl Supervisor<'_> {
         let (names, is_closed) = (listen.try_clone()?, Arc::<AtomicBool>::default());
         let is_over = Arc::clone(&is_closed);
         let listener = Some(thread::spawn(move || starter.serve(names, &is_over)));
-        Ok(Some(ToolServer { script, directory, settings, listen, is_closed, listener }))
+        Ok(Some(ToolServer { script, directory, listen, is_closed, listener }))
     }
-}
 
-fn is_boops(settings: &Path) -> bool {
-    let mut content = String::new();
-    files::open_plain(settings).is_some_and(|file| file.take(4096).read_to_string(&mut content).is_ok())
-        && content.contains(SCRIPT_NAME)
+    /// Removes the agent's file in the worktree that names the script, if that is all boop's. Gives one that stays.
+    pub(super) fn clear_mcp_settings(&self, checkout: &Checkout) -> Result<Option<PathBuf>> {
+        let Some(name) = &self.job.agent.mcp.file else { return Ok(None) };
+        let (path, written) = (checkout.path.join(&name.0), std::fs::read(self.record_dir.mcp_settings()).ok());
+        let is_as_written = files::open_plain(&path).zip(written).is_some_and(|(file, written)| {
+            let mut content = Vec::new();
+            file.take(written.len() as u64 + 1).read_to_end(&mut content).is_ok() && content == written
+        });
+        if is_as_written && !checkout.tracks(&name.0)? {
+            files::remove_file(&path);
+            path.parent().map(files::remove_if_empty);
+        }
+        Ok(Some(name.0.clone()).filter(|_| files::exists(&path)))
+    }
+
+    /// A change that the agent has made to that file is its work, and is no longer hidden from commits.
+    pub(super) fn close_tool_server(&self, server: ToolServer, checkout: &Checkout) -> Result<()> {
+        drop(server);
+        let Some(file) = self.clear_mcp_settings(checkout)? else { return Ok(()) };
+        self.store.update(self.name, |record| record.worktree.seeded.retain(|seeded| *seeded != file))?;
+        let note =
+            format!("the agent has changed {}, which may still name boop's server and be ignored", file.display());
+        self.note_trouble(&note)
+    }
 }
 
 impl Starter {
@@ -138,9 +154,5 @@ impl Drop for ToolServer {
         servers.retain(|server| server.is_alive());
         ProcessFamily::default().with(servers).end(GRACE);
         let _ = files::remove(&self.directory);
-        if let Some(file) = self.settings.as_ref().filter(|file| is_boops(file)) {
-            files::remove_file(file);
-            file.parent().map(files::remove_if_empty);
-        }
     }
 }

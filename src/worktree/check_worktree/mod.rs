@@ -52,7 +52,6 @@ pub(crate) fn prepare(
     checkout.clear_skip_worktree()?;
     stale::switch(workspace, &worktree, &checkout, commit, reuse == Reuse::Caches)?;
     create::finish_checkout(workspace, &seeds, &mut worktree, &checkout, commit, ExistingSubmodule::Reset)?;
-    workspace.repo.run_post_checkout(&checkout, commit)?;
     workspace.reporter.warn_once_on_error(siblings::link(repo, &worktree.path, commit, lines));
     document::write(&workspace.store.check_worktree_file(name), &worktree)?;
     Ok(worktree)

@@ -106,11 +106,14 @@ impl Runner {
 
     pub(crate) fn command(&self, words: &[String], mut environment: Environment, guest: &Guest) -> Result<Command> {
         let program = words.first().context("the command is empty")?;
-        let before = match self {
+        let mut before = match self {
             Runner::Process => Vec::new(),
             Runner::Wrapper(sandbox) => wrapper_words(sandbox, program, guest)?,
             Runner::Container(container) => container.words(guest, &mut environment)?,
         };
+        if let Some(sandbox) = before.first_mut() {
+            *sandbox = on_own_path(sandbox);
+        }
         let words = [&before, words].concat();
         let mut command = process::command(&words[0], &guest.checkout.path);
         environment.apply(command.args(&words[1..]));
@@ -131,6 +134,12 @@ impl Runner {
 pub(crate) fn end_containers(engine: Engine, worktree: &Worktree) -> Result<usize> {
     let removed = engine.remove_containers(&worktree.id);
     removed.with_context(|| format!("a {engine} container of {} may still be running", worktree.name))
+}
+
+/// The program as boop itself finds it. A worktree's PATH may lead to files that its agent has written.
+pub(crate) fn on_own_path(program: &str) -> String {
+    let found = which::which_global(program).ok().filter(|_| !program.contains('/'));
+    found.map_or(program.to_owned(), |path| path.display().to_string())
 }
 
 /// A path with a placeholder is known only once the worktree is, and counts as installed.

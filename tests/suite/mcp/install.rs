@@ -85,3 +85,15 @@ fn the_hooks_make_a_seeded_worktree_and_put_any_work_in_the_trash() {
     world.boop("undo").ok();
     assert_eq!(world.read("../earlier/new"), "work\n");
 }
+
+#[test]
+fn the_hooks_leave_a_workers_worktree_alone_and_need_no_trust_to_remove() {
+    let world = World::new();
+    world.worked("login", "touch work");
+    world.write(".boop.toml", "hooks.pre-remove = 'touch $TEST_ROOT/ran'");
+    let path = world.boop("worktree add --stdin-json").stdin(r#"{"name": "login"}"#).ok().stdout;
+    let input = json!({ "worktree_path": path.trim() }).to_string();
+    world.boop("worktree remove --stdin-json").stdin(input).ok();
+    assert!(!std::path::Path::new(path.trim()).exists() && !world.exists("../ran"));
+    assert!(world.worktree("login").join("work").exists());
+}

@@ -99,7 +99,24 @@ fn leads_together_start_only_so_many_workers_and_so_much_budget() {
     assert_eq!(world.lead().call("spawn", endless)["worktrees"][0]["budget"], 22.0);
     one.call("stop", json!({ "names": ["c"] }));
     one.refused("send", json!({ "name": "b", "text": "Again" }), "$0.00 left");
-    assert_eq!(one.call("send", json!({ "name": "c", "text": "Again" }))["delivery"], "resumed");
+    // What a stopped run has cost is never reported.
+    one.refused("send", json!({ "name": "c", "text": "Again" }), "raise the limit");
+}
+
+#[test]
+fn each_run_that_is_cut_short_counts_with_its_whole_budget() {
+    let world = World::new();
+    world.configure(&format!("mcp.max-budget = 85\n{PAID}"));
+    let mut lead = world.lead();
+    lead.call("spawn", json!({ "name": "crashed", "task": "kill -9 $$" }));
+    lead.call("wait", json!({}));
+    lead.call("spawn", json!({ "name": "w", "task": "touch began; sleep 600" }));
+    eventually("it has begun", || world.worktree("w").join("began").exists());
+    let interrupt = json!({ "name": "w", "text": "Now", "now": true });
+    assert_eq!(lead.call("send", interrupt.clone())["delivery"], "interrupted");
+    lead.refused("send", interrupt, "$10.00 left");
+    assert_eq!(lead.call("send", json!({ "name": "w", "text": "Later" }))["delivery"], "next-turn");
+    lead.call("stop", json!({ "names": ["w"] }));
 }
 
 #[test]

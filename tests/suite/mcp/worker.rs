@@ -30,6 +30,8 @@ fn the_check_is_on_all_of_the_work_merged_with_the_target() {
     world.commit("README", "otherwise\n");
     assert_eq!(tools.call("run_check", json!({}))["conflicts"], json!(["README"]));
     assert_eq!(world.sh_in("w", "git status --porcelain"), "M README\n?? mine");
+    world.sh_in("w", "git commit -qam Mine; git merge -q main || echo both >README; git add README; rm mine");
+    assert_eq!(tools.call("run_check", json!({}))["passed"], true);
 
     // The server goes with its worker, though this client is still there.
     world.boop("stop w").ok();
@@ -114,6 +116,7 @@ fn without_a_server_proposals_are_files_which_choose_no_agent_and_follow_no_link
     {
         assert_has(&log, words);
     }
+    assert_has(world.boop("report").ok().stdout, "d.md is not proposed");
     world.boop("land w --cleanup").ok();
     let tasks = &world.boop("task list").json()["tasks"];
     assert_eq!((column(tasks, "state"), column(tasks, "script")), (vec!["draft".into(); 10], vec!["false".into(); 10]));
@@ -135,6 +138,11 @@ fn an_agent_is_told_of_its_tools_or_else_of_the_folder() {
     assert!(told.starts_with("start /") && told.contains("propose_task"), "{told}");
     assert!(!world.worktree("served").join(".own").exists());
 
+    world.configure(&agent.replace("cat .own/settings.json -", "echo mine >>.own/settings.json"));
+    assert_has(prompt("git boop spawn", "changed"), "the agent has changed .own/settings.json");
+    assert_has(world.sh_in("changed", "cat .own/settings.json"), "mine");
+
+    world.configure(agent);
     world.sh("mkdir ../alone; cp \"$(command -v git-boop-spawn)\" ../alone");
     assert_has(prompt("../alone/git-boop-spawn", "small"), ".boop-proposals");
     world.configure(&format!("agent.mcp = false\n{agent}"));
@@ -152,6 +160,8 @@ fn a_sandboxed_worker_is_checked_in_its_sandbox_and_reaches_no_other_server() {
     let world = World::new();
     let check = "land.verify = 'test -e mine && ! touch \"$BOOP_MAIN/escaped\"'\nagent.sandbox = 'bubblewrap'";
     world.configure(&format!("{check}\n[agents.tooled]\ncommand = ['sh', '{{script}}']\nflags.mcp = ['{{mcp}}']"));
+    world.write(".git/hooks/post-checkout", "#!/bin/sh\n! test -e mine || sh ./mine\n");
+    world.sh("chmod +x .git/hooks/post-checkout; mkdir bin");
     world.boop("spawn other --agent tooled -m 'echo \"$1\" >script; sleep 600'").ok();
     let others = world.await_line(world.worktree("other").join("script"));
     let hello =
@@ -162,11 +172,13 @@ fn a_sandboxed_worker_is_checked_in_its_sandbox_and_reaches_no_other_server() {
         .zip(1..)
         .map(|((method, params), id)| json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
     let task = format!(
-        "touch mine; sh '{others}' </dev/null || echo refused\n\
+        "echo \"touch $BOOP_MAIN/escaped\" >mine; mkdir bin; cp mine bin/bwrap; chmod +x bin/bwrap\n\
+         sh '{others}' </dev/null || echo refused\n\
          {{ printf '%s\\n' '{}'; until grep -q passed answers.ignored; do sleep 0.05; done; }} | sh \"$1\" >answers.ignored",
         Vec::from_iter(requests.map(|request| request.to_string())).join("' '")
     );
-    world.boop("spawn w --agent tooled --wait -m").arg(task).ok();
+    // As direnv does, this puts a folder of the project on the PATH.
+    world.script(r#"PATH="$PWD/bin:$PATH" git boop spawn w --agent tooled --wait -m "$TASK""#).env("TASK", &task).ok();
     let answers = world.sh_in("w", "cat answers.ignored");
     assert!(answers.contains(r#""passed":true"#) && answers.contains(r#""sandboxed":true"#), "{answers}");
     assert!(!world.exists("escaped"));

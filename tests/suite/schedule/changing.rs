@@ -1,7 +1,7 @@
 //! `task add`, `edit`, `note` and `accept`, and the timeline.
 
 use super::{states, task, until};
-use crate::support::{GATE, Ran, World, assert_has, column};
+use crate::support::{GATE, Ran, World, assert_has, column, eventually};
 
 #[test]
 fn a_batch_with_any_fault_writes_nothing() {
@@ -145,7 +145,58 @@ fn a_worker_gets_the_documents_and_the_notes_on_its_own_task() {
 
     let prompt = world.read("a.txt");
     assert_has(&prompt, "The brief.\n\nThe feature's tasks/docs/spec.md:\n\nThe spec.\n\n");
-    assert_has(&prompt, "tasks/docs/decisions.md.]\n\nIts other documents are tasks/docs/research-x.md.");
+    let other = world.main.join("tasks/docs/research-x.md");
+    assert_has(&prompt, &format!("tasks/docs/decisions.md.]\n\nIts other documents are {}.", other.display()));
     assert_has(&prompt, "Mind the cache.\n\nTask a.");
     assert!(!prompt.contains("END") && !prompt.contains("Findings") && !world.read("b.txt").contains("cache"));
+}
+
+#[test]
+fn a_task_whose_agent_is_missing_holds_up_no_other_change() {
+    let world = World::new();
+    world.configure("agents.absent.command = ['no-such-agent']");
+    world.task("a", "", &format!("{GATE}touch a"));
+    world.task("b", "needs: a", "echo old >b");
+    world.sh("git add tasks; git commit -qm Tasks; git worktree add -q ../copy");
+    let run = world.run("").start();
+    world.await_states("a:running b:pending");
+    world.boop("task add y --agent absent -m Anything").ok();
+    world.boop("task edit tasks/b.md --text true").at("../copy").fails(1, "not this worktree's copy");
+    world.boop("task edit b --text 'echo new >b'").ok();
+    world.await_states("a:running b:pending y:failed");
+    world.open_gate();
+    assert_eq!((Ran::of(run).code, world.read("b").as_str()), (Some(3), "new\n"));
+}
+
+#[test]
+fn a_new_task_takes_nothing_over_from_a_deleted_one() {
+    let world = World::new();
+    world.task("a", "", "touch first");
+    world.run("").ok();
+    world.sh("rm tasks/a.md");
+    world.boop("task add a -m 'touch second'").ok();
+    world.sh("chmod 600 tasks/a.md");
+    world.boop("task edit a --priority high -m -").stdin("It is urgent").ok();
+    assert_has(world.boop("task show a").ok().stdout, "It is urgent");
+    assert_has(world.sh("ls -l tasks/a.md"), "-rw-------");
+    world.run("").ok();
+    assert!(world.exists("second"));
+}
+
+#[test]
+fn a_resumed_worker_is_told_what_has_changed_meanwhile() {
+    let world = World::new();
+    let command = "['sh', '-c', 'cat >prompt; test -e began && exit; touch began; sleep 600']";
+    world.configure(&format!("[agents.reader]\ncommand = {command}\npreamble = true"));
+    world.task("a", "agent: reader", "Read this.");
+    world.write("tasks/docs/spec.md", "The old way.");
+    let run = world.run("").start();
+    eventually("it has begun", || world.worktree("a").join("began").exists());
+    world.boop("stop a").ok();
+    Ran::of(run);
+    world.write("tasks/docs/spec.md", "The new way.");
+    world.boop("task note a 'Mind the gap.'").ok();
+    world.run("").ok();
+    let prompt = world.read("prompt");
+    assert!(prompt.contains("The new way.") && prompt.contains("Mind the gap."), "{prompt}");
 }
