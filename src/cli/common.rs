@@ -145,7 +145,7 @@ pub(super) struct AgentFlags {
 impl AgentFlags {
     pub(super) fn options(self) -> AgentOptions {
         let AgentFlags { agent, model, budget, timeout, idle, max_turns, on_limit } = self;
-        AgentOptions { agent, model, budget, timeout, idle, max_turns, on_limit, check: None, terminal: None }
+        AgentOptions { agent, model, budget, timeout, idle, max_turns, on_limit, ..AgentOptions::default() }
     }
 }
 

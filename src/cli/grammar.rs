@@ -6,7 +6,7 @@ use clap::{Command, CommandFactory, Subcommand};
 
 use super::entry::Cli;
 use super::{
-    attach, compare, dashboard, design, diff, mcp, report, revert, rewind, send, shell_function, switch, sync,
+    attach, compare, dashboard, design, diff, fleet, mcp, report, revert, rewind, send, shell_function, switch, sync,
 };
 use super::{
     cleanup, config, doctor, ensure_checkout, init, install, land, logs, loop_, resume, run, service, spawn, status,
@@ -40,6 +40,7 @@ pub(super) enum Verb {
     Run(run::Args),
     Task(task::Args),
     Design(design::Args),
+    Fleet(fleet::Args),
     Mcp(mcp::Args),
     Loop(loop_::Args),
     Init(init::Args),

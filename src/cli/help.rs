@@ -21,6 +21,7 @@ pub(super) const GROUPS: [(&str, &[&str]); 5] = [
             "revert",
             "design",
             "task",
+            "fleet",
             "init",
             "config",
             "trust",

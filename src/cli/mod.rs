@@ -16,6 +16,7 @@ mod doctor;
 mod ensure_checkout;
 mod entry;
 mod external;
+mod fleet;
 mod grammar;
 mod help;
 mod helpers;

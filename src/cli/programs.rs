@@ -10,7 +10,7 @@ use super::common::Common;
 use super::entry::{self, Verbs};
 use super::grammar::{self, Verb};
 use super::{
-    attach, compare, dashboard, design, diff, mcp, report, revert, rewind, send, shell_function, switch, sync,
+    attach, compare, dashboard, design, diff, fleet, mcp, report, revert, rewind, send, shell_function, switch, sync,
 };
 use super::{
     cleanup, complete, config, doctor, ensure_checkout, external, help, init, install, land, logs, loop_, resume, run,
@@ -46,6 +46,7 @@ impl Verbs for Verb {
             Verb::Run(args) => run::run(args, common),
             Verb::Task(args) => task::run(args, common),
             Verb::Design(args) => design::run(args, common),
+            Verb::Fleet(args) => fleet::run(args, common),
             Verb::Mcp(args) => mcp::run(args, common),
             Verb::Loop(args) => loop_::run(args, common),
             Verb::Service(args) => service::run(args, common, grammar::command()),

@@ -88,15 +88,19 @@ pub(super) fn table<'a>(
     tasks: impl Iterator<Item = &'a TaskReport>,
     next_step: impl Fn(&TaskReport) -> Option<String>,
 ) -> String {
-    let mut table = Table::with_headings(&["TASK", "STATE", "TIME", "COST", "REASON"]);
+    let (tasks, mut headings) = (Vec::from_iter(tasks), vec!["TASK", "STATE", "TIME", "COST", "REASON"]);
+    let has_machines = tasks.iter().any(|task| task.machine.is_some());
+    headings.splice(2..2, has_machines.then_some("MACHINE"));
+    let mut table = Table::with_headings(&headings);
     for task in tasks {
-        let cells = [
+        let mut cells = vec![
             styled(BOLD, &task.id),
             styled(style(task), task.state),
             cell(present::seconds(task.total_seconds)),
             cell(present::cost(task.total_cost)),
             cell(present::first_line(task.reason.as_ref())),
         ];
+        cells.splice(2..2, has_machines.then(|| cell(text::list(&task.machine))));
         table.row_with_details(cells, next_step(task).map(|step| output::indented(&step, "  ")).unwrap_or_default());
     }
     table.render()
@@ -124,6 +128,7 @@ pub(super) fn waves(tasks: &[TaskReport]) -> String {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum TaskSource {
     Folder,
+    Fleet,
     Tracker,
     Forge,
 }
@@ -134,6 +139,11 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
         return Some(format!(
             "`git boop task show {id}` shows it; `task accept {id}` lets it run, and `task cancel` drops it"
         ));
+    }
+    if source == TaskSource::Fleet
+        && let Some(step) = task.next_step_in_fleet()
+    {
+        return Some(step);
     }
     let (name, id) = (task.worktree.as_ref()?, text::quote(&task.id));
     Some(match task.state {
@@ -166,7 +176,7 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
 /// The short form of `report`: what needs a person first, each with its next command.
 pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource, options: &ScheduleOptions) -> Answer {
     let tasks = &outcome.tasks;
-    let lands = source == TaskSource::Folder
+    let lands = matches!(source, TaskSource::Folder | TaskSource::Fleet)
         || tasks.iter().any(|task| matches!(task.state, TaskState::Landed | TaskState::InReview));
     let verb = if lands { "landed" } else { "done" };
     let total = if tasks.is_empty() { "no task is ready\n".to_owned() } else { outcome.tally(verb) + "\n" };
@@ -192,7 +202,7 @@ pub(super) fn summary(call: &Call, outcome: RunOutcome, source: TaskSource, opti
         call.reporter.hint("`git boop report` has the commits, the sizes and each agent's last words");
     }
     if !outcome.was_interrupted && tasks.iter().any(|task| task.state == TaskState::InReview && task.code.is_none()) {
-        let flag = if source == TaskSource::Folder { "--watch" } else { "--poll" };
+        let flag = if matches!(source, TaskSource::Folder | TaskSource::Fleet) { "--watch" } else { "--poll" };
         call.reporter
             .hint(format!("run this again when pull requests have been merged, or add {flag} to wait for them"));
     }

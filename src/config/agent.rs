@@ -76,7 +76,7 @@ pub(crate) struct PlanSettings {
 }
 
 /// Something that an agent is allowed to do.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Grant {
     Read,

@@ -11,7 +11,7 @@ use crate::error::{Failure, Kind, Result, bail};
 use crate::{files, text};
 
 /// The tables whose keys are fixed.
-const TABLES: [&str; 8] = ["agent", "plan", "mcp", "worktree", "hooks", "land", "cleanup", "run"];
+const TABLES: [&str; 9] = ["fleet", "agent", "plan", "mcp", "worktree", "hooks", "land", "cleanup", "run"];
 const MAX_BYTES: u64 = 1 << 20;
 
 /// The layer that a value came from.

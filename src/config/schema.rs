@@ -36,6 +36,7 @@ pub(crate) struct Settings {
     pub(crate) agent: AgentSettings,
     pub(crate) plan: PlanSettings,
     pub(crate) mcp: McpSettings,
+    pub(crate) fleet: FleetSettings,
     /// Agents of your own, and changes to the presets.
     agents: IndexMap<String, Agent>,
     sandboxes: IndexMap<String, Sandbox>,
@@ -63,6 +64,16 @@ impl RunSettings {
     pub(crate) fn jobs(&self) -> usize {
         self.jobs.map_or(1, usize::from)
     }
+}
+
+/// `[fleet]`: how machines share a folder of tasks.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct FleetSettings {
+    /// How long this machine may be silent before others take its tasks over.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub(crate) lease: Duration,
 }
 
 /// `[mcp]`: what a lead agent may start through `git boop mcp`.

@@ -107,6 +107,9 @@ impl Repo {
         }
         for top in scope.git_dir.iter().chain([&self.common_dir]) {
             locks.extend(refs.iter().map(|name| top.join(format!("{name}.lock"))));
+            for directory in refs.iter().filter(|name| name.ends_with('/')) {
+                locks.extend(locks_in(&top.join(directory), usize::MAX));
+            }
         }
         locks.sort();
         locks.dedup();

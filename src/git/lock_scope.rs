@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct LockScope {
     /// The git directory of a checkout, which stands for its branch too, or of a remote on this machine.
     pub(super) git_dir: Option<PathBuf>,
+    /// One that ends in a slash stands for all below it.
     pub(super) refs: Vec<String>,
 }
 

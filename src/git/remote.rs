@@ -11,7 +11,7 @@ use crate::error::{Kind, Result, bail};
 use crate::process::Cancel;
 use crate::{files, text};
 
-const FETCH_NOTHING_ELSE: [&str; 5] =
+pub(super) const FETCH_NOTHING_ELSE: [&str; 5] =
     ["--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--refmap="];
 
 /// A remote's branches at one moment.
@@ -150,10 +150,7 @@ impl Repo {
     ) -> Result<String> {
         let git = self.git().args(["-c", "advice.pushUpdateRejected=false", "push", "--quiet", "--no-follow-tags"]);
         let git = git.args(replacing.map(|old| format!("--force-with-lease={}:{old}", branch.to_ref())));
-        let scope = match self.git_dir_of_remote(remote)? {
-            Some(git_dir) => LockScope::of(&git_dir),
-            None => LockScope::default(),
-        };
+        let scope = self.scope_of_push(remote)?;
         let git = git.args(["--", &remote.0, &format!("{commit}:{}", branch.to_ref())]);
         self.writing(scope.with_refs([branch.to_ref(), remote.tracking_ref(branch)]), || {
             git.finish_over_network(limit, &self.cancel).map(|finished| finished.stderr)
@@ -166,6 +163,10 @@ impl Repo {
         let hook = self.hooks_directory()?.join("pre-push");
         let is_boops = std::fs::read_to_string(&hook).is_ok_and(|text| text.contains("`git boop install --pre-push`"));
         Ok(is_configured || (hook.exists() && !is_boops) || hook.with_extension("before-boop").exists())
+    }
+
+    pub(super) fn scope_of_push(&self, remote: &Remote) -> Result<LockScope> {
+        Ok(self.git_dir_of_remote(remote)?.map_or(LockScope::default(), |git_dir| LockScope::of(&git_dir)))
     }
 
     /// The git directory of a remote on this machine. Its side of a push is boop's child too, and may leave locks.

@@ -42,6 +42,10 @@ impl TreeEntry {
         self.mode & 0o170000 == 0o100000
     }
 
+    pub(crate) fn is_tree(self) -> bool {
+        self.mode == 0o40000
+    }
+
     /// Whether it names the commit of a submodule.
     pub(crate) fn is_gitlink(self) -> bool {
         self.mode == 0o160000
@@ -84,8 +88,23 @@ impl Repo {
         Ok(fields(&listed).filter_map(parse).collect())
     }
 
+    /// What the commit has at `path`, which is the whole tree if that is empty.
+    pub(crate) fn entry_at(&self, commit: Oid, path: &std::path::Path) -> Result<Option<TreeEntry>> {
+        let objects = self.objects();
+        let tree = objects.find_commit(commit.0)?.tree()?;
+        if path.as_os_str().is_empty() {
+            return Ok(Some(TreeEntry { mode: 0o40000, id: Oid(tree.id) }));
+        }
+        let found = tree.lookup_entry_by_path(path)?;
+        Ok(found.map(|entry| TreeEntry { mode: entry.mode().value().into(), id: Oid(entry.object_id()) }))
+    }
+
     pub(crate) fn content_of(&self, entry: TreeEntry) -> Result<Vec<u8>> {
-        self.git().args(["cat-file", "blob", &entry.id.to_string()]).run()
+        match self.objects().try_find_object(entry.id.0)? {
+            Some(blob) => Ok(blob.detach().data),
+            // In a partial clone, git fetches it.
+            None => self.git().args(["cat-file", "blob", &entry.id.to_string()]).run(),
+        }
     }
 
     /// An entry with the mode of `like`, and other content.

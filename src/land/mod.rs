@@ -21,6 +21,7 @@ mod entrant;
 mod evaluate;
 pub(crate) mod fix;
 mod last_verdict;
+mod leases;
 mod next_steps;
 mod notices;
 mod pass;
@@ -41,8 +42,10 @@ pub(crate) mod sync;
 
 pub(crate) use evaluate::check::Checker;
 pub(crate) use evaluate::resolver::Resolver;
+pub(crate) use evaluate::seeded::Additions;
 pub(crate) use evaluate::{check_log, check_run};
 pub(crate) use last_verdict::LastVerdict;
+pub(crate) use leases::Leases;
 pub(crate) use notices::notify_of_rejections;
 pub(crate) use pipeline::land;
 pub(crate) use queue::presence;

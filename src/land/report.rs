@@ -83,6 +83,8 @@ pub(crate) enum LandCode {
     CiFailed,
     ChangesRequested,
     PullRequestClosed,
+    /// Its task is another machine's now, or has been cancelled.
+    LeaseLost,
     #[serde(other)]
     Error,
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
+use super::leases::Leases;
 use crate::branch::base;
 use crate::config::CheckJobs;
 use crate::config::Retries;
@@ -60,6 +62,8 @@ pub(crate) struct LandOptions {
     pub(crate) draft: bool,
     /// How often a conflict or a failed check is handed back to the agent.
     pub(crate) fix_rounds: usize,
+    /// Set by `run --shared`.
+    pub(crate) leases: Option<Arc<dyn Leases>>,
 }
 
 impl LandOptions {

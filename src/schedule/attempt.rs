@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::options::{ScheduleOptions, SourcePolicy};
 use super::shared_worktree;
-use super::task::{Attempt, Progress, Task, TaskId};
+use super::task::{Attempt, Progress, PushedWork, Task};
 use crate::branch::base::{self, Base, Network};
 use crate::branch::merged;
 use crate::error::{Context, Kind, Result, bail};
@@ -17,6 +17,7 @@ use crate::worker::{self, AgentOptions, enforceable, launch};
 use crate::workspace::Workspace;
 use crate::worktree::allocate::{self, BatchInputs, WorktreeSpec};
 use crate::worktree::leftovers::Leftovers;
+use crate::worktree::moving::{self, Move};
 use crate::worktree::ports::OffsetChoice;
 use crate::worktree::{create, ownership, renames};
 use crate::{crash, files, land, text};
@@ -185,20 +186,45 @@ impl<'a> Attempts<'a> {
     }
 
     /// Where new attempts start: the local target; with `--push` whichever machine is ahead; with `--pr` the remote's.
-    pub(super) fn base(&self) -> Result<Base> {
+    pub(super) fn base(&self, handover: Option<&PushedWork>) -> Result<Base> {
         let (repo, options) = (&self.workspace.repo, &self.options.land);
-        let network = if options.is_remote() { Network::Fetch } else { Network::Offline };
+        // A fleet has fetched the target together with the tasks' states.
+        let is_shared = options.leases.is_some();
+        let network = if options.is_remote() && !is_shared { Network::Fetch } else { Network::Offline };
         let base = base::resolve_branch(self.workspace, &self.target, network)?;
-        let start = match self.workspace.remote()?.filter(|_| options.proposes()) {
+        let start = match self.workspace.remote()?.filter(|_| options.proposes() || is_shared) {
             Some(remote) => repo.read_ref(&remote.tracking_ref(&self.target))?,
             None => repo.tip(&self.target)?.filter(|_| !options.push),
         };
-        Ok(Base { start: start.unwrap_or(base.start), ..base })
+        let start = start.unwrap_or(base.start);
+        let fork = handover.map(|work| repo.merge_base(start, work.head)).transpose()?.flatten();
+        Ok(Base { start: fork.unwrap_or(start), ..base })
+    }
+
+    /// Brings a new worktree to where the machine that had the task before has got.
+    pub(super) fn take_over(&self, task: &Task, record: &Record) -> Result<()> {
+        let (repo, Some(work)) = (&self.workspace.repo, task.handover()) else { return Ok(()) };
+        let tip = if work.latest == work.head {
+            work.head
+        } else {
+            repo.create_commit(
+                repo.commit(work.latest)?.tree,
+                &[work.head],
+                format!("Begin {}\n", task.id).as_bytes(),
+                None,
+            )?
+        };
+        let forward =
+            Move { repo, record, reason: "commit: taken over".to_owned(), start: record.start, dry_run: false };
+        let mut resolver = land::Resolver::new(self.workspace, &self.target, false)?;
+        let moved = forward
+            .to_commit(moving::require_at_rest(repo, record)?, tip, &mut |one, other| resolver.merge(one, other))?;
+        moved.map(drop).or_else(|files| bail!("it conflicts with the new worktree's {}", text::list_paths(&files)))
     }
 
     /// Names the next attempt at a task, and claims that name.
-    pub(super) fn prepare(&self, id: &TaskId, base: &Base, taken: &mut HashSet<Name>) -> Result<(Attempt, Claim)> {
-        let workspace = self.workspace;
+    pub(super) fn prepare(&self, task: &Task, base: &Base, taken: &mut HashSet<Name>) -> Result<(Attempt, Claim)> {
+        let (workspace, id) = (self.workspace, &task.id);
         if !self.policy.lands() {
             let claim = workspace.store.claim(self.shared_name)?;
             let record = worker::observe(
@@ -228,7 +254,12 @@ impl<'a> Attempts<'a> {
             Some(claim) => claim,
             None => workspace.store.claim(&unique.parse()?)?,
         };
-        Ok((Attempt::new(claim.name().clone(), format!("boop/task/{unique}").parse()?, base.start), claim))
+        // The branch of work that is taken over may have a pull request already.
+        let branch = match task.handover() {
+            Some(work) if workspace.repo.tip(&work.branch)?.is_none() => work.branch.clone(),
+            _ => format!("boop/task/{unique}").parse()?,
+        };
+        Ok((Attempt::new(claim.name().clone(), branch, base.start), claim))
     }
 
     /// The worktrees of prepared attempts, made together.

@@ -125,6 +125,7 @@ impl TaskGraph {
                 script,
                 worktree,
                 branch,
+                machine: None,
                 seconds,
                 cost,
                 total_seconds,

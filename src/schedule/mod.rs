@@ -5,7 +5,7 @@
 //! | Deciding, as a pure function | `step`, `graph` |
 //! | Acting on that | `drive`, `attempt`, `shared_worktree`, `removal` |
 //! | Storing each task's progress, and going on from it | `run_store`, `resume_action` |
-//! | Where tasks come from | `source`, which `files`, `beads` and `issues` implement |
+//! | Where tasks come from | `source`, which `files`, `fleet`, `beads` and `issues` implement |
 //! | One pull request for a whole run | `gathered` |
 
 mod attempt;
@@ -13,6 +13,7 @@ pub(crate) mod beads;
 pub(crate) mod draft;
 mod drive;
 pub(crate) mod files;
+pub(crate) mod fleet;
 mod gathered;
 mod graph;
 mod halt;

@@ -88,6 +88,11 @@ pub(super) struct SourcePolicy {
 }
 
 impl SourcePolicy {
+    pub(super) fn for_folder() -> SourcePolicy {
+        let (mode, worktree_mode) = (CreatedBy::Run, WorktreeMode::Fresh);
+        SourcePolicy { mode, worktree_mode, env: Variables::default(), work_and_flow: None, resume_limit: 0 }
+    }
+
     /// Whether each task gets a worktree of its own, whose work lands.
     pub(super) fn lands(&self) -> bool {
         self.worktree_mode == WorktreeMode::Fresh

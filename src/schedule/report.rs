@@ -8,7 +8,7 @@ use super::task::TaskId;
 use crate::error::Error;
 use crate::git::Branch;
 use crate::land::LandCode;
-use crate::store::{Name, PullRequest, TaskState};
+use crate::store::{MachineId, Name, PullRequest, TaskState};
 
 /// One task, as it is shown.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -34,6 +34,8 @@ pub(crate) struct TaskReport {
     pub(crate) script: bool,
     pub(crate) worktree: Option<Name>,
     pub(crate) branch: Option<Branch>,
+    /// In a fleet, the one that has it or had it last.
+    pub(crate) machine: Option<MachineId>,
     /// Of its latest worker.
     pub(crate) seconds: Option<i64>,
     /// In US dollars, of its latest attempt.
@@ -41,6 +43,21 @@ pub(crate) struct TaskReport {
     /// At work, in all of its attempts and fixes.
     pub(crate) total_seconds: Option<i64>,
     pub(crate) total_cost: Option<f64>,
+}
+
+impl TaskReport {
+    /// For a task of a fleet that has not ended well, where a run on one machine would give other advice.
+    pub(crate) fn next_step_in_fleet(&self) -> Option<String> {
+        use TaskState::{Blocked, Conflict, Failed, Stopped, VerifyFailed};
+        let retry = format!("`git boop task retry {}` lets any machine start it afresh", crate::text::quote(&self.id));
+        match (self.state, &self.worktree, &self.machine) {
+            (Failed, Some(name), _) => Some(format!("`git boop logs {name}` shows what happened; {retry}")),
+            (Failed | Blocked | Stopped | Conflict | VerifyFailed, None, Some(machine)) => {
+                Some(format!("its worktree is on {machine}; {retry}"))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// Each task's state, and why the run ended if that was early.

@@ -31,6 +31,9 @@ pub(super) struct Task {
     pub(super) is_reopened: bool,
     /// The forge's issue that it is.
     pub(super) issue: Option<Number>,
+    /// The kind of machine that may take it, in a fleet.
+    pub(super) role: Option<String>,
+    pub(super) lease: Option<Lease>,
     pub(super) body: Vec<u8>,
     pub(super) identity: store::AssignedTask,
 }
@@ -50,15 +53,48 @@ impl Task {
             allow_empty: false,
             is_reopened: false,
             issue: None,
+            role: None,
+            lease: None,
             body,
             identity,
         }
+    }
+
+    pub(super) fn handover(&self) -> Option<&PushedWork> {
+        self.lease.as_ref()?.handover.as_ref()
     }
 
     /// Whether its file keeps it from running.
     pub(super) fn is_held_back(&self) -> bool {
         self.cancelled || self.is_draft
     }
+}
+
+/// One machine's claim on a task of a fleet. No two are alike.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct LeaseId(String);
+
+impl LeaseId {
+    pub(super) fn random() -> LeaseId {
+        LeaseId(crate::text::random_hex(16))
+    }
+}
+
+/// What makes a task of a fleet this machine's.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Lease {
+    pub(super) id: LeaseId,
+    /// Where a new attempt goes on from.
+    pub(super) handover: Option<PushedWork>,
+}
+
+/// Unfinished work, as a machine has pushed it for whoever comes next.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct PushedWork {
+    pub(super) branch: Branch,
+    pub(super) head: Oid,
+    /// `head`, or a commit on it with what was uncommitted.
+    pub(super) latest: Oid,
 }
 
 /// What is stored about a task.
@@ -83,6 +119,8 @@ pub(crate) struct Progress {
     /// Of all its attempts. Version 0.1.0 stored none.
     pub(super) total_seconds: Option<i64>,
     pub(super) total_cost: Option<f64>,
+    /// In a fleet, the lease under which all of this holds.
+    pub(super) lease: Option<LeaseId>,
 }
 
 impl document::Document for Progress {
@@ -106,6 +144,7 @@ impl Progress {
             cost: None,
             total_seconds: None,
             total_cost: None,
+            lease: None,
         }
     }
 

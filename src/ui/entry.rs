@@ -103,11 +103,15 @@ impl Entry {
 
     fn of_task(task: &TaskReport) -> Entry {
         let (group, sign, tone) = match task.state {
+            TaskState::Running if task.machine.is_some() => (Group::Working, '●', Tone::Busy),
             TaskState::Pending | TaskState::Running | TaskState::Skipped => (Group::Waiting, '○', Tone::Faint),
             _ => (Group::NeedsYou, '✗', Tone::Bad),
         };
         let reason =
             task.reason.clone().or((!task.needs.is_empty()).then(|| format!("it needs {}", text::list(&task.needs))));
+        let reason = task.machine.as_ref().map_or(reason, |machine| {
+            Some(task.reason.iter().fold(format!("on {machine}"), |place, reason| format!("{place}: {reason}")))
+        });
         Entry { name: task.id.to_string(), group, sign, tone, word: task.state.to_string(), reason, row: None }
     }
 

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 
 use super::diff::{self, DiffRequest};
-use super::logs;
 use super::status::{self, WorktreeStatus};
+use super::{folders, logs};
 use crate::call::Call;
 use crate::error::Result;
 use crate::git::Oid;
@@ -17,6 +17,8 @@ use crate::land::queue_history::{self, QueueEvent};
 use crate::review::attempts;
 use crate::schedule::TaskReport;
 use crate::schedule::files::locate;
+use crate::schedule::fleet;
+use crate::schedule::fleet::tasks::SharedFolders;
 use crate::store::{Name, TaskState};
 use crate::trash::removed;
 use crate::workspace::Workspace;
@@ -27,6 +29,7 @@ use crate::{files, text};
 const RECENT: SignedDuration = SignedDuration::from_hours(24);
 /// Reading the tasks and the trash takes one part in so many of the time, at most.
 const HISTORY_SHARE: u32 = 20;
+const FLEET_PAUSE: Duration = Duration::from_secs(15);
 const CHECK_LINES: usize = 500;
 
 /// The whole job, at one moment.
@@ -62,6 +65,7 @@ struct History {
 /// Gives `show` the board whenever it may have changed, until the call is cancelled.
 pub(crate) fn watch(call: &Call, mut show: impl FnMut(Board) -> Result<()>) -> Result<()> {
     let (mut history, mut is_outdated, mut next_reading, mut revision) = (History::default(), false, Instant::now(), 0);
+    follow_fleet(call)?;
     status::watch_frames(call, |frame| {
         let (workspace, began) = (frame.workspace, Instant::now());
         (is_outdated, revision) = (is_outdated || frame.has_other_news, revision + u64::from(frame.has_other_news));
@@ -91,11 +95,23 @@ pub(crate) fn watch(call: &Call, mut show: impl FnMut(Board) -> Result<()>) -> R
     })
 }
 
+/// Keeps fetching the fleet's state. The board notices that as it does any change of refs.
+fn follow_fleet(call: &Call) -> Result<()> {
+    let workspace = Workspace::read(call)?;
+    if fleet::tasks::is_in_fleet(&workspace)? {
+        std::thread::spawn(move || {
+            while SharedFolders::fetch(&workspace).is_ok() && workspace.cancel.sleep(FLEET_PAUSE).is_ok() {}
+        });
+    }
+    Ok(())
+}
+
 impl History {
     fn read(workspace: &Workspace) -> Result<History> {
         let mut tasks = Vec::new();
-        for folder in locate::remembered_folders(workspace)? {
-            tasks.extend(folder.list(workspace)?.into_iter().filter(|task| !TaskState::satisfies(task.state)));
+        let shared = SharedFolders::as_last_seen(workspace)?;
+        for (_, listed) in folders::all(workspace, &shared, locate::remembered_folders(workspace)?) {
+            tasks.extend(listed?.into_iter().filter(|task| !TaskState::satisfies(task.state)));
         }
         let gone = removed::list(workspace, |_, time| Timestamp::now().duration_since(time) < RECENT)?;
         Ok(History { tasks, costs: gone.iter().filter_map(|it| it.record.worker.cost).collect() })

@@ -13,6 +13,8 @@ pub(crate) mod doctor;
 pub(crate) mod ensure_checkout;
 pub(crate) mod envelope;
 pub(crate) mod exec;
+pub(crate) mod fleet;
+mod folders;
 mod follow;
 pub(crate) mod init;
 pub(crate) mod install;

@@ -37,6 +37,7 @@ use crate::files::{self, Access};
 use crate::land::LandResults;
 use crate::review::report::Report;
 use crate::schedule::RunOutcome;
+use crate::schedule::fleet::machines::FleetReport;
 use crate::store::events::LoggedEvent;
 
 type Describe = fn(&mut SchemaGenerator) -> Schema;
@@ -79,6 +80,7 @@ const VERBS: &[(&str, &[Describe])] = &[
     ("run", &[output::<RunOutcome>]),
     ("task", &[output::<RunOutcome>, output::<TaskDetails>, output::<NoteReport>]),
     ("design", &[output::<DesignReport>]),
+    ("fleet", &[output::<FleetReport>]),
     ("loop", &[output::<RunOutcome>]),
     ("init", &[output::<InitReport>]),
     ("doctor", &[output::<DoctorReport>]),

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::folders;
 use super::open::open;
 use crate::call::Call;
 use crate::error::{Context, Kind, Result, bail};
 use crate::schedule::files::{Editor, KeyChanges, StateEdit, TaskFolder, TaskText, drafts, locate};
+use crate::schedule::fleet::tasks::SharedFolders;
 use crate::schedule::{RunOutcome, TaskReport, draft};
 use crate::store::TaskId;
 use crate::store::timeline::{Author, ChangeKind, TimelineEntry};
@@ -36,6 +38,15 @@ fn changed(call: &Call, tasks: Vec<TaskReport>, options: &ChangeOptions) -> RunO
     RunOutcome::listing(tasks)
 }
 
+/// Gives whether the folder is shared.
+fn hint_at_fleet(workspace: &Workspace, folder: &TaskFolder) -> Result<bool> {
+    let is_shared = SharedFolders::as_last_seen(workspace)?.has(&folder.name);
+    if is_shared {
+        workspace.reporter.hint("commit and push that: the fleet reads its tasks from the remote's target");
+    }
+    Ok(is_shared)
+}
+
 fn one_task(workspace: &Workspace, folder: Option<&Path>, word: &str) -> Result<(TaskFolder, TaskId)> {
     let (folder, mut ids) = locate::tasks(workspace, folder, &[word.to_owned()])?.pop().context("no task was named")?;
     Ok((folder, ids.remove(0)))
@@ -44,15 +55,15 @@ fn one_task(workspace: &Workspace, folder: Option<&Path>, word: &str) -> Result<
 /// The tasks of a folder, or with none given of every folder that boop knows.
 pub(crate) fn list(call: &Call, folder: Option<&Path>) -> Result<RunOutcome> {
     let workspace = open_with_drafts(call)?;
-    let folders = match folder {
-        Some(given) => vec![TaskFolder::at(&workspace, given)?],
-        None => locate::known_folders(&workspace)?,
-    };
+    let shared = SharedFolders::fetch(&workspace)?;
+    if let Some(given) = folder {
+        return folders::tasks_of(&workspace, &shared, &TaskFolder::at(&workspace, given)?).map(RunOutcome::listing);
+    }
+    let folders = folders::all(&workspace, &shared, locate::known_folders(&workspace)?);
     if folders.is_empty() {
         call.reporter.progress("no folder has been run; `git boop task list DIR` shows one");
     }
-    let tasks = folders.iter().map(|folder| folder.list(&workspace)).collect::<Result<Vec<_>>>()?;
-    Ok(RunOutcome::listing(tasks.concat()))
+    Ok(RunOutcome::listing(folders.into_iter().map(|(_, tasks)| tasks).collect::<Result<Vec<_>>>()?.concat()))
 }
 
 /// One task, with its file and what has happened to it.
@@ -68,7 +79,10 @@ pub(crate) struct TaskDetails {
 pub(crate) fn show(call: &Call, folder: Option<&Path>, word: &str) -> Result<TaskDetails> {
     let workspace = open_with_drafts(call)?;
     let (folder, id) = one_task(&workspace, folder, word)?;
-    let (mut tasks, mut timeline) = (folder.list(&workspace)?, workspace.store.timeline());
+    let listed = folders::tasks_of(&workspace, &SharedFolders::fetch(&workspace)?, &folder)?;
+    // A task that has not been pushed yet is only in this clone's copy of a shared folder.
+    let mut tasks = if listed.iter().any(|task| task.id == id) { listed } else { folder.list(&workspace)? };
+    let mut timeline = workspace.store.timeline();
     tasks.retain(|task| task.id == id);
     timeline.retain(|entry| entry.task.as_ref() == Some(&id) && entry.is_in(&folder.name));
     let (file, content) = folder.file_of(&workspace, &id)?;
@@ -112,6 +126,7 @@ pub(crate) fn add(call: &Call, AddRequest { words, text, keys, options }: &AddRe
     let tasks = editor.add(&new, &editor.entry(ChangeKind::Added, options.reason.as_deref())?)?;
     if !options.dry_run {
         call.reporter.progress(format!("added {} to {}", text::count(tasks.len(), "task"), folder.name.display()));
+        hint_at_fleet(&workspace, &folder)?;
     }
     Ok(changed(call, tasks, options))
 }
@@ -134,6 +149,7 @@ pub(crate) fn edit(call: &Call, EditRequest { word, text, keys, options }: &Edit
         task.set_keys(keys)
     };
     let tasks = editor.edit(&id, change, &editor.entry(ChangeKind::Edited, options.reason.as_deref())?)?;
+    hint_at_fleet(&workspace, &folder)?;
     Ok(changed(call, tasks, options))
 }
 
@@ -159,7 +175,9 @@ pub(crate) fn edit_by_hand(call: &Call, word: &str, options: &ChangeOptions) -> 
     if stored.is_err() && after != before {
         call.reporter.warn(format!("your text is kept in {}", workspace.store.keep_earlier_text(&after)?.display()));
     }
-    Ok(changed(call, stored?, options))
+    let tasks = stored?;
+    hint_at_fleet(&workspace, &folder)?;
+    Ok(changed(call, tasks, options))
 }
 
 /// `task cancel`, `retry` and `accept`. `words` are ids or task files, which their folder may precede.
@@ -177,14 +195,24 @@ pub(crate) fn change_states(
         }
         words => (options.folder.as_deref(), words),
     };
-    let named = locate::tasks(&workspace, given, words)?;
-    let apply = |dry_run| -> Result<Vec<TaskReport>> {
+    let mut shared = SharedFolders::fetch(&workspace)?;
+    let named = match given.map(|given| TaskFolder::at(&workspace, given)).transpose()? {
+        _ if edit == StateEdit::Accept => locate::tasks(&workspace, given, words)?,
+        given_folder => match shared.folder_with(given_folder.as_ref(), words)? {
+            Some(found) => vec![found],
+            None => locate::tasks(&workspace, given, words)?,
+        },
+    };
+    let reason = options.reason.as_deref();
+    let mut apply = |dry_run| -> Result<Vec<TaskReport>> {
         let in_folder = |(folder, ids): &(TaskFolder, Vec<TaskId>)| {
-            Editor::open(&workspace, folder, Author::default(), dry_run)?.change_states(
-                edit,
-                ids,
-                options.reason.as_deref(),
-            )
+            let open_editor = || Editor::open(&workspace, folder, Author::default(), dry_run);
+            if edit == StateEdit::Accept || !shared.has(&folder.name) {
+                return open_editor()?.change_states(edit, ids, reason);
+            }
+            let entry = open_editor()?.entry(edit.change(), reason)?;
+            let tasks = shared.change_states(&folder.name, edit, ids, reason, dry_run)?;
+            ids.iter().try_for_each(|id| open_editor()?.log(&entry.about(id))).map(|()| tasks)
         };
         Ok(named.iter().map(in_folder).collect::<Result<Vec<_>>>()?.concat())
     };
@@ -194,7 +222,7 @@ pub(crate) fn change_states(
     }
     let tasks = apply(options.dry_run)?;
     for (folder, _) in named.iter().filter(|_| edit == StateEdit::Accept && !options.dry_run) {
-        if !folder.is_being_run(&workspace)? {
+        if !hint_at_fleet(&workspace, folder)? && !folder.is_being_run(&workspace)? {
             call.reporter.hint(format!("`git boop run {}` goes on from here", text::quote(folder.name.display())));
         }
     }

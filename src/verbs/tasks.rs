@@ -8,7 +8,8 @@ use crate::call::Call;
 use crate::design::phase::{Feature, FeaturePhase};
 use crate::error::{Kind, Result, bail};
 use crate::schedule::files::{self, TaskFolder};
-use crate::schedule::{Backlog, LoopRequest, RunOutcome, ScheduleOptions, WorktreeMode, beads, draft, issues};
+use crate::schedule::fleet::tasks::SharedFolders;
+use crate::schedule::{Backlog, LoopRequest, RunOutcome, ScheduleOptions, WorktreeMode, beads, draft, fleet, issues};
 use crate::store::TaskState;
 use crate::workspace::Workspace;
 
@@ -17,6 +18,7 @@ pub(crate) struct RunRequest {
     pub(crate) folder: PathBuf,
     /// Have the agent write the task files from this specification, and run none of them.
     pub(crate) from_spec: Option<PathBuf>,
+    pub(crate) is_shared: bool,
     pub(crate) options: ScheduleOptions,
 }
 
@@ -30,7 +32,16 @@ pub(crate) fn run(call: &Call, request: &RunRequest) -> Result<RunOutcome> {
     if let Some(phase) = phase.filter(|phase| *phase < FeaturePhase::Run) {
         call.reporter.progress(format!("{} is still being designed, in the phase {phase}", folder.name.display()));
     }
-    files::run(&workspace, &folder, &with_configured_route(&workspace, &request.options)?)
+    let options = with_configured_route(&workspace, &request.options)?;
+    if request.is_shared {
+        return fleet::run(&workspace, &folder, &options);
+    }
+    // This clone alone knows nothing of what the others have landed.
+    if SharedFolders::as_last_seen(&workspace)?.has(&folder.name) {
+        let message = format!("a fleet works on {}", folder.name.display());
+        bail!(Kind::Refused.because(message).hint("add --shared, or put the tasks for this clone in another folder"));
+    }
+    files::run(&workspace, &folder, &options)
 }
 
 fn with_configured_route(workspace: &Workspace, options: &ScheduleOptions) -> Result<ScheduleOptions> {

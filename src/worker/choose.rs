@@ -73,7 +73,7 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
     });
     let timeout = options.timeout.or(config.agent.timeout.filter(|_| is_unattended));
     let max_turns = options.max_turns.or(config.agent.max_turns.filter(|_| is_unattended));
-    let (mut rights, mut hooks) = (Rights::new(config, options.check.as_deref()), config.hooks.clone());
+    let (mut rights, mut hooks) = (Rights::new(config, options), config.hooks.clone());
     if choices.is_design {
         hooks = hooks.without_setup();
         // In a sandbox, `all` may be the only way for an agent to start.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::agent::OnLimit;
+use crate::config::agent::{Grant, OnLimit};
 use crate::config::{Config, Dollars, TrustScope};
 use crate::error::Result;
 use crate::process::terminal::Size;
@@ -22,6 +22,8 @@ pub(crate) struct AgentOptions {
     pub(crate) on_limit: Option<OnLimit>,
     /// The request's own check, which the grant `check` then stands for in place of `land.verify`.
     pub(crate) check: Option<String>,
+    /// Of `agent.grants`, only these are given.
+    pub(crate) grant_limit: Option<Vec<Grant>>,
     /// Run the agent's own terminal interface.
     pub(crate) terminal: Option<TerminalOptions>,
 }

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use super::check_spellings;
+use super::options::AgentOptions;
 use crate::config::Config;
 use crate::config::agent::{Agent, Grant};
 use crate::text;
@@ -37,8 +38,14 @@ pub(crate) struct Rights {
 }
 
 impl Rights {
-    pub(super) fn new(config: &Config, own_check: Option<&str>) -> Rights {
-        let grants = &config.agent.grants;
+    pub(super) fn new(config: &Config, options: &AgentOptions) -> Rights {
+        let (own, own_check) = (&config.agent.grants, options.check.as_deref());
+        let grants = match &options.grant_limit {
+            Some(limit) if !limit.contains(&Grant::All) => {
+                limit.iter().filter(|grant| own.contains(grant) || own.contains(&Grant::All)).cloned().collect()
+            }
+            _ => own.clone(),
+        };
         let has = |grant| grants.contains(&grant) || grants.contains(&Grant::All);
         let command = |grant: &Grant| if let Grant::Command(command) = grant { Some(command.clone()) } else { None };
         Rights {

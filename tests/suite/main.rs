@@ -13,6 +13,7 @@ mod config;
 mod events;
 mod examples;
 mod fix;
+mod fleet;
 mod forges;
 mod formats;
 mod git_settings;

@@ -47,6 +47,11 @@ pub(crate) trait Delivery {
     /// Where the target stands now.
     fn start(&mut self, merger: &mut TemporaryMerger) -> Result<RoundStart>;
 
+    /// Whether it is still this machine's to land.
+    fn may_land(&self, _landing: &Landing) -> Result<bool> {
+        Ok(true)
+    }
+
     /// Brings the target from `start` to the end of the `shipment`.
     fn deliver(&mut self, start: &RoundStart, shipment: &Shipment) -> Result<Advanced>;
 }

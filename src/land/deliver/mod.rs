@@ -40,7 +40,9 @@ pub(super) fn choose<'a>(
     }
     let local = Local { workspace, target, entry: &request.entry };
     Ok(match remote {
-        Some(remote) => Box::new(Push { local, remote }),
+        Some(remote) => {
+            Box::new(Push { local, remote, leases: request.options.leases.as_deref(), was_overtaken: false })
+        }
         None => Box::new(local),
     })
 }

@@ -8,17 +8,34 @@ use super::remote_target::RemoteTarget;
 use crate::error::Result;
 use crate::land::deliver::delivery::Shipment;
 use crate::land::evaluate::temporary_merge::TemporaryMerger;
+use crate::land::leases::Leases;
+use crate::store::ledger::Landing;
 use crate::{crash, text};
 
 /// `land --push`.
 pub(super) struct Push<'a> {
     pub(super) local: Local<'a>,
     pub(super) remote: RemoteTarget<'a>,
+    pub(super) leases: Option<&'a dyn Leases>,
+    pub(super) was_overtaken: bool,
+}
+
+impl Drop for Push<'_> {
+    fn drop(&mut self) {
+        self.leases.iter().for_each(|leases| leases.end_turn());
+    }
 }
 
 impl Delivery for Push<'_> {
     fn start(&mut self, merger: &mut TemporaryMerger) -> Result<RoundStart> {
+        if let Some(leases) = self.leases {
+            leases.await_turn(self.was_overtaken, &self.local.workspace.cancel)?;
+        }
         self.remote.start(merger)
+    }
+
+    fn may_land(&self, landing: &Landing) -> Result<bool> {
+        self.leases.map_or(Ok(true), |leases| leases.holds(&landing.branch))
     }
 
     fn deliver(&mut self, start: &RoundStart, shipment: &Shipment) -> Result<Advanced> {
@@ -31,7 +48,11 @@ impl Delivery for Push<'_> {
             if (shipment.is_withdrawn)() {
                 return Ok(Advanced::Overtaken);
             }
-            if !self.remote.push(after, start.remote)? {
+            self.was_overtaken = !match self.leases {
+                Some(leases) => self.remote.push_with_leases(after, start.remote, leases, landings)?,
+                None => self.remote.push(after, start.remote)?,
+            };
+            if self.was_overtaken {
                 reporter.progress(format!("another machine moved {target} first; merging again"));
                 return Ok(Advanced::Overtaken);
             }

@@ -11,6 +11,8 @@ use crate::error::Obstacle;
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Branch, Oid, Remote};
 use crate::land::evaluate::temporary_merge::{Combined, TemporaryMerger};
+use crate::land::leases::Leases;
+use crate::store::ledger::Landing;
 use crate::text::{self, quote};
 use crate::workspace::Workspace;
 
@@ -129,9 +131,34 @@ impl<'a> RemoteTarget<'a> {
     /// Pushes without force. False when another machine got there first.
     pub(crate) fn push(&self, commit: Oid, expected: Option<Oid>) -> Result<bool> {
         let (repo, limit) = (&self.workspace.repo, push_limit(self.workspace)?);
-        let mut pause = Duration::from_millis(250);
+        self.push_by(commit, expected, || repo.push(&self.remote, commit, self.target, None, limit).map(|_| true))
+    }
+
+    /// Like [`RemoteTarget::push`], together with the end of the landings' leases.
+    pub(super) fn push_with_leases(
+        &self,
+        commit: Oid,
+        expected: Option<Oid>,
+        leases: &dyn Leases,
+        landings: &[Landing],
+    ) -> Result<bool> {
+        let (repo, limit) = (&self.workspace.repo, push_limit(self.workspace)?);
+        self.push_by(commit, expected, || {
+            // Within the real push, a slow hook would hold up the machine's heartbeat.
+            if repo.has_foreign_pre_push_hook()? {
+                repo.rehearse_push(&self.remote, commit, self.target, limit)?;
+            }
+            leases.push(commit, expected, landings)
+        })
+    }
+
+    fn push_by(&self, commit: Oid, expected: Option<Oid>, send: impl Fn() -> Result<bool>) -> Result<bool> {
+        let (repo, mut pause) = (&self.workspace.repo, Duration::from_millis(250));
         loop {
-            let Err(refusal) = repo.push(&self.remote, commit, self.target, None, limit) else { return Ok(true) };
+            let refusal = match send() {
+                Ok(is_pushed) => return Ok(is_pushed),
+                Err(refusal) => refusal,
+            };
             match self.look() {
                 // The connection broke after the remote had accepted it.
                 Ok(Some(now)) if repo.contains(now, commit)? => return Ok(true),
@@ -140,7 +167,7 @@ impl<'a> RemoteTarget<'a> {
                 Ok(_) if refusal.to_string().contains("cannot lock ref") && pause <= LONGEST_PAUSE => {
                     thread::sleep(pause)
                 }
-                looked if looked.is_err() || is_cut_off(&refusal.to_string()) => {
+                looked if looked.is_err() || Obstacle::of(&refusal).is_some() || is_cut_off(&refusal.to_string()) => {
                     self.workspace.cancel.check()?;
                     let message = format!("the push to {} did not get through: {refusal}", self.remote);
                     bail!(unreachable(Kind::Refused, message))

@@ -8,7 +8,7 @@ use super::offer::Offer;
 use super::publish::{Destination, Remotes};
 use super::refresh::{self, Look};
 use super::{base, ended, feedback, template};
-use crate::error::{Context, Error, Obstacle, Result, bail};
+use crate::error::{Context, Error, Kind, Obstacle, Result, bail};
 use crate::forge::Connection;
 use crate::git::Oid;
 use crate::land::candidate::{Candidate, Submission};
@@ -249,6 +249,9 @@ impl Proposer<'_> {
     ) -> Result<Option<String>> {
         let (workspace, request, submission, tip) =
             (self.workspace, self.request, &candidate.submission, candidate.tip());
+        if !request.options.leases.as_ref().map_or(Ok(true), |leases| leases.holds(&submission.branch))? {
+            bail!(Kind::Refused.because("this machine has lost its lease"));
+        }
         base::warn_of_unpushed_target(workspace, candidate, base)?;
         let Some(forge) = &self.forge else {
             let said = self.remotes.push(&submission.branch, destination, tip)?;

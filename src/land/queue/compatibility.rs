@@ -45,5 +45,7 @@ pub(super) fn key(workspace: &Workspace, request: &LandRequest) -> String {
     let program = (env!("CARGO_PKG_VERSION"), rustix::process::geteuid());
     let check = (request.check(config), options.retries(config), options.check_jobs(config), request.trusted_passes);
     let landing = (options.strategy(config), options.batch.or(config.land.batch), options.push, request.approve);
-    text::digest(format!("{:?}", (program, check, landing, config.digest(), environment)))
+    // No other process can release a run's leases.
+    let holder = options.leases.as_ref().map(|_| std::process::id());
+    text::digest(format!("{:?}", (program, check, landing, holder, config.digest(), environment)))
 }

@@ -20,6 +20,7 @@ use crate::land::evaluate::chain::{Chains, Link};
 use crate::land::evaluate::check::{Checker, WantedRun};
 use crate::land::evaluate::guard::Guard;
 use crate::land::evaluate::temporary_merge::TemporaryMerger;
+use crate::land::report::LandCode;
 use crate::land::request::LandRequest;
 use crate::land::search::{Search, Step};
 use crate::store::Turn;
@@ -258,6 +259,13 @@ impl<'a> Server<'a> {
     /// Lands the first of the open entrants, which have passed, and rules on those among them that gave no commit.
     fn deliver(&mut self, start: &RoundStart, links: &[Link]) -> Result<()> {
         let merged: Vec<_> = links.iter().filter_map(|link| Some((link.index, link.landing()?))).collect();
+        for &(index, landing) in &merged {
+            if !self.delivery.may_land(landing)? {
+                let message = "this machine has lost its lease".to_owned();
+                self.refuse(vec![(index, Ruling::Error { code: LandCode::LeaseLost, message, hint: None })]);
+                return Ok(());
+            }
+        }
         if let Some(&(_, last)) = merged.last() {
             crate::crash::point("land-merged");
             let is_withdrawn = || merged.iter().any(|(index, _)| self.callers.is_withdrawn(*index));

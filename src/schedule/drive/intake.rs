@@ -62,10 +62,13 @@ impl Driver<'_> {
         let graph = TaskGraph::new(&tasks)?;
         let (mut tracked, mut listed) = (IndexMap::new(), Vec::new());
         for task in tasks {
-            let (progress, verdict, passing_failure) = match self.tasks.get_mut(&task.id) {
-                Some(earlier) => (earlier.progress.clone(), earlier.verdict.clone(), earlier.passing_failure.take()),
-                None => (self.run_store.read(&task.id)?, None, None),
-            };
+            let (progress, verdict, passing_failure) =
+                match self.tasks.get_mut(&task.id).filter(|it| it.task.lease == task.lease) {
+                    Some(earlier) => {
+                        (earlier.progress.clone(), earlier.verdict.clone(), earlier.passing_failure.take())
+                    }
+                    None => (self.run_store.read(&task.id)?, None, None),
+                };
             listed.push(ListedTask {
                 id: task.id.clone(),
                 stored: progress.state_given(&task),
@@ -106,6 +109,7 @@ impl Driver<'_> {
     fn is_news(&self, task: &Task) -> bool {
         let Some(Tracked { task: earlier, progress, .. }) = self.tasks.get(&task.id) else { return true };
         match progress.state {
+            _ if earlier.lease != task.lease => true,
             TaskState::Running if !matches!(self.scheduler.phase(&task.id), TaskPhase::Due(_)) => false,
             // An issue that was given back on purpose would otherwise be taken again at once.
             TaskState::Stopped | TaskState::Limited if task.is_reopened => false,

@@ -114,8 +114,11 @@ pub(crate) fn drive(
     }
     let dropped = recycle::drop_spares(workspace, Some(SpareOwner::Run));
     reporter.warn_on_error(dropped.and_then(|_| sweeper::start_if_needed(workspace)));
-    let (tasks, mut failure) =
-        (driver.task_reports(), driver.failure.take().or(ended.err()).filter(|_| !was_interrupted));
+    let all_tasks = reporter.warn_on_error(driver.source.finish()).flatten();
+    let (tasks, mut failure) = (
+        all_tasks.unwrap_or_else(|| driver.task_reports()),
+        driver.failure.take().or(ended.err()).filter(|_| !was_interrupted),
+    );
     let proposed = gathering.filter(|_| !was_interrupted).map(|gathering| gathering.propose(workspace, &tasks));
     let pull_request =
         proposed.and_then(|proposed| proposed.map_err(|error| failure = failure.take().or(Some(error))).ok()?);
@@ -183,10 +186,11 @@ impl Driver<'_> {
                     }
                 }
             }
+            self.source.keep_pace(&|| self.scheduler.load())?;
             self.refresh()?;
             let tick = self.tick()?;
             let effects = self.scheduler.step(tick);
-            if effects.contains(&Effect::Finish) {
+            if effects.contains(&Effect::Finish) || (self.scheduler.is_idle() && self.source.is_exhausted()) {
                 return Ok(());
             }
             let pause = if effects.is_empty() { TICK } else { Duration::ZERO };

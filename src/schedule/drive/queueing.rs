@@ -172,6 +172,7 @@ fn task_ending(verdict: &Verdict) -> (TaskState, Option<String>) {
         Outcome::Proposed => (TaskState::InReview, Some(verdict.proposal_summary())),
         Outcome::NeedsApproval => (TaskState::InReview, reason),
         _ if verdict.code.is_some_and(LandCode::is_from_forge) => (TaskState::InReview, reason),
+        _ if verdict.code == Some(LandCode::LeaseLost) => (TaskState::Stopped, reason),
         _ if verdict.check.is_some() => (TaskState::VerifyFailed, reason),
         // A refusal too is for a person to clear, after which the same work can land.
         _ => (TaskState::Conflict, reason),

@@ -59,7 +59,10 @@ impl Driver<'_> {
                 }
             }
         }
-        let Err(error) = self.start_afresh(&afresh) else { return Ok(()) };
+        // Worktrees that are made together start at one commit, and work that is taken over has its own.
+        let is_new = |id: &TaskId| self.tasks[id].task.handover().is_none();
+        let groups = Vec::from_iter(afresh.chunk_by(|one, other| is_new(one) && is_new(other)));
+        let Err(error) = groups.into_iter().try_for_each(|group| self.start_afresh(group)) else { return Ok(()) };
         // It is no task's fault, and would stop each of the others too.
         for id in &afresh {
             if matches!(self.scheduler.phase(id), TaskPhase::Starting(_)) {
@@ -118,11 +121,8 @@ impl Driver<'_> {
     }
 
     fn start_afresh(&mut self, tasks: &[TaskId]) -> Result<()> {
-        if tasks.is_empty() {
-            return Ok(());
-        }
         self.workspace.cancel.check()?;
-        let base = self.attempts.base()?;
+        let base = self.attempts.base(self.tracked(&tasks[0])?.task.handover())?;
         let (mut starting, mut attempts, mut claims, mut taken) = (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
         for id in tasks {
             let earlier = self.record_of(id).ok().flatten().map(|record| record.worker);
@@ -131,7 +131,7 @@ impl Driver<'_> {
                 self.settle(id, TaskState::Failed, Some(format!("{error:#}")))?;
                 continue;
             }
-            let (attempt, claim) = self.attempts.prepare(id, &base, &mut taken)?;
+            let (attempt, claim) = self.attempts.prepare(&task, &base, &mut taken)?;
             self.update(id, |progress| {
                 progress.raise_totals(earlier.as_ref());
                 progress.attempt = Some(attempt.clone());
@@ -146,6 +146,10 @@ impl Driver<'_> {
         let records = self.attempts.create_worktrees(base, &attempts, &claims)?;
         for (((task, attempt), claim), record) in starting.iter().zip(attempts).zip(claims).zip(records) {
             let record = self.attempts.carry_totals(record?, &self.tracked(&task.id)?.progress)?;
+            if let Err(error) = self.attempts.take_over(task, &record) {
+                self.settle(&task.id, TaskState::Failed, Some(format!("cannot take its work over: {error:#}")))?;
+                continue;
+            }
             if let Some(home) = self.source.home(&task.id) {
                 self.workspace.store.set_task_home(record.name(), &home)?;
             }

@@ -110,7 +110,7 @@ impl TaskFolder {
     }
 
     /// What follows the README in every worker's prompt. One that cannot be read is left out, with a warning.
-    pub(super) fn documents_for_prompt(&self, workspace: &Workspace) -> Vec<String> {
+    pub(in crate::schedule) fn documents_for_prompt(&self, workspace: &Workspace) -> Vec<String> {
         let (mut parts, reporter) = (Vec::new(), &workspace.reporter);
         let whole = [DocumentName::spec(), DocumentName::decisions(), DocumentName::map()];
         for name in &whole {
@@ -130,7 +130,7 @@ impl TaskFolder {
     }
 
     /// The latest notes on one task, for its worker's prompt.
-    pub(super) fn notes_for_prompt(&self, workspace: &Workspace, id: &TaskId) -> Option<String> {
+    pub(in crate::schedule) fn notes_for_prompt(&self, workspace: &Workspace, id: &TaskId) -> Option<String> {
         let mut notes = workspace.store.timeline();
         notes.retain(|it| it.change == ChangeKind::Noted && it.task.as_ref() == Some(id) && it.is_in(&self.name));
         let latest =

@@ -28,6 +28,16 @@ pub(crate) enum StateEdit {
     Accept,
 }
 
+impl StateEdit {
+    pub(crate) fn change(self) -> ChangeKind {
+        match self {
+            StateEdit::Cancel => ChangeKind::Cancelled,
+            StateEdit::Retry => ChangeKind::Retried,
+            StateEdit::Accept => ChangeKind::Accepted,
+        }
+    }
+}
+
 /// Holds one folder against other editors, and against a run's start of a task.
 pub(crate) struct Editor<'a> {
     workspace: &'a Workspace,
@@ -119,7 +129,8 @@ impl<'a> Editor<'a> {
         } else if !self.dry_run {
             self.run_store.signal_change(&self.lock, &[id])?;
             let earlier = self.replace(&path, Some(&before), &after)?;
-            if progress.is_outdated_by(task) && progress.state != TaskState::Cancelled {
+            // A fleet starts it afresh once the change has been pushed.
+            if progress.is_outdated_by(task) && progress.state != TaskState::Cancelled && progress.lease.is_none() {
                 self.start_afresh(id)?;
                 self.workspace.reporter.progress(format!("{id} will start afresh, with its last attempt in the trash"));
             }
@@ -137,12 +148,7 @@ impl<'a> Editor<'a> {
         reason: Option<&str>,
     ) -> Result<Vec<TaskReport>> {
         let (tasks, mut rewrites) = (self.folder.read(self.workspace)?.0, Rewrites::new());
-        let change = match edit {
-            StateEdit::Cancel => ChangeKind::Cancelled,
-            StateEdit::Retry => ChangeKind::Retried,
-            StateEdit::Accept => ChangeKind::Accepted,
-        };
-        let entry = self.entry(change, reason)?;
+        let entry = self.entry(edit.change(), reason)?;
         for id in ids {
             let (task, progress) = (find(&tasks, id)?, self.run_store.read(id)?);
             match edit {

@@ -50,7 +50,13 @@ impl TaskFolder {
         TaskFolder { path: worktree.join(name), name: name.into(), is_drafted: true }
     }
 
-    pub(super) fn run_store(&self, workspace: &Workspace) -> RunStore {
+    /// The folder `name` as it is on the remote's target, which boop keeps a copy of.
+    pub(in crate::schedule) fn copy_in_store(workspace: &Workspace, name: &Path) -> TaskFolder {
+        let folder = TaskFolder { path: PathBuf::new(), name: name.to_owned(), is_drafted: false };
+        TaskFolder { path: folder.stored(workspace, "shared"), ..folder }
+    }
+
+    pub(in crate::schedule) fn run_store(&self, workspace: &Workspace) -> RunStore {
         RunStore::of(&workspace.store, &format!("folder {}", self.name.display()))
     }
 
@@ -190,7 +196,7 @@ impl TaskFolder {
         Ok(reports)
     }
 
-    pub(super) fn reports(
+    pub(in crate::schedule) fn reports(
         &self,
         workspace: &Workspace,
         agent: &AgentOptions,

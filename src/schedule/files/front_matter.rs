@@ -37,6 +37,12 @@ struct Keys<Needs> {
     research: Option<bool>,
 }
 
+/// Outside a fleet this key is the user's, so no value is an error.
+#[derive(Deserialize)]
+struct RoleKey {
+    role: Option<String>,
+}
+
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 struct Priority(i64);
@@ -96,6 +102,7 @@ pub(super) fn parse(id: TaskId, file: &Path, content: &[u8], reporter: &Reporter
         is_draft: keys.draft.unwrap_or(false),
         is_research: keys.research.unwrap_or(false),
         allow_empty: keys.allow_empty.unwrap_or(false),
+        role: read::<RoleKey>(&yaml).map_or(Some("(no single word)".to_owned()), |key| key.role),
         ..Task::new(id, Some(file.to_owned()), lines[closing + 1..].concat())
     })
 }

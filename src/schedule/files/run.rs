@@ -12,12 +12,12 @@ use super::folder::TaskFolder;
 use crate::error::{Context, Kind, Result, bail};
 use crate::files;
 use crate::schedule::drive;
-use crate::schedule::options::{ScheduleOptions, SourcePolicy, WorktreeMode};
+use crate::schedule::options::{ScheduleOptions, SourcePolicy};
 use crate::schedule::report::RunOutcome;
 use crate::schedule::scripts::ScriptNotices;
 use crate::schedule::source::Source;
 use crate::schedule::task::{Progress, Task, TaskId};
-use crate::store::{CreatedBy, Name, TaskHome};
+use crate::store::{Name, TaskHome};
 use crate::workspace::Workspace;
 
 /// `--watch` looks this often, and takes files that were the same at two looks.
@@ -145,13 +145,6 @@ pub(crate) fn run(workspace: &Arc<Workspace>, folder: &TaskFolder, options: &Sch
     }
     let run_store = folder.run_store(workspace);
     folder.remember(workspace)?;
-    let policy = SourcePolicy {
-        mode: CreatedBy::Run,
-        worktree_mode: WorktreeMode::Fresh,
-        env: Default::default(),
-        work_and_flow: None,
-        resume_limit: 0,
-    };
     let mut source = FolderSource {
         workspace,
         folder,
@@ -164,5 +157,5 @@ pub(crate) fn run(workspace: &Arc<Workspace>, folder: &TaskFolder, options: &Sch
         rewritten: None,
         script_notices: ScriptNotices::default(),
     };
-    drive::drive(workspace, options, &policy, &mut source, &run_store, &Name::reserved("run"))
+    drive::drive(workspace, options, &SourcePolicy::for_folder(), &mut source, &run_store, &Name::reserved("run"))
 }

@@ -8,6 +8,7 @@ use super::messages::{Effect, Event, ListedTask, QueueAnswer, Start};
 use super::ready_set::ReadySet;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::halt::Halt;
+use crate::schedule::source::Load;
 use crate::schedule::task::TaskId;
 use crate::store::TaskState;
 
@@ -166,10 +167,17 @@ impl Scheduler {
         self.halt.is_none() && self.free_slots() > 0 && self.ready.ready().next().is_some()
     }
 
+    fn has_slot(&self, id: &TaskId) -> bool {
+        matches!(self.phase(id), TaskPhase::Starting(_) | TaskPhase::Working | TaskPhase::Fixing)
+    }
+
     pub(super) fn free_slots(&self) -> usize {
-        let has_slot =
-            |id: &&TaskId| matches!(self.phase(id), TaskPhase::Starting(_) | TaskPhase::Working | TaskPhase::Fixing);
-        self.rules.jobs.saturating_sub(self.active.iter().filter(has_slot).count())
+        self.rules.jobs.saturating_sub(self.active.iter().filter(|id| self.has_slot(id)).count())
+    }
+
+    pub(in crate::schedule) fn load(&self) -> Load {
+        let landing = self.active.iter().filter(|id| !self.has_slot(id)).cloned().collect();
+        Load { under_way: self.active.iter().cloned().collect(), landing, is_halted: self.halt.is_some() }
     }
 
     pub(super) fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut TaskEntry)) {

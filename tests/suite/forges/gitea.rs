@@ -14,7 +14,7 @@ pub(super) const APP: &str = "repos/team/app";
 
 const SETTINGS: &str = "RUN_MODE = prod
 [server]
-HTTP_ADDR = 127.0.0.1
+HTTP_ADDR = 0.0.0.0
 ROOT_URL = http://127.0.0.1:3000/
 DISABLE_SSH = true
 OFFLINE_MODE = true
@@ -42,9 +42,11 @@ impl Gitea {
         let world = World::new();
         files.iter().for_each(|(path, content)| world.commit(path, content));
         world.write("../gitea/custom/conf/app.ini", SETTINGS);
+        // It refuses to run as root.
+        let user = if rustix::process::geteuid().is_root() { "unshare --map-user=1000 --map-group=1000" } else { "" };
         let command = |words: &str| {
             world
-                .script(&format!("exec gitea --work-path $TEST_ROOT/gitea {words}"))
+                .script(&format!("exec {user} gitea --work-path $TEST_ROOT/gitea {words}"))
                 .at("../gitea")
                 .env("USER", "forge")
         };

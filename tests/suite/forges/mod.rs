@@ -3,6 +3,7 @@
 //! A test that runs a forge's program runs again in namespaces of its own, which have no network but loopback.
 
 mod description;
+mod fleet_on_gitea;
 mod following;
 mod gitea;
 mod hosted;
