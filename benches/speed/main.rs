@@ -2,12 +2,13 @@
 //!
 //! `cargo bench` runs the comparison; `cargo bench -- growth` runs boop alone at two sizes,
 //! `cargo bench -- queue` counts what the queue costs, `cargo bench -- watch` what watching does,
-//! and `cargo bench -- idle` what an idle worker does.
+//! `cargo bench -- idle` what an idle worker does, and `cargo bench -- fleet` what several machines cost their host.
 //! `BOOP_BENCH_REPO` names a repository to use, and `BOOP_BENCH_ROUNDS` how often each is measured.
 
 #![allow(clippy::disallowed_methods, reason = "only the product must follow no link")]
 
 mod contenders;
+mod fleet;
 mod growth;
 mod idle;
 mod lab;
@@ -30,6 +31,9 @@ fn main() {
     }
     if env::args().any(|argument| argument == "queue") {
         return queue::report();
+    }
+    if env::args().any(|argument| argument == "fleet") {
+        return fleet::report();
     }
     let source = Lab::source(env::var_os("BOOP_BENCH_REPO").map(Into::into), FILES);
     if env::args().any(|argument| argument == "watch") {

@@ -204,6 +204,7 @@ impl<'a> Attempts<'a> {
     /// Brings a new worktree to where the machine that had the task before has got.
     pub(super) fn take_over(&self, task: &Task, record: &Record) -> Result<()> {
         let (repo, Some(work)) = (&self.workspace.repo, task.handover()) else { return Ok(()) };
+        self.workspace.reporter.progress(format!("{}: going on from the work that was pushed for it", task.id));
         let tip = if work.latest == work.head {
             work.head
         } else {

@@ -95,6 +95,8 @@ pub(super) struct PushedWork {
     pub(super) head: Oid,
     /// `head`, or a commit on it with what was uncommitted.
     pub(super) latest: Oid,
+    /// Its agent was done, so it has only to land.
+    pub(super) is_finished: bool,
 }
 
 /// What is stored about a task.

@@ -11,7 +11,7 @@ use crate::schedule::removal;
 use crate::schedule::step::{Event, Start, TaskPhase};
 use crate::schedule::task::{Progress, TaskId};
 use crate::store::TaskState;
-use crate::worker::output;
+use crate::worker::{launch, output};
 use crate::worktree::spare;
 
 /// A removal that takes longer is waiting for something else, such as a lock or a server that will not end.
@@ -152,6 +152,11 @@ impl Driver<'_> {
             }
             if let Some(home) = self.source.home(&task.id) {
                 self.workspace.store.set_task_home(record.name(), &home)?;
+            }
+            if task.handover().is_some_and(|work| work.is_finished) {
+                launch::assign(self.workspace, &record, task.identity.clone(), &task.body)?;
+                self.tell(Event::ReadyToLand(task.id.clone()))?;
+                continue;
             }
             let record = self.attempts.launch(&claim, &record, task, self.source.brief(&task.id), attempt.start)?;
             crash::point("run-launched");

@@ -45,6 +45,7 @@ pub(super) struct Coordinator {
     last_push: Option<Instant>,
     last_work: Instant,
     due_since: Option<Instant>,
+    has_lost_race: bool,
     /// The last push has failed, perhaps because of the work in it.
     leaves_work_out: bool,
     /// The tasks in review whose work the target was found to lack, at `tip`.
@@ -60,7 +61,7 @@ struct Draft {
 impl Coordinator {
     pub(super) fn new(workspace: Workspace, host: Host, agenda: Agenda, run_store: RunStore, tip: Oid) -> Coordinator {
         let (now, session) = (Instant::now(), text::random_hex(16));
-        let (last_push, due_since, leaves_work_out, unmerged) = Default::default();
+        let (last_push, due_since, has_lost_race, leaves_work_out, unmerged) = Default::default();
         let (last_change, last_work) = (now, now);
         Coordinator {
             workspace,
@@ -73,6 +74,7 @@ impl Coordinator {
             last_push,
             last_work,
             due_since,
+            has_lost_race,
             leaves_work_out,
             unmerged,
         }
@@ -150,13 +152,17 @@ impl Coordinator {
         Ok(())
     }
 
+    /// Whether a heartbeat is due, or a change of its ticket.
+    fn is_urgent(&self, wishes: &Wishes) -> bool {
+        self.heartbeat().zip(self.last_push).is_none_or(|(heartbeat, last_push)| {
+            last_push.elapsed() >= heartbeat.lasts / BEATS_PER_LEASE || heartbeat.ticket.is_some() != wishes.wants_turn
+        })
+    }
+
     /// Pushes what is due, given the last look. False if another machine was first.
     pub(super) fn act(&mut self, wishes: &Wishes) -> Result<bool> {
         let draft = self.draft(wishes, &[])?;
-        let heartbeat = self.heartbeat();
-        let is_urgent = heartbeat.zip(self.last_push).is_none_or(|(heartbeat, last_push)| {
-            last_push.elapsed() >= heartbeat.lasts / BEATS_PER_LEASE || heartbeat.ticket.is_some() != wishes.wants_turn
-        });
+        let is_urgent = self.is_urgent(wishes);
         if !is_urgent && draft.state == *self.state() {
             self.due_since = None;
             return Ok(true);
@@ -233,7 +239,13 @@ impl Coordinator {
             );
         }
         merged.iter().for_each(|id| state.note_landed(id, None, self.tip));
-        let claims = if wishes.is_leaving { 0 } else { self.agenda.claim(&self.host.fleet, &mut state, &wishes.load) };
+        // A claim that loses would take a heartbeat or a landing down with it again.
+        let plays_safe = self.has_lost_race && (!landed.is_empty() || self.is_urgent(wishes));
+        let claims = if wishes.is_leaving || plays_safe {
+            0
+        } else {
+            self.agenda.claim(&self.host.fleet, &mut state, &wishes.load)
+        };
         Ok(Draft { state, claims })
     }
 
@@ -351,6 +363,7 @@ impl Coordinator {
         let swapped = self.host.swap(&self.workspace, &next, landing);
         self.leaves_work_out =
             !is_landing && swapped.as_ref().is_err_and(|error| format!("{error:#}").contains("rejected"));
+        self.has_lost_race = matches!(swapped, Ok(false));
         if swapped? {
             (self.last_push, self.due_since) = (Some(began), None);
             self.last_work = if has_work { began } else { self.last_work };

@@ -7,6 +7,7 @@ use super::desk::News;
 use super::member::Member;
 use super::state::SharedTask;
 use crate::error::{Context, Result};
+use crate::git::Oid;
 use crate::schedule::files::{TaskFolder, drafts};
 use crate::schedule::options::ScheduleOptions;
 use crate::schedule::removal;
@@ -35,6 +36,8 @@ pub(super) struct FleetSource<'a> {
     is_list_new: bool,
     /// The leases in the stored progress, each of which may have left a worktree.
     stored: HashMap<TaskId, LeaseId>,
+    /// The version of the folder whose scripts have been named.
+    announced: Option<Oid>,
     script_notices: ScriptNotices,
 }
 
@@ -46,7 +49,7 @@ impl<'a> FleetSource<'a> {
         run_store: &'a RunStore,
         member: Arc<Member>,
     ) -> Self {
-        let (news, load, listed, stored, script_notices) = Default::default();
+        let (news, load, listed, stored, announced, script_notices) = Default::default();
         FleetSource {
             workspace,
             options,
@@ -58,6 +61,7 @@ impl<'a> FleetSource<'a> {
             listed,
             is_list_new: true,
             stored,
+            announced,
             script_notices,
         }
     }
@@ -183,13 +187,13 @@ impl Source for FleetSource<'_> {
                 self.take_up(shared, lease, task)?;
             }
         }
-        if !std::mem::take(&mut self.is_list_new) {
-            return Ok(None);
+        if self.announced.replace(news.folder.tree) != Some(news.folder.tree) {
+            let unlanded = news.folder.tasks.iter().filter(|task| !news.ledger.landed.contains_key(&task.id));
+            let tasks = Vec::from_iter(unlanded.map(|task| Task { needs: Vec::new(), ..task.clone() }));
+            let reports = self.folder.reports(self.workspace, &self.options.agent, &tasks)?;
+            self.script_notices.take_in(&self.workspace.reporter, &tasks, &reports);
         }
-        let tasks = Vec::from_iter(self.listed.values().cloned());
-        let reports = self.folder.reports(self.workspace, &self.options.agent, &tasks)?;
-        self.script_notices.take_in(&self.workspace.reporter, &tasks, &reports);
-        Ok(Some(tasks))
+        Ok(std::mem::take(&mut self.is_list_new).then(|| self.listed.values().cloned().collect()))
     }
 
     fn brief(&self, id: &TaskId) -> Option<String> {

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::git::{Oid, ScratchStore};
 use crate::land::Additions;
 use crate::schedule::task::PushedWork;
-use crate::store::Record;
+use crate::store::{Record, State};
 use crate::workspace::Workspace;
 use crate::worktree::leftovers::Leftovers;
 use crate::worktree::ownership;
@@ -39,5 +39,8 @@ pub(super) fn of(
     }
     let tree = |commit| repo.commit(commit).ok().map(|commit| commit.tree);
     let same = pushed.filter(|pushed| pushed.head == head && tree(pushed.latest) == tree(latest));
-    Ok(Some(PushedWork { branch: record.branch.clone(), head, latest: same.map_or(latest, |same| same.latest) }))
+    let (latest, is_finished) = (same.map_or(latest, |same| same.latest), record.worker.state == State::Done);
+    // A worktree that has taken finished work over has had no worker.
+    let is_finished = is_finished || (record.worker.state == State::Ready && pushed.is_some_and(|it| it.is_finished));
+    Ok(Some(PushedWork { branch: record.branch.clone(), head, latest, is_finished }))
 }

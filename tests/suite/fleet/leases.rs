@@ -84,3 +84,16 @@ fn a_pre_push_hook_judges_landings_and_sees_no_heartbeat() {
     fleet.on("one", "run tasks --shared").ok();
     assert_eq!((fleet.world.sh("sort -u ../pushed").as_str(), fleet.starts().as_str()), ("refs/heads/main", "a@one"));
 }
+
+#[test]
+fn finished_work_that_is_handed_over_lands_with_no_agent() {
+    let check = "land.verify = 'test $(basename $BOOP_MAIN) = two || { touch $TEST_ROOT/checking; sleep 600; }'";
+    let fleet = Fleet::new(check, &[("a", "", "touch a")], &["one", "two"]);
+    let ended = fleet.start("one", "");
+    eventually("the check", || fleet.world.exists("../checking"));
+    fleet.signal(&ended, "TERM");
+    Ran::of(ended);
+    fleet.on("two", "run tasks --shared").ok();
+    assert_eq!((fleet.starts().as_str(), fleet.remote("ls-tree --name-only main a").as_str()), ("a@one", "a"));
+    fleet.assert_tidy();
+}

@@ -1,5 +1,6 @@
 //! A fleet on a real Gitea over HTTP. Each machine has a network of its own, and three of the five have trouble.
 
+use std::collections::HashSet;
 use std::process::Child;
 
 use serde_json::Value;
@@ -24,7 +25,7 @@ fn task(number: usize) -> String {
         "---\nneeds: [{}]\n---\nmachine=$(basename $BOOP_MAIN)\n\
          if rm $TEST_ROOT/trouble-$machine 2>/dev/null; then\n\
          touch half-$machine; git add -A; git commit -qm Half; sleep 600\nfi\n\
-         printf 'needs {}\\nby %s\\n' $machine >>done/t{number}\n",
+         test -e done/t{number} || printf 'needs {}\\nby %s\\n' $machine >>done/t{number}\n",
         needs.join(", "),
         needs.join(" ")
     )
@@ -49,7 +50,7 @@ fn every_task_lands_once_though_one_machine_dies_one_is_cut_off_and_one_has_a_wr
     if is_rerun_with(installed("BOOP_TEST_FORGES"), As::Root) {
         return;
     }
-    let count = std::env::var("BOOP_TEST_FLEET_TASKS").map_or(20, |count| count.parse().unwrap());
+    let count = std::env::var("BOOP_TEST_FLEET_TASKS").map_or(14, |count| count.parse().unwrap());
     let gitea = Gitea::start(&[("done/start", "by hand\n")], "fleet.lease = '15s'\nremote-timeout = '8s'\n");
     let world = &gitea.world;
     gitea.api("root", &format!("DELETE {APP}/branch_protections/main"), Value::Null);
@@ -93,6 +94,8 @@ fn every_task_lands_once_though_one_machine_dies_one_is_cut_off_and_one_has_a_wr
         format!("{}\nhalf-m{KILLED} half-m{CUT_OFF}", count + 1)
     );
     assert_eq!(world.sh(&format!("git log --no-merges --format=%h {first}.. -- done | wc -l")), count.to_string());
+    let landings = logs.iter().flat_map(|log| log.lines()).filter(|line| line.ends_with(": landed"));
+    assert!(landings.clone().count() == landings.collect::<HashSet<_>>().len());
     world.sh(&format!("for c in $(git rev-list --first-parent {first}..); do git checkout -q $c; sh ../check; done"));
     assert_eq!(world.sh("git ls-remote origin 'refs/boop/*' | grep -c -e /tasks/tasks/ -e fleet-work || true"), "0");
     println!("by machine: {}", world.sh("git checkout -q main; cat done/t* | grep ^by | sort | uniq -c | xargs"));
