@@ -1,6 +1,5 @@
 //! A fleet on a real Gitea over HTTP. Each machine has a network of its own, and three of the five have trouble.
 
-use std::collections::HashSet;
 use std::process::Child;
 
 use serde_json::Value;
@@ -94,8 +93,9 @@ fn every_task_lands_once_though_one_machine_dies_one_is_cut_off_and_one_has_a_wr
         format!("{}\nhalf-m{KILLED} half-m{CUT_OFF}", count + 1)
     );
     assert_eq!(world.sh(&format!("git log --no-merges --format=%h {first}.. -- done | wc -l")), count.to_string());
-    let landings = logs.iter().flat_map(|log| log.lines()).filter(|line| line.ends_with(": landed"));
-    assert!(landings.clone().count() == landings.collect::<HashSet<_>>().len());
+    // A second landing of a task would be a step that adds nothing.
+    let empty = "git diff --quiet $c^ $c && echo $c || true";
+    assert_eq!(world.sh(&format!("for c in $(git rev-list --first-parent {first}..); do {empty}; done")), "");
     world.sh(&format!("for c in $(git rev-list --first-parent {first}..); do git checkout -q $c; sh ../check; done"));
     assert_eq!(world.sh("git ls-remote origin 'refs/boop/*' | grep -c -e /tasks/tasks/ -e fleet-work || true"), "0");
     println!("by machine: {}", world.sh("git checkout -q main; cat done/t* | grep ^by | sort | uniq -c | xargs"));
