@@ -51,13 +51,17 @@ impl Settings {
 
 /// `[run]`: the limits of `run` and `loop`.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct RunSettings {
     /// The most workers at a time.
     jobs: Option<NonZeroUsize>,
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub(crate) timeout: Duration,
+    /// For one call of `bd`.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub(crate) tracker_timeout: Duration,
 }
 
 impl RunSettings {

@@ -40,6 +40,8 @@ pub(crate) struct RunMeta {
     pub(super) target: Option<Branch>,
     /// The issue that was planned from a specification.
     pub(super) feature: Option<TaskId>,
+    /// The name under which a loop last claimed issues of beads.
+    pub(super) actor: Option<String>,
 }
 
 impl document::Document for RunMeta {

@@ -1,5 +1,7 @@
 //! The one worktree that a `loop` without `--land` keeps using.
 
+use std::path::Path;
+
 use super::options::{SourcePolicy, WorktreeMode};
 use super::task::TaskId;
 use crate::branch::base::Base;
@@ -35,6 +37,8 @@ pub(super) fn open(workspace: &Workspace, policy: &SourcePolicy, claim: &Claim, 
                     .hint(format!("remove it with `git boop worktree remove {name}`"))
             );
         }
+        // The loop that made it may have had other variables.
+        let record = workspace.store.update(record.name(), |record| record.worktree.env.extend(policy.env.clone()))?;
         return create::complete(workspace, claim, &Seeds::find(workspace)?, &record);
     }
     if is_in_place {
@@ -71,7 +75,7 @@ fn borrow_current_checkout(workspace: &Workspace, policy: &SourcePolicy, name: &
         bail!(refused("which boop is using already"));
     }
     // Leftovers are committed after each issue, and the user's edits must not go with them.
-    if !checkout.changes()?.is_clean() {
+    if !checkout.changes()?.uncommitted().all(|path| is_written_by_tracker(policy, &checkout.path.join(path))) {
         bail!(refused("which has uncommitted changes"));
     }
     if let Some(name) = managed_files::ALL.iter().find(|name| files::exists(&checkout.path.join(name))) {
@@ -105,6 +109,13 @@ fn borrow_current_checkout(workspace: &Workspace, policy: &SourcePolicy, name: &
     };
     workspace.store.save(&record)?;
     info_exclude::register(workspace, [&record.worktree]).map(|()| record)
+}
+
+/// bd logs and exports to files that git may track, also when boop claims or closes an issue.
+fn is_written_by_tracker(policy: &SourcePolicy, path: &Path) -> bool {
+    let database = policy.env.get("BEADS_DIR").map(|directory| files::resolve(Path::new(directory)));
+    path.extension().is_some_and(|extension| extension == "jsonl")
+        && database.is_some_and(|database| path.starts_with(database))
 }
 
 fn is_borrowed(record: &Record) -> bool {

@@ -1,175 +1,83 @@
-//! The `bd` program, run against the main checkout's database.
+//! What a loop asks of `bd`.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::error::{Context, Kind, Result, bail};
-use crate::process::{self, Input, Isolation};
-use crate::schedule::task::{DEFAULT_PRIORITY, TaskId};
+use super::issue::{DISCOVERED_FROM, Issue, Status};
+use super::program::{Program, is_refusal};
+use crate::error::{Kind, Result};
+use crate::process::Cancel;
+use crate::schedule::task::TaskId;
 use crate::store::Variables;
-use crate::text;
-use crate::workspace::Workspace;
 
-const DISCOVERED_FROM: &str = "discovered-from";
-
-/// An issue's status in beads.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Status {
-    Open,
-    InProgress,
-    Blocked,
-    Closed,
-    #[serde(untagged)]
-    Other(String),
+/// What has come of renewing a lease.
+#[derive(PartialEq, Eq)]
+pub(super) enum Renewal {
+    Renewed,
+    /// This bd has no leases, or none in its present mode.
+    Unsupported,
 }
 
-/// The types of issue that a loop treats apart.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum IssueType {
-    Epic,
-    Feature,
-    #[default]
-    #[serde(other)]
-    Other,
+#[derive(Deserialize)]
+struct Setting {
+    value: String,
 }
 
-/// An issue, as `bd --json` prints it.
-#[derive(Debug, Clone, Deserialize)]
-pub(super) struct Issue {
-    pub(super) id: TaskId,
-    pub(super) title: String,
-    pub(super) status: Status,
-    #[serde(default = "default_priority")]
-    pub(super) priority: i64,
-    #[serde(default)]
-    pub(super) issue_type: IssueType,
-    pub(super) description: Option<String>,
-    pub(super) design: Option<String>,
-    pub(super) acceptance_criteria: Option<String>,
-    pub(super) notes: Option<String>,
-    pub(super) assignee: Option<String>,
-    pub(super) parent: Option<TaskId>,
-    dependencies: Option<Vec<Dependency>>,
-}
-
-/// Something that an issue depends on. Only `bd show` gives these keys.
-#[derive(Debug, Clone, Deserialize)]
-struct Dependency {
-    status: Option<Status>,
-    dependency_type: Option<String>,
-}
-
-impl Issue {
-    pub(super) fn is_discovered(&self) -> bool {
-        self.dependencies.iter().flatten().any(|link| link.dependency_type.as_deref() == Some(DISCOVERED_FROM))
-    }
-
-    pub(super) fn waits_for_another(&self) -> bool {
-        self.dependencies
-            .iter()
-            .flatten()
-            .any(|needed| needed.status != Some(Status::Closed) && needed.dependency_type.as_deref() == Some("blocks"))
-    }
-}
-
-fn default_priority() -> i64 {
-    DEFAULT_PRIORITY
-}
-
-/// Runs `bd` for one loop.
-pub(super) struct Client {
-    main: PathBuf,
-    database: PathBuf,
-    /// Differs between clones and between the loops of one. It stays the same for a loop, which so knows its claims again.
+/// Asks `bd` in the name of one actor.
+pub(super) struct Client<'a> {
+    pub(super) program: &'a Program,
     pub(super) actor: String,
 }
 
-impl Client {
-    pub(super) fn new(workspace: &Workspace) -> Result<Client> {
-        let main = workspace.repo.main_or_root().to_owned();
-        if which::which("bd").is_err() {
-            bail!(
-                Kind::NotFound
-                    .because("`loop` needs the beads tracker, and `bd` is not on PATH")
-                    .hint("install beads, or use `git boop run` with a folder of task files")
-            );
-        }
-        let database =
-            crate::config::variable("BEADS_DIR").map_or(main.join(".beads"), |given| workspace.directory.join(given));
-        if !database.is_dir() {
-            bail!(
-                Kind::NotFound
-                    .because(format!("there is no beads database at {}", database.display()))
-                    .hint("run `bd init` in the main worktree")
-            );
-        }
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        let actor =
-            format!("boop@{host}-{}", &text::digest(workspace.repo.common_dir().as_os_str().as_encoded_bytes())[..6]);
-        Ok(Client { main, database, actor })
-    }
-
-    /// `source` tells a loop from the others of this clone.
-    pub(super) fn acting_for(self, source: &str) -> Client {
-        Client { actor: format!("{}-{}", self.actor, &text::digest(source)[..4]), ..self }
-    }
-
-    /// The variables with which `bd` in a worktree uses the same database, and starts no server of its own.
+impl Client<'_> {
+    /// The variables with which `bd` in a worktree uses the same database, starts no server, and may close the issue.
     pub(super) fn variables(&self) -> Variables {
         Variables::from([
-            ("BEADS_DIR".to_owned(), self.database.display().to_string()),
+            ("BEADS_DIR".to_owned(), self.program.database.display().to_string()),
             ("BEADS_DOLT_AUTO_START".to_owned(), "0".to_owned()),
+            ("BEADS_ACTOR".to_owned(), self.actor.clone()),
         ])
     }
 
-    pub(super) fn require_server_mode(&self) -> Result<()> {
-        let file = self.database.join("metadata.json");
-        let metadata: Option<Value> =
-            std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&text::unix_text(&bytes)).ok());
-        if metadata.is_none_or(|metadata| metadata["dolt_mode"] != "server") {
-            let hint = "run a `dolt sql-server` and move to it with `bd init --server-host HOST --server-port PORT`, or pass --jobs 1";
-            bail!(Kind::Refused.because(format!("parallel work needs beads in Dolt server mode, and {} does not say `\"dolt_mode\": \"server\"`", file.display())).hint(hint));
-        }
-        Ok(())
+    pub(super) fn is_assignee_of(&self, issue: &Issue) -> bool {
+        issue.assignee.as_ref() == Some(&self.actor)
     }
 
-    /// Any failure is an error, so that a dead server never looks like an empty queue.
+    pub(super) fn has_claimed(&self, issue: &Issue) -> bool {
+        issue.status == Status::InProgress && self.is_assignee_of(issue)
+    }
+
+    /// Nothing cancels it, as Ctrl-C must not cut a claim in two.
     fn call<T: DeserializeOwned>(&self, words: &[&str]) -> Result<T> {
-        log::debug!("bd {}", words.iter().map(text::quote).collect::<Vec<_>>().join(" "));
-        let mut command = process::command("bd", &self.main);
-        command.env("BEADS_DIR", &self.database).args(words).args(["--json", "--actor", &self.actor]);
-        // Ctrl-C must not cut a claim in two.
-        let output = process::capture(&command, &Input::Nothing, Isolation::OwnSession)?;
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).trim().to_owned();
-            bail!(
-                Kind::Tracker
-                    .because(format!("`bd {}` failed: {said}", words[0]))
-                    .hint("`bd doctor` checks the tracker; then run this again")
-            );
-        }
-        let unreadable = || Kind::Tracker.because(format!("cannot read the answer of `bd {}`", words[0]));
-        let mut answer: Value = serde_json::from_slice(&output.stdout).with_context(unreadable)?;
-        // Later versions of bd add a version, and may wrap the answer.
-        if let Some(object) = answer.as_object_mut().filter(|object| object.contains_key("schema_version")) {
-            object.remove("schema_version");
-            answer = object.remove("data").unwrap_or(answer);
-        }
-        serde_json::from_value(answer).with_context(unreadable)
+        self.program.call(&self.actor, words, &Cancel::default())
     }
 
     fn act(&self, words: &[&str]) -> Result<()> {
         self.call::<Value>(words).map(drop)
     }
 
-    pub(super) fn ready(&self) -> Result<Vec<Issue>> {
-        Ok(self.call::<Option<_>>(&["ready", "-n", "0"])?.unwrap_or_default())
+    fn list(&self, words: &[&str], cancel: &Cancel) -> Result<Vec<Issue>> {
+        Ok(self.program.call::<Option<_>>(&self.actor, words, cancel)?.unwrap_or_default())
+    }
+
+    pub(super) fn ready(&self, cancel: &Cancel) -> Result<Vec<Issue>> {
+        self.list(&["ready", "-n", "0"], cancel)
+    }
+
+    pub(super) fn unclosed(&self, cancel: &Cancel) -> Result<Vec<Issue>> {
+        self.list(&["list", "-n", "0"], cancel)
+    }
+
+    /// Whether a dependency of any kind holds the issue up. Each kind has rules of its own, so bd is to judge.
+    pub(super) fn is_waiting(&self, id: &TaskId) -> Result<bool> {
+        Ok(self.list(&["blocked"], &Cancel::default())?.iter().any(|issue| issue.id == *id))
+    }
+
+    pub(super) fn setting(&self, key: &str) -> Result<String> {
+        Ok(self.call::<Setting>(&["config", "get", key])?.value)
     }
 
     pub(super) fn show(&self, id: &TaskId) -> Result<Issue> {
@@ -180,8 +88,11 @@ impl Client {
 
     /// `None` for an issue that has been deleted.
     pub(super) fn find(&self, id: &TaskId) -> Result<Option<Issue>> {
-        // `show` fails alike for an unknown id and a dead server; asking for children tells them apart.
-        self.show(id).map(Some).or_else(|error| self.children(id)?.map_or(Ok(None), |_| Err(error)))
+        match self.show(id) {
+            // `show` fails alike for an unknown id and a broken database; asking for children tells them apart.
+            Err(error) if is_refusal(&error) => self.children(id)?.map_or(Ok(None), |_| Err(error)),
+            shown => shown.map(Some),
+        }
     }
 
     /// `None` when there is no such issue.
@@ -192,6 +103,19 @@ impl Client {
 
     pub(super) fn claim(&self, id: &TaskId) -> Result<()> {
         self.act(&["update", &id.0, "--claim"])
+    }
+
+    /// Opens the issue for this actor alone.
+    pub(super) fn reserve(&self, id: &TaskId) -> Result<()> {
+        self.act(&["update", &id.0, "--status", "open", "--assignee", &self.actor])
+    }
+
+    pub(super) fn renew(&self, id: &TaskId, cancel: &Cancel) -> Result<Renewal> {
+        let is_unsupported = |said: &str| said.contains("unknown command") || said.contains("not supported");
+        match self.program.call::<Value>(&self.actor, &["heartbeat", &id.0], cancel) {
+            Err(error) if is_unsupported(&error.to_string()) => Ok(Renewal::Unsupported),
+            renewed => renewed.map(|_| Renewal::Renewed),
+        }
     }
 
     /// An issue that keeps its assignee cannot be claimed again, even once it is open.

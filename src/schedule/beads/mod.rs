@@ -1,14 +1,25 @@
 //! `loop`: the beads tracker as the scheduler's source.
 
+mod actor;
+mod claiming;
 mod client;
+mod issue;
+mod leases;
+mod listing;
+mod program;
+mod reporting;
+mod server_mode;
 mod source;
+mod tracker;
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use client::Client;
-use source::{IssueScope, Tracker};
+use leases::Leases;
+use program::Program;
+use tracker::{IssueScope, Tracker};
 
 use super::draft::{self, Draft};
 use super::options::{BeadsBacklog, LoopRequest, ScheduleOptions, SourcePolicy, WorktreeMode};
@@ -22,16 +33,16 @@ use crate::text;
 use crate::workspace::Workspace;
 
 pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest, backlog: &BeadsBacklog) -> Result<RunOutcome> {
-    let options = &request.options;
-    let client = Client::new(workspace)?;
-    let is_parallel = options.land.push || options.jobs(&workspace.config) > 1;
-    if request.worktree_mode == WorktreeMode::Fresh && is_parallel {
-        client.require_server_mode()?;
-    }
+    let program = Program::find(workspace)?;
+    let client = Client { program: &program, actor: actor::of_clone(workspace) };
+    let options = &match request.worktree_mode {
+        WorktreeMode::Fresh => server_mode::fit_options(workspace, &client, &request.options)?,
+        _ => request.options.clone(),
+    };
     let mut policy = SourcePolicy {
         mode: CreatedBy::Prefix,
         worktree_mode: request.worktree_mode,
-        env: client.variables(),
+        env: Default::default(),
         work_and_flow: None,
         resume_limit: request.resume_limit,
     };
@@ -51,24 +62,34 @@ pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest, backlog: &B
     };
     // A loop that lands throws worktrees away, and so must not know the one that another has left for review.
     let source = format!("beads {label}{}", if request.worktree_mode == WorktreeMode::Fresh { " to land" } else { "" });
-    let (run_store, client) = (RunStore::of(&workspace.store, &source), client.acting_for(&source));
-    let (takes_features, is_dry_run, poll_interval) = (request.takes_features, options.dry_run, request.poll_interval);
+    let (run_store, leases) = (RunStore::of(&workspace.store, &source), Leases::default());
+    let client = Client { actor: actor::of_loop(workspace, &source, &run_store)?, ..client };
+    policy.env = client.variables();
     let mut tracker = Tracker {
+        workspace,
         client: &client,
-        reporter: &workspace.reporter,
-        store: &workspace.store,
+        leases: &leases,
         run_store: &run_store,
         scope,
-        takes_features,
+        takes_features: request.takes_features,
         brief,
-        is_dry_run,
-        poll_interval,
+        is_dry_run: options.dry_run,
+        poll_interval: request.poll_interval,
         cache: Default::default(),
+        refusals: Default::default(),
     };
     if options.dry_run {
         return preview::of_source(workspace, options, &mut tracker, &run_store);
     }
-    drive::drive(workspace, options, &policy, &mut tracker, &run_store, &label.slug().parse()?)
+    run_store.update_meta(|meta| meta.actor = Some(client.actor.clone()))?;
+    let shared_name = label.slug().parse()?;
+    let mut outcome = leases.renew_during(&client, &workspace.reporter, &workspace.cancel, || {
+        drive::drive(workspace, options, &policy, &mut tracker, &run_store, &shared_name)
+    })?;
+    if outcome.failure.is_none() && !outcome.was_interrupted {
+        outcome.failure = tracker.standing_refusals();
+    }
+    Ok(outcome)
 }
 
 /// The feature for this specification, planned now unless that was done before. A dry run plans none.
@@ -93,7 +114,7 @@ fn feature_for(
         return Ok(planned);
     }
     // A dead tracker is found before an agent has been paid.
-    client.ready()?;
+    client.ready(&workspace.cancel)?;
     let draft = Draft::write(workspace, options, work, Some(flow.to_owned()))?;
     let description = draft.brief.clone().unwrap_or_else(|| format!("Planned from {}", work.display()));
     let feature = client.create(&title_of(&spec, &work.to_string_lossy()), &description, &["--type=feature"])?;

@@ -142,6 +142,8 @@ impl Driver<'_> {
         let progress = self.tracked(id)?.progress.clone();
         match self.source.report(&progress) {
             Ok(()) => self.update(id, |progress| progress.is_unreported = false)?,
+            // It stays unreported, and holds up no other task.
+            Err(error) if Kind::of(&error) == Kind::Refused => self.workspace.reporter.warn(format!("{error:#}")),
             Err(error) => self.halt(error)?,
         }
         self.tracked_mut(id)?.task.is_reopened = false;

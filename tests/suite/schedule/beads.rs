@@ -11,7 +11,7 @@ fn loop_says_what_it_lacks() {
     world.write_program("../bin/bd", "exit 1");
     world.boop("loop --prefix t").fails(1, "bd init");
     world.write(".beads/metadata.json", r#"{"dolt_mode": "embedded"}"#);
-    assert_has(world.boop("loop --prefix t --run --land").fails(1, "Dolt server mode").stderr, "--jobs 1");
+    assert_has(world.boop("loop --prefix t --run --land -j2").fails(1, "Dolt server mode").stderr, "--jobs 1");
     assert_eq!(world.boop("loop --prefix t --land -j1").json_exiting(1)["error"]["kind"], "tracker");
     world.assert_nothing_made();
 }
@@ -33,7 +33,7 @@ fn a_long_backlog_is_not_asked_for_again_after_each_issue() {
         esac"#;
     world.write_program("../bin/bd", bd);
     world.boop("loop --prefix t --run --agent shell --max 6 --poll-interval 1h").ok();
-    assert_eq!(world.sh("for call in claim ready children; do grep -c $call ../calls; done"), "6\n2\n1");
+    assert_eq!(world.sh("for call in claim ready children; do grep -c $call ../calls; done"), "6\n2\n7");
 }
 
 #[test]
@@ -58,7 +58,9 @@ fn one_worktree_gathers_the_issues_in_scope_for_review() {
     assert_eq!(world.sh("git -C ../boop-t-a status --porcelain; git rev-parse main"), before);
 
     tracked.set_reachable(false);
-    assert_eq!(tracked.run_loop("--prefix t --run").json_exiting(1)["error"]["kind"], "tracker");
+    let error = &tracked.run_loop("--prefix t --run").json_exiting(1)["error"];
+    assert_eq!(error["kind"], "tracker");
+    assert_has(&error["message"], "server is down");
 }
 
 #[test]

@@ -10,9 +10,12 @@ fn an_issue_that_gains_a_blocker_is_released_and_taken_up_after_it() {
     let tracked = Tracked::new();
     let finds_more = "bd create Title --id t-2 --description 'touch two'; bd dep add t-1 t-2";
     tracked.issue("t-1", "", &format!("if test -e one; then cp two both; else touch one; {finds_more}; fi"));
+    let on_a_condition =
+        "bd create Title --id t-4 --description 'touch four'; bd dep add t-3 t-4 -t conditional-blocks";
+    tracked.issue("t-3", "", &format!("if test -e three; then cp four all; else touch three; {on_a_condition}; fi"));
     tracked.run_loop("--prefix t --run --land").ok();
-    assert_eq!(tracked.statuses(), "t-1:closed t-2:closed");
-    assert!(tracked.world.exists("both"));
+    assert_eq!(tracked.statuses(), "t-1:closed t-2:closed t-3:closed t-4:closed");
+    assert!(tracked.world.exists("both") && tracked.world.exists("all"));
 }
 
 #[test]

@@ -11,12 +11,14 @@ mod loop_meddling;
 mod machines;
 mod meddling;
 mod model;
+mod newer_bd;
 mod outcomes;
 mod patience;
 mod scripts;
 mod service;
 mod side_by_side;
 mod tracker;
+mod tracker_faults;
 
 use std::process::Child;
 
