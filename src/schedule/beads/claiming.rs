@@ -4,6 +4,7 @@ use super::client::Renewal;
 use super::issue::{self, Issue, IssueType, Status};
 use super::program::{is_refusal, out_of_service};
 use super::tracker::Tracker;
+use crate::crash;
 use crate::error::{Context, Result};
 use crate::schedule::task::TaskId;
 use crate::store::TaskState;
@@ -41,6 +42,11 @@ impl Tracker<'_> {
         Ok(is_due && self.claim_in_tracker(id)?)
     }
 
+    /// Whether a loop, and not a person, has reopened it, in order to land its work again.
+    pub(super) fn is_reserved(&self, issue: &Issue) -> Result<bool> {
+        Ok(self.client.is_assignee_of(issue) && self.run_store.read(&issue.id)?.state.awaits_landing())
+    }
+
     fn is_blocked_by_us(&self, issue: &Issue) -> Result<bool> {
         Ok(issue.status == Status::Blocked
             && (issue.is_unassigned() || self.client.is_assignee_of(issue))
@@ -69,7 +75,7 @@ impl Tracker<'_> {
     }
 
     fn claim_in_tracker(&self, id: &TaskId) -> Result<bool> {
-        let mut tries = 0;
+        let (mut tries, mut is_reopened_to_land) = (0, false);
         while let Err(error) = self.client.claim(id) {
             if !is_refusal(&error) {
                 return Err(error);
@@ -84,12 +90,18 @@ impl Tracker<'_> {
                 return Ok(false);
             }
             tries += 1;
+            is_reopened_to_land |= issue.status == Status::Blocked || self.is_reserved(&issue)?;
             if tries == CLAIM_TRIES {
+                // Left open, it would be started afresh.
+                if is_reopened_to_land {
+                    self.client.give_back(id, "blocked", None)?;
+                }
                 return Err(error);
             }
             // bd 1.x claims no blocked issue, and bd 0.x none that has an assignee, even the same one.
             if issue.status == Status::Blocked {
                 self.client.reserve(id)?;
+                crash::point("loop-reopened");
             } else if !issue.is_unassigned() {
                 self.client.give_back(id, "open", None)?;
             }

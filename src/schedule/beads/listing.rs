@@ -30,11 +30,8 @@ impl Tracker<'_> {
         let in_hand = if is_first_list { self.in_hand(&issues)? } else { Vec::new() };
         let mut tasks = Vec::new();
         for issue in &issues {
-            // A loop was killed as it reopened this one in order to land it again.
-            let is_reserved =
-                self.client.is_assignee_of(issue) && self.run_store.read(&issue.id)?.state.awaits_landing();
             self.retake_if_lapsed(issue)?;
-            tasks.push(task_of(issue, !is_reserved));
+            tasks.push(task_of(issue, !self.is_reserved(issue)?));
         }
         tasks.extend(in_hand.iter().map(|issue| task_of(issue, false)));
         Ok(Some(tasks))

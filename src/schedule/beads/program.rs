@@ -85,7 +85,7 @@ impl Program {
         loop {
             let output = self.run(actor, words, ends_it)?;
             if output.status.success() {
-                return answer_of(&output)
+                return answer_of(&output.stdout)
                     .with_context(|| Kind::Tracker.because(format!("cannot read the answer of `bd {verb}`")));
             }
             let said = complaint_of(&output);
@@ -118,8 +118,8 @@ impl Program {
     }
 }
 
-fn answer_of<T: DeserializeOwned>(output: &Output) -> serde_json::Result<T> {
-    let mut answer: Value = serde_json::from_slice(&output.stdout)?;
+fn answer_of<T: DeserializeOwned>(printed: &[u8]) -> serde_json::Result<T> {
+    let mut answer: Value = serde_json::from_slice(printed)?;
     // Later versions of bd add a version, and may wrap the answer.
     if let Some(object) = answer.as_object_mut().filter(|object| object.contains_key("schema_version")) {
         object.remove("schema_version");
@@ -128,11 +128,13 @@ fn answer_of<T: DeserializeOwned>(output: &Output) -> serde_json::Result<T> {
     serde_json::from_value(answer)
 }
 
-/// bd complains on standard error, or in JSON on standard output, or both.
+/// bd complains on either stream, in plain words or in JSON.
 fn complaint_of(output: &Output) -> String {
-    let in_json = answer_of::<Value>(output).ok().and_then(|answer| Some(answer["error"].as_str()?.to_owned()));
-    let printed = in_json.unwrap_or_else(|| String::from_utf8_lossy(&output.stdout).into_owned());
-    let said = text::one_line(&format!("{} {printed}", String::from_utf8_lossy(&output.stderr)));
+    let words_of = |bytes: &[u8]| {
+        let in_json = answer_of::<Value>(bytes).ok().and_then(|answer| Some(answer["error"].as_str()?.to_owned()));
+        in_json.unwrap_or_else(|| String::from_utf8_lossy(bytes).into_owned())
+    };
+    let said = text::one_line(&format!("{} {}", words_of(&output.stderr), words_of(&output.stdout)));
     if said.is_empty() { output.status.to_string() } else { said }
 }
 

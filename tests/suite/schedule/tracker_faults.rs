@@ -130,6 +130,11 @@ fn an_issue_that_its_agent_has_closed_counts_only_once_it_has_landed() {
     assert_eq!((tracked.statuses().as_str(), world.starts().as_str()), ("t-1:blocked t-2:open", "t-1"));
 
     world.sh_in("t-1", "rm bad");
+    // Reopened for its claim, it must not look as if a person had asked for new work.
+    world.write("../refused", "--claim\n");
+    run().fails(1, "a house rule");
+    world.write("../refused", "");
+    run().crashes_at("loop-reopened");
     run().ok();
     assert_eq!((tracked.statuses().as_str(), world.starts().as_str()), ("t-1:closed t-2:closed", "t-1 t-2"));
 }
