@@ -12,9 +12,11 @@ use crate::land::deliver::advance::MoveJournal;
 use crate::land::deliver::post_land::OwedHook;
 use crate::land::fix::journal;
 use crate::land::presence::Presence;
+use crate::schedule::fleet::machines::SeenHeartbeats;
 use crate::schedule::{Progress, RunMeta};
 use crate::spawn::allowance::LeadStarts;
 use crate::status::together::FailingGroups;
+use crate::store::Machine;
 use crate::store::ledger::UncheckedStarts;
 use crate::store::ledger::{Entry, LandedAs};
 use crate::store::suggestion::Suggestion;
@@ -75,6 +77,8 @@ const DOCUMENT_KINDS: [DocumentKind; 34] = [
     alone::<Progress>("runs/*/tasks/*", "that task counts as never run, so cancel it if it has landed"),
     alone::<Feature>("runs/*/feature.json", "that feature's phase is guessed from its tasks"),
     alone::<LeadStarts>("lead.json", "what lead agents have started no longer counts against their limits"),
+    alone::<Machine>("machine.json", "this clone joins its fleet anew; `git boop fleet join --id` gives it its old id"),
+    alone::<SeenHeartbeats>("heartbeats.json", "nothing is lost"),
     alone::<Suggestion>("suggestions/*", "that proposal does not become a task"),
     alone::<TaskHome>("worktrees/*/home.json", "that worker's proposals go to .boop-drafts"),
     alone::<LastJob>("worktrees/*/job.json", "that worker's log is shown raw until it is resumed"),
