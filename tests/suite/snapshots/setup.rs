@@ -75,10 +75,17 @@ fn ensure_checkout() {
 
 #[test]
 fn service() {
-    assert_text_and_json("service", World::new, |_, terminal| {
+    assert_text_and_json("service", World::new, |world, terminal| {
         terminal.boop("service --systemd -- loop --prefix app --run --poll");
         terminal.boop("service --launchd -- run tasks --watch");
         terminal.boop("service -- loop --prefix app");
         terminal.boop("service -- nonsense");
+        world.write_program("../bin/systemctl", "");
+        terminal.boop("service --systemd --install --dry-run -- run tasks");
+        terminal.boop("service --systemd --install -- run tasks");
+        terminal.boop("service --systemd --uninstall -- run tasks");
+        world.sh("git remote add origin git@example.invalid:team/app.git");
+        terminal.boop("service --kubernetes --image agents:1 -- run tasks --shared");
+        terminal.boop("service --github-actions --image agents:1 -- run tasks --shared");
     });
 }

@@ -1,5 +1,6 @@
 //! A temporary repository with a cleared environment, driven through the real `git`.
 
+pub(crate) mod containers;
 mod fixture;
 pub(crate) mod http;
 pub(crate) mod isolation;
