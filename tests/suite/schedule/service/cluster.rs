@@ -129,12 +129,13 @@ impl<'a> Cluster<'a> {
 /// Its user is not root, and has no home.
 fn make_image(world: &World) {
     containers::set_up_podman(world);
-    containers::make_root(world, &["/usr/lib/git-core/git-remote-http"]);
+    let boop = binaries().join("git-boop").display().to_string();
+    containers::make_root(world, &["/usr/lib/git-core/git-remote-http", &boop]);
     let import = format!(
-        "mkdir -m 777 outside; cp \"$0/git-boop\" image/usr/bin
+        "mkdir -m 777 outside; ln -s \"$0\" image/usr/bin
          tar -C image -c . | podman import --change 'ENV PATH=/usr/bin' --change 'USER 1234' - {IMAGE}"
     );
-    world.script(&import).arg(binaries()).at("..").ok();
+    world.script(&import).arg(boop).at("..").ok();
 }
 
 /// As Kubernetes reads a command: `$$` is `$`, and `$(NAME)` a variable, if there is one.

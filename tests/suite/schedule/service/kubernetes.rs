@@ -9,7 +9,7 @@ use crate::support::{World, assert_has, column, eventually};
 const LONG_TASK: &str = r#"set -e
 if [ ! -e half ]; then
     git config user.name >half; git add half; git commit -qm Half
-    cat /etc/hostname >/outside/holder; sleep 600
+    echo $(cat /etc/hostname) >/outside/holder; sleep 600
 fi
 git config user.name >rest; git add rest; git commit -qm Rest"#;
 
