@@ -108,7 +108,11 @@ fn read_command(args: &Args, grammar: clap::Command) -> Result<ServiceCommand> {
         require_shared_run(verb, flags)?;
     }
     let subject = subject(verb, flags).unwrap_or_else(|| args.arguments.join("\0"));
-    Ok(ServiceCommand { arguments: args.arguments.clone(), verb: verb.to_owned(), subject })
+    let (base, jobs) = match verb {
+        "run" => (flags.get_one("base").cloned(), flags.get_one("jobs").copied()),
+        _ => (None, None),
+    };
+    Ok(ServiceCommand { arguments: args.arguments.clone(), verb: verb.to_owned(), subject, base, jobs })
 }
 
 fn require_shared_run(verb: &str, flags: &ArgMatches) -> Result<()> {

@@ -1,10 +1,12 @@
 //! `service`.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::branch::base::{self, BaseOptions};
 use crate::call::Call;
 use crate::error::{Kind, Result, bail};
 use crate::setup::service::fleet_job::{FleetJob, Image};
@@ -48,6 +50,9 @@ pub(crate) struct ServiceCommand {
     pub(crate) verb: String,
     /// What it works on, such as the folder of a run. With other flags for the same subject, it is the same service.
     pub(crate) subject: String,
+    /// Its `--base` and its `--jobs`.
+    pub(crate) base: Option<String>,
+    pub(crate) jobs: Option<NonZeroUsize>,
 }
 
 /// A service's file.
@@ -136,8 +141,11 @@ fn print_fleet(
     };
     let top = call.directory.ancestors().find(|directory| workspace.repo.checkout_at(directory).is_some());
     let directory = top.and_then(|top| call.directory.strip_prefix(top).ok()).map(PathBuf::from).unwrap_or_default();
-    let arguments = &request.command()?.arguments;
-    let job = FleetJob { name: name.clone(), image, machines, remote, directory, arguments };
+    let ServiceCommand { arguments, base, jobs, .. } = request.command()?;
+    let options = BaseOptions { branch: base.clone(), offline: true };
+    let is_named = base.is_some() || workspace.config.base.is_some();
+    let branch = is_named.then(|| base::target_for(&workspace, &options)).transpose()?;
+    let job = FleetJob { name: name.clone(), image, machines, remote, branch, capacity: *jobs, directory, arguments };
     let (content, file) = match engine {
         FleetEngine::Kubernetes => {
             let (url, file) = (HttpUrl::of(&workspace.repo, &job.remote)?, format!("{name}.yaml"));

@@ -1,11 +1,12 @@
 //! What each machine of a Job or of a workflow does: it clones, joins the fleet, and runs.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::name::ServiceName;
 use crate::error::{Error, Kind, Result, bail};
-use crate::git::Remote;
+use crate::git::{Branch, Remote};
 use crate::text;
 
 /// The helper holds only the token's name, and answers for one server.
@@ -37,6 +38,10 @@ pub(crate) struct FleetJob<'a> {
     pub(crate) machines: u16,
     /// What a clone is to call its remote, as `.boop.toml` may name it.
     pub(crate) remote: Remote,
+    /// What to check out, if not the remote's default.
+    pub(crate) branch: Option<Branch>,
+    /// What each machine joins with, if not `run.jobs`.
+    pub(crate) capacity: Option<NonZeroUsize>,
     /// Where the command runs, from the top of a clone.
     pub(crate) directory: PathBuf,
     /// `run`, with its arguments.
@@ -57,9 +62,12 @@ impl FleetJob<'_> {
     pub(super) fn script(&self, words: &EngineWords, indent: usize) -> Result<String> {
         let EngineWords { server, path, index } = words;
         let arguments: Vec<_> = self.arguments.iter().map(text::quote).collect();
+        let branch =
+            self.branch.as_ref().map(|branch| format!(" --branch {}", text::quote(branch))).unwrap_or_default();
+        let capacity = self.capacity.map(|capacity| format!(" --capacity {capacity}")).unwrap_or_default();
         let script = format!(
-            "server={server}\nmachine={}-{index}\n{CLONE}  --origin {} \"$server\"/{path} repository\n\
-             cd {}\ngit-boop trust\ngit-boop fleet join --id \"$machine\"\nexec git-boop {}\n",
+            "server={server}\nmachine={}-{index}\n{CLONE}  --origin {}{branch} \"$server\"/{path} repository\n\
+             cd {}\ngit-boop trust\ngit-boop fleet join --id \"$machine\"{capacity}\nexec git-boop {}\n",
             self.name,
             text::quote(&self.remote),
             text::quote(Path::new("repository").join(&self.directory).display()),

@@ -30,12 +30,12 @@ fn the_jobs_of_the_matrix_land_a_folder_with_the_token_that_they_are_given() {
     let script = step["run"].as_str().unwrap();
     assert!(!script.contains("${{"), "{script}");
     let start = |index: &str, token: &str| {
-        let home = world.root.join(format!("runner-{index}-{token}"));
+        let home = world.root.join(format!("runner-{index}"));
         std::fs::create_dir(&home).unwrap();
         let step = world.script(script).at(&home).env("HOME", &home).env("INDEX", index).env("GIT_TOKEN", token);
         step.env("GITHUB_SERVER_URL", &server).env("GITHUB_REPOSITORY", "origin").start()
     };
-    assert_eq!(Ran::of(start("0", "wrong")).code, Some(128));
+    assert_eq!(Ran::of(start("2", "wrong")).code, Some(128));
     for ran in ["0", "1"].map(|index| start(index, git_host::TOKEN)).map(Ran::of) {
         assert_eq!(ran.code, Some(0), "{ran:?}");
     }
@@ -52,4 +52,22 @@ fn actionlint_accepts_the_workflow() {
     let world = World::with_origin();
     world.write(".github/workflows/night.yml", print(&world, "."));
     world.command("actionlint").ok();
+}
+
+#[test]
+fn a_machine_follows_the_base_and_the_jobs_of_its_run_under_the_longest_name() {
+    let (world, name) = (World::new(), "n".repeat(52));
+    world.write("other", "");
+    let server = git_host::publish(&world);
+    world.sh("git switch -qc next");
+    world.commit("tasks/a.md", "touch a; git add a; git commit -qm A");
+    world.sh("git push -q origin next; git switch -q main");
+    let print = format!("service --github-actions --name {name} --image a -- run tasks --shared --agent shell");
+    let workflow: Value = serde_saphyr::from_str(&world.boop(&print).args(["--base=next", "-j7"]).ok().stdout).unwrap();
+    let step = world.script(workflow["jobs"]["machine"]["steps"][0]["run"].as_str().unwrap()).at("../tmp");
+    let step = step.env("INDEX", "255").env("GIT_TOKEN", git_host::TOKEN);
+    step.env("GITHUB_SERVER_URL", &server).env("GITHUB_REPOSITORY", "origin").ok();
+    world.sh("git -C ../origin.git cat-file -e next:a");
+    let machine = &world.boop("fleet list").json()["machines"][0];
+    assert_eq!((&machine["id"], &machine["capacity"]), (&json!(format!("{name}-255")), &json!(7)));
 }

@@ -33,8 +33,8 @@ fn pods_land_a_folder_and_one_that_is_terminated_hands_its_task_over() {
         return;
     }
     let world = World::new();
-    // The variable needs trust.
-    world.write(".boop.toml", "[env]\nFILE = 'short'\n");
+    // The variable needs trust, and no lease expires while this test runs.
+    world.write(".boop.toml", "[env]\nFILE = 'short'\n[fleet]\nlease = '10m'\n");
     world.write("night/long.md", LONG_TASK);
     world.write("night/short.md", "touch \"$FILE\"; git add \"$FILE\"; git commit -qm Short");
     world.write("hopeless/fails.md", "exit 1");
