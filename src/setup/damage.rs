@@ -50,7 +50,7 @@ const fn alone<T: document::Document>(pattern: &'static str, loss: &'static str)
     DocumentKind { pattern, companions: &[], loss, read: |path| document::read::<T>(path).map(drop) }
 }
 
-const DOCUMENT_KINDS: [DocumentKind; 34] = [
+const DOCUMENT_KINDS: [DocumentKind; 36] = [
     DocumentKind {
         companions: &["landing.writing"],
         ..alone::<MoveJournal>(

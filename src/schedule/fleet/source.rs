@@ -99,8 +99,10 @@ impl<'a> FleetSource<'a> {
         if landed.is_some_and(|landed| landed.lease.as_ref() == Some(lease)) {
             // The scheduler removes the worktree of what it has landed itself.
             if !is_under_way && !(progress.state == TaskState::Landed && self.listed.contains_key(id)) {
-                self.run_store
-                    .update(id, |progress| Ok((progress.state, progress.lease) = (TaskState::Landed, None)))?;
+                self.run_store.update(id, |progress| {
+                    (progress.state, progress.lease) = (TaskState::Landed, None);
+                    Ok(())
+                })?;
                 removal::remove_landed(self.workspace, Vec::from_iter(record.map(|it| it.name().to_string())), 0)?;
             }
             return Ok(!is_under_way);
