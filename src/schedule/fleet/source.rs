@@ -98,7 +98,8 @@ impl<'a> FleetSource<'a> {
         let record = self.run_store.worktree_of(&progress)?;
         if landed.is_some_and(|landed| landed.lease.as_ref() == Some(lease)) {
             // The scheduler removes the worktree of what it has landed itself.
-            if !is_under_way && !(progress.state == TaskState::Landed && self.listed.contains_key(id)) {
+            let is_settled = progress.state == TaskState::Landed && self.listed.contains_key(id);
+            if !is_under_way && !is_settled {
                 self.run_store.update(id, |progress| {
                     (progress.state, progress.lease) = (TaskState::Landed, None);
                     Ok(())

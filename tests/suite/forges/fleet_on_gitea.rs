@@ -53,6 +53,8 @@ fn every_task_lands_once_though_one_machine_dies_one_is_cut_off_and_one_has_a_wr
     let gitea = Gitea::start(&[("done/start", "by hand\n")], "fleet.lease = '15s'\nremote-timeout = '8s'\n");
     let world = &gitea.world;
     gitea.api("root", &format!("DELETE {APP}/branch_protections/main"), Value::Null);
+    // faketime names its shared memory by process ids, which repeat between namespaces.
+    world.sh("mount -t tmpfs none /dev/shm");
     world.write("../check", CHECK);
     world.sh("echo \"land.verify = 'sh $TEST_ROOT/check'\" >>~/.config/boop/config.toml");
     (0..count).for_each(|number| world.write(format!("tasks/t{number}.md"), task(number)));
