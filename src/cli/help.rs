@@ -52,7 +52,7 @@ pub(super) fn with_overview(command: Command) -> Command {
                 .map(|verb| format!("  {:<10}{}\n", verb.get_name(), about(verb))),
         );
     }
-    let lines: Vec<_> = names.chunks(9).map(|names| names.join(" ")).collect();
+    let lines: Vec<_> = names.chunks(10).map(|names| names.join(" ")).collect();
     page += &format!("{BOLD}{last:<12}{BOLD:#}{}\n", lines.join(&format!("\n{:12}", "")));
     page += "`git boop VERB -h` lists its flags. `git boop install` adds the man pages.\n";
     command.override_help(page)
