@@ -50,7 +50,11 @@ fn leads_with_the_installed_server_and_works_with_its_own(lab: &Lab, agent: Prog
     world.commit("one", "");
     world.commit("two", "");
     world.boop(&format!("install --agent {agent} --yes")).ok();
-    let planning = vec![Tool("add_tasks", json!({ "dir": "plan", "tasks": [task("w", &[])] })), say("Planned.")];
+    let planning = vec![
+        Tool("write_document", json!({ "dir": "plan", "document": "spec", "text": "Add a file." })),
+        Tool("add_tasks", json!({ "dir": "plan", "tasks": [task("w", &[])] })),
+        say("Planned."),
+    ];
     lab.model.extend("lead", agent, world.main.clone(), planning);
     lab.with_model(world.script(&format!("{} 'Follow script:lead now.'", by_itself(agent)))).ok();
     assert_has(&lab.model.heard("lead")[0], if agent == Codex { "boop/SKILL.md" } else { "Hand several coding tasks" });
