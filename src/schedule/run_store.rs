@@ -67,7 +67,7 @@ impl RunStore {
     }
 
     fn task_file(&self, id: &TaskId) -> PathBuf {
-        self.path("tasks").join(format!("{}-{}.json", id.slug(), &text::digest(&id.0)[..8]))
+        self.path("tasks").join(format!("{}.json", id.key()))
     }
 
     /// Waits until no other scheduler works on this source.

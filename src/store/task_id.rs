@@ -25,6 +25,11 @@ impl TaskId {
         if words.is_empty() { "task".to_owned() } else { words.join("-").chars().take(20).collect() }
     }
 
+    /// A name for its file or ref. The hash tells ids with one slug apart.
+    pub(crate) fn key(&self) -> String {
+        format!("{}-{}", self.slug(), &text::digest(&self.0)[..8])
+    }
+
     /// For a task of `loop --label`.
     pub(crate) fn issue_number(&self) -> Option<Number> {
         self.0.strip_prefix("issue-")?.parse().ok()

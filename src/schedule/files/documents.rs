@@ -129,8 +129,18 @@ impl TaskFolder {
         parts
     }
 
-    /// The latest notes on one task, for its worker's prompt.
-    pub(in crate::schedule) fn notes_for_prompt(&self, workspace: &Workspace, id: &TaskId) -> Option<String> {
+    /// What a task's worker is told before the task: these `parts`, and the latest notes on it.
+    pub(in crate::schedule) fn brief_for(
+        &self,
+        workspace: &Workspace,
+        id: &TaskId,
+        parts: Vec<String>,
+    ) -> Option<String> {
+        let parts = parts.into_iter().chain(self.notes_for_prompt(workspace, id));
+        parts.reduce(|whole, part| format!("{}\n\n{part}", whole.trim_end()))
+    }
+
+    fn notes_for_prompt(&self, workspace: &Workspace, id: &TaskId) -> Option<String> {
         let mut notes = workspace.store.timeline();
         notes.retain(|it| it.change == ChangeKind::Noted && it.task.as_ref() == Some(id) && it.is_in(&self.name));
         let latest =

@@ -110,8 +110,7 @@ impl Source for FolderSource<'_> {
     }
 
     fn brief(&self, id: &TaskId) -> Option<String> {
-        let parts = Vec::from_iter(self.brief.iter().cloned().chain(self.folder.notes_for_prompt(self.workspace, id)));
-        parts.into_iter().reduce(|whole, part| format!("{}\n\n{part}", whole.trim_end()))
+        self.folder.brief_for(self.workspace, id, self.brief.clone())
     }
 
     fn home(&self, id: &TaskId) -> Option<TaskHome> {

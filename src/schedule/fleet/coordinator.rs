@@ -46,8 +46,8 @@ pub(super) struct Coordinator {
     last_work: Instant,
     due_since: Option<Instant>,
     has_lost_race: bool,
-    /// The last push has failed, perhaps because of the work in it.
-    leaves_work_out: bool,
+    /// In a row. The work in them may be too large for the connection, or not to the host's liking.
+    failed_pushes: u32,
     /// The tasks in review whose work the target was found to lack, at `tip`.
     unmerged: HashSet<TaskId>,
 }
@@ -61,7 +61,7 @@ struct Draft {
 impl Coordinator {
     pub(super) fn new(workspace: Workspace, host: Host, agenda: Agenda, run_store: RunStore, tip: Oid) -> Coordinator {
         let (now, session) = (Instant::now(), text::random_hex(16));
-        let (last_push, due_since, has_lost_race, leaves_work_out, unmerged) = Default::default();
+        let (last_push, due_since, has_lost_race, failed_pushes, unmerged) = Default::default();
         let (last_change, last_work) = (now, now);
         Coordinator {
             workspace,
@@ -75,14 +75,13 @@ impl Coordinator {
             last_work,
             due_since,
             has_lost_race,
-            leaves_work_out,
+            failed_pushes,
             unmerged,
         }
     }
 
     pub(super) fn state(&self) -> &FolderState {
-        static UNTOUCHED: std::sync::LazyLock<FolderState> = std::sync::LazyLock::new(FolderState::default);
-        self.host.fleet.folders.get(&self.agenda.rules.place).unwrap_or(&UNTOUCHED)
+        self.host.fleet.state_of(&self.agenda.rules.place)
     }
 
     fn heartbeat(&self) -> Option<&Heartbeat> {
@@ -94,7 +93,7 @@ impl Coordinator {
         let mut look = || {
             let has_changed = self.host.look(&self.workspace, Some(&place.target))?;
             // The remote's refs are not read at one instant, so the ledger may be ahead of the target.
-            let noted = self.host.fleet.folders.get(&place).and_then(|state| state.ledger.tip);
+            let noted = self.host.fleet.state_of(&place).ledger.tip;
             if has_changed && noted.is_some_and(|noted| !self.workspace.repo.has_commit(noted)) {
                 self.host.look(&self.workspace, Some(&place.target))?;
             }
@@ -111,10 +110,10 @@ impl Coordinator {
             self.unmerged.clear();
             self.read_target();
         }
-        let state = self.state().clone();
-        self.agenda.liveness.observe(&state, (began, now), self.agenda.rules.lease);
+        let state = self.host.fleet.state_of(&place);
+        self.agenda.liveness.observe(state, (began, now), self.agenda.rules.lease);
         let since = |id: &TaskId| (id.clone(), self.agenda.ready_since.get(id).copied().unwrap_or(now));
-        self.agenda.ready_since = self.agenda.ready(&self.host.fleet, &state).iter().map(|it| since(&it.id)).collect();
+        self.agenda.ready_since = self.agenda.ready(&self.host.fleet, state).iter().map(|it| since(&it.id)).collect();
         Ok(())
     }
 
@@ -159,10 +158,16 @@ impl Coordinator {
         })
     }
 
+    /// A landing counts as a heartbeat, but carries no unfinished work, as a host that refuses that would refuse both.
+    fn is_work_overdue(&self, wishes: &Wishes) -> bool {
+        self.last_work.elapsed() >= self.agenda.rules.lease / 2
+            && self.agenda.running_here(self.state()).any(|task| !wishes.load.landing.contains(&task.id))
+    }
+
     /// Pushes what is due, given the last look. False if another machine was first.
     pub(super) fn act(&mut self, wishes: &Wishes) -> Result<bool> {
         let draft = self.draft(wishes, &[])?;
-        let is_urgent = self.is_urgent(wishes);
+        let is_urgent = self.is_urgent(wishes) || self.is_work_overdue(wishes);
         if !is_urgent && draft.state == *self.state() {
             self.due_since = None;
             return Ok(true);
@@ -273,7 +278,8 @@ impl Coordinator {
         if state != TaskState::Running {
             (shared.code, (shared.seconds, shared.cost)) = (progress.code, progress.totals());
         }
-        if has_come_to_rest && state != TaskState::Landed {
+        // No later heartbeat would bring this work, so it is tried twice.
+        if has_come_to_rest && state != TaskState::Landed && self.failed_pushes < 2 {
             self.add_work(shared);
         }
         Ok(())
@@ -310,7 +316,7 @@ impl Coordinator {
 
     fn add_work(&self, shared: &mut SharedTask) {
         let find = || -> Result<Option<PushedWork>> {
-            let progress = self.progress_under(shared)?.filter(|_| !self.leaves_work_out);
+            let progress = self.progress_under(shared)?;
             let record = progress.map(|progress| self.run_store.worktree_of(&progress)).transpose()?.flatten();
             let Some(record) = record.filter(|record| record.task.is_some()) else { return Ok(None) };
             unfinished_work::of(&self.workspace, &record, self.tip, shared.work.as_ref())
@@ -327,10 +333,9 @@ impl Coordinator {
         let (agenda, fleet, began) = (&self.agenda, &self.host.fleet, Instant::now());
         let (own, lease) = (&agenda.rules.machine, agenda.rules.lease);
         let has_work = landing.is_none() && self.last_work.elapsed() >= lease / (BEATS_PER_LEASE + 1);
-        for shared in
-            state.tasks.values_mut().filter(|it| has_work && it.state == TaskState::Running && it.is_with(own))
-        {
-            self.add_work(shared);
+        if has_work && self.failed_pushes == 0 {
+            let running = state.tasks.values_mut().filter(|it| it.state == TaskState::Running && it.is_with(own));
+            running.for_each(|shared| self.add_work(shared));
         }
         let last_ticket = agenda.line(fleet, &state).last().map_or(0, |(ticket, _)| *ticket);
         let kept_ticket = self.heartbeat().filter(|it| it.session == self.session).and_then(|it| it.ticket);
@@ -361,11 +366,10 @@ impl Coordinator {
         }
         let is_landing = landing.is_some();
         let swapped = self.host.swap(&self.workspace, &next, landing);
-        self.leaves_work_out =
-            !is_landing && swapped.as_ref().is_err_and(|error| format!("{error:#}").contains("rejected"));
+        self.failed_pushes += u32::from(swapped.is_err() && !is_landing);
         self.has_lost_race = matches!(swapped, Ok(false));
         if swapped? {
-            (self.last_push, self.due_since) = (Some(began), None);
+            (self.last_push, self.due_since, self.failed_pushes) = (Some(began), None, 0);
             self.last_work = if has_work { began } else { self.last_work };
             self.agenda.starts_left -= claims;
             return Ok(true);

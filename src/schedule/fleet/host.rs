@@ -8,10 +8,13 @@ use super::state::Fleet;
 use crate::error::{Error, Kind, Result, bail};
 use crate::git::{Branch, RefPush, Remote, Replaces};
 use crate::land::deliver::remote_target;
+use crate::process::Cancel;
 use crate::workspace::Workspace;
 
-/// How often a command tries a change that others keep getting ahead of.
-const MAX_RACES: u32 = 12;
+/// How often a push that cannot wait is tried, while others keep getting ahead of it.
+pub(super) const MAX_RACES: u32 = 12;
+const MAX_FAILURES: u32 = 3;
+const LONGEST_HURRIED_PAUSE: Duration = Duration::from_secs(3);
 
 /// The remote, with what was last seen of it.
 pub(super) struct Host {
@@ -49,21 +52,24 @@ impl Host {
         workspace
             .repo
             .mirror(&self.remote, refs::PREFIX, target, self.limit)
-            .map_err(|error| self.unreachable(&error))?;
+            .map_err(|error| unreachable(&self.remote, &error))?;
         self.read(workspace)
-    }
-
-    fn unreachable(&self, cause: &Error) -> Error {
-        remote_target::unreachable(Kind::Git, format!("cannot reach {}: {cause:#}", self.remote)).into()
     }
 
     /// Makes the remote's state `next`, and its target `landing`, unless something that this rests on has changed.
     /// After any outcome but success, it has looked again.
     pub(super) fn swap(&mut self, workspace: &Workspace, next: &Fleet, landing: Option<RefPush>) -> Result<bool> {
         let mut pushes = refs::changes(&workspace.repo, &self.refs, &self.fleet, next)?;
+        let has_work = pushes.iter().any(|push| push.new.is_some() && !push.name.starts_with(refs::PREFIX));
+        let limit = match &landing {
+            Some(_) => workspace.config.transfer_timeout(),
+            // No heartbeat can go out meanwhile, and the next one has to be in time.
+            None if has_work => {
+                (workspace.config.fleet.lease / 2).clamp(self.limit, workspace.config.transfer_timeout())
+            }
+            None => self.limit,
+        };
         pushes.extend(landing);
-        let has_files = |push: &RefPush| push.new.is_some() && !push.name.starts_with(refs::PREFIX);
-        let limit = if pushes.iter().any(has_files) { workspace.config.transfer_timeout() } else { self.limit };
         if pushes.is_empty() {
             return Ok(true);
         }
@@ -88,32 +94,47 @@ impl Host {
         workspace: &Workspace,
         mut edit: impl FnMut(&mut Fleet) -> Result<()>,
     ) -> Result<()> {
-        let mut failures = 0;
-        for tries in 1..=MAX_RACES {
+        let (remote, mut is_repeat) = (self.remote.clone(), false);
+        insist(&remote, &workspace.cancel, || {
+            if std::mem::replace(&mut is_repeat, true) {
+                self.look(workspace, None)?;
+            }
             let mut next = self.fleet.clone();
             edit(&mut next)?;
-            match self.swap(workspace, &next, None) {
-                Ok(true) => return self.look(workspace, None).map(drop),
-                Ok(false) => {}
-                Err(error) if failures == 2 => return Err(self.explain(error)),
-                Err(_) => failures += 1,
-            }
-            workspace.cancel.sleep(pace::back_off(tries, Duration::from_secs(5)))?;
-            self.look(workspace, None)?;
-        }
-        bail!(Kind::Refused.because("other machines keep changing the fleet's state").hint("try again"))
+            self.swap(workspace, &next, None)
+        })?;
+        self.look(workspace, None).map(drop)
     }
+}
 
-    /// For a push that has failed several times.
-    pub(super) fn explain(&self, error: Error) -> Error {
-        let (said, remote) = (format!("{error:#}"), &self.remote);
-        if Kind::of(&error) != Kind::Git || said.starts_with("cannot reach") {
-            error
-        } else if remote_target::is_cut_off(&said) && !said.contains("--atomic") {
-            self.unreachable(&error)
-        } else {
-            let hint = "a fleet needs the right to push refs under refs/boop/, and a host that takes atomic pushes";
-            Kind::Refused.because(format!("{remote} cannot carry a fleet: {said}")).hint(hint).into()
+/// For a push that cannot wait: repeats `attempt` until it gives true.
+pub(super) fn insist(remote: &Remote, cancel: &Cancel, mut attempt: impl FnMut() -> Result<bool>) -> Result<()> {
+    let mut failures = 0;
+    for tries in 1..=MAX_RACES {
+        match attempt() {
+            Ok(true) => return Ok(()),
+            Ok(false) => {}
+            Err(error) if Kind::of(&error) != Kind::Git => return Err(error),
+            Err(error) if failures + 1 == MAX_FAILURES => return Err(explain(remote, error)),
+            Err(_) => failures += 1,
         }
+        cancel.sleep(pace::back_off(tries, LONGEST_HURRIED_PAUSE))?;
+    }
+    bail!(Kind::Refused.because("other machines keep changing the fleet's state").hint("try again"))
+}
+
+fn unreachable(remote: &Remote, cause: &Error) -> Error {
+    remote_target::unreachable(Kind::Git, format!("cannot reach {remote}: {cause:#}")).into()
+}
+
+fn explain(remote: &Remote, error: Error) -> Error {
+    let said = format!("{error:#}");
+    if said.starts_with("cannot reach") {
+        error
+    } else if remote_target::is_cut_off(&said) && !said.contains("--atomic") {
+        unreachable(remote, &error)
+    } else {
+        let hint = "a fleet needs the right to push refs under refs/boop/, and a host that takes atomic pushes";
+        Kind::Refused.because(format!("{remote} cannot carry a fleet: {said}")).hint(hint).into()
     }
 }

@@ -7,17 +7,14 @@ use std::time::Duration;
 
 use super::coordinator::Coordinator;
 use super::desk::{Desk, Wishes};
+use super::host::{self, MAX_RACES};
 use super::pace;
-use crate::error::{Kind, Result, bail};
+use crate::error::{Kind, Result};
 use crate::git::{Branch, Oid};
 use crate::land::Leases;
 use crate::process::{Cancel, POLL};
 use crate::store::ledger::Landing;
 
-/// How often a push that cannot wait is tried: the first, a landing, and the last.
-const MAX_RACES: u32 = 10;
-const MAX_FAILURES: u32 = 3;
-const LONGEST_HURRIED_PAUSE: Duration = Duration::from_secs(3);
 /// A finished task changes the wishes several times in a row.
 const SETTLING: Duration = Duration::from_millis(30);
 
@@ -69,19 +66,9 @@ impl Member {
 
     /// Repeats `attempt` until it gives true.
     fn insist(&self, attempt: impl Fn(&mut Coordinator, &Wishes) -> Result<bool>) -> Result<()> {
-        let (mut coordinator, mut failures) = (self.coordinator(), 0);
-        for tries in 1..=MAX_RACES {
-            match attempt(&mut coordinator, &self.wishes()) {
-                Ok(true) => return Ok(()),
-                Ok(false) => {}
-                Err(error) if Kind::of(&error) != Kind::Git || failures + 1 == MAX_FAILURES => {
-                    return Err(coordinator.host.explain(error));
-                }
-                Err(_) => failures += 1,
-            }
-            thread::sleep(pace::back_off(tries, LONGEST_HURRIED_PAUSE));
-        }
-        bail!(Kind::Refused.because("other machines keep changing the fleet's state").hint("try again"))
+        let mut coordinator = self.coordinator();
+        let (remote, cancel) = (coordinator.host.remote.clone(), coordinator.workspace.cancel.clone());
+        host::insist(&remote, &cancel, || attempt(&mut coordinator, &self.wishes()))
     }
 
     fn keep_in_touch(&self) {

@@ -37,12 +37,8 @@ fn path_of(Place { target, folder }: &Place) -> String {
     parts.map(|part| percent_encode(part, ESCAPED).to_string()).join("/")
 }
 
-fn task_key(id: &TaskId) -> String {
-    format!("{}-{}", id.slug(), &text::digest(&id.0)[..8])
-}
-
 pub(super) fn work_ref(place: &Place, id: &TaskId) -> String {
-    format!("{WORK_PREFIX}{}/{}", path_of(place), task_key(id))
+    format!("{WORK_PREFIX}{}/{}", path_of(place), id.key())
 }
 
 pub(super) fn read(repo: &Repo, refs: &Refs) -> Result<Fleet> {
@@ -93,12 +89,12 @@ fn decode<T: DeserializeOwned>(repo: &Repo, name: &str, commit: Oid) -> Result<T
 
 /// The pushes that make `new` of `old`, which was read from `refs`.
 pub(super) fn changes(repo: &Repo, refs: &Refs, old: &Fleet, new: &Fleet) -> Result<Vec<RefPush>> {
-    let (mut pushes, untouched) = (Pushes { repo, refs, list: Vec::new() }, FolderState::default());
+    let mut pushes = Pushes { repo, refs, list: Vec::new() };
     for (id, machine) in differing(&old.machines, &new.machines) {
         pushes.add(format!("machines/{id}"), machine)?;
     }
     for (place, new) in &new.folders {
-        let (old, path) = (old.folders.get(place).unwrap_or(&untouched), path_of(place));
+        let (old, path) = (old.state_of(place), path_of(place));
         if old.ledger != new.ledger {
             pushes.add(format!("runs/{path}/ledger"), Some(&new.ledger))?;
         }
@@ -106,7 +102,7 @@ pub(super) fn changes(repo: &Repo, refs: &Refs, old: &Fleet, new: &Fleet) -> Res
             pushes.add(format!("runs/{path}/heartbeats/{}-{}", machine.id, machine.clone), heartbeat)?;
         }
         for (id, task) in differing(&old.tasks, &new.tasks) {
-            pushes.add(format!("runs/{path}/tasks/{}", task_key(id)), task)?;
+            pushes.add(format!("runs/{path}/tasks/{}", id.key()), task)?;
             let [before, after] = [old.tasks.get(id), task].map(|task| Some(task?.work.as_ref()?.latest));
             if before != after {
                 // The task's own ref guards this one.

@@ -82,7 +82,7 @@ fn prepare(
     let joining = Joining { capacity: options.jobs.filter(|_| is_new), ..Joining::default() };
     let enrolment = machines::enrolment(workspace, &host.fleet, &machine, &joining)?;
     if !options.dry_run {
-        let state = host.fleet.folders.get(place).cloned().unwrap_or_default();
+        let state = host.fleet.state_of(place);
         // The scheduler sees no task before it is claimed, so it would find this out too late.
         if folder.tasks.iter().any(|task| task.agent.is_none() && !state.state(task).satisfies()) {
             attempt::required_job(workspace, &options.agent, Default::default())?;

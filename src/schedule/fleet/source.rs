@@ -201,9 +201,8 @@ impl Source for FleetSource<'_> {
 
     fn brief(&self, id: &TaskId) -> Option<String> {
         let mut parts = self.news.as_ref()?.folder.brief.clone();
-        parts.extend(self.folder.notes_for_prompt(self.workspace, id));
         parts.extend(self.listed.get(id).and_then(Task::handover).map(|_| TAKEN_OVER.to_owned()));
-        parts.into_iter().reduce(|whole, part| format!("{}\n\n{part}", whole.trim_end()))
+        self.folder.brief_for(self.workspace, id, parts)
     }
 
     fn home(&self, id: &TaskId) -> Option<TaskHome> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -24,6 +25,11 @@ pub(super) struct Fleet {
 impl Fleet {
     pub(super) fn folder(&mut self, place: &Place) -> &mut FolderState {
         self.folders.entry(place.clone()).or_default()
+    }
+
+    pub(super) fn state_of(&self, place: &Place) -> &FolderState {
+        static UNTOUCHED: LazyLock<FolderState> = LazyLock::new(FolderState::default);
+        self.folders.get(place).unwrap_or(&UNTOUCHED)
     }
 
     pub(super) fn is_removed(&self, id: &MachineId) -> bool {

@@ -97,3 +97,30 @@ fn finished_work_that_is_handed_over_lands_with_no_agent() {
     assert_eq!((fleet.starts().as_str(), fleet.remote("ls-tree --name-only main a").as_str()), ("a@one", "a"));
     fleet.assert_tidy();
 }
+
+#[test]
+fn a_machine_that_keeps_landing_pushes_its_unfinished_work_too() {
+    let fleet = Fleet::new("fleet.lease = '8s'", &[("long", "priority: 1", "touch half; sleep 600")], &["one"]);
+    fleet.write_task("t0", "", "touch t0");
+    (1..100).for_each(|n| fleet.write_task(&format!("t{n}"), &format!("needs: t{}", n - 1), &format!("touch t{n}")));
+    fleet.publish();
+    let run = fleet.start("one", "--jobs 2");
+    fleet.await_pushed("half");
+    assert_eq!(fleet.remote("ls-tree --name-only main t99"), "");
+    fleet.signal(&run, "TERM");
+    assert_eq!(Ran::of(run).code, Some(130));
+}
+
+#[test]
+fn work_that_takes_too_long_to_push_does_not_stop_the_heartbeat() {
+    let script = format!("touch a; {GATE}");
+    let fleet = Fleet::new("fleet.lease = '2s'\nremote-timeout = '3s'", &[("a", "", &script)], &["one"]);
+    let hook = "if grep -q '^0* .*fleet-work'; then touch $TEST_ROOT/slow; sleep 600; fi
+if [ -e $TEST_ROOT/slow ]; then touch $TEST_ROOT/beat; fi";
+    fleet.world.write_program("../origin.git/hooks/pre-receive", hook);
+    let run = fleet.start("one", "");
+    eventually("a heartbeat without the work", || fleet.world.exists("../beat"));
+    fleet.world.sh("rm ../origin.git/hooks/pre-receive");
+    fleet.world.open_gate();
+    assert_eq!(Ran::of(run).code, Some(0));
+}

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::gitea::{APP, Gitea};
 use crate::support::isolation::{As, installed, is_rerun_with};
-use crate::support::{Ran, World, column, eventually};
+use crate::support::{Ran, World, assert_has, column, eventually};
 
 const KILLED: usize = 1;
 const CUT_OFF: usize = 2;
@@ -39,7 +39,10 @@ fn start(world: &World, url: &str, number: usize) -> Child {
          ip netns exec m{number} git clone -q {url} ../m{number}"
     ));
     let clock = if number == WRONG_CLOCK { "env FAKETIME_DONT_FAKE_MONOTONIC=1 faketime -f +3d" } else { "" };
-    let run = format!("exec ip netns exec m{number} {clock} git-boop run tasks --shared --jobs 2 2>../m{number}.log");
+    // With a second job it could be cut off in a landing's push, which waits minutes for the network and says nothing.
+    let jobs = if number == CUT_OFF { 1 } else { 2 };
+    let run =
+        format!("exec ip netns exec m{number} {clock} git-boop run tasks --shared --jobs {jobs} 2>../m{number}.log");
     world.script(&run).at(format!("../m{number}")).start()
 }
 
@@ -76,6 +79,7 @@ fn every_task_lands_once_though_one_machine_dies_one_is_cut_off_and_one_has_a_wr
     eventually("the second half", || has("boop/fleet-work", CUT_OFF));
     world.sh(&format!("ip link set to{CUT_OFF} down"));
     eventually("the takeover", || has("heads", CUT_OFF));
+    eventually("the warning", || world.read(format!("../m{CUT_OFF}.log")).contains("keeps trying"));
     world.sh(&format!("ip link set to{CUT_OFF} up"));
 
     // Longer than any one command of the tests may take, when there are many tasks.
@@ -83,7 +87,7 @@ fn every_task_lands_once_though_one_machine_dies_one_is_cut_off_and_one_has_a_wr
     let logs = Vec::from_iter((1..=5).map(|number| world.read(format!("../m{number}.log"))));
     let codes = Vec::from_iter(runs.into_iter().map(|run| Ran::of(run).code));
     assert_eq!(codes, [None, Some(0), Some(0), Some(0), Some(0)], "{}", logs.join("\n\n"));
-    assert!(logs[CUT_OFF - 1].contains("keeps trying") && logs[CUT_OFF - 1].contains("its work is in the trash"));
+    assert_has(&logs[CUT_OFF - 1], "its work is in the trash");
     let token = gitea.url("team").split([':', '@']).nth(2).unwrap().to_owned();
     assert!(logs.iter().all(|log| !log.contains(&token)));
 
