@@ -15,8 +15,11 @@ const CLAIM_TRIES: usize = 3;
 
 impl Tracker<'_> {
     pub(super) fn is_free(&self, issue: &Issue) -> bool {
-        (issue.status == Status::Open || self.cache.ready_statuses.contains(&issue.status))
-            && (issue.is_unassigned() || self.client.is_assignee_of(issue))
+        match issue.status {
+            Status::Open => issue.is_unassigned() || self.client.is_assignee_of(issue),
+            // One that has the loop's name was set aside during the work, as for review.
+            _ => issue.is_unassigned() && self.cache.ready_statuses.contains(&issue.status),
+        }
     }
 
     /// False if the issue is not to be had now, and then the list is out of date.

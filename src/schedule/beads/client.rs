@@ -138,19 +138,13 @@ impl Client<'_> {
         Ok(self.call::<Issue>(&[&["create", &title, &description], flags].concat())?.id)
     }
 
+    pub(super) fn create_discovered(&self, title: &str, text: &str, from: &TaskId) -> Result<TaskId> {
+        self.create(title, text, &[&format!("--deps={DISCOVERED_FROM}:{from}")])
+    }
+
     /// A deferred issue is not ready until a person reopens it.
-    pub(super) fn create_discovered(
-        &self,
-        title: &str,
-        text: &str,
-        from: &TaskId,
-        is_deferred: bool,
-    ) -> Result<TaskId> {
-        let id = self.create(title, text, &[&format!("--deps={DISCOVERED_FROM}:{from}")])?;
-        if is_deferred {
-            self.act(&["update", &id.0, "--status", "deferred"])?;
-        }
-        Ok(id)
+    pub(super) fn defer(&self, id: &TaskId) -> Result<()> {
+        self.act(&["update", &id.0, "--status", "deferred"])
     }
 
     pub(super) fn add_dependency(&self, waiting: &TaskId, needed: &TaskId) -> Result<()> {

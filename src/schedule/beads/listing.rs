@@ -17,7 +17,10 @@ impl Tracker<'_> {
     pub(super) fn list(&mut self) -> Result<Option<Vec<Task>>> {
         match self.cache.asked {
             Some(asked) if asked.elapsed() < self.poll_interval => return Ok(None),
-            Some(_) => (self.cache.childless, self.cache.postponed) = Default::default(),
+            Some(_) => {
+                (self.cache.childless, self.cache.postponed) = Default::default();
+                self.tell_again()?;
+            }
             None => {}
         }
         let issues = loop {
@@ -135,7 +138,9 @@ impl Tracker<'_> {
                     _ => continue,
                 }
             }
-            if progress.state == TaskState::Running && !progress.wants_fresh && !self.is_dry_run {
+            let is_under_way = progress.state == TaskState::Running && !progress.wants_fresh;
+            let is_yet_to_close = progress.is_unreported && progress.state.is_success();
+            if (is_under_way || is_yet_to_close) && !self.is_dry_run {
                 self.leases.adopt(&progress.id);
             }
         }

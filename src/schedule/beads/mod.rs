@@ -33,12 +33,12 @@ use crate::text;
 use crate::workspace::Workspace;
 
 pub(crate) fn run(workspace: &Arc<Workspace>, request: &LoopRequest, backlog: &BeadsBacklog) -> Result<RunOutcome> {
-    let program = Program::find(workspace)?;
-    let client = Client { program: &program, actor: actor::of_clone(workspace) };
+    let mut program = Program::find(workspace)?;
     let options = &match request.worktree_mode {
-        WorktreeMode::Fresh => server_mode::fit_options(workspace, &client, &request.options)?,
+        WorktreeMode::Fresh => server_mode::fit_options(workspace, &mut program, &request.options)?,
         _ => request.options.clone(),
     };
+    let client = Client { program: &program, actor: actor::of_clone(workspace) };
     let mut policy = SourcePolicy {
         mode: CreatedBy::Prefix,
         worktree_mode: request.worktree_mode,

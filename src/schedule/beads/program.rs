@@ -42,7 +42,7 @@ pub(super) struct Program {
     reporter: Reporter,
     cancel: Cancel,
     /// An embedded database admits one process at a time.
-    turn: Mutex<()>,
+    turn: Option<Mutex<()>>,
 }
 
 /// Whether the tracker is in service, and has turned down this one request.
@@ -76,7 +76,12 @@ impl Program {
         }
         let (reporter, cancel) = (workspace.reporter.clone(), workspace.cancel.clone());
         let limit = workspace.config.run.tracker_timeout;
-        Ok(Program { main, database, limit, reporter, cancel, turn: Mutex::default() })
+        Ok(Program { main, database, limit, reporter, cancel, turn: Some(Mutex::default()) })
+    }
+
+    /// For a server. The renewals of a hundred leases would otherwise leave the loop no turn.
+    pub(super) fn let_calls_overlap(&mut self) {
+        self.turn = None;
     }
 
     /// Any failure is an error, so that a dead server never looks like an empty queue. Only `ends_it` cuts bd short.
@@ -106,10 +111,12 @@ impl Program {
     }
 
     fn run(&self, actor: &str, words: &[&str], ends_it: &Cancel) -> Result<Output> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = self.turn.as_ref().map(|turn| turn.lock().unwrap_or_else(PoisonError::into_inner));
         log::debug!("bd {}", words.iter().map(text::quote).collect::<Vec<_>>().join(" "));
         let mut command = process::command("bd", &self.main);
-        command.env("BEADS_DIR", &self.database).args(words).args(["--json", "--actor", actor]);
+        // A note may quote a check's output, and no argument can hold a NUL.
+        let words_to_pass = words.iter().map(|word| word.replace('\0', "\u{fffd}"));
+        command.env("BEADS_DIR", &self.database).args(words_to_pass).args(["--json", "--actor", actor]);
         let output = process::capture_within(process::leave_terminal(&mut command), self.limit, ends_it)?;
         Ok(output.ok_or_else(|| {
             out_of_service(format!("`bd {}` gave no answer in {}", words[0], format_duration(self.limit)))

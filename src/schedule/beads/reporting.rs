@@ -10,31 +10,62 @@ use crate::store::{TaskHome, TaskState};
 use crate::worktree::leftovers;
 
 impl Tracker<'_> {
-    /// Fails as `Kind::Refused` if the tracker takes no word of this one issue, which the next loop then tells again.
+    /// Fails as `Kind::Refused` if the tracker takes no word of this one issue, which is then told again later.
     pub(super) fn tell(&mut self, progress: &Progress) -> Result<()> {
         let id = &progress.id;
+        // It was taken up again after a refusal, so how it ended then is out of date.
+        if progress.state == TaskState::Running {
+            return Ok(());
+        }
         match self.cache.endings_left.checked_sub(1) {
             Some(left) => self.cache.endings_left = left,
             None => self.cache.asked = None,
         }
         self.cache.note_end_of(id);
-        self.leases.let_go(id);
         match self.set_status(progress) {
             Err(error) if is_refusal(&error) => {
+                self.leases.adopt(id);
                 self.note_refusal(id, &error);
-                bail!(Kind::Refused.because(format!("{id}: the next loop will tell the tracker again: {error:#}")))
+                bail!(Kind::Refused.because(format!("{id}: the tracker will be told again later: {error:#}")))
             }
             told => told,
         }
     }
 
+    /// Repeats what the tracker has refused to hear. A loop that polls may never have a successor to do that.
+    pub(super) fn tell_again(&mut self) -> Result<()> {
+        for id in self.refusals.keys().cloned().collect::<Vec<_>>() {
+            let progress = self.run_store.read(&id)?;
+            if !progress.is_unreported {
+                continue;
+            }
+            self.refusals.remove(&id);
+            match self.tell(&progress) {
+                Err(error) if Kind::of(&error) == Kind::Refused => continue,
+                told => told?,
+            }
+            self.run_store.update(&id, |progress| {
+                progress.is_unreported = false;
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
     fn set_status(&mut self, progress: &Progress) -> Result<()> {
-        let Some(issue) = self.client.find(&progress.id)? else { return Ok(()) };
+        let found = self.client.find(&progress.id)?;
+        // Left open, finished work would be done again.
+        let is_retaken = match &found {
+            Some(issue) if progress.state.is_success() => self.retake_if_lapsed(issue)?,
+            _ => false,
+        };
+        self.leases.let_go(&progress.id);
+        let Some(issue) = found else { return Ok(()) };
         self.workspace.reporter.warn_on_error(self.file_proposals(&issue, progress.state.is_success()));
         let is_closed_too_soon =
             issue.status == Status::Closed && self.client.is_assignee_of(&issue) && progress.state.awaits_landing();
         // Any other status that the agent or a person has set stands.
-        if !(self.client.has_claimed(&issue) || is_closed_too_soon) {
+        if !(self.client.has_claimed(&issue) || is_retaken || is_closed_too_soon) {
             return Ok(());
         }
         let branch =
@@ -89,8 +120,12 @@ impl Tracker<'_> {
             // Were every proposal worked on, a loop could feed itself for ever.
             let is_deferred = issue.is_discovered() || (suggestion.builds_on_it && !has_succeeded);
             let title = leftovers::title_of(&suggestion.text).unwrap_or("Proposed work".to_owned());
-            let id = self.client.create_discovered(&title, &suggestion.text, &issue.id, is_deferred)?;
+            let id = self.client.create_discovered(&title, &suggestion.text, &issue.id)?;
+            // At once, or a later failure would have it filed twice.
             files::remove(&path)?;
+            if is_deferred {
+                self.client.defer(&id)?;
+            }
             let deferred = if is_deferred { ", which is deferred" } else { "" };
             self.workspace.reporter.progress(format!("{}: proposed {id}{deferred}: {title}", issue.id));
             self.cache.asked = None;

@@ -4,7 +4,9 @@ use std::num::NonZeroUsize;
 
 use serde_json::Value;
 
+use super::actor;
 use super::client::Client;
+use super::program::Program;
 use crate::config::variable;
 use crate::error::{Kind, Result, bail};
 use crate::schedule::options::ScheduleOptions;
@@ -14,10 +16,14 @@ use crate::workspace::Workspace;
 /// The options of a loop that lands, with one job if the database allows no more and no flag asks for more.
 pub(super) fn fit_options(
     workspace: &Workspace,
-    client: &Client,
+    program: &mut Program,
     options: &ScheduleOptions,
 ) -> Result<ScheduleOptions> {
-    if !(options.land.push || options.jobs(&workspace.config) > 1) || is_served(client) {
+    if !(options.land.push || options.jobs(&workspace.config) > 1) {
+        return Ok(options.clone());
+    }
+    if is_served(&Client { program, actor: actor::of_clone(workspace) }) {
+        program.let_calls_overlap();
         return Ok(options.clone());
     }
     let (asked, otherwise) = match (options.land.push, options.jobs.is_some_and(|jobs| jobs.get() > 1)) {
@@ -29,7 +35,7 @@ pub(super) fn fit_options(
             return Ok(ScheduleOptions { jobs: Some(NonZeroUsize::MIN), ..options.clone() });
         }
     };
-    let message = format!("{asked} beads in Dolt server mode, and {} is embedded", client.program.database.display());
+    let message = format!("{asked} beads in Dolt server mode, and {} is embedded", program.database.display());
     bail!(Kind::Refused.because(message).hint(format!(
         "{otherwise}, or move the issues with `bd backup` to a new database, which \
          `bd init --server --server-host HOST --server-port PORT` makes on a `dolt sql-server`"

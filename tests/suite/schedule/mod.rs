@@ -19,6 +19,7 @@ mod service;
 mod side_by_side;
 mod tracker;
 mod tracker_faults;
+mod tracker_reports;
 
 use std::process::Child;
 
