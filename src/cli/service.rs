@@ -101,13 +101,18 @@ fn read_command(args: &Args, grammar: clap::Command) -> Result<ServiceCommand> {
             .hint(HINT)
     })?;
     let Some((verb, flags)) = matches.subcommand() else { bail!(Kind::Usage.because("there is no verb").hint(HINT)) };
-    if verb == "loop" && !flags.get_flag("run") {
+    if verb == "loop" && !flags.get_flag("run") && !args.uninstall {
         bail!(Kind::Usage.because("this loop would only ever list its issues").hint("add --run"));
     }
     if args.kubernetes || args.github_actions {
         require_shared_run(verb, flags)?;
     }
-    let subject = subject(verb, flags).unwrap_or_else(|| args.arguments.join("\0"));
+    // A unit has a -C of its own before the verb, and git boop takes only one there.
+    if args.arguments.iter().take_while(|word| *word != verb).any(|word| word.starts_with("-C")) {
+        bail!(Kind::Usage.because("this command would never start").hint("put -C before `--`"));
+    }
+    let mut subject = subject(verb, flags).unwrap_or_else(|| args.arguments.join("\0"));
+    subject.extend(flags.get_one::<PathBuf>("directory").map(|directory| format!("\0{}", directory.display())));
     let (base, jobs) = match verb {
         "run" => (flags.get_one("base").cloned(), flags.get_one("jobs").copied()),
         _ => (None, None),

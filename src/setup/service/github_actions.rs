@@ -1,5 +1,7 @@
 //! A workflow for GitHub Actions, with a matrix of machines.
 
+use std::collections::HashSet;
+
 use super::fleet_job::{EngineWords, FleetJob};
 use crate::config::VariableName;
 use crate::error::Result;
@@ -12,9 +14,11 @@ pub(crate) fn workflow(job: &FleetJob, secrets: &[VariableName]) -> Result<Strin
     let FleetJob { name, image, machines, .. } = job;
     let image = &image.0;
     let indexes = (0..*machines).map(|index| index.to_string()).collect::<Vec<_>>().join(", ");
+    // Actions refuses a variable that is set twice, and takes no notice of case.
+    let mut taken = HashSet::from(["GIT_TOKEN", "INDEX"].map(str::to_owned));
     let secrets: String = secrets
         .iter()
-        .filter(|secret| !["GIT_TOKEN", "INDEX"].contains(&secret.0.as_str()))
+        .filter(|secret| taken.insert(secret.0.to_uppercase()))
         .map(|VariableName(secret)| format!("          {secret}: ${{{{ secrets.{secret} }}}}\n"))
         .collect();
     // The braces make the linter's directive hold for the whole script.

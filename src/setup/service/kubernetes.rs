@@ -30,8 +30,8 @@ impl HttpUrl {
     }
 
     fn parse(url: &str) -> Option<HttpUrl> {
-        // Hiding finds the end of the credentials, also where a password was not escaped.
-        let hidden = git::hide_passwords(url);
+        // Hiding finds the end of the credentials, also where a password was not escaped, but it stops at a space.
+        let hidden = git::hide_passwords(&url.trim().replace(char::is_whitespace, "%20"));
         let (scheme, rest) = hidden.split_once("://").filter(|(scheme, _)| ["http", "https"].contains(scheme))?;
         let (host, path) = rest.trim_start_matches("***@").split(['?', '#']).next()?.split_once('/')?;
         Some(HttpUrl { server: format!("{scheme}://{host}"), path: path.to_owned() })

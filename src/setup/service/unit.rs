@@ -30,7 +30,11 @@ impl Unit {
 
     /// With no `log`, the output goes to the journal.
     pub(crate) fn for_systemd(&self, log: Option<&Path>) -> Result<String> {
-        let words: Vec<_> = self.words.iter().map(|word| systemd_word(word).replace('$', "$$")).collect();
+        // systemd takes no escapes in the program's own path, so a shell is given that as an argument.
+        let needs_shell = self.words[0].contains(|c: char| c.is_control() || "$'\"\\".contains(c));
+        let shell = if needs_shell { &["/bin/sh", "-c", r#"exec "$0" "$@""#][..] } else { &[] };
+        let words = shell.iter().copied().chain(self.words.iter().map(String::as_str));
+        let words: Vec<_> = words.map(|word| systemd_word(word).replace('$', "$$")).collect();
         let output = match log.map(Path::to_string_lossy) {
             Some(log) if log.contains(char::is_control) => {
                 bail!(Kind::InvalidInput.because("the path of a unit's log cannot hold control characters"))

@@ -9,7 +9,7 @@ use crate::support::{Ran, World};
 const PRINT: &str = "service --github-actions --name night --image agents:1 --machines 2 --";
 
 fn print(world: &World, directory: &str) -> String {
-    world.configure("agent.pass-env = ['AGENT_KEY']");
+    world.configure("agent.pass-env = ['AGENT_KEY', 'agent_key', 'AGENT_KEY']");
     let command = world.boop(&format!("{PRINT} run tasks --shared --agent shell --verify"));
     command.arg(AWKWARD_CHECK).at(directory).ok().stdout
 }
@@ -21,7 +21,7 @@ fn the_jobs_of_the_matrix_land_a_folder_with_the_token_that_they_are_given() {
     world.write("sub dir/tasks/b.md", "touch b; git add b; git commit -qm B");
     let server = git_host::publish(&world);
     let text = print(&world, "sub dir");
-    assert!(!text.contains(git_host::TOKEN), "{text}");
+    assert!(!text.contains(git_host::TOKEN) && !text.contains("agent_key"), "{text}");
 
     let workflow: Value = serde_saphyr::from_str(&text).unwrap();
     let (job, step) = (&workflow["jobs"]["machine"], &workflow["jobs"]["machine"]["steps"][0]);

@@ -65,6 +65,7 @@ fn pods_clone_over_http_and_the_job_holds_no_credentials() {
     for (url, server) in [
         ("https://me:hunter2@git.invalid:8443/team/app.git", "https://git.invalid:8443"),
         ("https://me:hun/ter2@git.invalid/team/app.git", "https://git.invalid"),
+        ("https://me:hun ter2@git.invalid/team/app.git", "https://git.invalid"),
         ("http://hunter2@git.invalid/team/app.git?key=hunter2", "http://git.invalid"),
         ("git@git.invalid:team/app.git", "https://git.invalid"),
         ("ssh://git:hunter2@git.invalid:2222/team/app", "https://git.invalid"),

@@ -32,6 +32,8 @@ fn a_command_that_could_never_work_is_refused() {
     world.boop("service -- lop --prefix app").fails(2, "lop");
     world.boop("service -- loop --prefix app --pol").fails(2, "--pol");
     world.boop("service -- loop --prefix app --land --poll").fails(2, "--run");
+    world.boop("service -- -C sub run tasks").fails(2, "before `--`");
+    world.boop("service --uninstall -- loop --prefix app").fails(1, "no service called");
 }
 
 #[test]
@@ -42,6 +44,7 @@ fn each_backlog_of_each_clone_has_a_name_of_its_own() {
     let tasks = name("service --json -- run tasks");
     assert_eq!(tasks, name("service --json -- run ./tasks/ --watch -j 2"));
     assert_ne!(tasks, name("service --json -- run chores"));
+    assert_ne!(tasks, name("service --json -- run tasks -C /elsewhere"));
     assert_ne!(tasks, name("-C ../other/app service --json -- run tasks"));
     assert_ne!(name("service --json -- loop --prefix a --run"), name("service --json -- loop --prefix b --run"));
     assert_ne!(name("service --json -- land a"), name("service --json -- land b"));
@@ -57,4 +60,14 @@ fn a_program_behind_a_link_is_started_by_the_link() {
     world.script("mkdir ../bin; ln -s \"$0/git-boop\" ../bin").arg(binaries()).ok();
     let link = world.root.join("bin/git-boop");
     assert_has(world.boop("service --launchd -- run tasks").ok().stdout, &format!(">{}<", link.display()));
+}
+
+#[test]
+fn a_program_whose_path_systemd_would_misread_is_started_by_a_shell() {
+    let world = World::new();
+    let directory = world.root.join("o'brien");
+    let script = world
+        .script("mkdir \"$1\"; ln -s \"$0/git-boop\" \"$1\"; PATH=$1:$PATH git-boop service --systemd -- run tasks");
+    let wanted = format!(r#"ExecStart=/bin/sh -c "exec \"$$0\" \"$$@\"" "{}/git-boop" -C "#, directory.display());
+    assert_has(script.arg(binaries()).arg(&directory).ok().stdout, &wanted);
 }
