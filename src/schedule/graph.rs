@@ -126,6 +126,7 @@ impl TaskGraph {
                 worktree,
                 branch,
                 machine: None,
+                fetch_command: None,
                 seconds,
                 cost,
                 total_seconds,

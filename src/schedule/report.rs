@@ -36,6 +36,9 @@ pub(crate) struct TaskReport {
     pub(crate) branch: Option<Branch>,
     /// In a fleet, the one that has it or had it last.
     pub(crate) machine: Option<MachineId>,
+    /// Shows the unfinished work that a fleet's remote has of it.
+    #[serde(skip)]
+    pub(crate) fetch_command: Option<String>,
     /// Of its latest worker.
     pub(crate) seconds: Option<i64>,
     /// In US dollars, of its latest attempt.
@@ -53,7 +56,8 @@ impl TaskReport {
         match (self.state, &self.worktree, &self.machine) {
             (Failed, Some(name), _) => Some(format!("`git boop logs {name}` shows what happened; {retry}")),
             (Failed | Blocked | Stopped | Conflict | VerifyFailed, None, Some(machine)) => {
-                Some(format!("its worktree is on {machine}; {retry}"))
+                let pushed = self.fetch_command.iter().map(|command| format!(", and `{command}` shows its work"));
+                Some(format!("its worktree is on {machine}{}; {retry}", pushed.collect::<String>()))
             }
             _ => None,
         }

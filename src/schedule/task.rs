@@ -92,6 +92,8 @@ pub(super) struct Lease {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct PushedWork {
     pub(super) branch: Branch,
+    /// The last commit of the target's that it has.
+    pub(super) fork: Oid,
     pub(super) head: Oid,
     /// `head`, or a commit on it with what was uncommitted.
     pub(super) latest: Oid,

@@ -69,13 +69,15 @@ fn task_elsewhere(task: &TaskReport, landing: Option<(Timestamp, Option<Oid>)>, 
         _ => return None,
     };
     let needs_attention = task.next_step_in_fleet().is_some();
+    let next_steps =
+        task.fetch_command.clone().into_iter().chain([format!("git boop task retry {}", text::quote(&task.id))]);
     Some(Item {
         needs_attention,
         reason: Some(format!("on {machine}{}", task.reason.iter().map(|it| format!(": {it}")).collect::<String>())),
         commit: landing.and_then(|(_, commit)| commit),
         cost: task.total_cost,
         seconds: task.total_seconds,
-        next_steps: Vec::from_iter(needs_attention.then(|| format!("git boop task retry {}", text::quote(&task.id)))),
+        next_steps: next_steps.filter(|_| needs_attention).collect(),
         ..Item::new(task.id.to_string(), outcome)
     })
 }

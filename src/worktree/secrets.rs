@@ -93,6 +93,10 @@ impl Secrets {
         }
     }
 
+    pub(crate) fn is_any_in(&self, text: &str) -> bool {
+        self.mask(text) != text
+    }
+
     /// The text with `[$NAME]` in place of each secret. Call it before the text is shortened.
     pub(crate) fn mask(&self, text: &str) -> String {
         let mut found = Vec::new();

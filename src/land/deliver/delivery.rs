@@ -11,7 +11,7 @@ use crate::store::ledger::Landing;
 /// Where a round of the queue starts.
 #[derive(Clone, Copy)]
 pub(crate) struct RoundStart {
-    /// The local target's tip, unless there is no such branch yet.
+    /// The local target's tip, unless there is no such branch yet, or it is not to follow.
     pub(crate) local: Option<Oid>,
     /// With `--push`, the tip of the remote's branch.
     pub(crate) remote: Option<Oid>,

@@ -28,10 +28,9 @@ impl Drop for Push<'_> {
 
 impl Delivery for Push<'_> {
     fn start(&mut self, merger: &mut TemporaryMerger) -> Result<RoundStart> {
-        if let Some(leases) = self.leases {
-            leases.await_turn(self.was_overtaken, &self.local.workspace.cancel)?;
-        }
-        self.remote.start(merger)
+        let Some(leases) = self.leases else { return self.remote.start(merger) };
+        leases.await_turn(self.was_overtaken, &self.local.workspace.cancel)?;
+        self.remote.start_from_remote()
     }
 
     fn may_land(&self, landing: &Landing) -> Result<bool> {
@@ -53,7 +52,9 @@ impl Delivery for Push<'_> {
                 None => self.remote.push(after, start.remote)?,
             };
             if self.was_overtaken {
-                reporter.progress(format!("another machine moved {target} first; merging again"));
+                if landings.iter().all(|landing| self.may_land(landing).unwrap_or(true)) {
+                    reporter.progress(format!("another machine moved {target} first; merging again"));
+                }
                 return Ok(Advanced::Overtaken);
             }
             crash::point("land-pushed");
@@ -61,6 +62,10 @@ impl Delivery for Push<'_> {
         }
         // The remote has it, so it has landed, whatever keeps the local branch behind.
         let (lock, journal) = (advance::lock_moves(workspace)?, self.local.journal(start, shipment, true));
+        if start.local.is_none() && workspace.repo.tip(target)?.is_some() {
+            reporter.warn_once(format!("the local {target} is left as it is, as it has commits that {remote} lacks"));
+            return advance::record(workspace, &lock, &journal).map(|()| Advanced::Done);
+        }
         let cause = match advance::advance(workspace, &lock, &journal, &|| false) {
             Ok(Advanced::Done) => return Ok(Advanced::Done),
             Ok(Advanced::Overtaken) => "it has new commits".to_owned(),

@@ -53,6 +53,17 @@ impl<'a> RemoteTarget<'a> {
         Ok(RoundStart { local, remote, commit })
     }
 
+    /// For a fleet, to which this clone's own commits mean nothing. A local target that has some is left as it is.
+    pub(super) fn start_from_remote(&self) -> Result<RoundStart> {
+        let (repo, remote) = (&self.workspace.repo, self.look()?);
+        let commit = remote.with_context(|| format!("{} has no branch {}", self.remote, self.target))?;
+        let local = match repo.tip(self.target)? {
+            Some(local) if repo.contains(commit, local)? => Some(local),
+            _ => None,
+        };
+        Ok(RoundStart { local, remote, commit })
+    }
+
     /// Where the remote's branch is now, with its commits fetched.
     fn look(&self) -> Result<Option<Oid>> {
         let (repo, remote) = (&self.workspace.repo, &self.remote);

@@ -151,7 +151,9 @@ impl<'a> Server<'a> {
             return Ok(start);
         }
         let mut start = self.delivery.start(&mut self.chains.merger)?;
-        for theirs in self.callers.entrants.iter().filter_map(|entrant| entrant.start).collect::<IndexSet<_>>() {
+        // A fleet starts from the remote's tip, even where that was moved back.
+        let entrants = self.callers.entrants.iter().filter(|_| self.request.options.leases.is_none());
+        for theirs in entrants.filter_map(|entrant| entrant.start).collect::<IndexSet<_>>() {
             if base::is_start_ahead(self.workspace, self.target, theirs, start.commit)? {
                 start.commit = theirs;
             }

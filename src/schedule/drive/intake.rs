@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::driver::{Driver, Tracked};
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::resume_action::{self, ResumeAction};
 use crate::schedule::step::{Event, ListedTask, Start, TaskPhase};
@@ -46,10 +46,14 @@ impl Driver<'_> {
         };
         // A task that names its own agent fails alone when its turn comes, and holds up no other change.
         let with_usual_agent = tasks.iter().filter(|task| task.agent.is_none() && task.model.is_none());
-        let checked = self.require_agents(with_usual_agent).context("going on with the tasks as they were");
-        match self.workspace.reporter.warn_once_on_error(checked) {
-            Some(()) => self.take_in(tasks),
-            None => Ok(()),
+        match self.require_agents(with_usual_agent) {
+            Ok(()) => self.take_in(tasks),
+            // That gives the leases back, to machines that can use them.
+            Err(error) if self.options.land.leases.is_some() => self.halt(error),
+            Err(error) => {
+                self.workspace.reporter.warn_once(format!("going on with the tasks as they were: {error:#}"));
+                Ok(())
+            }
         }
     }
 

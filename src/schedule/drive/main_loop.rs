@@ -162,7 +162,7 @@ fn rules(workspace: &Workspace, options: &ScheduleOptions, policy: &SourcePolicy
         patience: crate::crash::shortened_for_tests(PATIENCE),
         resume_limit: policy.resume_limit,
         keeps_going: options.keeps_going,
-        is_tracker: policy.mode != CreatedBy::Run,
+        is_shared: policy.mode != CreatedBy::Run || options.land.leases.is_some(),
     }
 }
 

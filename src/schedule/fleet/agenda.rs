@@ -41,6 +41,7 @@ pub(super) struct Agenda {
     pub(super) starts_left: usize,
     /// Since when this machine has seen each task wait for a taker.
     pub(super) ready_since: HashMap<TaskId, Instant>,
+    pub(super) failing_at: Option<Instant>,
     pub(super) began: Instant,
 }
 
@@ -64,13 +65,27 @@ impl Agenda {
         state.tasks.values().filter(|task| task.state == TaskState::Running && task.is_with(&self.rules.machine))
     }
 
+    /// The fault may be this machine's, which would then fail task after task faster than any other can do one.
+    pub(super) fn is_resting(&self) -> bool {
+        self.failing_at.is_some_and(|time| time.elapsed() < self.rules.lease)
+    }
+
+    fn leaves_work_to_others(&self, state: &FolderState) -> bool {
+        let mut others = state.heartbeats.values().filter(|it| it.machine != self.rules.machine);
+        self.is_resting() && others.any(|it| it.takes_work && !it.is_resting && !self.liveness.is_expired(&it.machine))
+    }
+
     pub(super) fn free_slots(&self, state: &FolderState, load: &Load) -> usize {
         let confirmed = self.roster.terms(&self.rules.enrolment).filter(|_| self.roster.exists());
         let slots = confirmed.map_or(self.rules.jobs, |terms| terms.capacity.min(self.rules.jobs));
         let held = self.running_here(state).count();
         let working = self.running_here(state).filter(|task| !load.landing.contains(&task.id)).count();
         let free = slots.saturating_sub(working).min((slots * BACKLOG).saturating_sub(held));
-        if self.abilities(load).is_some() { free.min(self.starts_left) } else { 0 }
+        if self.abilities(load).is_some() && !self.leaves_work_to_others(state) {
+            free.min(self.starts_left)
+        } else {
+            0
+        }
     }
 
     /// The tasks that could be claimed: those that nobody has, and those of machines that are gone.
@@ -112,8 +127,9 @@ impl Agenda {
         let picks = picks::picks(&self.ready(fleet, state), &takers, is_open);
         for task in &picks {
             let shared = state.tasks.entry(task.id.clone()).or_insert_with(|| SharedTask::new(task.id.clone()));
-            shared.wants_fresh |= shared.is_outdated_by(task);
-            shared.continues = shared.lease.clone().filter(|_| shared.is_with(own) && !shared.wants_fresh);
+            let is_fresh = std::mem::take(&mut shared.wants_fresh) || shared.is_outdated_by(task);
+            shared.continues = shared.lease.clone().filter(|_| shared.is_with(own) && !is_fresh);
+            shared.attempt += u32::from(shared.work.take_if(|_| is_fresh).is_some());
             (shared.state, shared.reason, shared.code) = (TaskState::Running, None, None);
             (shared.machine, shared.lease) = (Some(own.clone()), Some(LeaseId::random()));
             shared.digest = Some(task.identity.digest.clone());

@@ -8,18 +8,19 @@ use std::time::{Duration, Instant};
 
 use super::agenda::Agenda;
 use super::desk::{News, Wishes};
+use super::draft::Draft;
 use super::host::Host;
+use super::pace;
+use super::rewrites::Dropped;
 use super::roster::{self, Roster};
 use super::shared_folder::{self, SharedFolder};
-use super::state::{FolderState, Heartbeat, SharedTask};
-use super::{pace, refs, unfinished_work};
-use crate::branch::merged;
+use super::state::{FolderState, Heartbeat};
+use super::work_pushes::Suspects;
 use crate::error::{Context, Kind, Result, bail};
-use crate::git::{Branch, Oid, RefPush, Replaces};
+use crate::git::{Oid, RefPush, Replaces};
 use crate::schedule::run_store::RunStore;
-use crate::schedule::task::{Progress, PushedWork, TaskId};
-use crate::store::TaskState;
 use crate::store::ledger::Landing;
+use crate::store::{TaskId, TaskState};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -29,7 +30,6 @@ const BEATS_PER_LEASE: u32 = 3;
 const IDLE_LEASES: u32 = 3;
 /// How long a claim or a report waits for a landing of this machine's to take it along.
 const LINGER: Duration = Duration::from_secs(1);
-const MAX_REASON_BYTES: usize = 500;
 
 /// The one part of a run that talks to the remote about the fleet.
 pub(super) struct Coordinator {
@@ -37,47 +37,46 @@ pub(super) struct Coordinator {
     pub(super) workspace: Workspace,
     pub(super) host: Host,
     pub(super) agenda: Agenda,
-    run_store: RunStore,
+    pub(super) run_store: RunStore,
     session: String,
     /// The remote's target.
-    tip: Oid,
+    pub(super) tip: Oid,
+    pub(super) dropped: Dropped,
+    pub(super) suspects: Suspects,
+    /// The tasks in review whose work the target was found to lack, at `tip`.
+    pub(super) unmerged: HashSet<TaskId>,
+    pub(super) has_lost_race: bool,
     last_change: Instant,
     last_push: Option<Instant>,
     last_work: Instant,
     due_since: Option<Instant>,
-    has_lost_race: bool,
-    /// In a row. The work in them may be too large for the connection, or not to the host's liking.
-    failed_pushes: u32,
-    /// The tasks in review whose work the target was found to lack, at `tip`.
-    unmerged: HashSet<TaskId>,
-}
-
-/// The state that a push is to bring about.
-struct Draft {
-    state: FolderState,
-    claims: usize,
 }
 
 impl Coordinator {
-    pub(super) fn new(workspace: Workspace, host: Host, agenda: Agenda, run_store: RunStore, tip: Oid) -> Coordinator {
-        let (now, session) = (Instant::now(), text::random_hex(16));
-        let (last_push, due_since, has_lost_race, failed_pushes, unmerged) = Default::default();
-        let (last_change, last_work) = (now, now);
-        Coordinator {
+    pub(super) fn new(
+        workspace: Workspace,
+        host: Host,
+        agenda: Agenda,
+        run_store: RunStore,
+        tip: Oid,
+    ) -> Result<Coordinator> {
+        let dropped = Dropped::find(&workspace.repo, &host.remote, &agenda.rules.place.target, tip)?;
+        Ok(Coordinator {
             workspace,
             host,
             agenda,
             run_store,
-            session,
+            session: text::random_hex(16),
             tip,
-            last_change,
-            last_push,
-            last_work,
-            due_since,
-            has_lost_race,
-            failed_pushes,
-            unmerged,
-        }
+            dropped,
+            suspects: Suspects::default(),
+            unmerged: HashSet::new(),
+            has_lost_race: false,
+            last_change: Instant::now(),
+            last_push: None,
+            last_work: Instant::now(),
+            due_since: None,
+        })
     }
 
     pub(super) fn state(&self) -> &FolderState {
@@ -106,10 +105,13 @@ impl Coordinator {
         if has_changed || tip != self.tip {
             self.last_change = now;
         }
-        if std::mem::replace(&mut self.tip, tip) != tip {
+        if tip != self.tip {
+            self.dropped.follow(&workspace.repo, self.tip, tip)?;
+            self.tip = tip;
             self.unmerged.clear();
             self.read_target();
         }
+        self.dropped.warn_of_landings(&self.workspace.reporter, &place.target, &self.state().ledger);
         let state = self.host.fleet.state_of(&place);
         self.agenda.liveness.observe(state, (began, now), self.agenda.rules.lease);
         let since = |id: &TaskId| (id.clone(), self.agenda.ready_since.get(id).copied().unwrap_or(now));
@@ -152,7 +154,7 @@ impl Coordinator {
     }
 
     /// Whether a heartbeat is due, or a change of its ticket.
-    fn is_urgent(&self, wishes: &Wishes) -> bool {
+    pub(super) fn is_urgent(&self, wishes: &Wishes) -> bool {
         self.heartbeat().zip(self.last_push).is_none_or(|(heartbeat, last_push)| {
             last_push.elapsed() >= heartbeat.lasts / BEATS_PER_LEASE || heartbeat.ticket.is_some() != wishes.wants_turn
         })
@@ -177,7 +179,12 @@ impl Coordinator {
             return Ok(true);
         }
         let is_pushed = self.push(draft, wishes, None)?;
-        self.look().map(|()| is_pushed)
+        self.look()?;
+        // Just after a heartbeat there is the most time for it.
+        if is_pushed {
+            self.retry_a_suspect()?;
+        }
+        Ok(is_pushed)
     }
 
     /// Moves the target and ends the leases of `landings`. `None` if it lost a race for something else.
@@ -205,135 +212,11 @@ impl Coordinator {
         Ok(is_pushed.then_some(true))
     }
 
-    /// The task whose work is on `branch`, if this machine has its lease.
-    pub(super) fn task_on(&self, branch: &Branch) -> Result<Option<TaskId>> {
-        let (own, state) = (&self.agenda.rules.machine, self.state());
-        for shared in state.tasks.values().filter(|it| it.is_with(own) && it.state != TaskState::Pending) {
-            if let Some(progress) = self.progress_under(shared)?
-                && self.run_store.worktree_of(&progress)?.is_some_and(|record| record.branch == *branch)
-                && !state.ledger.landed.contains_key(&shared.id)
-                && !self.host.fleet.is_removed(&own.id)
-            {
-                return Ok(Some(shared.id.clone()));
-            }
-        }
-        Ok(None)
-    }
-
-    /// What is stored here of the task, once the run has taken up its present lease.
-    fn progress_under(&self, shared: &SharedTask) -> Result<Option<Progress>> {
-        Ok(Some(self.run_store.read(&shared.id)?).filter(|progress| progress.lease == shared.lease))
-    }
-
-    fn draft(&mut self, wishes: &Wishes, landed: &[(TaskId, Oid)]) -> Result<Draft> {
-        let mut state = self.state().clone();
-        // A claim may have been made just after another machine has landed the task.
-        state.tasks.retain(|id, it| !(it.is_with(&self.agenda.rules.machine) && state.ledger.landed.contains_key(id)));
-        for shared in state.tasks.values_mut().filter(|it| it.is_with(&self.agenda.rules.machine)) {
-            self.bring_up_to_date(shared, wishes)?;
-        }
-        for (id, commit) in landed {
-            let totals = self.run_store.read(id)?.totals();
-            state.tasks.entry(id.clone()).and_modify(|shared| (shared.seconds, shared.cost) = totals);
-            state.note_landed(id, Some(*commit), *commit);
-        }
-        let mut merged = Vec::new();
-        for shared in state.tasks.values() {
-            merged.extend(
-                (shared.state == TaskState::Landed || self.is_merged_unseen(shared)?).then(|| shared.id.clone()),
-            );
-        }
-        merged.iter().for_each(|id| state.note_landed(id, None, self.tip));
-        // A claim that loses would take a heartbeat or a landing down with it again.
-        let plays_safe = self.has_lost_race && (!landed.is_empty() || self.is_urgent(wishes));
-        let claims = if wishes.is_leaving || plays_safe {
-            0
-        } else {
-            self.agenda.claim(&self.host.fleet, &mut state, &wishes.load)
-        };
-        Ok(Draft { state, claims })
-    }
-
-    /// Has one of this machine's tasks say what has become of it here.
-    fn bring_up_to_date(&self, shared: &mut SharedTask, Wishes { load, is_leaving, .. }: &Wishes) -> Result<()> {
-        if shared.state == TaskState::Pending {
-            return Ok(());
-        }
-        let progress = self.progress_under(shared)?;
-        let is_unwanted = self.agenda.folder.task(&shared.id).is_none_or(|task| task.is_held_back());
-        let is_given_back = *is_leaving || (!load.under_way.contains(&shared.id) && (load.is_halted || is_unwanted));
-        let (state, reason) = match progress.as_ref().map_or(TaskState::Pending, |progress| progress.state) {
-            TaskState::Pending | TaskState::Running if !is_given_back => (TaskState::Running, None),
-            // Another machine may have a login that is not at its limit.
-            TaskState::Pending | TaskState::Running | TaskState::Limited => (TaskState::Pending, None),
-            TaskState::Landed if !self.is_on_remote(progress.as_ref())? => {
-                (TaskState::Conflict, Some("it has landed only in its machine's clone; push that".to_owned()))
-            }
-            state => (state, progress.as_ref().and_then(|progress| progress.reason.clone())),
-        };
-        let has_come_to_rest = std::mem::replace(&mut shared.state, state) != state && state != TaskState::Running;
-        shared.reason = reason.map(|reason| text::beginning(&reason, MAX_REASON_BYTES));
-        let Some(progress) = progress else { return Ok(()) };
-        // The figures alone are worth no push.
-        if state != TaskState::Running {
-            (shared.code, (shared.seconds, shared.cost)) = (progress.code, progress.totals());
-        }
-        // No later heartbeat would bring this work, so it is tried twice.
-        if has_come_to_rest && state != TaskState::Landed && self.failed_pushes < 2 {
-            self.add_work(shared);
-        }
-        Ok(())
-    }
-
-    fn is_on_remote(&self, progress: Option<&Progress>) -> Result<bool> {
-        // Of a pull request, the forge has said so.
-        let tip = progress.and_then(|progress| progress.attempt.as_ref()?.tip).filter(|_| !self.agenda.rules.proposes);
-        tip.map_or(Ok(true), |tip| merged::is_in(&self.workspace, self.tip, tip))
-    }
-
-    /// Whether a task's pull request has been merged while its machine was not there to see it.
-    fn is_merged_unseen(&mut self, shared: &SharedTask) -> Result<bool> {
-        let is_away =
-            |machine| !self.state().heartbeats.contains_key(machine) || self.agenda.is_gone(&self.host.fleet, machine);
-        let is_unwatched = shared.state.awaits_landing() && shared.machine.as_ref().is_some_and(is_away);
-        let Some(work) = shared.work.as_ref().filter(|_| is_unwatched && !self.unmerged.contains(&shared.id)) else {
-            return Ok(false);
-        };
-        let is_merged = self.fetch_work(&shared.id, work)? && merged::is_in(&self.workspace, self.tip, work.latest)?;
-        self.unmerged.extend((!is_merged).then(|| shared.id.clone()));
-        Ok(is_merged)
-    }
-
-    /// False if the remote no longer has it.
-    fn fetch_work(&self, id: &TaskId, work: &PushedWork) -> Result<bool> {
-        let (repo, remote, name) =
-            (&self.workspace.repo, &self.host.remote, refs::work_ref(&self.agenda.rules.place, id));
-        if !repo.has_commit(work.latest) && repo.query_ref(remote, &name, self.host.limit)? == Some(work.latest) {
-            repo.fetch_commits(remote, &name, self.workspace.config.transfer_timeout())?;
-        }
-        Ok(repo.has_commit(work.latest))
-    }
-
-    fn add_work(&self, shared: &mut SharedTask) {
-        let find = || -> Result<Option<PushedWork>> {
-            let progress = self.progress_under(shared)?;
-            let record = progress.map(|progress| self.run_store.worktree_of(&progress)).transpose()?.flatten();
-            let Some(record) = record.filter(|record| record.task.is_some()) else { return Ok(None) };
-            unfinished_work::of(&self.workspace, &record, self.tip, shared.work.as_ref())
-        };
-        // A worktree may be removed at any moment, and the next heartbeat tries again.
-        match find() {
-            Ok(Some(work)) => (shared.work, shared.wants_fresh) = (Some(work), false),
-            Ok(None) => {}
-            Err(error) => log::debug!("the work of {} is not pushed: {error:#}", shared.id),
-        }
-    }
-
     fn push(&mut self, Draft { mut state, claims }: Draft, wishes: &Wishes, landing: Option<RefPush>) -> Result<bool> {
         let (agenda, fleet, began) = (&self.agenda, &self.host.fleet, Instant::now());
         let (own, lease) = (&agenda.rules.machine, agenda.rules.lease);
         let has_work = landing.is_none() && self.last_work.elapsed() >= lease / (BEATS_PER_LEASE + 1);
-        if has_work && self.failed_pushes == 0 {
+        if has_work {
             let running = state.tasks.values_mut().filter(|it| it.state == TaskState::Running && it.is_with(own));
             running.for_each(|shared| self.add_work(shared));
         }
@@ -347,6 +230,7 @@ impl Coordinator {
             count: self.heartbeat().map_or(0, |heartbeat| heartbeat.count) + 1,
             lasts: if is_busy { lease } else { lease.saturating_mul(IDLE_LEASES) },
             takes_work: agenda.abilities(&wishes.load).is_some(),
+            is_resting: agenda.is_resting(),
             free_slots: agenda.free_slots(&state, &wishes.load),
             ticket,
         };
@@ -359,27 +243,36 @@ impl Coordinator {
         if wishes.is_leaving {
             state.heartbeats.remove(own);
         }
-        let mut next = fleet.clone();
+        let (mut next, with_work) = (fleet.clone(), state.with_newer_work_than(self.state()));
         *next.folder(&agenda.rules.place) = state;
         if self.last_push.is_none() {
             next.machines.insert(own.id.clone(), agenda.rules.enrolment.clone());
         }
         let is_landing = landing.is_some();
         let swapped = self.host.swap(&self.workspace, &next, landing);
-        self.failed_pushes += u32::from(swapped.is_err() && !is_landing);
         self.has_lost_race = matches!(swapped, Ok(false));
-        if swapped? {
-            (self.last_push, self.due_since, self.failed_pushes) = (Some(began), None, 0);
-            self.last_work = if has_work { began } else { self.last_work };
-            self.agenda.starts_left -= claims;
-            return Ok(true);
+        match swapped {
+            Ok(true) => {
+                (self.last_push, self.due_since) = (Some(began), None);
+                self.last_work = if has_work { began } else { self.last_work };
+                self.agenda.starts_left -= claims;
+            }
+            Err(error) if !with_work.is_empty() => {
+                log::debug!("pushing again, without unfinished work: {error:#}");
+                self.suspects.add(with_work);
+                return Ok(false);
+            }
+            // If the host takes no pushes, nobody can send a heartbeat.
+            Err(_) if !is_landing => self.agenda.liveness.start_over(),
+            _ => {}
         }
-        Ok(false)
+        swapped
     }
 
     /// Pushes the work that is under way, and gives all leases back.
     pub(super) fn leave(&mut self, wishes: &Wishes) -> Result<bool> {
         self.look()?;
+        self.retry_new_suspects()?;
         let draft = self.draft(wishes, &[])?;
         let is_pushed = self.push(draft, wishes, None)?;
         self.look().map(|()| is_pushed)
@@ -392,7 +285,7 @@ impl Coordinator {
         own.retain(|id, it| is_member && it.is_with(&agenda.rules.machine) && !state.ledger.landed.contains_key(id));
         for shared in own.values_mut().filter(|shared| shared.state == TaskState::Running) {
             if let Some(work) = &shared.work
-                && (shared.wants_fresh || !self.fetch_work(&shared.id, work)?)
+                && (!self.workspace.repo.contains(self.tip, work.fork)? || !self.fetch_work(shared, work)?)
             {
                 shared.work = None;
             }

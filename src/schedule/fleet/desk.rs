@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::shared_folder::SharedFolder;
 use super::state::{Ledger, SharedTask};
@@ -16,6 +16,8 @@ pub(super) struct Wishes {
     /// Counts the changes of these, and of the tasks' stored progress.
     pub(super) revision: u64,
     pub(super) load: Load,
+    /// When a task last failed here, if several have in a row.
+    pub(super) failing_at: Option<Instant>,
     pub(super) wants_turn: bool,
     pub(super) is_leaving: bool,
 }

@@ -32,7 +32,7 @@ impl Liveness {
         }
     }
 
-    /// After a failed look. If it is the host that was down, nobody could send a heartbeat.
+    /// After a failed look or push. If it is the host that was down, nobody could send a heartbeat.
     pub(super) fn start_over(&mut self) {
         self.sightings.clear();
     }
@@ -56,7 +56,7 @@ mod tests {
         fn a_lease_expires_once_it_was_watched_unchanged_for_its_length(looks in prop::collection::vec((0..6u64, 0..8u8), 1..30)) {
             let machine = Machine { id: "m".parse().unwrap(), clone: "c".parse().unwrap() };
             let (lasts, session) = (Duration::from_secs(10), String::new());
-            let first = Heartbeat { machine: machine.clone(), session, count: 0, lasts, takes_work: true, free_slots: 0, ticket: None };
+            let first = Heartbeat { machine: machine.clone(), session, count: 0, lasts, takes_work: true, is_resting: false, free_slots: 0, ticket: None };
             let (mut folder, mut liveness) = (FolderState::default(), Liveness::default());
             let (mut now, mut watched) = (Instant::now(), None);
             for (seconds, event) in looks {

@@ -5,13 +5,15 @@
 //! | What the remote's refs hold, and reading and changing them | `state`, `refs`, `host` |
 //! | The folder and `.boop-fleet.toml`, as the target has them | `shared_folder`, `roster` |
 //! | Who is alive, who takes which task, and when to look again | `liveness`, `picks`, `pace` |
-//! | One machine's part: what it sends, and when | `agenda`, `coordinator`, `unfinished_work` |
+//! | One machine's part: what it sends, and when | `agenda`, `draft`, `coordinator` |
+//! | Work that is under way, and what it must not bring back | `unfinished_work`, `work_pushes`, `rewrites` |
 //! | Its ties to the scheduler and the queue | `desk`, `source`, `member`, `run` |
 //! | `fleet`, and `task` on a shared folder | `machines`, `tasks` |
 
 mod agenda;
 mod coordinator;
 mod desk;
+mod draft;
 mod host;
 mod liveness;
 pub(crate) mod machines;
@@ -19,6 +21,7 @@ mod member;
 mod pace;
 mod picks;
 mod refs;
+mod rewrites;
 mod roster;
 mod run;
 mod shared_folder;
@@ -26,5 +29,6 @@ mod source;
 mod state;
 pub(crate) mod tasks;
 mod unfinished_work;
+mod work_pushes;
 
 pub(crate) use run::run;

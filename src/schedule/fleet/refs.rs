@@ -37,8 +37,8 @@ fn path_of(Place { target, folder }: &Place) -> String {
     parts.map(|part| percent_encode(part, ESCAPED).to_string()).join("/")
 }
 
-pub(super) fn work_ref(place: &Place, id: &TaskId) -> String {
-    format!("{WORK_PREFIX}{}/{}", path_of(place), id.key())
+pub(super) fn work_ref(place: &Place, id: &TaskId, attempt: u32) -> String {
+    format!("{WORK_PREFIX}{}/{}/{attempt}", path_of(place), id.key())
 }
 
 pub(super) fn read(repo: &Repo, refs: &Refs) -> Result<Fleet> {
@@ -103,14 +103,23 @@ pub(super) fn changes(repo: &Repo, refs: &Refs, old: &Fleet, new: &Fleet) -> Res
         }
         for (id, task) in differing(&old.tasks, &new.tasks) {
             pushes.add(format!("runs/{path}/tasks/{}", id.key()), task)?;
-            let [before, after] = [old.tasks.get(id), task].map(|task| Some(task?.work.as_ref()?.latest));
-            if before != after {
-                // The task's own ref guards this one.
-                pushes.list.push(RefPush { name: work_ref(place, id), new: after, replaces: Replaces::Anything });
+            // The task's own ref guards these.
+            for (attempt, new) in work_changes(old.tasks.get(id), task) {
+                pushes.list.push(RefPush { name: work_ref(place, id, attempt), new, replaces: Replaces::Anything });
             }
         }
     }
     Ok(pushes.list)
+}
+
+/// The attempts whose refs change. An earlier attempt's may be the only copy of its work, so it stays until the landing.
+fn work_changes(old: Option<&SharedTask>, new: Option<&SharedTask>) -> Vec<(u32, Option<Oid>)> {
+    let Some(new) = new else {
+        let last = old.map_or(0, |old| old.attempt.saturating_sub(u32::from(old.work.is_none())));
+        return (1..=last).map(|attempt| (attempt, None)).collect();
+    };
+    let before = old.filter(|old| old.attempt == new.attempt).and_then(SharedTask::latest_work);
+    Vec::from_iter((before != new.latest_work()).then(|| (new.attempt, new.latest_work())))
 }
 
 /// Each key whose value differs, with its new one.

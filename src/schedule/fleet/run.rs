@@ -84,26 +84,32 @@ fn prepare(
     if !options.dry_run {
         let state = host.fleet.state_of(place);
         // The scheduler sees no task before it is claimed, so it would find this out too late.
-        if folder.tasks.iter().any(|task| task.agent.is_none() && !state.state(task).satisfies()) {
+        let abilities = roster.abilities(&enrolment);
+        let mut own = folder.tasks.iter().filter(|task| abilities.as_ref().is_none_or(|it| it.cover(task)));
+        if own.any(|task| task.agent.is_none() && !state.state(task).satisfies()) {
             attempt::required_job(workspace, &options.agent, Default::default())?;
         }
         workspace.store.set_machine(&machine)?;
         workspace.reporter.progress(format!("working on {} as the machine {}", place.folder.display(), machine.id));
     }
+    let terms = roster.terms(&enrolment);
     let rules = Rules {
         place: place.clone(),
         machine,
         lease: workspace.config.fleet.lease,
-        jobs: options.jobs.map_or(enrolment.capacity, usize::from),
-        grants: roster.terms(&enrolment).and_then(|terms| terms.grants),
+        jobs: options
+            .jobs
+            .map_or(terms.as_ref().map_or(enrolment.capacity, |terms| terms.capacity.max(1)), usize::from),
+        grants: terms.and_then(|terms| terms.grants),
         enrolment,
         is_watching: options.keeps_going,
         proposes: options.land.proposes(),
     };
-    let (liveness, ready_since) = Default::default();
-    let agenda = Agenda { rules, folder, roster, liveness, starts_left, ready_since, began: Instant::now() };
+    let (liveness, ready_since, failing_at) = Default::default();
+    let agenda =
+        Agenda { rules, folder, roster, liveness, starts_left, ready_since, failing_at, began: Instant::now() };
     let own = workspace.for_part(workspace.reporter.clone(), Cancel::default());
-    Ok(Coordinator::new(own, host, agenda, local.run_store(workspace), tip))
+    Coordinator::new(own, host, agenda, local.run_store(workspace), tip)
 }
 
 fn take_part(

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
+use super::refs;
 use super::state::{FolderState, Place};
 use crate::error::{Kind, Result, bail};
 use crate::files::{self, Access};
@@ -13,6 +14,7 @@ use crate::schedule::report::TaskReport;
 use crate::schedule::scripts;
 use crate::schedule::task::{Task, TaskId};
 use crate::store::TaskState;
+use crate::text;
 use crate::worker::AgentOptions;
 use crate::workspace::Workspace;
 
@@ -21,6 +23,7 @@ const MARK: &str = ".tree";
 
 /// One version of the folder.
 pub(super) struct SharedFolder {
+    place: Place,
     pub(super) tree: Oid,
     pub(super) tasks: Vec<Task>,
     positions: HashMap<TaskId, usize>,
@@ -49,7 +52,7 @@ impl SharedFolder {
         let (tasks, readme) = copy.read(workspace)?;
         let positions = tasks.iter().map(|task| task.id.clone()).zip(0..).collect();
         let brief = readme.into_iter().chain(copy.documents_for_prompt(workspace)).collect();
-        Ok(SharedFolder { tree, tasks, positions, brief })
+        Ok(SharedFolder { place: place.clone(), tree, tasks, positions, brief })
     }
 
     pub(super) fn task(&self, id: &TaskId) -> Option<&Task> {
@@ -69,11 +72,16 @@ impl SharedFolder {
         let progress = Vec::from_iter(self.tasks.iter().map(|task| state.progress(task)));
         let mut reports = TaskGraph::new(&self.tasks)?
             .reports(&self.tasks, &progress, |task, progress| scripts::is_script(workspace, agent, task, progress));
+        let remote = workspace.remote()?;
         for report in reports.iter_mut().filter(|report| report.state != TaskState::Skipped) {
             let (landed, shared) = (state.ledger.landed.get(&report.id), state.tasks.get(&report.id));
             let holder = shared.filter(|_| report.state != TaskState::Pending).and_then(|it| it.machine.clone());
             report.machine = landed.map_or(holder.map(|machine| machine.id), |landed| landed.machine.clone());
             report.branch = shared.and_then(|shared| Some(shared.work.as_ref()?.branch.clone()));
+            report.fetch_command = shared.filter(|it| it.work.is_some()).zip(remote.as_ref()).map(|(it, remote)| {
+                let name = refs::work_ref(&self.place, &it.id, it.attempt);
+                format!("git fetch {} {} && git log -p FETCH_HEAD", text::quote(remote), text::quote(name))
+            });
         }
         Ok(reports)
     }

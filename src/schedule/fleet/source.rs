@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::desk::News;
 use super::member::Member;
@@ -20,6 +21,8 @@ use crate::store::{Record, TaskHome, TaskState};
 use crate::worker;
 use crate::workspace::Workspace;
 
+/// After so many failed tasks in a row, the machine leaves new ones to the others for a while.
+const FAILURES_BEFORE_REST: u32 = 3;
 const TAKEN_OVER: &str = "Another machine has begun your task. Its work so far is in this worktree: go on from there.";
 
 /// One run's view of the fleet.
@@ -39,6 +42,7 @@ pub(super) struct FleetSource<'a> {
     /// The version of the folder whose scripts have been named.
     announced: Option<Oid>,
     script_notices: ScriptNotices,
+    failures_in_a_row: u32,
 }
 
 impl<'a> FleetSource<'a> {
@@ -63,6 +67,7 @@ impl<'a> FleetSource<'a> {
             stored,
             announced,
             script_notices,
+            failures_in_a_row: 0,
         }
     }
 
@@ -250,9 +255,20 @@ impl Source for FleetSource<'_> {
         Ok(Some(reports))
     }
 
-    fn report(&mut self, _: &Progress) -> Result<()> {
+    fn report(&mut self, progress: &Progress) -> Result<()> {
         drafts::file_all(self.workspace);
-        self.member.desk.wish(|_| {});
+        self.failures_in_a_row = match progress.state {
+            TaskState::Failed | TaskState::VerifyFailed => self.failures_in_a_row + 1,
+            TaskState::Landed | TaskState::InReview => 0,
+            _ => self.failures_in_a_row,
+        };
+        if self.failures_in_a_row == FAILURES_BEFORE_REST {
+            self.workspace.reporter.warn_once(format!(
+                "{FAILURES_BEFORE_REST} tasks in a row have failed here, so other machines get the next ones first"
+            ));
+        }
+        let failing_at = (self.failures_in_a_row >= FAILURES_BEFORE_REST).then(Instant::now);
+        self.member.desk.wish(|wishes| wishes.failing_at = failing_at);
         Ok(())
     }
 }

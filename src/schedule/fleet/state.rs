@@ -76,6 +76,8 @@ pub(super) struct Heartbeat {
     #[serde(with = "humantime_serde")]
     pub(super) lasts: Duration,
     pub(super) takes_work: bool,
+    /// Its last tasks have all failed.
+    pub(super) is_resting: bool,
     pub(super) free_slots: usize,
     /// Its place in the line of those that wait to land. The lowest goes first.
     pub(super) ticket: Option<u64>,
@@ -95,6 +97,8 @@ pub(super) struct SharedTask {
     /// Of the text that was claimed.
     pub(super) digest: Option<String>,
     pub(super) work: Option<PushedWork>,
+    /// Counts the fresh starts that have left work behind, from 1. Each has a ref of its own until the task lands.
+    pub(super) attempt: u32,
     /// The next attempt does not go on from `work`.
     pub(super) wants_fresh: bool,
     pub(super) seconds: Option<i64>,
@@ -115,10 +119,21 @@ impl SharedTask {
             continues,
             digest,
             work,
+            attempt: 1,
             wants_fresh: false,
             seconds,
             cost,
         }
+    }
+
+    /// Takes it from its machine, which then puts its worktree in the trash.
+    pub(super) fn release(&mut self, state: TaskState, reason: Option<String>) {
+        (self.state, self.reason, self.code, self.wants_fresh) = (state, reason, None, true);
+        (self.machine, self.lease, self.continues) = (None, None, None);
+    }
+
+    pub(super) fn latest_work(&self) -> Option<Oid> {
+        self.work.as_ref().map(|work| work.latest)
     }
 
     pub(super) fn is_with(&self, machine: &Machine) -> bool {
@@ -155,6 +170,12 @@ pub(super) struct Landed {
 }
 
 impl FolderState {
+    pub(super) fn with_newer_work_than(&self, earlier: &FolderState) -> Vec<TaskId> {
+        let before = |id| earlier.tasks.get(id).and_then(SharedTask::latest_work);
+        let newer = self.tasks.iter().filter(|(id, task)| task.work.is_some() && task.latest_work() != before(*id));
+        newer.map(|(id, _)| id.clone()).collect()
+    }
+
     /// Moves a task into the ledger.
     pub(super) fn note_landed(&mut self, id: &TaskId, commit: Option<Oid>, tip: Oid) {
         let Some(SharedTask { machine, lease, digest, seconds, cost, .. }) = self.tasks.remove(id) else { return };

@@ -164,9 +164,7 @@ fn change_state(
         _ => (TaskState::Pending, None),
     };
     state.ledger.landed.remove(id);
-    let shared = state.tasks.entry(id.clone()).or_insert_with(|| SharedTask::new(id.clone()));
-    (shared.state, shared.reason, shared.code, shared.wants_fresh) = (new, reason, None, true);
-    (shared.machine, shared.lease, shared.continues) = (None, None, None);
+    state.tasks.entry(id.clone()).or_insert_with(|| SharedTask::new(id.clone())).release(new, reason);
     Ok(())
 }
 

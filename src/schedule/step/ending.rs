@@ -23,8 +23,8 @@ pub(crate) struct Rules {
     pub(crate) resume_limit: u32,
     /// The run waits for new tasks instead of ending.
     pub(crate) keeps_going: bool,
-    /// The source is a tracker, which lists only what is ready, and would keep a task blocked that has failed.
-    pub(crate) is_tracker: bool,
+    /// The source is a tracker or a fleet. It lists only what is ready, and keeps a failed task from everybody.
+    pub(crate) is_shared: bool,
 }
 
 /// The facts about a worker that has ended.
@@ -77,7 +77,7 @@ pub(super) fn judge(end: WorkerEnd, rules: &Rules) -> Judgement {
             Ok(_) => failed(Some("its worker changed nothing".to_owned())),
             Err(cause) => failed(Some(cause)),
         },
-        (None, State::Failed) if end.lacks_setup && rules.is_tracker => Judgement::SetupFailed(end.reason),
+        (None, State::Failed) if end.lacks_setup && rules.is_shared => Judgement::SetupFailed(end.reason),
         (None, State::Blocked) => Judgement::Ended(TaskState::Blocked, end.reason),
         (None, State::Limited) => Judgement::Ended(TaskState::Limited, end.reason),
         (None, State::Stopped) => Judgement::Ended(TaskState::Stopped, end.reason),

@@ -250,7 +250,7 @@ impl Scheduler {
             return None;
         }
         self.removals += 1;
-        let may_start_more = self.rules.keeps_going || self.rules.is_tracker || self.count(TaskState::Pending) > 0;
+        let may_start_more = self.rules.keeps_going || self.rules.is_shared || self.count(TaskState::Pending) > 0;
         Some(Effect::RemoveWorktrees { tasks, spares: if may_start_more { self.rules.jobs } else { 0 } })
     }
 

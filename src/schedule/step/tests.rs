@@ -24,7 +24,7 @@ const RULES: Rules = Rules {
     patience: Duration::from_secs(120),
     resume_limit: 0,
     keeps_going: false,
-    is_tracker: false,
+    is_shared: false,
 };
 const TICK: Event = Event::Tick { now: Duration::ZERO, spent: 0.0, awaits_spare: false };
 

@@ -3,6 +3,7 @@
 mod enrolment;
 mod leases;
 mod running;
+mod troubles;
 
 use std::process::Child;
 
