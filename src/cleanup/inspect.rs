@@ -180,7 +180,7 @@ impl Findings {
         managed: &[PathBuf],
         baseline: &Baseline,
     ) -> Result<Changes> {
-        let (mut changes, hidden) = (checkout.changes_and_ignored()?, checkout.hidden()?);
+        let (mut changes, hidden) = workspace.repo.everything_in(checkout)?;
         changes.set_aside(managed);
         baseline.set_aside(&checkout.path, &mut changes);
         let caches = caches(workspace, checkout, &changes);

@@ -4,7 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::thread;
 
 use rustix::fs::OFlags;
 
@@ -160,6 +161,23 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
 /// Gives whether there was a file or link that could be removed.
 pub(crate) fn remove_file(path: &Path) -> bool {
     split(path, Dir::open).and_then(|(parent, name)| parent.remove_file(name)).is_ok()
+}
+
+/// Removes those of the files and links that can be. Several threads do it, as each mostly waits for the disk.
+pub(crate) fn remove_files(paths: &[PathBuf]) {
+    const THREADS: usize = 8;
+    let remove_share = |share: &[PathBuf]| {
+        for neighbours in share.chunk_by(|one, other| one.parent() == other.parent()) {
+            if let Ok((parent, _)) = split(&neighbours[0], Dir::open) {
+                neighbours.iter().filter_map(|path| path.file_name()).for_each(|name| drop(parent.remove_file(name)));
+            }
+        }
+    };
+    thread::scope(|scope| {
+        for share in paths.chunks(paths.len().div_ceil(THREADS).max(64)) {
+            scope.spawn(|| remove_share(share));
+        }
+    });
 }
 
 /// Gives whether there was an empty directory that could be removed.

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::command::{Git, fields, path};
+use super::scan::Scan;
 use super::{Checkout, LockScope, Oid, Repo};
 use crate::error::{AtPath, Result, bail};
 use crate::files;
@@ -16,7 +17,7 @@ pub(crate) struct Changes {
     /// Staged or not.
     pub(crate) edited: Vec<PathBuf>,
     pub(crate) untracked: Vec<PathBuf>,
-    /// Only from [`Checkout::changes_and_ignored`]. A directory that is ignored whole is one entry.
+    /// Only from [`Repo::everything_in`]. A directory that is ignored whole is one entry.
     pub(crate) ignored: Vec<PathBuf>,
     pub(crate) has_staged: bool,
     /// Those of `edited` that are submodules at another commit than the index has, with the index's.
@@ -51,39 +52,74 @@ impl Changes {
     }
 }
 
-impl Checkout {
-    /// What `git status` would show if no setting hid anything from it.
-    pub(crate) fn changes(&self) -> Result<Changes> {
-        self.status(self.git(), &[]).map(|(changes, _)| changes)
+/// For when every core is busy with another checkout, and git's own threads would only cost.
+const ON_ONE_CORE: [&str; 2] = ["-c", "core.preloadIndex=false"];
+
+impl Repo {
+    /// What `git status` would show if no setting hid anything from it. In a clean checkout it mostly starts no git.
+    pub(crate) fn changes_in(&self, checkout: &Checkout) -> Result<Changes> {
+        self.status_after_scan(checkout, || Ok(checkout.git()), &[])
     }
 
-    /// Like [`Checkout::changes`], for when every core is busy with another checkout, and git's own threads would only cost.
-    pub(crate) fn changes_on_one_core(&self) -> Result<Changes> {
-        self.status(self.git().args(["-c", "core.preloadIndex=false"]), &[]).map(|(changes, _)| changes)
+    pub(crate) fn changes_on_one_core(&self, checkout: &Checkout) -> Result<Changes> {
+        self.status_after_scan(checkout, || Ok(checkout.git().args(ON_ONE_CORE)), &[])
     }
 
     /// For a look that nobody has asked for. It starts no git in a submodule, whose settings an agent can write.
-    pub(crate) fn changes_outside_submodules(&self) -> Result<Changes> {
-        self.changes_outside_submodules_by(self.git())
+    pub(crate) fn changes_outside_submodules(&self, checkout: &Checkout) -> Result<Changes> {
+        self.changes_outside_submodules_by(checkout, || Ok(checkout.git()))
     }
 
-    pub(super) fn changes_outside_submodules_by(&self, git: Git) -> Result<Changes> {
-        self.status(git.args(["-c", "core.preloadIndex=false"]), &["--ignore-submodules=all"])
-            .map(|(changes, _)| changes)
+    pub(super) fn changes_outside_submodules_by(
+        &self,
+        checkout: &Checkout,
+        git: impl FnOnce() -> Result<Git>,
+    ) -> Result<Changes> {
+        self.status_after_scan(checkout, || Ok(git()?.args(ON_ONE_CORE)), &["--ignore-submodules=all"])
+    }
+
+    /// With the ignored files, and with what `git status` never shows.
+    pub(crate) fn everything_in(&self, checkout: &Checkout) -> Result<(Changes, HiddenWork)> {
+        match self.scan(checkout).filter(Scan::is_clean) {
+            Some(Scan { ignored, .. }) => Ok((Changes { ignored, ..Changes::default() }, HiddenWork::default())),
+            None => Ok((checkout.changes_and_ignored()?, checkout.hidden()?)),
+        }
+    }
+
+    fn status_after_scan(
+        &self,
+        checkout: &Checkout,
+        git: impl FnOnce() -> Result<Git>,
+        options: &[&str],
+    ) -> Result<Changes> {
+        let suspects = match self.scan(checkout) {
+            Some(scan) if scan.is_clean() => return Ok(Changes::default()),
+            scan => scan.map(Scan::suspects).unwrap_or_default(),
+        };
+        checkout.status(git()?, options, &suspects).map(|(changes, _)| changes)
+    }
+}
+
+impl Checkout {
+    /// Like [`Repo::changes_in`], by git alone.
+    pub(crate) fn changes(&self) -> Result<Changes> {
+        self.status(self.git(), &[], &[]).map(|(changes, _)| changes)
     }
 
     /// Fails on a directory that git cannot read, which git itself only warns of.
-    pub(crate) fn changes_and_ignored(&self) -> Result<Changes> {
-        let (changes, warnings) = self.status(self.git(), &["--ignored=matching"])?;
+    pub(super) fn changes_and_ignored(&self) -> Result<Changes> {
+        let (changes, warnings) = self.status(self.git(), &["--ignored=matching"], &[])?;
         match warnings.lines().find(|line| line.contains("could not open directory")) {
             Some(line) => bail!("{}", line.trim_start_matches("warning: ")),
             None => Ok(changes),
         }
     }
 
-    fn status(&self, git: Git, options: &[&str]) -> Result<(Changes, String)> {
+    /// With no `paths`, of the whole checkout.
+    fn status(&self, git: Git, options: &[&str], paths: &[PathBuf]) -> Result<(Changes, String)> {
         let everything = ["--untracked-files=all", "--ignore-submodules=none", "--no-renames", "--ignored=no"];
-        let git = git.args(["status", "--porcelain=v2", "-z"]).args(everything).args(options);
+        let paths = paths.iter().map(|path| OsString::from_iter([":(literal)".as_ref(), path.as_os_str()]));
+        let git = git.args(["status", "--porcelain=v2", "-z"]).args(everything).args(options).args(paths);
         let listed = git.attempt()?;
         if listed.code != 0 {
             bail!(git.failure(&listed));

@@ -6,14 +6,18 @@ use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::Oid;
 use super::changes::WHOLE_INDEX;
 use super::command::{Git, fields};
+use super::{KnownBlobs, Oid};
 use crate::error::{AtPath, Context, Result, bail};
 use crate::files::{self, Access};
+
+const FILES_AT_ONCE: usize = 128;
+const LARGE_BYTES: u64 = 1 << 20;
 
 /// A directory in the trash, and a commit that it was a checkout of.
 pub(crate) struct TrashedCheckout {
@@ -54,35 +58,18 @@ impl TrashedCheckout {
 
     /// The files that are exactly the commit's blobs and, if `converted_too`, those that a checkout makes of them.
     ///
-    /// This reads every file, so it asks `must_stop` before each, and fails when told to.
+    /// This reads every file, so it keeps asking `must_stop`, and fails when told to.
     pub(crate) fn reproducible_files(
         &self,
         converted_too: bool,
-        must_stop: &dyn Fn() -> bool,
+        known: &KnownBlobs,
+        must_stop: &(dyn Fn() -> bool + Sync),
     ) -> Result<Vec<DroppedFile>> {
         let listed = self.git().args(["ls-tree", "-r", "-z", "--full-tree", &self.commit.to_string()]).run()?;
-        let (mut same, mut different) = (Vec::new(), Vec::new());
-        let mut real_directory = PathBuf::new();
-        for (about, path) in fields(&listed).filter_map(|entry| str::from_utf8(entry).ok()?.split_once('\t')) {
-            let &["100644" | "100755", _, blob] = about.split(' ').collect::<Vec<_>>().as_slice() else { continue };
-            let (file, blob) = (self.top.join(path), blob.parse::<Oid>()?);
-            let Some(found) = file.symlink_metadata().ok().filter(|found| found.is_file()) else { continue };
-            // A directory that became a link leads to files that are not ours to drop.
-            let parent = file.parent().unwrap_or(&file);
-            if parent != real_directory {
-                if parent.canonicalize().ok().as_deref() != Some(parent) {
-                    continue;
-                }
-                real_directory = parent.to_owned();
-            }
-            if must_stop() {
-                bail!("interrupted");
-            }
-            let Ok(hash) = Oid::of_file(&file, blob) else { continue };
-            let (mode, is_converted) = (found.permissions().mode() & 0o7777, hash != blob);
-            let group = if is_converted { &mut different } else { &mut same };
-            group.push(DroppedFile { path: path.to_owned(), mode, hash, is_converted });
-        }
+        let entries = Vec::from_iter(fields(&listed).filter_map(|entry| str::from_utf8(entry).ok()?.split_once('\t')));
+        let hashed = entries.par_chunks(FILES_AT_ONCE).map(|entries| self.hash_files(entries, known, must_stop));
+        let (different, mut same): (Vec<_>, Vec<_>) =
+            hashed.collect::<Result<Vec<_>>>()?.into_iter().flatten().partition(|file| file.is_converted);
         // After a power cut, a tree may name a blob whose file is empty.
         let asked: String = same.iter().map(|file| format!("{}\n", file.hash)).collect();
         let types = self.git().args(["cat-file", "--buffer", "--batch-check=%(objecttype)"]).input(asked).text()?;
@@ -95,6 +82,36 @@ impl TrashedCheckout {
             same.extend(different.into_iter().filter(|file| file.is_at(&trial.path().join("files"))));
         }
         Ok(same)
+    }
+
+    /// Takes entries of `git ls-tree`. Any file that is not its blob is given as converted.
+    fn hash_files(
+        &self,
+        entries: &[(&str, &str)],
+        known: &KnownBlobs,
+        must_stop: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Vec<DroppedFile>> {
+        let (mut hashed, mut real_directory) = (Vec::new(), PathBuf::new());
+        for &(about, path) in entries {
+            let &["100644" | "100755", _, blob] = about.split(' ').collect::<Vec<_>>().as_slice() else { continue };
+            let (file, blob) = (self.top.join(path), blob.parse::<Oid>()?);
+            let Some(found) = file.symlink_metadata().ok().filter(|found| found.is_file()) else { continue };
+            // A directory that became a link leads to files that are not ours to drop.
+            let parent = file.parent().unwrap_or(&file);
+            if parent != real_directory {
+                if parent.canonicalize().ok().as_deref() != Some(parent) {
+                    continue;
+                }
+                real_directory = parent.to_owned();
+            }
+            if (hashed.is_empty() || found.len() > LARGE_BYTES) && must_stop() {
+                bail!("interrupted");
+            }
+            let Ok(hash) = known.id_of(&file, found.len(), blob) else { continue };
+            let mode = found.permissions().mode() & 0o7777;
+            hashed.push(DroppedFile { path: path.to_owned(), mode, hash, is_converted: hash != blob });
+        }
+        Ok(hashed)
     }
 
     /// Writes those of `dropped` that are missing. Gives the converted ones that git no longer makes as they were.

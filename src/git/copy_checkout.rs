@@ -6,6 +6,7 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use gix::index::Entry;
 use gix::index::entry::stat::{Options, Time};
 use gix::index::entry::{Mode, Stat};
 use gix::index::write::Extensions;
@@ -27,12 +28,23 @@ impl Repo {
         };
         let original = first.git_dir.join("index");
         self.check_out_over(first, &original, rayon::current_num_threads())?;
-        if others.is_empty() || self.has_settings_by_worktree()? || self.has_filtered_files(first)? {
-            return Ok(());
+        let written = original.metadata().at("read", &original)?.mtime() as u32;
+        let index = gix::index::File::at(original, self.objects().object_hash(), true, Default::default())?;
+        if !others.is_empty() && !self.has_settings_by_worktree()? && !self.has_filtered_files(first)? {
+            others.par_iter().with_max_len(1).try_for_each(|other| {
+                let copy = |entry: &mut Entry, directory: &Dir, name: &Path| {
+                    copy_entry(entry, &first.path.join(name), directory, &other.path.join(name))
+                };
+                write_index_after(index.clone(), other, copy).and_then(|()| other.mark_checkout_finished())
+            })?;
         }
-        let hash = self.objects().object_hash();
-        let index = gix::index::File::at(original, hash, true, Default::default())?;
-        others.par_iter().with_max_len(1).try_for_each(|other| copy(index.clone(), &first.path, other))
+        write_index_after(index, first, |entry, directory, name| {
+            if entry.mode == Mode::COMMIT || entry.stat.mtime.secs < written {
+                return Ok(());
+            }
+            let file = first.path.join(name);
+            require_unchanged(entry, &file).and_then(|()| backdate(entry, directory, &file))
+        })
     }
 
     /// What a filter writes may depend on where it runs.
@@ -42,19 +54,24 @@ impl Repo {
     }
 }
 
-fn copy(mut index: gix::index::File, source: &Path, copy: &Checkout) -> Result<()> {
+/// Calls `visit` for each entry, with its directory and its path, and then makes `index` the checkout's.
+fn write_index_after(
+    mut index: gix::index::File,
+    checkout: &Checkout,
+    visit: impl Fn(&mut Entry, &Dir, &Path) -> Result<()> + Sync,
+) -> Result<()> {
     let (entries, names) = index.entries_mut_and_pathbacking();
     // Links come last, so that where case is folded no file is written through one.
     for links in [false, true] {
         entries.par_chunks_mut(FILES_AT_ONCE).try_for_each(|chunk| {
-            let mut directory = (copy.path.clone(), Dir::open(&copy.path).at("open", &copy.path)?);
+            let mut directory = (checkout.path.clone(), Dir::open(&checkout.path).at("open", &checkout.path)?);
             for entry in chunk.iter_mut().filter(|entry| (entry.mode == Mode::SYMLINK) == links) {
                 let name = path(entry.path_in(names));
-                let to = copy.path.join(&name);
+                let to = checkout.path.join(&name);
                 if let Some(parent) = to.parent().filter(|parent| *parent != directory.0) {
                     directory = (parent.to_owned(), Dir::make(parent, Access::ByUmask).at("create", parent)?);
                 }
-                copy_entry(entry, &source.join(name), &directory.1, &to)?;
+                visit(entry, &directory.1, &name)?;
             }
             Result::<()>::Ok(())
         })?;
@@ -62,12 +79,11 @@ fn copy(mut index: gix::index::File, source: &Path, copy: &Checkout) -> Result<(
     let extensions = Extensions::Given { tree_cache: true, untracked_cache: false, end_of_index_entry: false };
     let mut bytes = Vec::new();
     index.write_to(&mut bytes, gix::index::write::Options { extensions, skip_hash: false })?;
-    files::replace(&copy.git_dir.join("index"), &bytes, Access::Exactly(index.path().metadata()?.mode() & 0o777))?;
-    copy.mark_checkout_finished()
+    files::replace(&checkout.git_dir.join("index"), &bytes, Access::Exactly(index.path().metadata()?.mode() & 0o777))
 }
 
 /// Also tells the index that the copy is unchanged, provided that its original still is.
-fn copy_entry(entry: &mut gix::index::Entry, original: &Path, directory: &Dir, copy: &Path) -> Result<()> {
+fn copy_entry(entry: &mut Entry, original: &Path, directory: &Dir, copy: &Path) -> Result<()> {
     let name = copy.file_name().unwrap_or_default();
     match entry.mode {
         Mode::COMMIT => return directory.make_child(name, Access::ByUmask).at("create", copy),
@@ -78,14 +94,22 @@ fn copy_entry(entry: &mut gix::index::Entry, original: &Path, directory: &Dir, c
         _ => directory.make_copy(name, original),
     }
     .at("copy", original)?;
+    require_unchanged(entry, original).and_then(|()| backdate(entry, directory, copy))
+}
+
+fn require_unchanged(entry: &Entry, file: &Path) -> Result<()> {
     let strictly = Options { trust_ctime: true, check_stat: true, use_nsec: true, use_stdev: false };
-    if !entry.stat.matches(&stat(&original.symlink_metadata().at("read", original)?), strictly) {
-        bail!("{} has changed since its checkout", original.display());
+    if !entry.stat.matches(&stat(&file.symlink_metadata().at("read", file)?), strictly) {
+        bail!("{} has changed since its checkout", file.display());
     }
-    // Git reads in full every file that is as new as the index, at each look, until the index is written again.
+    Ok(())
+}
+
+/// Git reads in full every file that is as new as the index, at each look, until the index is written again.
+fn backdate(entry: &mut Entry, directory: &Dir, file: &Path) -> Result<()> {
     let earlier = Timespec { tv_sec: i64::from(entry.stat.mtime.secs) - 1, tv_nsec: entry.stat.mtime.nsecs.into() };
-    directory.set_time(name, earlier).at("date", copy)?;
-    entry.stat = stat(&copy.symlink_metadata().at("read", copy)?);
+    directory.set_time(file.file_name().unwrap_or_default(), earlier).at("date", file)?;
+    entry.stat = stat(&file.symlink_metadata().at("read", file)?);
     Ok(())
 }
 

@@ -12,24 +12,25 @@ use crate::{files, text};
 impl Repo {
     /// The user's files, whether edited, staged, untracked or ignored, that a move from `old` to `new` would replace.
     pub(crate) fn in_the_way(&self, checkout: &Checkout, old: Oid, new: Oid) -> Result<Vec<PathBuf>> {
-        checkout.in_the_way_of(&self.changes(&[(old, new)])?.concat())
+        self.in_the_way_of(checkout, &self.changes(&[(old, new)])?.concat())
     }
-}
 
-impl Checkout {
-    pub(super) fn in_the_way_of(&self, changes: &[Change]) -> Result<Vec<PathBuf>> {
+    pub(super) fn in_the_way_of(&self, checkout: &Checkout, changes: &[Change]) -> Result<Vec<PathBuf>> {
         let touched: BTreeSet<&Path> = changes.iter().map(|change| change.path.as_path()).collect();
         let overlaps = |path: &PathBuf| {
             let is_above = touched.range(path.as_path()..).next().is_some_and(|below| below.starts_with(path));
             is_above || path.ancestors().any(|above| touched.contains(above))
         };
-        let (edited, hidden) = rayon::join(|| self.tracked_edits(), || self.hidden_edits());
-        let mut found: BTreeSet<PathBuf> = edited?.into_iter().chain(hidden?).filter(overlaps).collect();
-
-        found.extend(self.untracked_in_the_way_of(changes)?);
+        let mut found = BTreeSet::from_iter(checkout.untracked_in_the_way_of(changes)?);
+        if self.scan(checkout).is_none_or(|scan| !scan.tracked.is_empty()) {
+            let (edited, hidden) = rayon::join(|| checkout.tracked_edits(), || checkout.hidden_edits());
+            found.extend(edited?.into_iter().chain(hidden?).filter(overlaps));
+        }
         Ok(found.into_iter().collect())
     }
+}
 
+impl Checkout {
     pub(super) fn untracked_in_the_way_of(&self, changes: &[Change]) -> Result<Vec<PathBuf>> {
         let mut deleted: HashMap<String, Vec<PathBuf>> = HashMap::new();
         for change in changes.iter().filter(|change| change.is_deleted) {

@@ -21,6 +21,7 @@ mod gitlinks;
 mod half_switched;
 mod history;
 mod in_the_way;
+mod known_blobs;
 mod links;
 mod lock_files;
 mod lock_scope;
@@ -34,6 +35,7 @@ mod register;
 mod remote;
 mod repeated_look;
 mod saved_work;
+mod scan;
 mod scratch_store;
 mod shared_files;
 mod shared_refs;
@@ -49,6 +51,7 @@ mod users_diff;
 mod worktree_merge;
 mod writing;
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -61,6 +64,7 @@ pub(crate) use content_conflicts::{ContentConflict, Keep};
 pub(crate) use damage::GitFile;
 pub(crate) use diff::{Change, PatchId};
 pub(crate) use history::{Commit, CommitGraph};
+pub(crate) use known_blobs::KnownBlobs;
 pub(crate) use links::{Escape, Links};
 pub(crate) use lock_scope::LockScope;
 pub(crate) use merge::{MergeResult, Merger};
@@ -198,6 +202,14 @@ impl Repo {
     fn is_true(&self, key: &str) -> Result<bool> {
         let is_off = |value: &str| matches!(value.to_lowercase().as_str(), "" | "false" | "no" | "off" | "0");
         Ok(self.setting(key)?.is_some_and(|value| !is_off(value)))
+    }
+
+    /// The file that the setting `key` names, or else the one called `usual` in the user's directory for git.
+    fn users_file(&self, key: &str, usual: &str) -> Result<Option<PathBuf>> {
+        Ok(match self.setting(key)? {
+            Some(set) => set.strip_prefix("~/").map_or(Some(set.into()), |below| Some(env::home_dir()?.join(below))),
+            None => crate::files::xdg_directory("XDG_CONFIG_HOME", ".config").map(|it| it.join("git").join(usual)),
+        })
     }
 
     /// The filters that a checkout runs. An attribute that names any other does nothing there.

@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use tempfile::TempDir;
 
+use super::command::Git;
 use super::{Changes, Checkout, Repo, changes};
 use crate::error::{AtPath, Result};
 use crate::files::{self, Access};
@@ -20,8 +21,12 @@ impl RepeatedLook {
         Ok(RepeatedLook { directory: files::scratch_directory()?, copied: None })
     }
 
-    /// As [`Checkout::changes_outside_submodules`].
+    /// As [`Repo::changes_outside_submodules`].
     pub(crate) fn changes(&mut self, repo: &Repo, checkout: &Checkout) -> Result<Changes> {
+        repo.changes_outside_submodules_by(checkout, || self.git(repo, checkout))
+    }
+
+    fn git(&mut self, repo: &Repo, checkout: &Checkout) -> Result<Git> {
         let (index, copy) = (checkout.git_dir.join("index"), self.directory.path().join("index"));
         let found = index.metadata().at("read", &index)?;
         let version = Some((found.ino(), found.ctime(), found.ctime_nsec()));
@@ -33,6 +38,6 @@ impl RepeatedLook {
         }
         let settings = ["core.splitIndex=false", "core.untrackedCache=true", "status.showUntrackedFiles=all"];
         let git = checkout.git().env("GIT_INDEX_FILE", copy).env("GIT_OPTIONAL_LOCKS", "1").args(repo.without_hooks()?);
-        checkout.changes_outside_submodules_by(git.args(settings.into_iter().flat_map(|setting| ["-c", setting])))
+        Ok(git.args(settings.into_iter().flat_map(|setting| ["-c", setting])))
     }
 }

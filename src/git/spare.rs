@@ -1,7 +1,7 @@
 //! Indexing a directory of files that belongs to no worktree, and judging whether a checkout can start from it.
 
+use std::fs;
 use std::path::Path;
-use std::{env, fs};
 
 use super::changes::WHOLE_INDEX;
 use super::command::{Git, fields, path};
@@ -42,10 +42,7 @@ impl Repo {
 
     /// A digest of what decides, outside of any commit, how a checkout writes files.
     pub(crate) fn conversions(&self) -> Result<String> {
-        let global = match self.setting("core.attributesfile")? {
-            Some(set) => set.strip_prefix("~/").map_or(Some(set.into()), |below| Some(env::home_dir()?.join(below))),
-            None => files::xdg_directory("XDG_CONFIG_HOME", ".config").map(|config| config.join("git/attributes")),
-        };
+        let global = self.users_file("core.attributesfile", "attributes")?;
         // Git too skips one that it cannot read.
         let attributes = [global, Some(self.common_dir.join("info/attributes"))].map(|file| fs::read(file?).ok());
         Ok(text::digest(serde_json::to_vec(&(self.smudge_filters()?, attributes))?))

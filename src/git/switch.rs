@@ -131,7 +131,7 @@ impl Repo {
         }
         let (old, new) = (switch.old.with_context(|| format!("{} has no commit yet", switch.branch))?, switch.new);
         let changes = self.changes(&[(old, new)])?.concat();
-        let in_the_way = checkout.in_the_way_of(&changes)?;
+        let in_the_way = self.in_the_way_of(checkout, &changes)?;
         if !in_the_way.is_empty() {
             return Ok(MoveResult::InTheWay(in_the_way));
         }

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use crate::cleanup::{self, Cleaned, CleanupRequest};
 use crate::error::{Context, Result};
+use crate::git::KnownBlobs;
 use crate::store::EntryId;
 use crate::store::ledger::Removal;
 use crate::trash::directory::TrashDir;
@@ -40,17 +41,24 @@ pub(crate) fn clean_and_recycle(
             // As in the sweeper: the files go only once the disk has the objects that replace them.
             files::sync::file_system(&workspace.repo.common_dir().join("objects"))?;
         }
+        let known = KnownBlobs::default();
         removals.par_iter().for_each(|removal| {
-            workspace
-                .reporter
-                .warn_on_error(recycle(workspace, &request.entry, removal, owner).context("cannot make a spare"));
+            workspace.reporter.warn_on_error(
+                recycle(workspace, &request.entry, removal, owner, &known).context("cannot make a spare"),
+            );
         });
         lock.delete();
         Ok(())
     })
 }
 
-fn recycle(workspace: &Workspace, id: &EntryId, removal: &Removal, owner: SpareOwner) -> Result<()> {
+fn recycle(
+    workspace: &Workspace,
+    id: &EntryId,
+    removal: &Removal,
+    owner: SpareOwner,
+    known: &KnownBlobs,
+) -> Result<()> {
     let trashed = TrashDir::of(&workspace.store, id, removal);
     let place = trashed.files().filter(|place| trashed.files_outside().is_none() && files::is_real_directory(place));
     let Some((place, branch)) = place.as_deref().map(files::resolve).zip(removal.branch.as_ref()) else {
@@ -103,7 +111,7 @@ fn recycle(workspace: &Workspace, id: &EntryId, removal: &Removal, owner: SpareO
             && !is_in_submodule(file)
             && files::rename(&place.join(file), &spare.files().join(file)).is_ok()
     };
-    compact::drop_tracked_files(&workspace.repo, &trashed, removal, &place, &|| false, &keep)?;
+    compact::drop_tracked_files(&workspace.repo, &trashed, removal, &place, known, &|| false, &keep)?;
     spare.finish(workspace, &label)
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::row::{RemoteSide, Row, Work};
 use crate::error::{Context, Result};
-use crate::git::{Branch, Changes, Checkout, LineCounts, Oid, ScratchStore};
+use crate::git::{Branch, Changes, Checkout, LineCounts, Oid, Repo, ScratchStore};
 use crate::store::{CreationStage, Record, State};
 use crate::worker::{inbox, output};
 use crate::workspace::Workspace;
@@ -14,7 +14,7 @@ use crate::worktree::relations::Relations;
 use crate::worktree::secrets::Secrets;
 
 /// Lists a checkout's uncommitted changes.
-pub(super) type Scan = fn(&Checkout) -> Result<Changes>;
+pub(super) type Scan = fn(&Repo, &Checkout) -> Result<Changes>;
 
 impl Row {
     /// With all that boop's own files say, and nothing that needs git.
@@ -85,7 +85,7 @@ fn work(
     let (uncommitted, (latest, tree)) = match known.filter(|known| known.tip == tip) {
         Some(known) => (known.uncommitted, (known.latest, known.tree)),
         None => {
-            let changes = checkout.as_ref().map(scan).transpose()?;
+            let changes = checkout.as_ref().map(|checkout| scan(repo, checkout)).transpose()?;
             // An agent may delete a file at any moment; then only its commits count this time.
             let snapshot = checkout
                 .zip(changes.as_ref().filter(|changes| !changes.is_clean()))

@@ -11,7 +11,7 @@ use super::row::{Row, Work};
 use super::{listening, together};
 use crate::branch::merged;
 use crate::error::{Context, Result};
-use crate::git::{Branch, Checkout, LineCounts, Oid, ScratchStore};
+use crate::git::{Branch, LineCounts, Oid, Repo, ScratchStore};
 use crate::land::{LandOptions, LastVerdict, Outcome};
 use crate::store::Name;
 use crate::worker;
@@ -73,7 +73,7 @@ impl<'a> Survey<'a> {
         let due: Vec<_> = self.rows.iter_mut().filter_map(|row| Some((is_due(row)?, row))).collect();
         let are_many =
             due.iter().filter(|(may_have_changed, _)| *may_have_changed).count() >= self.pool.current_num_threads();
-        let scan: Scan = if are_many { Checkout::changes_on_one_core } else { Checkout::changes };
+        let scan: Scan = if are_many { Repo::changes_on_one_core } else { Repo::changes_in };
         let (workspace, scratch_store) = (self.workspace, &self.scratch_store);
         let look = |(may_have_changed, row): (bool, &mut Row)| {
             row.look_at_work(workspace, scratch_store, scan, may_have_changed)

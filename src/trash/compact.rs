@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::directory::TrashDir;
 use crate::error::{Result, bail};
 use crate::files::{self, Access};
-use crate::git::{DroppedFile, Repo, TrashedCheckout};
+use crate::git::{DroppedFile, KnownBlobs, Repo, TrashedCheckout};
 use crate::store::document;
 use crate::store::ledger::Removal;
 use crate::{crash, text};
@@ -53,14 +53,15 @@ pub(crate) fn drop_tracked_files(
     trashed: &TrashDir,
     removal: &Removal,
     place: &Path,
-    must_stop: &dyn Fn() -> bool,
+    known: &KnownBlobs,
+    must_stop: &(dyn Fn() -> bool + Sync),
     keep: &dyn Fn(&Path) -> bool,
 ) -> Result<()> {
     let mut manifest: Manifest = document::read(&trashed.dropped())?.unwrap_or_default();
     let mut due = Vec::new();
     for (within, trashed) in checkouts(repo, trashed, removal, place) {
         // A filter's own store, as LFS has, may be pruned of what only unmerged commits need.
-        let found = trashed.reproducible_files(!removal.holds_work, must_stop)?;
+        let found = trashed.reproducible_files(!removal.holds_work, known, must_stop)?;
         due.extend(found.iter().map(|file| within.join(&file.path)));
         // After a kill, what is still there is judged anew: it may have been edited meanwhile.
         let listed = manifest.files.entry(within).or_default();
@@ -76,9 +77,7 @@ pub(crate) fn drop_tracked_files(
     document::write(&trashed.dropped(), &manifest)?;
     crash::point("sweep-listed");
     // What a read-only directory holds simply stays.
-    for file in due.iter().filter(|file| !keep(file)) {
-        files::remove_file(&place.join(file));
-    }
+    files::remove_files(&Vec::from_iter(due.iter().filter(|file| !keep(file)).map(|file| place.join(file))));
     crash::point("sweep-files-dropped");
     for directory in manifest.directories.keys().rev().map(|directory| place.join(directory)) {
         if directory.parent().is_some_and(is_writable) && is_writable(&directory) {

@@ -1,13 +1,13 @@
 //! The sweeper: a background process that frees the trash's disk space, so that no command waits for it.
 
-use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::compact;
 use super::directory::TrashDir;
 use super::entry_list::EntryList;
 use crate::error::Result;
-use crate::git::{self, Repo};
+use crate::git::{self, KnownBlobs, Repo};
 use crate::store::ledger::Removal;
 use crate::store::{EntryId, Store};
 use crate::workspace::Workspace;
@@ -65,7 +65,8 @@ fn sweep_batch(repo: &Repo, store: &Store) -> Result<Vec<Result<()>>> {
         // The files may be the only whole copy: git has not synced the objects that are to replace them.
         files::sync::file_system(&repo.common_dir().join("objects"))?;
     }
-    Ok(batch.iter().map(|(id, slots)| sweep_entry(repo, store, id, slots)).collect())
+    let known = KnownBlobs::default();
+    Ok(batch.iter().map(|(id, slots)| sweep_entry(repo, store, id, slots, &known)).collect())
 }
 
 fn is_due(store: &Store, id: &EntryId, removal: &Removal) -> bool {
@@ -73,7 +74,7 @@ fn is_due(store: &Store, id: &EntryId, removal: &Removal) -> bool {
 }
 
 /// A removal that joins the entry meanwhile is not among the `synced` slots, and waits for the next batch.
-fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId, synced: &[usize]) -> Result<()> {
+fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId, synced: &[usize], known: &KnownBlobs) -> Result<()> {
     let sweeper_pause = store.sweeper_pause();
     loop {
         sweeper_pause.wait_until_free()?;
@@ -89,14 +90,14 @@ fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId, synced: &[usize]) -> Re
         let trashed = TrashDir::of(store, id, &removal);
         if let Some(place) = trashed.files_if_ours().filter(|place| files::is_real_directory(place)) {
             drop_caches(store, id, &removal, &place)?;
-            let has_stopped = Cell::new(false);
+            let has_stopped = AtomicBool::new(false);
             let must_stop = || {
-                has_stopped.set(sweeper_pause.is_held().unwrap_or(false));
-                has_stopped.get()
+                has_stopped.fetch_or(sweeper_pause.is_held().unwrap_or(false), Ordering::Relaxed);
+                has_stopped.load(Ordering::Relaxed)
             };
             // What cannot be slimmed is kept whole.
-            let _ = compact::drop_tracked_files(repo, &trashed, &removal, &place, &must_stop, &|_| false);
-            if has_stopped.get() {
+            let _ = compact::drop_tracked_files(repo, &trashed, &removal, &place, known, &must_stop, &|_| false);
+            if has_stopped.into_inner() {
                 continue;
             }
         }

@@ -29,7 +29,7 @@ pub(crate) struct Leftovers<'a> {
 
 impl<'a> Leftovers<'a> {
     pub(crate) fn find(repo: &'a Repo, checkout: &'a Checkout, record: Option<&'a Record>) -> Result<Self> {
-        let mut work = checkout.changes()?;
+        let mut work = repo.changes_in(checkout)?;
         let mut left_out = work.set_aside(&managed_files::with_seeded(record.map(|record| &record.worktree)));
         left_out.append(&mut work.unnormalised);
         let mut leftovers = Leftovers { repo, checkout, record, work, left_out, remarks: Vec::new() };

@@ -34,7 +34,7 @@ pub(crate) struct Present {
 
 impl Present {
     pub(crate) fn look(repo: &Repo, checkout: Checkout) -> Result<Present> {
-        Present::look_by(repo, checkout, Checkout::changes_outside_submodules)
+        Present::look_by(repo, checkout, |checkout| repo.changes_outside_submodules(checkout))
     }
 
     fn look_by(repo: &Repo, checkout: Checkout, look: impl FnOnce(&Checkout) -> Result<Changes>) -> Result<Present> {

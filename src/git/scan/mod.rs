@@ -1,0 +1,111 @@
+//! Comparing a checkout with its index in this process, which is quicker than starting `git status`.
+//!
+//! A scan only ever shows that a path is unchanged or ignored. Git is asked about each other path, and about the
+//! whole checkout where anything is unusual.
+
+mod ignore_rules;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
+
+use gix::index::entry::Flags;
+
+use super::{Checkout, Oid, Repo};
+use ignore_rules::IgnoreRules;
+
+/// Git compares each path that it is given with every entry of the index, so with more it may as well look at all.
+const MAX_SUSPECTS: usize = 32;
+const MAX_HASHED_BYTES: u64 = 1 << 20;
+
+/// All of a checkout that is not known to be as its HEAD has it.
+#[derive(Debug, Default)]
+pub(super) struct Scan {
+    /// Tracked files, or directories of them, that may have changed.
+    pub(super) tracked: Vec<PathBuf>,
+    /// Files and directories that are neither tracked nor ignored.
+    untracked: Vec<PathBuf>,
+    /// Files that are exactly their blobs, though their times do not show it.
+    reread: Vec<PathBuf>,
+    pub(super) ignored: Vec<PathBuf>,
+    folds_names: bool,
+}
+
+impl Scan {
+    pub(super) fn is_clean(&self) -> bool {
+        self.tracked.is_empty() && self.untracked.is_empty()
+    }
+
+    /// The paths to ask git about, or none if it has to look at all of them.
+    pub(super) fn suspects(self) -> Vec<PathBuf> {
+        let suspects = [self.tracked, self.untracked, self.reread].concat();
+        // A name on the disk may stand for another in the index.
+        if suspects.len() > MAX_SUSPECTS || self.folds_names { Vec::new() } else { suspects }
+    }
+}
+
+impl Repo {
+    /// `None` if only git can tell. Otherwise nothing is staged, and no flag in the index hides an edit.
+    pub(super) fn scan(&self, checkout: &Checkout) -> Option<Scan> {
+        if !self.is_ordinary(checkout).ok()? {
+            return None;
+        }
+        let (index, written) = self.unstaged_index(checkout)?;
+        let found = walk::walk(&checkout.path, &index, written)?;
+        let folds_case = self.is_true("core.ignorecase").ok()?;
+        let folds_names = folds_case || self.is_true("core.precomposeunicode").ok()?;
+        let mut scan = Scan { tracked: found.changed, folds_names, ..Scan::default() };
+        for (name, entry) in found.touched {
+            let is_worth_reading = scan.reread.len() < MAX_SUSPECTS && u64::from(entry.stat.size) <= MAX_HASHED_BYTES;
+            if is_worth_reading && Oid(entry.id).is_content_of(&checkout.path.join(&name)) {
+                scan.reread.push(name);
+            } else {
+                scan.tracked.push(name);
+            }
+        }
+        if !found.untracked.is_empty() {
+            let mut rules = IgnoreRules::new(self, &checkout.path, folds_case)?;
+            for (name, is_directory) in found.untracked {
+                let list = if rules.cover(&name, is_directory)? { &mut scan.ignored } else { &mut scan.untracked };
+                list.push(name);
+            }
+        }
+        scan.ignored.sort();
+        Some(scan)
+    }
+
+    /// Whether it is a checkout of this repository, with that one's settings, and with no merge to conclude.
+    fn is_ordinary(&self, checkout: &Checkout) -> crate::error::Result<bool> {
+        let is_ours = checkout.git_dir == self.common_dir
+            || checkout.git_dir.parent() == Some(&self.common_dir.join("worktrees"));
+        let has_own_settings =
+            [&checkout.git_dir, &self.common_dir].iter().any(|it| it.join("config.worktree").exists());
+        // With a file system monitor, git does not have to look at the files at all.
+        Ok(is_ours
+            && checkout.is_attached()
+            && !has_own_settings
+            && !self.has_settings_by_worktree()?
+            && !self.is_true("core.fsmonitor")?
+            && checkout.merge_head().is_none())
+    }
+
+    /// The index and the second of its writing, if it lists exactly HEAD's files, each in the plain way.
+    fn unstaged_index(&self, checkout: &Checkout) -> Option<(gix::index::State, u32)> {
+        let tree = self.commit(self.head_commit(checkout).ok()??).ok()?.tree;
+        let (mut file, mut bytes) = (File::open(checkout.git_dir.join("index")).ok()?, Vec::new());
+        let written = file.metadata().ok()?.mtime() as u32;
+        file.read_to_end(&mut bytes).ok()?;
+        let options = gix::index::decode::Options { thread_limit: Some(1), ..Default::default() };
+        let (index, _) = gix::index::State::from_bytes(&bytes, UNIX_EPOCH.into(), tree.0.kind(), options).ok()?;
+        // Git keeps the tree that a commit would have in the index, for as long as no entry changes.
+        let cached = index.tree().filter(|cached| cached.num_entries == Some(index.entries().len() as u32))?;
+        let unusual = Flags::STAGE_MASK | Flags::ASSUME_VALID | Flags::SKIP_WORKTREE | Flags::INTENT_TO_ADD;
+        let is_plain = index.link().is_none() && index.entries().iter().all(|entry| !entry.flags.intersects(unusual));
+        (cached.id == tree.0 && is_plain).then_some((index, written))
+    }
+}
