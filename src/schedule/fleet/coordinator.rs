@@ -8,14 +8,13 @@ use std::time::{Duration, Instant};
 
 use super::agenda::Agenda;
 use super::desk::{News, Wishes};
-use super::draft::Draft;
 use super::host::Host;
 use super::pace;
 use super::rewrites::Dropped;
 use super::roster::{self, Roster};
 use super::shared_folder::{self, SharedFolder};
 use super::state::{FolderState, Heartbeat};
-use super::work_pushes::Suspects;
+use super::suspects::Suspects;
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Oid, RefPush, Replaces};
 use crate::schedule::run_store::RunStore;
@@ -50,6 +49,12 @@ pub(super) struct Coordinator {
     last_push: Option<Instant>,
     last_work: Instant,
     due_since: Option<Instant>,
+}
+
+/// The state that a push is to bring about.
+pub(super) struct Draft {
+    pub(super) state: FolderState,
+    pub(super) claims: usize,
 }
 
 impl Coordinator {

@@ -1,8 +1,8 @@
 //! Working out the state that a machine's next push is to bring about, from what has become of its tasks.
 
-use super::coordinator::Coordinator;
+use super::coordinator::{Coordinator, Draft};
 use super::desk::Wishes;
-use super::state::{FolderState, SharedTask};
+use super::state::SharedTask;
 use crate::branch::merged;
 use crate::error::Result;
 use crate::git::{Branch, Oid};
@@ -11,12 +11,6 @@ use crate::store::{Record, TaskState};
 use crate::text;
 
 const MAX_REASON_BYTES: usize = 500;
-
-/// The state that a push is to bring about.
-pub(super) struct Draft {
-    pub(super) state: FolderState,
-    pub(super) claims: usize,
-}
 
 impl Coordinator {
     /// The task whose work is on `branch`, if this machine has its lease.

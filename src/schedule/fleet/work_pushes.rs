@@ -1,33 +1,10 @@
 //! Sending a task's unfinished work to the remote, and fetching it from there.
 
-use std::collections::VecDeque;
-use std::time::Instant;
-
 use super::coordinator::Coordinator;
 use super::state::SharedTask;
 use super::{refs, unfinished_work};
 use crate::error::Result;
 use crate::schedule::task::{PushedWork, TaskId};
-
-/// The tasks whose work was in a push that failed. It may be too large, or not to the host's liking.
-///
-/// Their work is pushed alone from then on, until that succeeds, so that it takes no heartbeat or other work down.
-#[derive(Default)]
-pub(super) struct Suspects {
-    untried: VecDeque<TaskId>,
-    refused: VecDeque<TaskId>,
-    last_refusal: Option<Instant>,
-}
-
-impl Suspects {
-    pub(super) fn add(&mut self, tasks: Vec<TaskId>) {
-        self.untried.extend(tasks);
-    }
-
-    fn has(&self, id: &TaskId) -> bool {
-        self.untried.contains(id) || self.refused.contains(id)
-    }
-}
 
 impl Coordinator {
     /// False if the remote no longer has it.
@@ -57,15 +34,11 @@ impl Coordinator {
     }
 
     pub(super) fn retry_a_suspect(&mut self) -> Result<()> {
-        let suspects = &mut self.suspects;
-        // No landing can go out during a push that hangs.
-        let has_waited = suspects.last_refusal.is_none_or(|last| last.elapsed() >= self.agenda.rules.lease);
-        let next = suspects.untried.pop_front().or_else(|| has_waited.then(|| suspects.refused.pop_front())?);
-        next.map_or(Ok(()), |id| self.push_work_alone(id))
+        self.suspects.next(self.agenda.rules.lease).map_or(Ok(()), |id| self.push_work_alone(id))
     }
 
     pub(super) fn retry_new_suspects(&mut self) -> Result<()> {
-        std::mem::take(&mut self.suspects.untried).into_iter().try_for_each(|id| self.push_work_alone(id))
+        self.suspects.take_untried().into_iter().try_for_each(|id| self.push_work_alone(id))
     }
 
     fn push_work_alone(&mut self, id: TaskId) -> Result<()> {
@@ -80,10 +53,9 @@ impl Coordinator {
                 let message = format!("the unfinished work of {id} is only on this machine, as it cannot be pushed");
                 log::debug!("{message}: {error:#}");
                 self.workspace.reporter.warn_once(format!("{message}: {}", error.root_cause()));
-                self.suspects.refused.push_back(id);
-                self.suspects.last_refusal = Some(Instant::now());
+                self.suspects.add_refused(id);
             }
-            Err(_) => self.suspects.untried.push_back(id),
+            Err(_) => self.suspects.add(vec![id]),
         }
         looked
     }
