@@ -217,6 +217,19 @@ impl Repo {
         Oid::from_hex(&git.arg(tree.to_string()).input(message).run()?)
     }
 
+    /// What [`Repo::create_commit`] would make in the second in which it made `model`, without starting git.
+    /// `None` if git would sign it, or might change its text.
+    pub(crate) fn commit_like(&self, model: Oid, tree: Oid, parents: &[Oid], message: &[u8]) -> Result<Option<Oid>> {
+        let objects = self.objects();
+        let model = objects.find_commit(model.0)?.decode()?.into_owned()?;
+        if model.encoding.is_some() || !model.extra_headers.is_empty() || !message.is_ascii() || message.contains(&0) {
+            return Ok(None);
+        }
+        let parents = parents.iter().map(|parent| parent.0).collect();
+        let commit = gix::objs::Commit { tree: tree.0, parents, message: message.into(), ..model };
+        Ok(Some(Oid(objects.write_object(&commit)?.detach())))
+    }
+
     /// A commit for boop's own use, which never reaches a branch.
     pub(crate) fn private_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
         let boop = gix::actor::Signature {

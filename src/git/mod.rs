@@ -180,6 +180,9 @@ impl Repo {
 
     /// Git's whole configuration, as it was when this was first asked.
     fn settings(&self) -> Result<&[(String, String)]> {
+        // Threads that ask at one moment share one git.
+        static READING: Mutex<()> = Mutex::new(());
+        let _reading = self.settings.get().is_none().then(|| READING.lock());
         if let Some(settings) = self.settings.get() {
             return Ok(settings);
         }

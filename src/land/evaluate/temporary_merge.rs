@@ -1,8 +1,9 @@
 //! The temporary merge: one branch on top of a commit, by one of the strategies. No ref or checkout changes.
 
-use std::collections::BTreeSet;
-use std::collections::HashMap;
+use std::cell::Cell;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use super::resolver::Resolver;
 use super::squash_message;
@@ -43,6 +44,8 @@ pub(crate) struct TemporaryMerger<'a> {
     strategy: Strategy,
     /// What each tip has become in this command, which the ledger hears of only later.
     made: HashMap<Oid, Vec<Oid>>,
+    /// The last merge that git has made, and when. Those that follow at once take their names and dates from it.
+    model: Cell<Option<(Oid, Instant)>>,
     /// The [`Entrant::builds_on`] of the branch in hand.
     pub(crate) below: Vec<Oid>,
 }
@@ -55,7 +58,8 @@ impl<'a> TemporaryMerger<'a> {
     ) -> Result<TemporaryMerger<'a>> {
         let (is_dry_run, strategy) = (!request.moves_targets(), request.options.strategy(&workspace.config));
         let merger = Resolver::new(workspace, target, request.mode != LandMode::MergeOnly)?;
-        Ok(TemporaryMerger { workspace, target, merger, is_dry_run, strategy, made: HashMap::new(), below: Vec::new() })
+        let (made, model, below) = Default::default();
+        Ok(TemporaryMerger { workspace, target, merger, is_dry_run, strategy, made, model, below })
     }
 
     pub(crate) fn combine(&mut self, onto: Oid, entrant: &Entrant) -> Result<Combined> {
@@ -207,9 +211,16 @@ impl<'a> TemporaryMerger<'a> {
     fn write(&self, tree: Oid, parents: &[Oid], message: &[u8], like: Option<&Commit>) -> Result<Oid> {
         let repo = &self.workspace.repo;
         if self.is_dry_run {
-            repo.private_commit(tree, parents, &String::from_utf8_lossy(message))
-        } else {
-            repo.create_commit(tree, parents, message, like)
+            return repo.private_commit(tree, parents, &String::from_utf8_lossy(message));
         }
+        if like.is_some() {
+            return repo.create_commit(tree, parents, message, like);
+        }
+        if let Some((model, _)) = self.model.get().filter(|(_, made)| made.elapsed() < Duration::from_secs(1))
+            && let Some(commit) = repo.commit_like(model, tree, parents, message)?
+        {
+            return Ok(commit);
+        }
+        repo.create_commit(tree, parents, message, None).inspect(|&made| self.model.set(Some((made, Instant::now()))))
     }
 }

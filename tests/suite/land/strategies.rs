@@ -26,6 +26,17 @@ fn merge_fast_forwards_where_it_can() {
 }
 
 #[test]
+fn each_merge_of_a_batch_is_the_commit_that_git_would_make() {
+    let world = World::new();
+    branches_adding(&world, "a b c d");
+    let dated = "export GIT_AUTHOR_DATE='1000000000 +0230' GIT_COMMITTER_DATE='1000000001 -0100' GIT_AUTHOR_NAME=Zoë";
+    let by_git = "git switch -qd; for b in a b c d; do git merge -q $b -m \"Merge branch '$b' into main\"; done";
+    let expected = world.sh(&format!("{dated}; {by_git}; git rev-parse HEAD; git switch -q main"));
+    world.sh(&format!("{dated}; git boop land a b c d"));
+    assert_eq!(world.rev("main"), expected);
+}
+
+#[test]
 fn squash_makes_one_commit_that_credits_every_author() {
     let world = two_authors();
     let (before, tip) = (world.rev("main"), world.rev("work"));
@@ -88,7 +99,8 @@ fn new_commits_are_signed_if_the_user_signs_and_a_signer_that_fails_lands_nothin
 
         world.write_program("../bin/signer", SIGNER);
         world.sh("git config gpg.program signer");
-        land_one(&world, &format!("work --strategy {strategy}"), 0, "landed");
+        branches_adding(&world, "more");
+        assert_eq!(outcomes(&world.boop(&format!("land work more --strategy {strategy}")).json()), ["landed"; 2]);
         for commit in world.sh(&format!("git rev-list --first-parent {before}..main")).lines() {
             assert_has(world.sh(&format!("git cat-file commit {commit}")), "gpgsig -----BEGIN PGP");
         }
