@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::error::Result;
 use crate::git::Repo;
-use crate::process::Cancel;
+use crate::process::{Cancel, Program};
 use crate::reporter::Reporter;
 
 /// One call of one verb. A process may have several at a time.
@@ -16,6 +16,7 @@ pub(crate) struct Call {
     pub(crate) inherits_repository: bool,
     pub(crate) reporter: Reporter,
     pub(crate) cancel: Cancel,
+    pub(crate) program: Program,
 }
 
 impl Call {

@@ -1,23 +1,17 @@
-//! Git subcommands for running many coding agents on one repository.
+//! Git subcommands for running many coding agents on one repository, and a small library for their main job.
 //!
-//! The interface is the commands and their JSON; this library exists for the five binaries.
-//! `docs/architecture.md` says how the parts work together, and `docs/glossary.md` what their words mean.
-//! Imports go down this list:
+//! Start at [`Workspace`]. It makes worktrees, starts agents in them, says how they are doing, lands their work
+//! through the checked merge queue, and cleans up. Each method runs the same code as the command of its name,
+//! with the same settings, locks and trash, so a program and a person can work on one repository at once.
 //!
-//! | Modules | Job |
-//! |---|---|
-//! | `cli` | The command line: arguments in, text or JSON out |
-//! | `mcp` | The verbs as tools for agents |
-//! | `verbs` | Each verb as a function from a request to a report |
-//! | `recovery`, `setup` | Finishing what killed commands left; `init`, `doctor` and the like |
-//! | `design`, `schedule` | Planning a feature; `run` and `loop` |
-//! | `recycle`, `undo`, `spawn`, `status`, `cleanup`, `trash`, `land` | The work of the main verbs |
-//! | `worker`, `compat` | Supervised runs of an agent, and the files that older scripts read |
-//! | `worktree`, `branch` | Making a worktree; naming a branch, and finding its base |
-//! | `forge` | Pull requests and issues on GitHub, GitLab and Gitea |
-//! | `workspace`, `call`, `config`, `store`, `git` | One call's view of the settings, the records and the repository |
-//! | `crash`, `process`, `files`, `reporter`, `text`, `error` | Used by all |
+//! The `git-boop` program of the same version must be installed too: it supervises the agents, which outlive
+//! your process. The functions named `main` are the whole of that program and of its four siblings.
+//!
+//! `docs/library.md` has more, and `docs/architecture.md` describes the private modules.
 
+#![deny(missing_docs)]
+
+mod api;
 mod branch;
 mod call;
 mod cleanup;
@@ -54,6 +48,15 @@ mod workspace;
 mod worktree;
 
 use std::process::ExitCode;
+
+pub use api::add_worktree::{AddWorktreeReport, AddWorktreeRequest};
+pub use api::cleanup::{CleanupItem, CleanupReport, CleanupRequest};
+pub use api::error::{Error, ErrorKind};
+pub use api::land::{LandOutcome, LandReport, LandRequest, Verdict};
+pub use api::spawn::{SpawnReport, SpawnRequest};
+pub use api::status::{StatusReport, StatusRequest, WorktreeStatus};
+pub use api::workspace::Workspace;
+pub use api::worktree::{WorkerState, Worktree};
 
 /// Runs `git boop` with this process's arguments.
 ///

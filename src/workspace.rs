@@ -7,7 +7,7 @@ use crate::call::Call;
 use crate::config::{Config, TrustedPlaces};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Remote, Repo};
-use crate::process::Cancel;
+use crate::process::{Cancel, Program};
 use crate::reporter::Reporter;
 use crate::store::Store;
 use crate::text;
@@ -17,10 +17,11 @@ pub(crate) struct Workspace {
     pub(crate) repo: Repo,
     pub(crate) store: Store,
     pub(crate) config: Arc<Config>,
-    /// These three are the [`Call`]'s.
+    /// These four are the [`Call`]'s.
     pub(crate) directory: PathBuf,
     pub(crate) reporter: Reporter,
     pub(crate) cancel: Cancel,
+    pub(crate) program: Program,
 }
 
 impl Workspace {
@@ -42,6 +43,7 @@ impl Workspace {
             inherits_repository: false,
             reporter,
             cancel,
+            program: Program::This,
         })
     }
 
@@ -49,15 +51,16 @@ impl Workspace {
         let repo = call.repo()?;
         let store = Store::of(&repo);
         let config = Arc::new(read_config(&repo, &store)?);
-        let Call { directory, reporter, cancel, .. } = call.clone();
-        Ok(Workspace { repo, store, config, directory, reporter, cancel })
+        let Call { directory, reporter, cancel, program, .. } = call.clone();
+        Ok(Workspace { repo, store, config, directory, reporter, cancel, program })
     }
 
     /// The same workspace, for a part of the call that speaks and is cancelled apart.
     pub(crate) fn for_part(&self, reporter: Reporter, cancel: Cancel) -> Workspace {
         let repo = self.repo.for_part(&reporter, &cancel);
         let (store, config) = (Store::of(&repo), Arc::clone(&self.config));
-        Workspace { repo, store, config, directory: self.directory.clone(), reporter, cancel }
+        let (directory, program) = (self.directory.clone(), self.program.clone());
+        Workspace { repo, store, config, directory, reporter, cancel, program }
     }
 
     pub(crate) fn places(&self) -> TrustedPlaces<'_> {

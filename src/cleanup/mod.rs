@@ -14,4 +14,4 @@ mod report;
 mod survey;
 
 pub(crate) use prune_merged::{clean, clean_by, remove};
-pub(crate) use report::{Cleaned, CleanupCode, CleanupRequest};
+pub(crate) use report::{Cleaned, CleanupCode, CleanupRequest, Item};

@@ -17,7 +17,7 @@ use crate::config::Dollars;
 use crate::config::agent::OnLimit;
 use crate::error::{Context, Error, Kind, Result, bail};
 use crate::files;
-use crate::process::Cancel;
+use crate::process::{Cancel, Program};
 use crate::reporter::Reporter;
 use crate::worker::AgentOptions;
 
@@ -75,6 +75,7 @@ impl Common {
             inherits_repository: directory.is_none(),
             reporter: Reporter::new(self.terminal().clone()),
             cancel: Cancel::on_signals(),
+            program: Program::This,
         })
     }
 

@@ -45,13 +45,19 @@ fn own_server() -> Option<PathBuf> {
 }
 
 /// Adds a window to the present session, or outside tmux to that of `repository`. Gives the server's socket.
-pub(crate) fn open_window(repository: &str, name: &str, directory: &Path, socket: &Path) -> Result<PathBuf> {
+pub(crate) fn open_window(
+    program: &Path,
+    repository: &str,
+    name: &str,
+    directory: &Path,
+    socket: &Path,
+) -> Result<PathBuf> {
     let session = format!("boop-{}", repository.replace(|letter: char| !letter.is_alphanumeric(), "-"));
     let open = |how: &[&str]| {
         let mut command = tmux(None);
         command.args(how).args(["-d", "-P", "-F", "#{socket_path}", "-n", &literal(name)]);
         command.args(["-c", &literal(&directory.to_string_lossy()), "--"]);
-        ask(command.arg(process::this_program()?).args([process::HELPER_FLAG, ROLE]).arg(socket)).map(PathBuf::from)
+        ask(command.arg(program).args([process::HELPER_FLAG, ROLE]).arg(socket)).map(PathBuf::from)
     };
     if own_server().is_some() {
         return open(&["new-window"]);

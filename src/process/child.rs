@@ -3,11 +3,11 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
-use std::{env, io, thread};
+use std::{io, thread};
 
 use rustix::process::{Resource, WaitOptions, getrlimit, setrlimit, wait};
 use rustix::stdio::{dup2_stdin, dup2_stdout, stderr, stdin, stdout};
@@ -133,12 +133,6 @@ pub(crate) fn leave_terminal(command: &mut Command) -> &mut Command {
     unsafe { command.pre_exec(|| rustix::process::setsid().map(drop).map_err(io::Error::from)) }
 }
 
-pub(crate) fn this_program() -> Result<PathBuf> {
-    let path = env::current_exe().context("cannot find the running program")?;
-    // Unlike the path that it was started by, the second survives an upgrade of the binary.
-    Ok(if path.exists() { path } else { "/proc/self/exe".into() })
-}
-
 /// A command that may start a server for the user's other programs, and so inherits nothing of this call.
 pub(crate) fn detached(program: &str) -> Command {
     let mut command = command(program, Path::new("/"));
@@ -146,9 +140,9 @@ pub(crate) fn detached(program: &str) -> Command {
     command
 }
 
-/// This program again, as a helper that outlives its caller and its terminal.
-pub(crate) fn helper(role: &str, directory: &Path) -> Result<Command> {
-    let mut command = command(this_program()?, directory);
+/// boop's `program`, as a helper that outlives its caller and its terminal.
+pub(crate) fn helper(program: &Path, role: &str, directory: &Path) -> Result<Command> {
+    let mut command = command(program, directory);
     command.args([HELPER_FLAG, role]).env(family::MARK, "helper").stdout(Stdio::null()).stderr(Stdio::null());
     callers::clear(&mut command);
     leave_terminal(&mut command);

@@ -7,6 +7,7 @@ mod child;
 mod engine;
 pub(crate) mod family;
 pub(crate) mod gits;
+mod program;
 mod shared_servers;
 mod signals;
 pub(crate) mod terminal;
@@ -18,7 +19,8 @@ pub(crate) use capture::{Input, Isolation, capture, capture_within, stream};
 pub(crate) use child::{
     HELPER_FLAG, SHELL, SHELL_NOTES, allow_open_files, become_program, close_inherited_files, command, detached,
     exit_code, has_children, helper, is_kept_from_children, leave_terminal, reap_all, reap_later, run, run_within,
-    shell, start, take_standard_streams, this_program,
+    shell, start, take_standard_streams,
 };
 pub(crate) use engine::Engine;
+pub(crate) use program::Program;
 pub(crate) use signals::{before_hang_up_or_quit, end_if_signalled};

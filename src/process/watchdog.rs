@@ -55,10 +55,18 @@ pub(crate) struct Watchdog<'a> {
 }
 
 impl<'a> Watchdog<'a> {
-    /// The lines run in `directory`, and write to `log`. `lock` is held until every process with `mark` is gone.
-    pub(crate) fn start(directory: &Path, mark: &str, lock: File, log: File, cancel: &'a Cancel) -> Result<Self> {
+    /// The helper is boop's `program`. The lines run in `directory`, and write to `log`.
+    /// `lock` is held until every process with `mark` is gone.
+    pub(crate) fn start(
+        program: &Path,
+        directory: &Path,
+        mark: &str,
+        lock: File,
+        log: File,
+        cancel: &'a Cancel,
+    ) -> Result<Self> {
         let critical = cancel.critical_section()?;
-        let mut command = child::command(child::this_program()?, directory);
+        let mut command = child::command(program, directory);
         command.args([child::HELPER_FLAG, ROLE]).env(family::MARK, mark);
         // On a terminal they stay in boop's group, so that ssh or sudo can ask for a password.
         if File::open("/dev/tty").is_err() {

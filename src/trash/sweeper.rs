@@ -33,7 +33,8 @@ fn has_work(store: &Store) -> Result<bool> {
 /// Starts the sweeper if there is work, be it new or left by one that was killed.
 pub(crate) fn start_if_needed(workspace: &Workspace) -> Result<()> {
     if has_work(&workspace.store)? && !workspace.store.sweeper_lock().is_held()? {
-        process::reap_later(process::start(&mut process::helper(ROLE, workspace.repo.common_dir())?)?);
+        let mut sweeper = process::helper(&workspace.program.path()?, ROLE, workspace.repo.common_dir())?;
+        process::reap_later(process::start(&mut sweeper)?);
     }
     Ok(())
 }

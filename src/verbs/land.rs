@@ -39,7 +39,7 @@ pub(crate) struct LandReport {
     #[serde(flatten)]
     pub(crate) cleaned: Option<Cleaned>,
     /// The entry that `undo` takes, if anything has landed or was removed.
-    undo: Option<EntryId>,
+    pub(crate) undo: Option<EntryId>,
     #[serde(flatten)]
     pub(crate) trash: Option<TrashSize>,
     #[serde(skip)]

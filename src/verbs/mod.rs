@@ -21,7 +21,7 @@ pub(crate) mod install;
 pub(crate) mod land;
 pub(crate) mod lead;
 pub(crate) mod logs;
-mod open;
+pub(crate) mod open;
 pub(crate) mod own_task;
 pub(crate) mod review;
 pub(crate) mod rewind;

@@ -12,6 +12,11 @@ pub(super) fn open(call: &Call) -> Result<Workspace> {
     Ok(workspace)
 }
 
+/// Fails if there is no repository, or its settings are not valid. It changes nothing.
+pub(crate) fn require_workspace(call: &Call) -> Result<()> {
+    Workspace::read(call).map(drop)
+}
+
 /// For a verb that uses no setting. A typo in the configuration must not keep an agent running.
 pub(super) fn open_despite_settings(call: &Call) -> Result<Workspace> {
     match open(call) {

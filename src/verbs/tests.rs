@@ -9,7 +9,7 @@ use super::worktree;
 use crate::call::Call;
 use crate::files::{self, Access};
 use crate::land::{LandOptions, LandRequest, Selection};
-use crate::process::{self, Cancel};
+use crate::process::{self, Cancel, Program};
 use crate::reporter::{Level, Listener, Reporter};
 use crate::store::Store;
 
@@ -53,7 +53,8 @@ fn in_new_repository(test: impl FnOnce(&Path)) {
 fn new_call(repository: &Path) -> (Call, Arc<Impatient>) {
     let listener = Arc::new(Impatient::default());
     let (reporter, cancel) = (Reporter::new(listener.clone()), listener.cancel.clone());
-    (Call { directory: repository.to_owned(), inherits_repository: false, reporter, cancel }, listener)
+    let (directory, program) = (repository.to_owned(), Program::This);
+    (Call { directory, inherits_repository: false, reporter, cancel, program }, listener)
 }
 
 #[test]

@@ -81,7 +81,7 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
         rights = if stays { rights } else { rights.read_only() };
     }
     let has_setup = hooks.line(Hook::Setup).is_some();
-    let mcp_server = find_mcp_server(config, name, agent, &runner);
+    let mcp_server = find_mcp_server(workspace, name, agent, &runner);
     // A script starts `git boop mcp` itself.
     if let Some(why) = mcp_server.as_ref().err().filter(|_| choices.is_design && !agent.runs_scripts()) {
         let hint = "`git boop run DIR --from-spec FILE` writes tasks without them";
@@ -116,17 +116,15 @@ pub(crate) fn job(workspace: &Workspace, options: &AgentOptions, choices: TaskCh
 }
 
 /// The program that serves a worker's tools, or why there is none.
-fn find_mcp_server(config: &Config, name: &str, agent: &Agent, runner: &Runner) -> Result<PathBuf, String> {
+fn find_mcp_server(workspace: &Workspace, name: &str, agent: &Agent, runner: &Runner) -> Result<PathBuf, String> {
     if !agent.takes_mcp() {
         return Err(format!("{name} cannot be given an MCP server"));
-    } else if !config.agent.mcp {
+    } else if !workspace.config.agent.mcp {
         return Err("agent.mcp is off".to_owned());
     } else if !runner.shares_pipes() {
         return Err("they cannot be reached from its sandbox".to_owned());
     }
-    // One on PATH may be of another release.
-    let beside = std::env::current_exe().ok().map(|program| program.with_file_name("git-boop"));
-    beside.filter(|program| program.is_file()).ok_or("there is no git-boop beside this program".to_owned())
+    workspace.program.with_every_verb().ok_or("there is no git-boop beside this program".to_owned())
 }
 
 fn model(

@@ -107,7 +107,7 @@ pub(crate) fn launch_in_batch(workspace: &Workspace, _claim: &Claim, record: &Re
     managed_files::describe(&record)?;
     crate::crash::point("launch-recorded");
 
-    let mut command = process::helper(supervisor::ROLE, repo.common_dir())?;
+    let mut command = process::helper(&workspace.program.path()?, supervisor::ROLE, repo.common_dir())?;
     let mut child = process::start(command.arg(name.as_str()).stdin(lock.share()?).stdout(Stdio::piped()).stderr(log))?;
     drop((lock, command));
     // The supervisor closes the pipe when it has started the agent, or has begun to wait.
@@ -131,7 +131,8 @@ fn open_window(workspace: &Workspace, record: &Record) -> Result<()> {
     let Some(socket) = record.worker.live_terminal().and_then(|terminal| terminal.socket.as_ref()) else {
         return Ok(());
     };
-    let server = tmux::open_window(&workspace.repo.name(), record.name().as_str(), &record.worktree.path, socket)?;
+    let (program, repository) = (workspace.program.path()?, workspace.repo.name());
+    let server = tmux::open_window(&program, &repository, record.name().as_str(), &record.worktree.path, socket)?;
     let note = |record: &mut Record| record.worker.terminal.iter_mut().for_each(|it| it.tmux = Some(server.clone()));
     workspace.store.update(record.name(), note).map(drop)
 }

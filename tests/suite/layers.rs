@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// From the top down. A module may use only those after it.
-const MODULES: [&str; 34] = [
+const MODULES: [&str; 35] = [
+    "api",
     "cli",
     "mcp",
     "ui",

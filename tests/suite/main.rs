@@ -21,6 +21,7 @@ mod half_made;
 mod keyboard;
 mod land;
 mod layers;
+mod library;
 mod like_git;
 mod links;
 mod macos;

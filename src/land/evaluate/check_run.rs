@@ -145,7 +145,8 @@ impl CheckRun<'_> {
     }
 
     fn watchdog(&self, Site { worktree, claim, log, .. }: Site) -> Result<Watchdog<'_>> {
-        Watchdog::start(&worktree.path, &worktree.id, claim.lock().share()?, log.try_clone()?, &self.workspace.cancel)
+        let (program, lock) = (self.workspace.program.path()?, claim.lock().share()?);
+        Watchdog::start(&program, &worktree.path, &worktree.id, lock, log.try_clone()?, &self.workspace.cancel)
     }
 
     fn run_line(

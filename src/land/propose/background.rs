@@ -28,7 +28,8 @@ pub(crate) fn start_if_stale<'a>(workspace: &Workspace, shown: impl Iterator<Ite
     if open.iter().any(is_stale) && (!marker.exists() || is_untouched_for(&marker, fresh_for)) {
         let start = || -> Result<()> {
             files::replace(&marker, b"", Access::Private)?;
-            process::start(&mut process::helper(ROLE, workspace.repo.common_dir())?).map(process::reap_later)
+            process::start(&mut process::helper(&workspace.program.path()?, ROLE, workspace.repo.common_dir())?)
+                .map(process::reap_later)
         };
         if let Err(error) = start() {
             log::debug!("{error:#}");
