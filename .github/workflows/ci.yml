@@ -14,7 +14,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
-      - run: echo "$(dirname "$MAMBA_EXE")" >>"$GITHUB_PATH"
+      - run: dirname "$MAMBA_EXE" >>"$GITHUB_PATH"
       # Ubuntu forbids the user namespaces that bubblewrap and unshare need.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: rustup update stable
@@ -25,4 +25,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable
-      - run: cargo check --locked --all-targets
+      - run: cargo test --locked --no-fail-fast
+      - run: examples/tour.sh
+        if: ${{ !cancelled() }}
