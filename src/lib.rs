@@ -85,6 +85,11 @@ pub fn cleanup_main() -> ExitCode {
     cli::cleanup_main()
 }
 
+/// Has the manual's example compiled with the doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;
+
 /// The same cases in every run.
 #[cfg(test)]
 fn seeded_cases() -> proptest::test_runner::Config {

@@ -148,3 +148,14 @@ fn opening_needs_a_git_boop_of_the_same_version() {
         assert_eq!(workspace.spawn(&task("a")).unwrap().worktree.state, WorkerState::Done);
     });
 }
+
+#[test]
+fn opening_says_when_git_boop_is_not_installed() {
+    let host = || {
+        // SAFETY: this process runs only this test, which has started no thread.
+        unsafe { env::set_var("PATH", env::current_dir().unwrap()) };
+        let error = Workspace::open(".").unwrap_err();
+        assert_eq!((error.kind(), &*error.to_string()), (ErrorKind::NoProgram, "there is no git-boop on PATH"));
+    };
+    as_host(|_| {}, host);
+}
