@@ -84,6 +84,13 @@ pub(super) fn last_look(
     Ok(())
 }
 
+/// The work in a worktree that stays anyway. Only the wording rests on this, so it takes no claim.
+pub(super) fn uncommitted_work(workspace: &Workspace, removable: &Removable) -> Option<Reason> {
+    let checkout = removable.checkout.as_ref().filter(|checkout| checkout.is_attached())?;
+    let work = look_inside(workspace, removable, checkout, &mut Contents::default()).ok()?;
+    (!work.is_empty()).then(|| CleanupCode::Uncommitted.because(work.join("; ")))
+}
+
 /// Under the claim no worker can start, so what is read now stays true.
 fn claim(workspace: &Workspace, pending: &mut PendingRemoval) -> Result<(), Reason> {
     let store = &workspace.store;

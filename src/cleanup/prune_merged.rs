@@ -56,6 +56,10 @@ pub(crate) fn clean_by(
     }
     for (removable, facts) in survey::survey(workspace, request)? {
         match decide::decide(&facts, request) {
+            Decision::Keep(reason) if reason.code == CleanupCode::NoCommits => {
+                let reason = inspect::uncommitted_work(workspace, &removable).unwrap_or(reason);
+                report.kept.push(Item::new(&removable, reason));
+            }
             Decision::Keep(reason) => report.kept.push(Item::new(&removable, reason)),
             Decision::Remove { reason, deletes_branch, holds_work } => {
                 let group =

@@ -55,8 +55,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     }
     if let Some(unused) = kept.iter().find(|item| item.reason.code == CleanupCode::NoCommits && !all_branches) {
         let name = text::quote(&unused.name);
-        call.reporter
-            .hint(format!("{name} has no commits; `git boop worktree remove {name}` removes it unless it has edits"));
+        call.reporter.hint(format!("{name} has no commits; `git boop worktree remove {name}` removes it"));
     }
     Ok(Answer::new(&report, render(&report.cleaned, report.trash, dry_run)).unless_quiet(common))
 }

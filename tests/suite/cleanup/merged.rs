@@ -154,6 +154,15 @@ fn no_commits_yet_even_when_brought_up_to_date() {
 }
 
 #[test]
+fn one_with_no_commits_is_kept_for_its_uncommitted_files_if_it_has_any() {
+    let world = World::new();
+    world.boop("spawn --wait --agent shell w -m 'echo edit >README; touch new'").ok();
+    let kept = world.boop("cleanup").json()["kept"].take();
+    assert_eq!(column(&kept, "reason"), ["uncommitted changes: README; untracked files: new"]);
+    assert_eq!(column(&kept, "code"), ["uncommitted"]);
+}
+
+#[test]
 fn worktree_remove_takes_one_with_no_commits() {
     let world = World::new();
     add(&world, "w");
