@@ -19,6 +19,7 @@ use crate::store::{CreatedBy, PullRequest, PullState, Record, State};
 use crate::text::{ShownPath, quote};
 use crate::trash::removed;
 use crate::workspace::Workspace;
+use crate::worktree::relations::Standing;
 
 /// What has happened, and what it cost.
 #[derive(Serialize, JsonSchema)]
@@ -143,7 +144,7 @@ pub(crate) fn items(workspace: &Workspace, since: Timestamp) -> Result<Vec<Item>
         let item = |outcome| Item { pull_request: pull_request.clone(), ..Item::of_attempts(all, last, outcome) };
         let is_news = |pull: &&PullRequest| pull.state == PullState::Merged && pull.as_of >= since;
         items.extend(match row.filter(is_open) {
-            Some(row) => open_item(row, item(WorkOutcome::Done)),
+            Some(row) => open_item(workspace, row, &rows, item(WorkOutcome::Done)),
             None if let Some(merged) = pull_request.as_ref().filter(is_news)
                 && !with_work.contains(&record.worktree.id) =>
             {
@@ -176,26 +177,56 @@ fn task_key(record: &Record) -> String {
 }
 
 /// A person's own worktree is no news, unless it needs them.
-fn open_item(row: &Row, item: Item) -> Option<Item> {
+fn open_item(workspace: &Workspace, row: &Row, rows: &[Row], item: Item) -> Option<Item> {
     let (worker, name) = (&row.record.worker, quote(row.record.name()));
     let item = Item { lines: row.work.as_ref().map(|work| work.lines), reason: worker.reason.clone(), ..item };
     if let Some(status::Attention { outcome, reason, next_steps }) = row.attention() {
         return Some(Item { outcome, needs_attention: true, reason: Some(reason), next_steps, ..item });
     }
-    let commit = if row.work.as_ref().is_some_and(|work| work.latest != work.tip) { " --commit" } else { "" };
-    let route = if row.own_pull_request().is_some() { " --pr" } else { "" };
-    let (outcome, step) = match (worker.state, &row.relations.rivals) {
+    let (outcome, next_steps) = match (worker.state, &row.relations.rivals) {
         // What a planning session has done is on the timeline.
         (state, _) if !state.is_live() && row.record.mode == CreatedBy::Design => return None,
-        (state, _) if !state.is_live() && row.is_in_review() => (WorkOutcome::InReview, None),
-        (State::Done, Some(rivalry)) => (WorkOutcome::Done, Some(format!("compare {}", quote(&rivalry.name)))),
-        (State::Done, None) => (WorkOutcome::Done, Some(format!("land {name}{route}{commit}"))),
-        (State::Stopped, _) => (WorkOutcome::Stopped, Some(format!("resume {name}"))),
-        (State::Queued, _) => (WorkOutcome::Queued, None),
-        (State::Planning | State::Running, _) => (WorkOutcome::Running, None),
+        (state, _) if !state.is_live() && row.is_in_review() => (WorkOutcome::InReview, Vec::new()),
+        (State::Done, Some(rivalry)) => (WorkOutcome::Done, vec![format!("git boop compare {}", quote(&rivalry.name))]),
+        (State::Done, None) => (WorkOutcome::Done, vec![land_command(workspace, row, rows)]),
+        (State::Stopped, _) => (WorkOutcome::Stopped, vec![format!("git boop resume {name}")]),
+        (State::Queued, _) => (WorkOutcome::Queued, Vec::new()),
+        (State::Planning | State::Running, _) => (WorkOutcome::Running, Vec::new()),
         _ => return None,
     };
-    Some(Item { outcome, next_steps: Vec::from_iter(step.map(|step| format!("git boop {step}"))), ..item })
+    Some(Item { outcome, next_steps, ..item })
+}
+
+/// `land` refuses work without what it builds on, so the command names that too. An open pull request needs only itself.
+fn land_command(workspace: &Workspace, row: &Row, rows: &[Row]) -> String {
+    let (together, route) = if row.own_pull_request().is_some() {
+        (vec![row], " --pr")
+    } else {
+        (with_unlanded_dependencies(workspace, row, rows), "")
+    };
+    let has_uncommitted = |row: &&Row| row.work.as_ref().is_some_and(|work| work.latest != work.tip);
+    let commit = if together.iter().any(has_uncommitted) { " --commit" } else { "" };
+    let names: Vec<_> = together.iter().map(|row| quote(row.record.name())).collect();
+    format!("git boop land {}{route}{commit}", names.join(" "))
+}
+
+/// Each once, and `row` last.
+fn with_unlanded_dependencies<'a>(workspace: &Workspace, row: &'a Row, rows: &'a [Row]) -> Vec<&'a Row> {
+    let (mut found, mut unvisited) = (vec![row], vec![row]);
+    while let Some(dependant) = unvisited.pop() {
+        for dependency in &dependant.relations.after {
+            let is_it = |other: &&Row| other.record.worktree.id == dependency.id;
+            if !found.iter().any(is_it)
+                && let Some(other) = rows.iter().find(is_it)
+                && let Ok(Standing::Missing) = dependency.standing(workspace, &row.record.target, dependency.tip)
+            {
+                found.push(other);
+                unvisited.push(other);
+            }
+        }
+    }
+    found.reverse();
+    found
 }
 
 struct Landed {

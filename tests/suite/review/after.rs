@@ -61,6 +61,22 @@ fn it_lands_only_with_or_after_what_it_builds_on() {
 }
 
 #[test]
+fn the_report_offers_to_land_it_together_with_what_it_builds_on() {
+    let world = with_a_pair();
+    spawn(&world, "third --after second --wait", "cp two three");
+    let offered = || {
+        let items = world.boop("report").json()["items"].take();
+        let third = items.as_array().unwrap().iter().find(|item| item["name"] == "third").unwrap();
+        third["next_steps"][0].as_str().unwrap().to_owned()
+    };
+    assert_eq!(offered(), "git boop land first second third --commit");
+    world.boop("land first").ok();
+    assert_eq!(offered(), "git boop land second third --commit");
+    world.sh(&offered());
+    assert_eq!(world.read("three"), "one\n");
+}
+
+#[test]
 #[ignore = "slow: each strategy"]
 fn each_strategy_lands_each_ones_work_once() {
     for strategy in ["merge", "squash", "rebase"] {
