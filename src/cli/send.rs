@@ -24,14 +24,14 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let request = SendRequest { name: args.name, text: args.text, now: args.now, dry_run: args.dry_run.dry_run };
     let report = workers::send(&common.call()?, &request)?;
     let how = match report.delivery {
-        Delivery::NextTurn if request.dry_run => "would get it as its next turn",
-        Delivery::Interrupted if request.dry_run => "would be interrupted for it",
-        Delivery::Resumed if request.dry_run => "would be resumed with it",
-        Delivery::NextTurn => "gets it as its next turn",
-        Delivery::Interrupted => "is interrupted, and gets it now",
-        Delivery::Typed if request.dry_run => "would get it typed into its terminal",
-        Delivery::Typed => "gets it typed into its terminal",
-        Delivery::Resumed => "is resumed with it",
+        Delivery::NextTurn if request.dry_run => "would get your message as its next turn",
+        Delivery::Interrupted if request.dry_run => "would be interrupted for your message",
+        Delivery::Resumed if request.dry_run => "would be resumed with your message",
+        Delivery::NextTurn => "gets your message as its next turn",
+        Delivery::Interrupted => "is interrupted, and gets your message now",
+        Delivery::Typed if request.dry_run => "would get your message typed into its terminal",
+        Delivery::Typed => "gets your message typed into its terminal",
+        Delivery::Resumed => "is resumed with your message",
     };
     let text: String = report.workers.worktrees.iter().map(|worktree| format!("{} {how}\n", worktree.name)).collect();
     Ok(Answer::new(&report, text).unless_quiet(common))

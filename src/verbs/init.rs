@@ -33,7 +33,7 @@ pub(crate) fn init(call: &Call, request: &InitRequest) -> Result<InitReport> {
         let with_new_file = Workspace::read(call)?;
         with_new_file.config.approval_of_file().save(&with_new_file.store)?;
         base::learn_default_target(&with_new_file)?;
-        call.reporter.progress(format!("wrote and trusted {}:", path.display()));
+        call.reporter.progress(format!("wrote and trusted {}", path.display()));
         if with_new_file.config.land.check(None).is_some() {
             call.reporter
                 .hint("`git boop doctor --check` tries this in a scratch worktree, and sees that the check can fail");
