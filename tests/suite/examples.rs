@@ -1,4 +1,4 @@
-//! The recipes in `examples/`, and the configuration samples in the docs.
+//! The recipes in `examples/`, and the samples and links in the docs.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -41,7 +41,6 @@ fn every_configuration_sample_is_valid() {
 
 #[test]
 fn every_command_in_the_docs_is_one_that_boop_accepts() {
-    let world = World::empty();
     let scripts: Vec<_> = pages().flat_map(|page| [blocks(&page, "sh"), blocks(&page, "console")].concat()).collect();
     let commands: Vec<_> = scripts
         .iter()
@@ -49,11 +48,47 @@ fn every_command_in_the_docs_is_one_that_boop_accepts() {
         .filter_map(|rest| rest.split(['\n', '&', '|', ')', '#', '>', ';', '`']).next())
         .collect();
     assert!(commands.len() > 10);
+    assert_accepted(&commands);
+}
+
+#[test]
+fn so_is_every_command_in_the_text_of_the_guide_and_the_recipes() {
+    let text = ["docs/guide.md", "docs/recipes.md"].map(|page| fs::read_to_string(source(page)).unwrap()).concat();
+    let spans = text.split("```").step_by(2).flat_map(|prose| prose.split('`').skip(1).step_by(2));
+    let commands: Vec<_> = spans.filter_map(|span| span.trim_start_matches("git ").strip_prefix("boop ")).collect();
+    assert!(commands.len() > 10);
+    assert_accepted(&commands);
+}
+
+fn assert_accepted(commands: &[&str]) {
+    let world = World::empty();
     // Outside a repository, a valid command gets as far as finding that out, or as asking for --yes.
     for words in commands.iter().filter_map(|command| shlex::split(command)) {
         let ran = world.boop("").args(&words).env("GIT_ALLOW_PROTOCOL", "none").run();
         assert!(matches!(ran.code, Some(0 | 1 | 3)), "{words:?}: {ran:?}");
     }
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+    };
+    let mut broken = Vec::new();
+    for page in files_in("docs", "md") {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = |text: String| text.lines().any(|line| line.starts_with('#') && anchor(line) == wanted);
+            if !file.exists() || !(wanted.is_empty() || fs::read_to_string(&file).is_ok_and(has_heading)) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod fleet;
 mod forges;
 mod formats;
 mod git_settings;
+mod guide;
 mod half_made;
 mod keyboard;
 mod land;
