@@ -69,5 +69,5 @@ fn the_guide_leads_from_init_to_a_night_whose_work_has_all_landed() {
         "Added flask routes --json.\nDocumented it in docs/cli.rst.\nKept them."
     );
     assert_has(world.sh("git show main:README"), "uv run pytest");
-    world.assert_nothing_made();
+    assert_eq!(world.branches(), ["main"]);
 }
