@@ -3,6 +3,7 @@
 //! `cargo bench` runs the comparison; `cargo bench -- growth` runs boop alone at two sizes,
 //! `cargo bench -- queue` counts what the queue costs, `cargo bench -- watch` what watching does,
 //! `cargo bench -- idle` what an idle worker does, and `cargo bench -- fleet` what several machines cost their host.
+//! `cargo bench -- night` runs 1,000 tasks through a night of mishaps.
 //! `BOOP_BENCH_REPO` names a repository to use, and `BOOP_BENCH_ROUNDS` how often each is measured.
 
 #![allow(clippy::disallowed_methods, reason = "only the product must follow no link")]
@@ -12,6 +13,7 @@ mod fleet;
 mod growth;
 mod idle;
 mod lab;
+mod night;
 mod queue;
 mod watch;
 
@@ -21,6 +23,7 @@ use std::time::Duration;
 
 use contenders::{Contender, Work};
 use lab::Lab;
+use night::support;
 
 const FILES: usize = 5000;
 
@@ -34,6 +37,9 @@ fn main() {
     }
     if env::args().any(|argument| argument == "fleet") {
         return fleet::report();
+    }
+    if env::args().any(|argument| argument == "night") {
+        return night::report();
     }
     let source = Lab::source(env::var_os("BOOP_BENCH_REPO").map(Into::into), FILES);
     if env::args().any(|argument| argument == "watch") {

@@ -7,7 +7,7 @@ pub(super) const BROKEN: &str = "BROKEN";
 
 /// Each run writes markers of its own, so that running again cannot hide a loss.
 /// A commit is tried for a while, as a killed git may hold a lock until the next boop command.
-const TOOLS: &str = r#"set -e
+pub(super) const TOOLS: &str = r#"set -e
 mark() {
     printf '%s:%s:%s:%s\n' work "$name" "$1" $$ >>"$1"
     printf '%s:%s:%s:%s\n' work "$name" "$1" $$ >>"$TEST_ROOT/markers"

@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::survival::setting;
+use super::setting;
 
 pub(super) struct Dice(DefaultHasher);
 

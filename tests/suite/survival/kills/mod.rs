@@ -17,6 +17,7 @@ mod companion;
 mod dice;
 mod kill;
 mod oracle;
+mod patience;
 mod plan;
 mod remote;
 mod round;
@@ -27,15 +28,11 @@ mod trial;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::thread;
-use std::time::{Duration, Instant};
 
 use super::setting;
+use patience::{PATIENCE, within};
 use plan::Scenario;
 use round::Round;
-
-/// Only turns a hang into a violation.
-const PATIENCE: Duration = Duration::from_secs(60);
 
 #[test]
 #[ignore = "slow: many kills at seeded moments"]
@@ -59,14 +56,4 @@ fn chosen_scenarios() -> Vec<&'static Scenario> {
     let known = Vec::from_iter(scenarios::ALL.iter().map(|scenario| scenario.name));
     let find = |name| scenarios::ALL.iter().find(|scenario| scenario.name == name);
     names.split(',').map(|name| find(name).unwrap_or_else(|| panic!("{name} is none of {known:?}"))).collect()
-}
-
-/// Whether `holds` comes true within `limit`. It is asked often at first, since most waits are short.
-fn within(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
-    let began = Instant::now();
-    while !holds() {
-        let Some(left) = limit.checked_sub(began.elapsed()) else { return false };
-        thread::sleep((began.elapsed() / 20).clamp(Duration::from_millis(1), Duration::from_millis(100)).min(left));
-    }
-    true
 }

@@ -1,4 +1,6 @@
 //! What must hold after any trial. It reads files and asks git, and takes boop's word for nothing.
+//!
+//! The benchmark of a night includes this module too, so it reaches its neighbours through `super`.
 
 mod target;
 mod tests;
@@ -10,6 +12,7 @@ use std::time::Duration;
 
 use walkdir::WalkDir;
 
+use super::agents::{BROKEN, MARKER};
 use super::stage::{REMOTE, Stage, USERS_CHANGES, USERS_FILES, users_text};
 use super::within;
 use crate::support::World;

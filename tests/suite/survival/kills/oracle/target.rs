@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use super::{BROKEN, MARKER};
 use crate::support::World;
-use crate::survival::kills::agents::{BROKEN, MARKER};
 
 pub(super) struct History {
     git_dir: &'static str,

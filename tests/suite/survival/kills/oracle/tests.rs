@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use super::super::PATIENCE;
+use super::super::stage::{Stage, Variant};
 use super::{Rule, judge};
 use crate::support::{GATE, eventually};
-use crate::survival::kills::PATIENCE;
-use crate::survival::kills::stage::{Stage, Variant};
 
 /// `land LINE` commits a file with that line, and `pass` logs the target as checked.
 const TOOLS: &str = r#"land() { echo "$1" >file; git add file; git commit -qm Change file; }
