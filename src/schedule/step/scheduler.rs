@@ -12,6 +12,9 @@ use crate::schedule::source::Load;
 use crate::schedule::task::TaskId;
 use crate::store::TaskState;
 
+/// Making worktrees holds the run up, and the queue must not stand idle meanwhile. The rest start at the next ticks.
+const MOST_STARTS_WHILE_LANDING: usize = 8;
+
 /// What this run is doing about a task.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum TaskPhase {
@@ -283,9 +286,10 @@ impl Scheduler {
         };
         // In a shared worktree, another task would take the files from under the one that is half done.
         let half_done = if self.rules.lands { None } else { ready().find(|(_, start)| *start == Start::Resume) };
+        let at_once = if self.batches > 0 { MOST_STARTS_WHILE_LANDING } else { usize::MAX };
         let starts: Vec<_> = match half_done {
             Some(task) => vec![task],
-            None => ready().take(self.free_slots().min(allowed)).collect(),
+            None => ready().take(self.free_slots().min(allowed).min(at_once)).collect(),
         };
         for (id, start) in &starts {
             self.enter(id, TaskPhase::Starting(*start));

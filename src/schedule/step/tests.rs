@@ -117,6 +117,20 @@ fn a_dependant_starts_before_its_batch_has_ended() {
     assert_eq!(tell(run, TICK), [afresh(&[2])]);
 }
 
+#[test]
+fn the_next_batch_does_not_wait_until_many_tasks_have_started() {
+    let needs = [vec![vec![]; 3], vec![vec![0]; 10]].concat();
+    let run = &mut scheduler(Rules { jobs: 20, ..RULES }, &needs);
+    tell(run, TICK);
+    tell(run, Event::WorkerEnded(id(0), end(State::Done)));
+    tell(run, TICK);
+    tell(run, Event::WorkerEnded(id(1), end(State::Done)));
+    tell(run, Event::QueueAnswered(vec![answer(id(0), TaskState::Landed)]));
+    assert_eq!(tell(run, TICK), [afresh(&[3, 4, 5, 6, 7, 8, 9, 10])]);
+    tell(run, Event::BatchEnded);
+    assert_eq!(tell(run, TICK), [Effect::Land(vec![id(1)]), afresh(&[11, 12])]);
+}
+
 /// Answers each try of task 0 with a passing cause. Gives the seconds of the tries, and what followed the last.
 fn wait_out(run: &mut Scheduler, seconds: std::ops::Range<u64>) -> (Vec<u64>, Vec<Effect>) {
     let (mut tries, mut last) = (Vec::new(), Vec::new());
