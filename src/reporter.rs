@@ -35,6 +35,11 @@ impl Reporter {
         Reporter { listener, said_once: Arc::default() }
     }
 
+    /// The same for two reporters, in whichever processes, only if they have one listener.
+    pub(crate) fn listener_id(&self) -> String {
+        format!("{}:{:p}", std::process::id(), Arc::as_ptr(&self.listener).cast::<()>())
+    }
+
     pub(crate) fn shows_progress(&self) -> bool {
         self.listener.shows_progress()
     }

@@ -22,12 +22,19 @@ pub(crate) type Hear<'a> = &'a dyn Fn(Vec<(usize, Ruling)>);
 /// Passes the server's notices on to its own call, and to its guests.
 struct Audience {
     own: Reporter,
-    /// The files of the answers, by the guests' numbers.
-    guests: Mutex<BTreeMap<usize, File>>,
+    /// By the guests' numbers.
+    guests: Mutex<BTreeMap<usize, Answers>>,
+}
+
+/// Where one guest is answered.
+struct Answers {
+    file: File,
+    /// Its listener is not the server's own.
+    wants_notices: bool,
 }
 
 impl Audience {
-    fn guests(&self) -> MutexGuard<'_, BTreeMap<usize, File>> {
+    fn guests(&self) -> MutexGuard<'_, BTreeMap<usize, Answers>> {
         self.guests.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -41,7 +48,9 @@ impl Listener for Audience {
             self.own.progress(text);
             Answer::Progress(text.to_owned())
         };
-        self.guests().values().for_each(|answers| ticket::answer(answers, &answer));
+        for answers in self.guests().values().filter(|answers| answers.wants_notices) {
+            ticket::answer(&answers.file, &answer);
+        }
     }
 
     fn shows_progress(&self) -> bool {
@@ -110,7 +119,8 @@ impl<'a> Callers<'a> {
             let terms = self.terms.get_or_init(|| compatibility::key(self.workspace, self.request));
             let Some(ticket) = posted.read().filter(|ticket| ticket.terms == *terms) else { continue };
             let (number, ruled) = (self.seen.len(), posted.ruled());
-            self.audience.guests().insert(number, posted.open_answers()?);
+            let wants_notices = ticket.listener != self.audience.own.listener_id();
+            self.audience.guests().insert(number, Answers { file: posted.open_answers()?, wants_notices });
             self.guests.insert(number, Guest { ticket: posted, entry: ticket.entry, runs_before: runs });
             self.seat(
                 Some(number),
@@ -162,7 +172,7 @@ impl<'a> Callers<'a> {
                 None => (self.hear)(rulings),
                 Some(number) => {
                     if let Some(answers) = self.audience.guests().get(&number) {
-                        ticket::answer(answers, &Answer::Rulings(rulings));
+                        ticket::answer(&answers.file, &Answer::Rulings(rulings));
                     }
                 }
             }
@@ -183,7 +193,7 @@ impl<'a> Callers<'a> {
     fn dismiss(&mut self, is_served: impl Fn(&usize) -> bool, runs: usize) {
         for (number, guest) in self.guests.extract_if(.., |number, _| is_served(number)) {
             if let Some(answers) = self.audience.guests().remove(&number) {
-                ticket::answer(&answers, &Answer::Done { runs: runs - guest.runs_before });
+                ticket::answer(&answers.file, &Answer::Done { runs: runs - guest.runs_before });
             }
         }
     }

@@ -75,8 +75,8 @@ fn await_turn(
     let mut is_served = |may_post: bool| -> Result<bool> {
         if waiting.is_none() && may_post {
             let entrants = open.iter().map(|(_, entrant)| entrant.clone()).collect();
-            let ticket =
-                Ticket { terms: compatibility::key(workspace, request), entry: request.entry.clone(), entrants };
+            let (terms, listener) = (compatibility::key(workspace, request), workspace.reporter.listener_id());
+            let ticket = Ticket { terms, entry: request.entry.clone(), entrants, listener };
             waiting = Some(Waiting::post(&workspace.store, target, &ticket)?);
         }
         let (mut rulings, mut is_done) = (Vec::new(), false);

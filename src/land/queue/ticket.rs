@@ -24,6 +24,9 @@ pub(super) struct Ticket {
     /// The entry of the ledger that gets its landings.
     pub(super) entry: EntryId,
     pub(super) entrants: Vec<Entrant>,
+    /// Who hears its notices. A `run` may wait for itself, and is not to hear each twice.
+    #[serde(default)]
+    pub(super) listener: String,
 }
 
 /// The version is that of its answers too.

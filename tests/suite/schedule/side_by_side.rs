@@ -74,3 +74,13 @@ fn settings_that_a_branch_gets_during_the_run_go_with_it() {
     world.boop("undo a").ok();
     assert_has(world.sh("git config --local --get-regexp '^branch'"), ".description notes");
 }
+
+#[test]
+fn a_run_that_serves_its_own_second_batch_tells_of_each_check_once() {
+    let world = World::new();
+    world.task("a", "", "touch a");
+    world.task("b", "", &format!("{}touch b", until("checks")));
+    let check = format!("echo >>\"$TEST_ROOT/checks\"; [ ! -e b ] || touch \"$TEST_ROOT/both\"\n{}", until("both"));
+    let said = world.run("--check-jobs 2 --verify").arg(check).ok().stderr;
+    assert_eq!(said.matches("checking main").count(), world.read("../checks").lines().count(), "{said}");
+}
