@@ -128,6 +128,8 @@ pub(crate) struct LandRequest {
     /// The entry of the ledger that records the landings.
     pub(crate) entry: EntryId,
     pub(crate) trusted_passes: TrustedPasses,
+    /// An earlier request of the same command has seen a commit fail the check and then pass it.
+    pub(crate) is_check_flaky: bool,
     /// How often a failing check of the forge's goes back to the agent. With 0, nothing that the forge says does.
     pub(crate) feedback_rounds: usize,
     /// Whether work that has a pull request already is checked again, as its target may have moved, and has `commit`
@@ -152,6 +154,7 @@ impl LandRequest {
             task_agents: HashMap::new(),
             entry: EntryId::random(),
             trusted_passes: TrustedPasses::None,
+            is_check_flaky: false,
         }
     }
 

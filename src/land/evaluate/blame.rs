@@ -84,6 +84,11 @@ impl Judge<'_> {
         })
     }
 
+    /// The run that a fault is still owed before it is believed.
+    pub(crate) fn retry(&mut self, fault: &Fault) -> Result<Option<WantedRun>> {
+        self.checker.retry(fault.commit, &fault.label)
+    }
+
     /// `commit` has one branch on top of `base`, and has failed. With `is_broken`, `base` is known to fail too.
     pub(crate) fn blame(&mut self, base: Oid, commit: Oid, name: &str, is_broken: bool) -> Result<Finding<Blame>> {
         let fault = match self.fault(base, commit, name)? {
@@ -94,7 +99,7 @@ impl Judge<'_> {
         if let Some(ruling) = fault.no_room() {
             return Ok(Finding::Known(Blame::Settled(ruling)));
         }
-        if let Some(retry) = self.checker.retry(fault.commit, &fault.label)?.filter(|_| !is_broken) {
+        if let Some(retry) = self.retry(&fault)?.filter(|_| !is_broken) {
             return Ok(Finding::Needs(retry));
         }
         if !fault.guarded.is_empty() {

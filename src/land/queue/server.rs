@@ -58,6 +58,8 @@ pub(super) struct Server<'a> {
     /// With `--push`, earlier landings go to the remote even if nothing new does.
     must_push: bool,
     overtakings: usize,
+    /// A commit has failed and then passed, in this turn or earlier in the same command.
+    is_check_flaky: bool,
 }
 
 impl<'a> Server<'a> {
@@ -92,6 +94,7 @@ impl<'a> Server<'a> {
             reprieved: HashSet::new(),
             must_push: request.options.push && turn.is_some(),
             overtakings: 0,
+            is_check_flaky: request.is_check_flaky,
         })
     }
 
@@ -153,7 +156,14 @@ impl<'a> Server<'a> {
         let mut start = self.delivery.start(&mut self.chains.merger)?;
         // A fleet starts from the remote's tip, even where that was moved back.
         let entrants = self.callers.entrants.iter().filter(|_| self.request.options.leases.is_none());
-        for theirs in entrants.filter_map(|entrant| entrant.start).collect::<IndexSet<_>>() {
+        let mut starts: IndexSet<_> = entrants.filter_map(|entrant| entrant.start).collect();
+        starts.retain(|&theirs| theirs != start.commit && self.workspace.repo.has_commit(theirs));
+        // This comes after every landing, so one walk rules out all those that the target has.
+        if starts.len() > 1 {
+            let lacking = self.workspace.repo.graph(&Vec::from_iter(starts.iter().copied()), &[start.commit])?;
+            starts.retain(|&theirs| lacking.contains(theirs));
+        }
+        for theirs in starts {
             if base::is_start_ahead(self.workspace, self.target, theirs, start.commit)? {
                 start.commit = theirs;
             }
@@ -207,7 +217,16 @@ impl<'a> Server<'a> {
             Finding::Needs(run) => return Ok(Some(run)),
             Finding::Known(None) => self.deliver(start, &links)?,
             Finding::Known(Some(fault)) => {
-                self.search.failed(count, speculation::suspects(&fault, &links, &self.callers.entrants));
+                let suspects = speculation::suspects(&fault, &links, &self.callers.entrants);
+                // A search would find a flake too, but only after it has landed the batch half by half.
+                let may_be_flake = self.is_check_flaky && suspects.is_empty() && self.search.is_between_batches();
+                if may_be_flake
+                    && count > 2
+                    && let Some(retry) = self.judge.retry(&fault)?
+                {
+                    return Ok(Some(retry));
+                }
+                self.search.failed(count, suspects);
             }
         }
         Ok(None)
@@ -290,6 +309,7 @@ impl<'a> Server<'a> {
         let last_landed = rulings.iter_mut().rfind(|(_, ruling)| matches!(ruling, Ruling::Landed { .. }));
         if let Some((_, Ruling::Landed { landing, flake, .. })) = last_landed {
             *flake = self.judge.flake(start.commit, landing.commit)?;
+            self.is_check_flaky |= flake.is_some();
         }
         self.callers.tell(rulings);
         self.search.passed(links.len());

@@ -60,6 +60,8 @@ pub(super) struct Driver<'a> {
     pub(super) removing_since: Option<Instant>,
     /// In US dollars, by the workers that have ended in this run.
     pub(super) spent: f64,
+    /// A commit has failed the check and then passed it, in this run.
+    pub(super) is_check_flaky: bool,
     /// The first error that stopped new starts.
     pub(super) failure: Option<Error>,
     pub(super) sender: Sender<Message>,

@@ -82,6 +82,7 @@ pub(crate) fn drive(
         retries_failed,
         removing_since: None,
         spent: 0.0,
+        is_check_flaky: false,
         failure: None,
         sender,
         began: Instant::now(),

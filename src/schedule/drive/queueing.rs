@@ -92,6 +92,7 @@ impl Driver<'_> {
             LandRequest {
                 commit: true,
                 checks_proposed: false,
+                is_check_flaky: self.is_check_flaky,
                 feedback_rounds: self.feedback_rounds(),
                 agent: self.options.agent.clone(),
                 task_agents,
@@ -122,6 +123,7 @@ impl Driver<'_> {
                 _ if verdict.as_ref().map_or(is_passing, may_pass) => Remedy::Wait,
                 _ => Remedy::None,
             };
+            self.is_check_flaky |= verdict.as_ref().is_some_and(|verdict| verdict.flaky);
             let tracked = self.tracked_mut(&id)?;
             tracked.verdict = verdict;
             tracked.passing_failure = failure.take_if(|_| is_passing && remedy == Remedy::Wait);

@@ -17,6 +17,18 @@ fn a_commit_that_passes_on_the_second_run_lands_as_flaky_with_the_first_log() {
 }
 
 #[test]
+fn once_the_check_is_known_to_be_flaky_a_failing_batch_is_retried_before_it_is_searched() {
+    let world = World::new();
+    branches_adding(&world, "a b c d e f g h");
+    // The search takes four runs to find that the first batch has only flaked.
+    let check = r#"echo >>"$TEST_ROOT/runs"; case $(($(wc -l <"$TEST_ROOT/runs"))) in 1 | 5) exit 1; esac"#;
+    let report = world.boop("land a b c d e f g h --batch 4 --verify").arg(check).json();
+    assert_eq!(outcomes(&report), ["landed"; 8]);
+    assert_eq!(column(&report["results"], "flaky"), ["false", "false", "false", "true"].repeat(2));
+    assert_eq!(world.read("../runs").lines().count(), 6);
+}
+
+#[test]
 #[ignore = "slow: many commands"]
 fn retries_says_how_often_a_failing_commit_runs() {
     let world = World::new();
