@@ -27,7 +27,6 @@ pub(super) struct Night {
     pub(super) report: Value,
 }
 
-#[expect(clippy::zombie_processes, reason = "`reap` waits for every child")]
 pub(super) fn play(world: &World, scenario: &Scenario, deadline: Duration) -> Night {
     let (mut meter, began, began_on_clock) = (Meter::start(), Instant::now(), SystemTime::now());
     let (mut run, mut is_killed) = (start(world, scenario), false);
