@@ -125,6 +125,20 @@ impl Contender {
         times
     }
 
+    /// In megabytes, by what the file system has left. `du` would count shared blocks for each file.
+    pub(crate) fn disk_use_of_8(self, source: &Lab) -> u64 {
+        let lab = Lab::clone_of(&source.repository());
+        let free = || {
+            lab.sh("sync");
+            let space = rustix::fs::statvfs(lab.repository()).unwrap();
+            space.f_bfree * space.f_frsize
+        };
+        let before = free();
+        lab.sh(&self.make(&names(1, 8)));
+        lab.sh(self.choose("true", "true", "git boop wait"));
+        before.saturating_sub(free()) / 1_000_000
+    }
+
     /// Plain git cannot tell that a branch was squashed.
     pub(crate) fn prune(self, source: &Lab, each: usize) -> Option<Duration> {
         let script = self.choose(None, Some("wt step prune --min-age 0s"), Some("git boop cleanup --all-branches"))?;
@@ -147,7 +161,7 @@ pub(crate) fn wait_and_size() -> String {
         let ended = lab.repository().join(format!(".worktrees/w{number}/last")).metadata().unwrap().modified().unwrap();
         SystemTime::now().duration_since(ended).unwrap()
     };
-    let size = std::fs::metadata(env!("CARGO_BIN_EXE_git-boop")).unwrap().len();
+    let size = std::fs::metadata(crate::support::binaries().join("git-boop")).unwrap().len();
     format!(
         "`wait` returns {} ms after the agent's last act.\ngit-boop is {:.1} MB.",
         median(&(0..5).map(delay).collect::<Vec<_>>()).as_millis(),

@@ -119,7 +119,7 @@ impl Lab {
     }
 
     pub(crate) fn command(&self, script: &str) -> Command {
-        let binaries = Path::new(env!("CARGO_BIN_EXE_git-boop")).parent().unwrap();
+        let binaries = crate::support::binaries();
         let mut command = Command::new("sh");
         command.args(["-ec", script]).current_dir(self.repository()).env_clear().env("HOME", self.root.path());
         command

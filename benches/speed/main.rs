@@ -5,6 +5,7 @@
 //! `cargo bench -- idle` what an idle worker does, and `cargo bench -- fleet` what several machines cost their host.
 //! `cargo bench -- night` runs 1,000 tasks through a night of mishaps.
 //! `BOOP_BENCH_REPO` names a repository to use, and `BOOP_BENCH_ROUNDS` how often each is measured.
+//! `TMPDIR` chooses the file system, and `BOOP_BIN` another build of boop.
 
 #![allow(clippy::disallowed_methods, reason = "only the product must follow no link")]
 
@@ -65,15 +66,15 @@ fn main() {
     let seconds = |work, contender| samples.get(&(work, contender)).map(|times| lab::median(times).as_secs_f64());
     println!("| Work | Plain git | Worktrunk | boop | Ratio | Target |\n|---|---|---|---|---|---|");
     for (work, label, (baseline_work, baseline), target) in [
-        (Work::Make, "Make 8 worktrees", (Work::Make, Contender::Git), "0.55"),
+        (Work::Make, "Make 8 worktrees", (Work::Make, Contender::Git), "0.35"),
         (Work::MakeOnAllCores, "The same, with git on every core", (Work::MakeOnAllCores, Contender::Git), ""),
         (Work::Warm, "Prepare 8 spares", (Work::Make, Contender::Git), ""),
-        (Work::MakeFromSpares, "Make 8 from spares", (Work::Make, Contender::Git), "0.12"),
-        (Work::Status, "Status of 16 worktrees", (Work::Status, Contender::Worktrunk), "0.75"),
-        (Work::Land, "Land 16 one-commit branches", (Work::Land, Contender::Git), "0.5"),
-        (Work::CleanUp, "Clean up 16 merged worktrees", (Work::CleanUp, Contender::Worktrunk), "0.3"),
-        (Work::CleanUpWhole, "The same, until the disk space is free", (Work::CleanUpWhole, Contender::Worktrunk), ""),
-        (Work::Prune, "Prune 300 branches", (Work::Prune, Contender::Worktrunk), "0.1"),
+        (Work::MakeFromSpares, "Make 8 from spares", (Work::Make, Contender::Git), "0.05"),
+        (Work::Status, "Status of 16 worktrees", (Work::Status, Contender::Worktrunk), "0.6"),
+        (Work::Land, "Land 16 one-commit branches", (Work::Land, Contender::Git), "0.3"),
+        (Work::CleanUp, "Clean up 16 merged worktrees", (Work::CleanUp, Contender::Worktrunk), "0.18"),
+        (Work::CleanUpWhole, "The same, until the disk space is free", (Work::CleanUpWhole, Contender::Worktrunk), "1"),
+        (Work::Prune, "Prune 300 branches", (Work::Prune, Contender::Worktrunk), "0.05"),
         (Work::IdleCleanup, "`cleanup -q`, against three `git status`", (Work::IdleCleanup, Contender::Git), "1"),
         (Work::Path, "`worktree path`, against the same", (Work::IdleCleanup, Contender::Git), "1"),
     ] {
@@ -83,5 +84,7 @@ fn main() {
         let ratio = ratio.map_or(String::new(), |(ours, theirs)| format!("{:.2} of {baseline:?}", ours / theirs));
         println!("| {label} | {} | {ratio} | {target} |", cells.join(" | "));
     }
-    println!("\n{}", contenders::wait_and_size());
+    let [by_git, by_boop] = [Contender::Git, Contender::Boop].map(|contender| contender.disk_use_of_8(&source));
+    println!("\n8 worktrees take {by_git} MB of the disk with git, and {by_boop} MB with boop.");
+    println!("{}", contenders::wait_and_size());
 }

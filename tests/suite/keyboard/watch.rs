@@ -61,6 +61,8 @@ fn it_follows_every_kind_of_change() {
 fn it_looks_again_only_where_something_has_changed() {
     let world = World::new();
     world.boop("spawn a:: b:: c::").ok();
+    // A look at a clean worktree starts no git, and so could not be counted.
+    world.sh("touch .worktrees/a/new .worktrees/b/new .worktrees/c/new");
     start(&world, world.boop("status --watch"));
     for change in ["true", "touch .worktrees/b/one", "touch .worktrees/b/two"] {
         assert_follows(&world, change);
