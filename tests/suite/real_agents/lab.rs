@@ -33,6 +33,8 @@ impl Lab {
             ("BOOP_TEST_PATIENCE", "300".into()),
             ("SHELL", "/bin/bash".into()),
             ("LANG", "C.UTF-8".into()),
+            // Node would otherwise compile the same programs again at each start.
+            ("NODE_COMPILE_CACHE", programs().with_file_name("compiled").display().to_string()),
         ]);
         Lab { world, model, variables }
     }

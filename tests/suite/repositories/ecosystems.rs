@@ -39,6 +39,7 @@ fn with_tools(world: &World, with_uv: bool, script: &str) -> crate::support::Cmd
         ("npm_config_update_notifier", "false"),
         ("npm_config_audit", "false"),
         ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+        ("PIP_COMPILE", "0"),
     ];
     let command =
         offline.into_iter().chain(quiet).fold(world.script(script), |command, (name, value)| command.env(name, value));
