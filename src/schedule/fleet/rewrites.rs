@@ -33,6 +33,9 @@ impl Dropped {
 
     /// They stay landed, as their changes may have been kept in other commits.
     pub(super) fn warn_of_landings(&self, reporter: &Reporter, target: &Branch, ledger: &Ledger) {
+        if self.is_empty() {
+            return;
+        }
         let gone = ledger.landed.iter().filter(|(_, landed)| landed.commit.is_some_and(|it| self.0.contains(&it)));
         let ids = Vec::from_iter(gone.map(|(id, _)| id));
         if !ids.is_empty() {
