@@ -90,9 +90,5 @@ pub fn cleanup_main() -> ExitCode {
 #[doc = include_str!("../docs/library.md")]
 struct Manual;
 
-/// The same cases in every run.
 #[cfg(test)]
-fn seeded_cases() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(1), cases: 1024, failure_persistence: None, ..Config::default() }
-}
+mod unit_tests;

@@ -3,7 +3,7 @@
 use crate::error::{Context, Result};
 use crate::store::{Name, Step};
 use crate::workspace::Workspace;
-use crate::worktree::{moving, switch};
+use crate::worktree::{half_moved, switch};
 use crate::{land, trash};
 
 /// Gives whether a landing or a removal that had been cut short was taken back. A failure is only a warning.
@@ -33,7 +33,7 @@ fn recover_step(workspace: &Workspace, name: &Name) -> Result<()> {
             land::fix::take_back::finish(workspace, &claim, &record, &step)
         }
         Some(step @ Step::Switch { .. }) => switch::finish_or_roll_back(workspace, &claim, &record, &step).map(drop),
-        Some(step @ Step::Move { .. }) => moving::finish_or_roll_back(&workspace.repo, &record, &step),
+        Some(step @ Step::Move { .. }) => half_moved::finish_or_roll_back(&workspace.repo, &record, &step),
         None => store.end_step(name),
     }
 }

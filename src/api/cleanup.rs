@@ -2,7 +2,7 @@
 
 use super::error::Error;
 use super::workspace::Workspace;
-use crate::cleanup::{self, Cleaned, Item};
+use crate::cleanup::{self, Cleaned, CleanupCode, Item};
 use crate::error::Kind;
 use crate::verbs;
 use crate::verbs::cleanup::Measure;
@@ -12,7 +12,8 @@ use crate::verbs::cleanup::Measure;
 #[non_exhaustive]
 pub struct CleanupRequest {
     names: Option<Vec<String>>,
-    /// Also move work that is unmerged or uncommitted to the trash. It needs [`CleanupRequest::named`].
+    /// Also move work that is unmerged or uncommitted to the trash, and the worktree that the workspace was opened
+    /// in. It needs [`CleanupRequest::named`].
     pub force: bool,
     /// Say what would go, and change nothing.
     pub dry_run: bool,
@@ -54,18 +55,21 @@ pub struct CleanupItem {
     pub branch: Option<String>,
     /// Why it was removed or kept, for people.
     pub reason: String,
+    /// It was kept because of an error or a failed `pre-remove` hook, and not by boop's rules.
+    pub has_failed: bool,
 }
 
 impl CleanupItem {
     fn of(Item { name, branch, reason, .. }: Item) -> CleanupItem {
-        CleanupItem { name, branch: branch.map(|branch| branch.to_string()), reason: reason.text }
+        let has_failed = matches!(reason.code, CleanupCode::Error | CleanupCode::HookFailed);
+        CleanupItem { name, branch: branch.map(|branch| branch.to_string()), reason: reason.text, has_failed }
     }
 }
 
 impl Workspace {
     /// Moves the worktrees and branches whose work has landed to the trash, as `git boop cleanup` does.
     ///
-    /// Any other is kept, as is a worktree with a live worker, or one that this workspace was opened in.
+    /// Without [`CleanupRequest::force`], any other is kept, as is a worktree with a live worker, or one that this workspace was opened in.
     ///
     /// # Examples
     ///

@@ -20,7 +20,8 @@ pub struct LandRequest {
     pub verify: Option<String>,
     /// First commit whatever is uncommitted. Otherwise a worktree with such changes is refused.
     pub commit: bool,
-    /// Land on the remote first, and move the local target only after it.
+    /// Land on the remote first, and move the local target only after it. Earlier landings that the remote lacks
+    /// are pushed too, even if no worker is done.
     pub push: bool,
     /// Merge and report, but run no check and move nothing.
     pub dry_run: bool,
@@ -161,6 +162,10 @@ impl Workspace {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn land(&self, request: &LandRequest) -> Result<LandReport, Error> {
+        // With `push`, the verb would still send earlier landings.
+        if request.names.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(LandReport { verdicts: Vec::new(), error: None, undo: None, warnings: Vec::new() });
+        }
         let (report, warnings) = self.call(|call| verbs::land::land(call, &request.for_verb()?))?;
         Ok(LandReport {
             verdicts: report.results.verdicts.into_iter().map(Verdict::of).collect(),

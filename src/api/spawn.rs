@@ -6,6 +6,7 @@ use super::error::Error;
 use super::workspace::Workspace;
 use super::worktree::Worktree;
 use crate::branch::base::BaseOptions;
+use crate::error::Kind;
 use crate::store::Name;
 use crate::worker::AgentOptions;
 use crate::{error, spawn, verbs};
@@ -36,6 +37,10 @@ impl SpawnRequest {
     }
 
     fn for_verb(&self) -> error::Result<spawn::SpawnRequest> {
+        // The verb would start one rival for each.
+        if self.agent.as_ref().is_some_and(|agent| agent.contains(',')) {
+            return Err(Kind::InvalidInput.because("a request takes one agent, and not a list").into());
+        }
         Ok(spawn::SpawnRequest {
             // Parsed here, as the verb would read a colon as the start of an offset.
             specs: vec![self.name.parse::<Name>()?.to_string()],

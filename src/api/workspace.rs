@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use super::error::Error;
 use crate::call::Call;
@@ -29,6 +30,8 @@ use crate::{files, verbs};
 pub struct Workspace {
     directory: PathBuf,
     program: Program,
+    /// When the program's file was last changed, as of the look at its version.
+    program_time: Option<SystemTime>,
 }
 
 impl Workspace {
@@ -67,13 +70,17 @@ impl Workspace {
             return Err(Error::of(Kind::NoRepository.because(message).into()));
         };
         let program = Program::installed(program).map_err(Error::no_program)?;
-        let workspace = Workspace { directory: files::resolve(&directory), program };
+        let workspace = Workspace { directory: files::resolve(&directory), program_time: time_of(&program), program };
         workspace.call(verbs::open::require_workspace)?;
         Ok(workspace)
     }
 
     /// Gives the verb's report, and its warnings.
     pub(super) fn call<R>(&self, verb: impl FnOnce(&Call) -> error::Result<R>) -> Result<(R, Vec<String>), Error> {
+        // It may have been upgraded under a process that runs for long.
+        if time_of(&self.program) != self.program_time {
+            Program::installed(self.program.with_every_verb().as_deref()).map_err(Error::no_program)?;
+        }
         let warnings = Arc::new(Warnings::default());
         let call = Call {
             directory: self.directory.clone(),
@@ -85,6 +92,10 @@ impl Workspace {
         let report = verb(&call).map_err(Error::of)?;
         Ok((report, warnings.0.lock().unwrap_or_else(PoisonError::into_inner).clone()))
     }
+}
+
+fn time_of(program: &Program) -> Option<SystemTime> {
+    program.path().ok()?.metadata().and_then(|found| found.modified()).ok()
 }
 
 #[derive(Default)]

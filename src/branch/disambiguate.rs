@@ -52,7 +52,7 @@ mod tests {
     const NAME: &str = "[ab](-[23])?(/[ab](-[23])?){0,2}";
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn a_chosen_name_clashes_with_nothing(existing in prop::collection::vec(NAME, 0..12), wanted in NAME) {

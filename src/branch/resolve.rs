@@ -56,9 +56,19 @@ pub(crate) fn worktree(workspace: &Workspace, word: &str) -> Result<Record> {
     match find_worktree(workspace, word)? {
         Some(record) => Ok(record),
         None if word == "." => bail!(Kind::NotFound.because("you are in no worktree of boop's").hint("name one")),
+        None if let Some(name) = name_in_trash(workspace, word)? => bail!(
+            Kind::NotFound
+                .because(format!("there is no worktree called {name} any more"))
+                .hint(format!("it is in the trash; `git boop undo {name}` brings it back"))
+        ),
         // The store says why it has no such record.
         None => workspace.store.get(&Name::from_word(word)?),
     }
+}
+
+fn name_in_trash(workspace: &Workspace, word: &str) -> Result<Option<Name>> {
+    let removals = workspace.store.entries()?.into_iter().flat_map(|entry| entry.removals);
+    Ok(removals.filter_map(|removal| removal.recorded_as).find(|name| name.as_str() == word))
 }
 
 pub(crate) fn name(workspace: &Workspace, word: &str) -> Result<Name> {

@@ -92,7 +92,7 @@ mod tests {
     use crate::store::EntryId;
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn unmerged_commits_go_only_by_force_and_never_expire(bits in any::<[bool; 9]>()) {

@@ -16,10 +16,10 @@ use crate::call::Call;
 use crate::config::Dollars;
 use crate::config::agent::OnLimit;
 use crate::error::{Context, Error, Kind, Result, bail};
-use crate::files;
 use crate::process::{Cancel, Program};
 use crate::reporter::Reporter;
-use crate::worker::AgentOptions;
+use crate::worker::{AgentOptions, MAX_TASK_BYTES};
+use crate::{files, text};
 
 /// The flags of every verb.
 #[derive(clap::Args)]
@@ -184,4 +184,14 @@ impl ForkFlag {
 /// Parses a value that may be absent. A bad one is invalid input, with exit code 1, and not a bad flag.
 pub(super) fn parse_if_given<T: FromStr<Err = Error>>(word: Option<String>) -> Result<Option<T>> {
     word.as_deref().map(str::parse).transpose()
+}
+
+/// The text itself, or for `-` what standard input has.
+pub(super) fn read_text(given: String) -> Result<String> {
+    if given != "-" {
+        return Ok(given);
+    }
+    let content = files::read_opened(io::stdin(), "standard input".as_ref(), MAX_TASK_BYTES, Kind::InvalidInput)?;
+    let text = String::from_utf8(text::unix_text(&content));
+    Ok(text.map_err(|_| Kind::InvalidInput.because("standard input is not UTF-8").hint("save it as UTF-8"))?)
 }

@@ -15,7 +15,7 @@ use crate::config::Retries;
 use crate::config::Strategy;
 use crate::error::{Kind, Result, bail};
 use crate::git::Oid;
-use crate::land::{LandMode, LandOptions, LandRequest, LandResults, Outcome, Selection, Verdict};
+use crate::land::{LandMode, LandOptions, LandRequest, LandResults, Outcome, PassedOver, Selection, Verdict};
 use crate::text;
 use crate::verbs::land::{self, LandAndCleanRequest, PrePushRequest};
 
@@ -163,7 +163,8 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
     let results = &report.results;
     let (rivals, unfinished): (Vec<_>, Vec<_>) = results.passed_over.iter().partition(|one| one.rival_of.is_some());
     if !unfinished.is_empty() {
-        let described: Vec<_> = unfinished.iter().map(|one| format!("{} ({})", one.name, one.state)).collect();
+        let state = |one: &PassedOver| if one.cancelled { "cancelled".to_owned() } else { one.state.to_string() };
+        let described: Vec<_> = unfinished.iter().map(|one| format!("{} ({})", one.name, state(one))).collect();
         call.reporter.progress(format!("skipped, as not done: {}", described.join(", ")));
     }
     for shared in rivals.iter().filter_map(|one| one.rival_of.as_ref()).collect::<BTreeSet<_>>() {

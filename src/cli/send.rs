@@ -1,7 +1,7 @@
 //! `git boop send`.
 
 use super::answer::Answer;
-use super::common::{Common, DryRun};
+use super::common::{self, Common, DryRun};
 use crate::error::Result;
 use crate::verbs::workers::{self, SendRequest};
 use crate::worker::send::Delivery;
@@ -11,7 +11,7 @@ use crate::worker::send::Delivery;
 pub(super) struct Args {
     /// The worktree
     name: String,
-    /// What to tell its agent
+    /// What to tell its agent; - reads it from standard input
     text: String,
     /// Interrupt the agent, and do not wait for the end of its turn
     #[arg(long)]
@@ -21,7 +21,12 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let request = SendRequest { name: args.name, text: args.text, now: args.now, dry_run: args.dry_run.dry_run };
+    let request = SendRequest {
+        name: args.name,
+        text: common::read_text(args.text)?,
+        now: args.now,
+        dry_run: args.dry_run.dry_run,
+    };
     let report = workers::send(&common.call()?, &request)?;
     let how = match report.delivery {
         Delivery::NextTurn if request.dry_run => "would get your message as its next turn",

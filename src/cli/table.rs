@@ -105,7 +105,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn no_line_is_wider_than_the_terminal(rows in prop::collection::vec(["[a漢\n]{0,9}", "[a]{0,9}", "[a漢 ]{0,40}"], 0..4), width in 1..60usize) {

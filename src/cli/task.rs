@@ -1,19 +1,17 @@
 //! `git boop task`.
 
-use std::io;
 use std::path::PathBuf;
 
 use super::answer::Answer;
-use super::common::{Common, DryRun};
+use super::common::{Common, DryRun, read_text};
 use super::output::{self, BOLD, DIM};
 use super::tasks;
-use crate::error::{Kind, Result};
+use crate::error::Result;
 use crate::review::page;
 use crate::schedule::files::{KeyChanges, StateEdit};
 use crate::store::TaskId;
+use crate::text;
 use crate::verbs::task::{self, AddRequest, ChangeOptions, EditRequest, TaskDetails};
-use crate::worker::MAX_TASK_BYTES;
-use crate::{files, text};
 
 /// List and change the tasks of `run`, also while it runs
 #[derive(clap::Args)]
@@ -124,7 +122,11 @@ struct Place {
 
 impl Place {
     fn options(self, reason: Option<String>) -> Result<ChangeOptions> {
-        Ok(ChangeOptions { folder: self.folder, reason: read_text(reason)?, dry_run: self.dry_run.dry_run })
+        Ok(ChangeOptions {
+            folder: self.folder,
+            reason: reason.map(read_text).transpose()?,
+            dry_run: self.dry_run.dry_run,
+        })
     }
 }
 
@@ -162,7 +164,10 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         }
         Action::Add { words, text, keys, draft, reason, place } => {
             let keys = KeyChanges { is_draft: draft.then_some(true), ..keys.changes() };
-            task::add(&call, &AddRequest { words, text: read_text(text)?, keys, options: place.options(reason)? })
+            task::add(
+                &call,
+                &AddRequest { words, text: text.map(read_text).transpose()?, keys, options: place.options(reason)? },
+            )
         }
         Action::Edit {
             id,
@@ -172,22 +177,16 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         } => task::edit_by_hand(&call, &id, &why.place.options(why.reason)?),
         Action::Edit { id, text, keys, why } => {
             let options = why.place.options(why.reason)?;
-            task::edit(&call, &EditRequest { word: id, text: read_text(text)?, keys: keys.changes(), options })
+            task::edit(
+                &call,
+                &EditRequest { word: id, text: text.map(read_text).transpose()?, keys: keys.changes(), options },
+            )
         }
         Action::Accept(which) => change_states(StateEdit::Accept, which),
         Action::Cancel(which) => change_states(StateEdit::Cancel, which),
         Action::Retry(which) => change_states(StateEdit::Retry, which),
     };
     Ok(tasks::listing(&outcome?).unless_quiet(common))
-}
-
-fn read_text(given: Option<String>) -> Result<Option<String>> {
-    if given.as_deref() != Some("-") {
-        return Ok(given);
-    }
-    let content = files::read_opened(io::stdin(), "standard input".as_ref(), MAX_TASK_BYTES, Kind::InvalidInput)?;
-    let text = String::from_utf8(text::unix_text(&content));
-    Ok(Some(text.map_err(|_| Kind::InvalidInput.because("standard input is not UTF-8").hint("save it as UTF-8"))?))
 }
 
 fn page(details: &TaskDetails) -> String {

@@ -164,7 +164,7 @@ mod tests {
     const SIZE: Size = Size { columns: 10, rows: 3 };
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn output_may_be_cut_anywhere(text in "(é|漢|a| |\r\n|\x1b\\[1m|\x1b\\[\\?1000h){0,40}", cut in 1..9usize) {

@@ -74,7 +74,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn nothing_is_left_that_a_forge_acts_on(words in r"(@me|#1|Gh-1|/merge|issues/1|<!--|!\[|`|\\|\n| |a){0,10}") {

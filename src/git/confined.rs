@@ -22,12 +22,7 @@ impl Repo {
         let objects = self.common_dir.join("objects");
         let alternates = std::fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
         let borrowed = alternates.lines().filter(|line| !line.is_empty());
-        let ignored = match self.setting("core.excludesfile").ok().flatten() {
-            Some(path) => Some(
-                path.strip_prefix("~/").zip(std::env::home_dir()).map_or(path.into(), |(rest, home)| home.join(rest)),
-            ),
-            None => std::env::home_dir().map(|home| home.join(".config/git/ignore")),
-        };
+        let ignored = self.users_file("core.excludesfile", "ignore").ok().flatten();
         [self.common_dir.clone(), store_directory(&self.common_dir)]
             .into_iter()
             .chain(borrowed.map(|line| files::resolve(&objects.join(line))))

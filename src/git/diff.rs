@@ -38,7 +38,7 @@ impl Repo {
 
     /// For each pair `(old, new)`, the files that differ.
     pub(crate) fn changes(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Vec<Change>>> {
-        changes_by(self.diff_tree(), pairs)
+        self.changes_in_process(pairs).map_or_else(|| changes_by(self.diff_tree(), pairs), Ok)
     }
 
     pub(crate) fn changed_paths(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Vec<PathBuf>>> {

@@ -1,5 +1,6 @@
 //! Getting objects and refs onto the disk. By default git syncs neither loose objects nor refs.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Oid, Repo};
@@ -13,20 +14,30 @@ impl Repo {
     }
 
     pub(super) fn loose_objects(&self, tips: &[Oid], known: &[Oid]) -> Result<Vec<PathBuf>> {
-        if tips.is_empty() {
-            return Ok(Vec::new());
+        let (objects, new) = (self.common_dir.join("objects"), self.new_objects(tips, known));
+        let ids = new.map_or_else(|| self.new_objects_by_git(tips, known), Ok)?.into_iter().map(String::from);
+        Ok(ids.map(|id| objects.join(&id[..2]).join(&id[2..])).collect())
+    }
+
+    /// Those that `tips` reach and `known` do not, and perhaps some others. `None` leaves it to git.
+    pub(super) fn new_objects(&self, tips: &[Oid], known: &[Oid]) -> Option<Vec<Oid>> {
+        // With nothing known, the walk would take in the whole history.
+        let commits = (tips.is_empty() || !known.is_empty()).then(|| self.graph(tips, known).ok())??;
+        let pairs = commits.commits().map(|commit| Some((*commits.parents(commit).first()?, commit)));
+        let entries = self.diff_trees(&pairs.collect::<Option<Vec<_>>>()?)?.concat().into_iter();
+        let mut ids = BTreeSet::from_iter(entries.filter_map(|change| Some(change.new?.id)));
+        for commit in commits.commits() {
+            ids.extend([commit, self.commit(commit).ok()?.tree]);
         }
+        Some(ids.into_iter().collect())
+    }
+
+    pub(super) fn new_objects_by_git(&self, tips: &[Oid], known: &[Oid]) -> Result<Vec<Oid>> {
         let revisions = tips.iter().map(|tip| format!("{tip}\n")).chain(known.iter().map(|tip| format!("^{tip}\n")));
         // A partial clone must not fetch what it lacks.
         let git =
             self.git().args(["rev-list", "--objects", "--no-object-names", "--missing=allow-promisor", "--stdin"]);
-        let listed = git.input(revisions.collect::<String>()).text()?;
-        let objects = self.common_dir.join("objects");
-        Ok(listed
-            .lines()
-            .filter_map(|id| id.split_at_checked(2))
-            .map(|(fan, rest)| objects.join(fan).join(rest))
-            .collect())
+        git.input(revisions.collect::<String>()).text()?.lines().map(str::parse).collect()
     }
 
     /// Syncs refs that were just written, given by their full names.

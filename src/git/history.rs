@@ -114,6 +114,14 @@ impl Repo {
         Ok(self.objects().merge_base(one.0, other.0)?.map(|base| Oid(base.detach())))
     }
 
+    /// The merge base, unless there are several, which a merge would first have to combine.
+    pub(crate) fn only_merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
+        Ok(match self.objects().merge_bases_many(one.0, &[other.0])?.as_slice() {
+            [base] => Some(Oid(base.detach())),
+            _ => None,
+        })
+    }
+
     /// A commit that all of `commits` contain.
     pub(crate) fn common_ancestor(&self, commits: &[Oid]) -> Result<Option<Oid>> {
         let Some((&first, rest)) = commits.split_first() else { return Ok(None) };

@@ -1,7 +1,7 @@
 //! The only code that names gix or starts git.
 //!
-//! gix reads commits and refs. git makes the changes, so that hooks, filters, credentials and
-//! signing behave as the user set them, and reads trees and blobs, which a partial clone may lack.
+//! gix reads commits, refs and trees. git makes the changes, so that hooks, filters, credentials and
+//! signing behave as the user set them, and reads whatever a partial clone may lack.
 
 mod changes;
 mod checkouts;
@@ -21,6 +21,7 @@ mod gitlinks;
 mod half_switched;
 mod history;
 mod in_the_way;
+mod index_lock;
 mod known_blobs;
 mod links;
 mod lock_files;
@@ -30,6 +31,7 @@ mod names;
 mod nested;
 mod populate;
 mod preserve;
+mod put_back;
 mod refs;
 mod register;
 mod remote;
@@ -44,6 +46,7 @@ mod spelling;
 mod submodules;
 mod switch;
 mod transaction;
+mod tree_diff;
 mod tree_merge;
 mod trees;
 mod url;

@@ -89,7 +89,8 @@ impl<'a> ScratchStore<'a> {
     }
 
     pub(crate) fn changes(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Vec<Change>>> {
-        diff::changes_by(self.inside(self.repo.diff_tree()), pairs)
+        let by_git = || diff::changes_by(self.inside(self.repo.diff_tree()), pairs);
+        self.repo.changes_in_process(pairs).map_or_else(by_git, Ok)
     }
 
     pub(crate) fn lines(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<LineCounts>> {

@@ -5,13 +5,13 @@
 //! branches, which would stop every agent's commit. There it is the checkout's index that is locked.
 
 use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
 
+use super::index_lock::IndexLock;
 use super::transaction::Transaction;
 use super::{Branch, Checkout, LockScope, Oid, Repo};
-use crate::error::{AtPath, Context, Kind, Result, bail};
-use crate::files::{self, Access, sync};
+use crate::error::{Context, Kind, Result, bail};
+use crate::files::sync;
 
 /// How an attempt to move a branch ended.
 #[derive(Debug)]
@@ -70,21 +70,16 @@ impl Repo {
     }
 
     fn switch_holding_index(&self, switch: &BranchMove, checkout: &Checkout) -> Result<MoveResult> {
-        let [index, lock, draft] = ["index", "index.lock", "index.boop.lock"].map(|name| checkout.git_dir.join(name));
-        match files::create(&lock, Access::Usual) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                return Ok(MoveResult::Busy(format!("{} exists", lock.display())));
-            }
-            created => created.at("create", &lock)?,
+        let index = match IndexLock::try_take(checkout)? {
+            Ok(index) => index,
+            Err(lock) => return Ok(MoveResult::Busy(format!("{} exists", lock.display()))),
         };
         let mut has_written = false;
         let mut attempt = || {
             if self.tip(switch.branch)? != switch.old {
                 return Ok(MoveResult::Moved);
             }
-            files::remove(&draft)?;
-            super::changes::copy_index(&index, &files::create(&draft, Access::Usual).at("create", &draft)?)?;
-            match self.switch_files(switch, checkout, &draft)? {
+            match self.switch_files(switch, checkout, index.draft())? {
                 MoveResult::Done => has_written = true,
                 stopped => return Ok(stopped),
             }
@@ -94,12 +89,12 @@ impl Repo {
                 Err(stopped) => return Ok(stopped),
             };
             // The index goes first. One that is behind its branch has the landing's reversal staged.
-            files::rename(&draft, &index).and_then(|()| sync::names(&index))?;
+            index.publish()?;
             crate::crash::point("land-index-replaced");
             self.commit_switch(switch, transaction).map(|()| MoveResult::Done)
         };
         let switched = attempt();
-        files::remove(&draft).and(files::remove(&lock))?;
+        drop(index);
         if let Some(old) =
             switch.old.filter(|_| has_written && matches!(switched, Ok(MoveResult::Moved | MoveResult::Busy(_))))
         {

@@ -13,16 +13,7 @@ type Side = Option<(EntryMode, ObjectId)>;
 impl Repo {
     /// The tree that git's merge would give. `None` leaves the merge to git, as does a tree that a partial clone lacks.
     pub(super) fn merge_trivially(&self, ours: Oid, theirs: Oid) -> Option<Oid> {
-        let bases: Vec<_> = self
-            .objects()
-            .merge_bases_many(ours.0, &[theirs.0])
-            .ok()?
-            .into_iter()
-            .map(|base| Oid(base.detach()))
-            .collect();
-        // With several merge bases, git first merges those, which is left to it.
-        let &[base] = bases.as_slice() else { return None };
-        self.combine_changes(base, ours, theirs)
+        self.combine_changes(self.only_merge_base(ours, theirs).ok()??, ours, theirs)
     }
 
     /// The tree with the changes from `base` to either commit, if each path was changed on one side, or alike on both.
@@ -103,7 +94,8 @@ mod tests {
     fn whatever_it_merges_git_merges_to_the_same_tree() {
         const CASES: usize = 1500;
         let edits = |most| prop::collection::vec(("[abc](/[ab]){0,2}", prop::option::weighted(0.6, 0..2u8)), 1..most);
-        let (strategy, mut runner) = ((edits(9), edits(4), edits(4)), TestRunner::new(crate::seeded_cases()));
+        let (strategy, mut runner) =
+            ((edits(9), edits(4), edits(4)), TestRunner::new(crate::unit_tests::seeded_cases()));
         let mut stream = String::new();
         for case in 0..CASES {
             let ((base, ours, theirs), start) =

@@ -16,7 +16,7 @@ pub(crate) struct TreeEntry {
 }
 
 /// One path that differs between two commits, with what each has there.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct EntryChange {
     pub(crate) path: PathBuf,
     pub(crate) old: Option<TreeEntry>,
@@ -24,6 +24,14 @@ pub(crate) struct EntryChange {
 }
 
 impl TreeEntry {
+    pub(super) fn new(mode: u32, id: Oid) -> TreeEntry {
+        TreeEntry { mode, id }
+    }
+
+    pub(super) fn has_type_of(self, other: TreeEntry) -> bool {
+        self.mode & 0o170000 == other.mode & 0o170000
+    }
+
     /// As `git update-index -z --index-info` reads it.
     pub(super) fn index_info(self, path: &std::path::Path) -> Vec<u8> {
         [format!("{:o} {}\t", self.mode, self.id).as_bytes(), path.as_os_str().as_encoded_bytes(), b"\0"].concat()
@@ -55,10 +63,11 @@ impl TreeEntry {
 impl Repo {
     /// For each pair `(old, new)`, the entries that differ.
     pub(crate) fn entry_changes(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Vec<EntryChange>>> {
+        self.diff_files(pairs).map_or_else(|| self.entry_changes_by_git(pairs), Ok)
+    }
+
+    pub(super) fn entry_changes_by_git(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Vec<EntryChange>>> {
         let mut all: Vec<Vec<EntryChange>> = Vec::new();
-        if pairs.is_empty() {
-            return Ok(all);
-        }
         let listed = self.diff_tree().args(["--raw", "-z"]).input(diff::pair_lines(pairs)).run()?;
         let mut fields = fields(&listed);
         while let Some(field) = fields.next() {

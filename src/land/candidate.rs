@@ -82,6 +82,7 @@ impl Candidate {
             files: Vec::new(),
             message: request.message.clone(),
             reverts: None,
+            pulled: pulled(workspace, target, (fork, tip))?,
             worktree: record.as_ref().map(|record| record.worktree.id.clone()),
             builds_on: submission.after.iter().filter_map(|dependency| dependency.tip).collect(),
         };
@@ -92,4 +93,14 @@ impl Candidate {
     pub(crate) fn tip(&self) -> Oid {
         self.entrant.tip
     }
+}
+
+/// The newest commit that the branch has from the remote's target, if the local one lacks it.
+fn pulled(workspace: &Workspace, target: &Branch, (fork, tip): (Oid, Oid)) -> Result<Option<Oid>> {
+    let repo = &workspace.repo;
+    let theirs = workspace.remote()?.map(|remote| repo.read_ref(&remote.tracking_ref(target))).transpose()?.flatten();
+    let shared = theirs.filter(|&theirs| theirs != fork).map(|theirs| repo.merge_base(theirs, tip)).transpose()?;
+    // If the remote has the whole branch, nothing tells its own commits from the others.
+    let Some(shared) = shared.flatten().filter(|&shared| shared != tip) else { return Ok(None) };
+    Ok((!repo.contains(fork, shared)?).then_some(shared))
 }

@@ -25,6 +25,8 @@ pub(crate) struct Entrant {
     pub(crate) message: Option<String>,
     /// For a `revert`: the commit of the landing that `tip` takes out.
     pub(crate) reverts: Option<Oid>,
+    /// As in [`Landing::pulled`].
+    pub(crate) pulled: Option<Oid>,
     /// The id of its worktree.
     pub(crate) worktree: Option<String>,
     /// Commits of other worktrees below its own, which count as landed in whatever form they have.

@@ -49,5 +49,5 @@ pub(crate) use leases::Leases;
 pub(crate) use notices::notify_of_rejections;
 pub(crate) use pipeline::land;
 pub(crate) use queue::presence;
-pub(crate) use report::{LandCode, LandResults, Outcome, Verdict};
+pub(crate) use report::{LandCode, LandResults, Outcome, PassedOver, Verdict};
 pub(crate) use request::{LandMode, LandOptions, LandRequest, Selection, TrustedPasses};

@@ -262,6 +262,8 @@ pub(crate) struct PassedOver {
     pub(crate) state: State,
     /// The name that it shares with its rivals, for `compare`.
     pub(crate) rival_of: Option<Name>,
+    /// Its task was.
+    pub(crate) cancelled: bool,
 }
 
 /// The queue's answers for one request.

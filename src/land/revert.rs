@@ -5,9 +5,9 @@ use super::pass::Pass;
 use super::report::{LandCode, LandResults, Outcome, Verdict};
 use super::request::LandRequest;
 use super::reverted::History;
-use crate::branch::resolve;
+use crate::branch::{base, resolve};
 use crate::error::{Kind, Result, bail};
-use crate::git::Branch;
+use crate::git::{Branch, MergeResult, Merger, Oid};
 use crate::store::ledger::Landing;
 use crate::text::{self, ShownPath, quote};
 use crate::workspace::Workspace;
@@ -60,14 +60,15 @@ fn find<'a>(
         history.last(|_, landing| is_named(landing))?,
         history.last(|_, landing| Some(landing.commit) == commit)?,
     ];
-    let records = workspace.store.records()?;
+    let (records, default_target) = (workspace.store.records()?, base::default_target(workspace).ok());
     for found in candidates.into_iter().flatten() {
         let mut targets = history.targets_with(found)?;
         targets.retain(|target| is_on_given(target));
-        // A child that went along with its parent is wanted out of where that landed.
+        // A child that went along with its parent, or a task with `--into`, is wanted out of where that landed.
         let is_final =
             |target: &&&Branch| !records.iter().any(|record| record.owns_branch && record.branch == ***target);
-        if let Some(target) = targets.iter().find(is_final).or(targets.last()) {
+        let usual = targets.iter().find(|target| Some(**target) == default_target.as_ref());
+        if let Some(target) = usual.or(targets.iter().find(is_final)).or(targets.last()) {
             return Ok((target, &found.1));
         }
     }
@@ -93,8 +94,7 @@ fn candidate(
         landing.commit,
         landing.onto
     );
-    // Whatever the strategy was, this is all that the landing changed, backwards.
-    let tree = repo.commit(landing.onto)?.tree;
+    let tree = tree_without(workspace, landing)?;
     let tip = if request.moves_targets() {
         repo.create_commit(tree, &[landing.commit], message.as_bytes(), None)?
     } else {
@@ -107,6 +107,26 @@ fn candidate(
     Ok(candidate)
 }
 
+/// The files of the landing's commit without its work, whatever the strategy was.
+fn tree_without(workspace: &Workspace, landing: &Landing) -> Result<Oid> {
+    let repo = &workspace.repo;
+    let Some(pulled) = landing.pulled else { return Ok(repo.commit(landing.onto)?.tree) };
+    match Merger::new(repo).merge(landing.onto, pulled)? {
+        MergeResult::Clean(tree) => Ok(tree),
+        MergeResult::Conflict(files) => {
+            let (name, files) = (&landing.name, text::list_paths(&files));
+            let message =
+                format!("{name} also brought in commits of the remote, and resolved their conflicts in {files}");
+            let own = format!("git log {} --not {} {}", landing.tip.short(), landing.onto.short(), pulled.short());
+            bail!(
+                Kind::Refused
+                    .because(message)
+                    .hint(format!("use `git revert` on its own commits, which `{own}` lists"))
+            )
+        }
+    }
+}
+
 /// The queue's next steps are for a branch that can be worked on, and a revert has none.
 fn reword(verdict: &mut Verdict, word: &str, landing: &Landing) {
     for step in verdict.next_steps.iter_mut().filter(|step| step.starts_with("git boop land ")) {
@@ -115,7 +135,8 @@ fn reword(verdict: &mut Verdict, word: &str, landing: &Landing) {
     if verdict.is_fixable() {
         let (name, target) = (quote(format!("revert-{}", landing.commit.short())), quote(&verdict.target));
         let there = format!("git boop worktree exec {name} --");
-        let change = format!("git diff --binary {} {}", landing.commit.short(), landing.onto.short());
+        let without = landing.pulled.and(verdict.tip).unwrap_or(landing.onto);
+        let change = format!("git diff --binary {} {}", landing.commit.short(), without.short());
         let later = match text::list(&verdict.collided_with) {
             none if none.is_empty() => none,
             names => format!("revert what builds on it first, which may be {names}; or "),

@@ -67,10 +67,10 @@ pub(crate) fn select(workspace: &Workspace, request: &LandRequest) -> Result<Sel
         Selection::All => {
             let mut done = Vec::new();
             for record in records.iter().filter(|record| record.mode != CreatedBy::Design) {
-                let (name, state) = (record.name().clone(), record.worker.state);
+                let (name, state, cancelled) = (record.name().clone(), record.worker.state, record.is_cancelled);
                 match rivalry(workspace, record)?.filter(|_| state == State::Done) {
-                    None if state == State::Done => done.push(of_record(record)?),
-                    rival_of => passed_over.push(PassedOver { name, state, rival_of }),
+                    None if state == State::Done && !cancelled => done.push(of_record(record)?),
+                    rival_of => passed_over.push(PassedOver { name, state, rival_of, cancelled }),
                 }
             }
             done

@@ -176,7 +176,7 @@ impl Syncer<'_> {
             (Combined::Commit(head, _), reason) => (head, reason),
             (Combined::UpToDate, reason) => (theirs, reason),
             (Combined::Conflict(files), _) => {
-                let is_dirty = !Leftovers::find(repo, &checkout, Some(record))?.committable()?.work.edited.is_empty();
+                let is_dirty = !Leftovers::find(repo, &checkout, Some(record))?.committable()?.work.is_clean();
                 result.is_fixable = record.task.is_some() && !is_dirty;
                 let fix = format!("`git boop sync {name} --fix` hands that to its agent");
                 let hint = match record.task {
@@ -196,7 +196,7 @@ impl Syncer<'_> {
             store.update_entry(&self.request.entry, |entry| entry.syncs.push(synced.clone()))?;
         }
         let moved = catch_up.to_commit(checkout, head, &mut |ours, theirs| resolver.merge(ours, theirs));
-        if !dry_run && repo.tip(&record.branch)? == Some(tip) {
+        if !dry_run && (head == tip || repo.tip(&record.branch)? != Some(head)) {
             store.update_entry(&self.request.entry, |entry| entry.syncs.retain(|other| *other != synced))?;
         }
         match moved? {
@@ -241,6 +241,7 @@ impl Syncer<'_> {
                     files: Vec::new(),
                     message: None,
                     reverts: None,
+                    pulled: None,
                     worktree: None,
                     builds_on: below,
                 };

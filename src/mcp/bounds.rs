@@ -158,7 +158,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 40, ..crate::seeded_cases() })]
+        #![proptest_config(ProptestConfig { cases: 40, ..crate::unit_tests::seeded_cases() })]
 
         #[test]
         fn pages_are_bounded_and_add_up_to_the_text(runs in prop::collection::vec(("[aé€\u{1}\"\n]{1,3}", 0..9000usize), 0..5)) {

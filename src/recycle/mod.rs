@@ -123,7 +123,7 @@ pub(crate) fn drop_spares(workspace: &Workspace, owner: Option<SpareOwner>) -> R
     let is_due =
         |label: &Option<SpareLabel>| label.as_ref().is_none_or(|label| owner.is_none_or(|owner| owner == label.owner));
     let mark_for_deletion = |spare: &Spare| {
-        files::rename(spare.directory(), &sweeper::deletion_directory(store).join(text::random_hex(12))).is_ok()
+        files::rename(spare.directory(), &sweeper::doomed_directory(store).join(text::random_hex(12))).is_ok()
     };
     Ok(spare::all(store)?.iter().filter(|(spare, label)| is_due(label) && mark_for_deletion(spare)).count())
 }

@@ -88,7 +88,7 @@ pub(crate) fn footer(report: &Report, name: impl Fn(&str) -> String) -> Vec<Stri
     };
     let lists = [
         ("Flaky checks", counted(|item| item.flaky.len())),
-        ("Fixed by their agents", counted(|item| item.fixes)),
+        ("Handed back for a fix", counted(|item| item.fixes)),
         ("Started again", counted(|item| item.attempts.saturating_sub(1))),
     ];
     let mut lines: Vec<_> =

@@ -186,6 +186,9 @@ fn open_item(workspace: &Workspace, row: &Row, rows: &[Row], item: Item) -> Opti
     let (outcome, next_steps) = match (worker.state, &row.relations.rivals) {
         // What a planning session has done is on the timeline.
         (state, _) if !state.is_live() && row.record.mode == CreatedBy::Design => return None,
+        (state, _) if !state.is_live() && row.record.is_cancelled => {
+            (WorkOutcome::Cancelled, vec![format!("git boop worktree remove --force {name}")])
+        }
         (state, _) if !state.is_live() && row.is_in_review() => (WorkOutcome::InReview, Vec::new()),
         (State::Done, Some(rivalry)) => (WorkOutcome::Done, vec![format!("git boop compare {}", quote(&rivalry.name))]),
         (State::Done, None) => (WorkOutcome::Done, vec![land_command(workspace, row, rows)]),
@@ -197,13 +200,14 @@ fn open_item(workspace: &Workspace, row: &Row, rows: &[Row], item: Item) -> Opti
     Some(Item { outcome, next_steps, ..item })
 }
 
-/// `land` refuses work without what it builds on, so the command names that too. An open pull request needs only itself.
+/// `land` refuses work without what it builds on, so the command names that too. A pull request needs only itself.
 fn land_command(workspace: &Workspace, row: &Row, rows: &[Row]) -> String {
-    let (together, route) = if row.own_pull_request().is_some() {
-        (vec![row], " --pr")
-    } else {
-        (with_unlanded_dependencies(workspace, row, rows), "")
-    };
+    let (together, route) =
+        if row.own_pull_request().is_some() || row.verdict.as_ref().is_some_and(|it| it.is_for_review) {
+            (vec![row], " --pr")
+        } else {
+            (with_unlanded_dependencies(workspace, row, rows), "")
+        };
     let has_uncommitted = |row: &&Row| row.work.as_ref().is_some_and(|work| work.latest != work.tip);
     let commit = if together.iter().any(has_uncommitted) { " --commit" } else { "" };
     let names: Vec<_> = together.iter().map(|row| quote(row.record.name())).collect();
@@ -257,14 +261,24 @@ fn landings(workspace: &Workspace, since: Timestamp) -> Result<Vec<Landed>> {
         // A target that is gone has landed in its turn, as the parent in a stack does.
         let is_kept = |tip| repo.has_commit(step.after) && repo.contains(tip, step.after).unwrap_or(false);
         if base::target_tip(workspace, &step.target)?.map_or(repo.has_commit(step.after), is_kept) {
-            all.extend(step.landings);
+            all.extend(step.landings.into_iter().map(|landing| (step.target.clone(), landing)));
         }
     }
-    let reverted: HashSet<_> = all.iter().filter_map(|landing| landing.reverts).collect();
-    all.retain(|landing| landing.reverts.is_none());
+    // Newest first, as a revert may have been reverted. Two landings share a commit if the second was a fast-forward.
+    let mut reverted = HashSet::new();
+    for (target, Landing { name, commit, reverts, .. }) in all.iter().rev() {
+        if let Some(reverts) = reverts.filter(|_| !reverted.contains(&(*commit, name.clone()))) {
+            let undone = all.iter().filter(|(on, it)| it.commit == reverts && (on == target || it.name == *name));
+            reverted.extend(undone.map(|(_, it)| (reverts, it.name.clone())));
+        }
+    }
+    let all = Vec::from_iter(all.into_iter().map(|(_, landing)| landing).filter(|landing| landing.reverts.is_none()));
     let lines =
         ScratchStore::new(repo).lines(&Vec::from_iter(all.iter().map(|landing| (landing.onto, landing.commit))))?;
-    let landed =
-        |(landing, lines): (Landing, _)| Landed { is_reverted: reverted.contains(&landing.commit), landing, lines };
+    let landed = |(landing, lines): (Landing, _)| Landed {
+        is_reverted: reverted.contains(&(landing.commit, landing.name.clone())),
+        landing,
+        lines,
+    };
     Ok(all.into_iter().zip(lines).map(landed).collect())
 }

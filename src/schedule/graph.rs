@@ -176,7 +176,7 @@ mod tests {
     use crate::schedule::step::ReadySet;
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn there_is_an_order_or_a_real_cycle(needs in prop::collection::vec(prop::collection::vec(0..6usize, 0..2), 6)) {

@@ -110,6 +110,12 @@ impl RunStore {
         Ok(self.store.find(&attempt.name)?.filter(|record| record.branch == attempt.branch))
     }
 
+    /// Tells the task's worktree, if it has one, as `land` and `status` know nothing of tasks.
+    pub(super) fn note_cancellation(&self, progress: &Progress, is_cancelled: bool) -> Result<()> {
+        let record = self.worktree_of(progress)?.filter(|record| record.is_cancelled != is_cancelled);
+        record.map_or(Ok(()), |it| self.store.update(it.name(), |record| record.is_cancelled = is_cancelled).map(drop))
+    }
+
     /// Changes a task's progress under a lock, unless `change` fails.
     pub(super) fn update(&self, id: &TaskId, change: impl FnOnce(&mut Progress) -> Result<()>) -> Result<Progress> {
         let _lock = self.store.tasks_lock().acquire()?;

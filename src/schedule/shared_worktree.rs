@@ -104,6 +104,7 @@ fn borrow_current_checkout(workspace: &Workspace, policy: &SourcePolicy, name: &
         start,
         set_up: true,
         task: None,
+        is_cancelled: false,
         work_and_flow: None,
         worker: Worker::default(),
     };

@@ -108,6 +108,7 @@ pub(super) fn record(workspace: &Workspace, name: &Name, checkout: &Checkout) ->
         start,
         set_up: false,
         task,
+        is_cancelled: false,
         work_and_flow: None,
         worker: Worker::default(),
     })

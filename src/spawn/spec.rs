@@ -172,7 +172,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn only_the_first_two_colons_split(name in "[a-z.]{0,4}", offset in "-?[0-9]{0,3}", task in "[a-z:/ ]{0,8}") {

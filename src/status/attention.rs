@@ -47,6 +47,8 @@ pub(crate) enum WorkOutcome {
     InReview,
     Landed,
     Reverted,
+    /// Its task was, and its worktree is still there.
+    Cancelled,
     /// It went into the trash without landing.
     Removed,
 }
@@ -89,7 +91,7 @@ impl Row {
             return needs(WorkOutcome::Silent, &reason, &["logs NAME", "stop NAME"])
                 .filter(|_| silence.unsigned_abs() >= LONG_SILENCE);
         }
-        if has_landed {
+        if has_landed || self.record.is_cancelled {
             return None;
         }
         let reason = worker.reason.as_deref().unwrap_or_default();
@@ -122,7 +124,9 @@ impl Row {
                 if self.has_changed_nothing() && matches!(self.record.mode, CreatedBy::Spawn | CreatedBy::Run) =>
             {
                 let words = worker.last_words.as_ref().map(|words| format!(": {words}")).unwrap_or_default();
-                needs(WorkOutcome::Unchanged, &format!("it changed nothing{words}"), &["logs NAME"])
+                let steps =
+                    if self.has_checkpoints { &["logs NAME", "rewind NAME --list"][..] } else { &["logs NAME"] };
+                needs(WorkOutcome::Unchanged, &format!("it changed nothing{words}"), steps)
             }
             _ => None,
         }
@@ -138,7 +142,10 @@ impl Row {
     /// Whether its pull request is open, and has all of its work.
     pub(crate) fn is_in_review(&self) -> bool {
         let has_all = |pull: &PullRequest| self.work.as_ref().is_some_and(|work| work.latest == pull.head);
-        self.own_pull_request().is_some_and(|pull| pull.is_open() && has_all(pull))
+        // With no forge that boop knows, the push is all that can be seen.
+        let is_pushed = self.verdict.as_ref().is_some_and(|verdict| verdict.outcome == Outcome::Proposed)
+            && self.work.as_ref().is_some_and(|work| work.latest == work.tip);
+        self.own_pull_request().map_or(is_pushed, |pull| pull.is_open() && has_all(pull))
     }
 
     fn objection_of_forge(&self) -> Option<Attention> {

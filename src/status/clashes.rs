@@ -124,7 +124,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
         #[test]
         fn every_pair_that_passes_alone_and_merges_is_found(
             faults in prop::collection::vec(prop::collection::btree_set(0..10usize, 1..=2), 0..6),

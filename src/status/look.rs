@@ -27,6 +27,7 @@ impl Row {
             relations: reporter.warn_once_on_error(Relations::of(store, &record)).unwrap_or_default(),
             listening: Vec::new(),
             unread_messages: inbox::waiting(&store.record_dir(record.name()), reporter).map_or(0, |all| all.len()),
+            has_checkpoints: store.record_dir(record.name()).checkpoints().exists(),
             work: None,
             conflicts: Default::default(),
             verdict: None,

@@ -23,6 +23,7 @@ pub(crate) struct Row {
     pub(crate) listening: Vec<u16>,
     /// Messages that its agent has not had yet.
     pub(crate) unread_messages: usize,
+    pub(crate) has_checkpoints: bool,
     /// Files, by the name of the worktree or target that they would conflict with.
     pub(crate) conflicts: IndexMap<String, Vec<PathBuf>>,
     pub(crate) last_activity: Option<String>,

@@ -63,6 +63,9 @@ pub(crate) struct Landing {
     /// For a `revert`: the `commit` of the landing that it takes out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reverts: Option<Oid>,
+    /// A commit of the remote's target that the branch had pulled in. What that brought is not the branch's work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) pulled: Option<Oid>,
     /// The id of its worktree, as names are used again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) worktree: Option<String>,

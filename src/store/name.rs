@@ -125,7 +125,7 @@ mod tests {
     use crate::git::Branch;
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn a_valid_name_is_a_file_name_a_branch_and_a_shell_word(word in "([aé1._/ $@-]|lock){0,6}") {

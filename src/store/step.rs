@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{CheckpointId, Name, Store, Worker, document};
 use crate::error::Result;
 use crate::files;
-use crate::git::{Branch, Oid};
+use crate::git::{Branch, Oid, SavedWork};
 
 /// A change of one worktree that takes several git commands.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -20,8 +20,8 @@ pub(crate) enum Step {
     Merge { tip: Oid, theirs: Oid },
     /// A fix is being taken back, from the commit `from` to `tip`. `worker` is the one from before the fix.
     TakeBack { from: Option<Oid>, tip: Oid, worker: Option<Box<Worker>> },
-    /// The branch is going from `from` to `to` with its files, which the checkpoint `saved` has as they were.
-    Move { saved: CheckpointId, from: Oid, to: Oid, start: Oid },
+    /// The branch, the index and the files are going from the checkpoint `saved` to `to`.
+    Move { saved: CheckpointId, to: SavedWork, start: Oid },
     /// A `loop`'s worktree is going from the commit `from` to `branch`, which is at `to` and began at `start`.
     Switch { from: Oid, to: Oid, branch: Branch, start: Oid },
 }

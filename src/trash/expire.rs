@@ -6,7 +6,7 @@ use std::path::Path;
 use super::directory::{self, TrashDir};
 use super::{sweeper, undo_journal};
 use crate::branch::merged;
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::files::{self, Access};
 use crate::git::RefEdit;
 use crate::store::ledger::{Removal, is_untouched_for};
@@ -108,16 +108,23 @@ pub(crate) fn purge(workspace: &Workspace, dry_run: bool) -> Result<Purged> {
         if !dry_run {
             // The files go first, as on a full disk nothing else can be done until they have.
             mark_files_for_deletion(store, &entry.id, &entry.removals)?;
-            sweeper::finish_deletions(store)?;
+            // What cannot be deleted is reported below, and holds up none of the rest.
+            let _ = sweeper::finish_deletions(store);
             forget_removals(workspace, &entry.id, &entry.removals)?;
         }
         lock.delete();
     }
     purged.fixes = workspace.repo.refs_under("refs/boop/fixes/")?.into_keys().collect();
     if !dry_run {
-        sweeper::finish_deletions(store)?;
+        let deleted = sweeper::finish_deletions(store);
         let fixes = purged.fixes.iter().cloned().map(RefEdit::Forget);
         workspace.repo.edit_refs(&fixes.collect::<Vec<_>>(), "boop: purge")?;
+        deleted.map_err(|error| {
+            let place = text::quote(sweeper::doomed_directory(store).display());
+            let hint =
+                format!("a container may have left files of another user; delete what is in {place} as that user");
+            Kind::Failed.because(format!("the trash is empty, but not all of its space is free: {error:#}")).hint(hint)
+        })?;
     }
     Ok(purged)
 }
@@ -141,7 +148,7 @@ fn mark_files_for_deletion(store: &Store, id: &EntryId, due: &[Removal]) -> Resu
         if let Some(place) = trashed.files_outside() {
             remove_whole(&place)?;
         }
-        if files::rename(&trashed.directory, &sweeper::deletion_directory(store).join(text::random_hex(12))).is_err() {
+        if files::rename(&trashed.directory, &sweeper::doomed_directory(store).join(text::random_hex(12))).is_err() {
             remove_whole(&trashed.directory)?;
         }
     }

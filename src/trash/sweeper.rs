@@ -16,18 +16,18 @@ use crate::{files, process};
 pub(crate) const ROLE: &str = "sweep";
 
 /// What is renamed into this directory is as good as deleted.
-pub(crate) fn deletion_directory(store: &Store) -> PathBuf {
+pub(crate) fn doomed_directory(store: &Store) -> PathBuf {
     store.path("doomed")
 }
 
 /// Deletes it, leaving the directory, which on a full disk could not be made again.
 pub(crate) fn finish_deletions(store: &Store) -> Result<()> {
-    let results: Vec<_> = files::children(&deletion_directory(store))?.iter().map(|path| files::remove(path)).collect();
+    let results: Vec<_> = files::children(&doomed_directory(store))?.iter().map(|path| files::remove(path)).collect();
     results.into_iter().collect()
 }
 
 fn has_work(store: &Store) -> Result<bool> {
-    Ok(!EntryList::Unswept.list(store)?.is_empty() || !files::children(&deletion_directory(store))?.is_empty())
+    Ok(!EntryList::Unswept.list(store)?.is_empty() || !files::children(&doomed_directory(store))?.is_empty())
 }
 
 /// Starts the sweeper if there is work, be it new or left by one that was killed.

@@ -7,7 +7,7 @@ use super::actions::{Action, Intent, Question};
 use super::pane::Tab;
 use super::state::{Field, Mode, State};
 use super::theme::Tone;
-use crate::store::Name;
+use crate::store::{self, Name};
 use crate::text;
 
 pub(super) const HELP: [(&str, &str); 18] = [
@@ -141,8 +141,11 @@ impl State {
             KeyCode::Char('c') => return Some(Intent::Run(Action::Cleanup)),
             KeyCode::Char('u') => return Some(Intent::Run(Action::PlanUndo)),
             KeyCode::Char('L') => {
-                let all = Action::Land { name: None, commit: false, fix: false, approve: false };
-                return self.ask("Land all that is done?".to_owned(), Intent::Run(all));
+                let rows = self.entries.iter().filter_map(|entry| entry.row.as_ref());
+                let done = rows.filter(|row| row.status.worktree.state == store::State::Done);
+                let uncommitted = done.filter_map(|row| row.status.uncommitted_files).sum();
+                let all = Action::Land { name: None, commit: uncommitted > 0, fix: false, approve: false };
+                return self.ask(format!("Land all that is done{}?", with_files(uncommitted)), Intent::Run(all));
             }
             KeyCode::Enter => return self.act_on_selected('a'),
             KeyCode::Char(letter) => return self.act_on_selected(letter),
@@ -160,11 +163,7 @@ impl State {
             fix: letter == 'f',
             approve: letter == 'A',
         };
-        let commit = if uncommitted > 0 {
-            format!(", with {}", text::count(uncommitted, "uncommitted file"))
-        } else {
-            String::new()
-        };
+        let commit = with_files(uncommitted);
         match letter {
             'm' | 'M' => self.mode = Mode::Typing(Field::Message { name, now: letter == 'M' }, String::new()),
             'a' if status.worktree.state.is_live() && !status.worktree.interactive => {
@@ -206,4 +205,8 @@ impl State {
             _ => {}
         }
     }
+}
+
+fn with_files(uncommitted: usize) -> String {
+    if uncommitted > 0 { format!(", with {}", text::count(uncommitted, "uncommitted file")) } else { String::new() }
 }

@@ -162,7 +162,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn wrapping_keeps_every_letter_within_the_width(line in "[a-c 漢é]{0,60}", width in 2..20usize) {

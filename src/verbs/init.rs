@@ -34,10 +34,13 @@ pub(crate) fn init(call: &Call, request: &InitRequest) -> Result<InitReport> {
         with_new_file.config.approval_of_file().save(&with_new_file.store)?;
         base::learn_default_target(&with_new_file)?;
         call.reporter.progress(format!("wrote and trusted {}", path.display()));
-        if with_new_file.config.land.check(None).is_some() {
-            call.reporter
-                .hint("`git boop doctor --check` tries this in a scratch worktree, and sees that the check can fail");
+        if with_new_file.config.agent.chosen.is_none() {
+            call.reporter.hint("no agent was found on PATH; set `use` under [agent], then run `git boop trust`");
         }
+        call.reporter.hint(match with_new_file.config.land.check(None) {
+            Some(_) => "`git boop doctor --check` tries this in a scratch worktree, and sees that the check can fail",
+            None => "no test command was found; set `verify` under [land], then run `git boop trust`",
+        });
     }
     Ok(InitReport { path: ShownPath(path), content })
 }

@@ -2,16 +2,17 @@
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::{env, thread};
+use std::thread;
 
 use super::land::{LandAndCleanRequest, land};
 use super::worktree;
 use crate::call::Call;
 use crate::files::{self, Access};
 use crate::land::{LandOptions, LandRequest, Selection};
-use crate::process::{self, Cancel, Program};
+use crate::process::{Cancel, Program};
 use crate::reporter::{Level, Listener, Reporter};
 use crate::store::Store;
+use crate::unit_tests::in_clean_process;
 
 /// Keeps the notices, and cancels its call when that begins to wait.
 #[derive(Default)]
@@ -33,23 +34,6 @@ impl Listener for Impatient {
     }
 }
 
-/// Runs the calling test again in a process with a cleared environment, and only there does `test` get a repository.
-fn in_new_repository(test: impl FnOnce(&Path)) {
-    if let Some(repository) = env::var_os("TEST_ROOT") {
-        return test(&files::resolve(repository.as_ref()));
-    }
-    let root = tempfile::tempdir().unwrap();
-    let mut again = process::shell(
-        r#"git init -qb main && git -c user.name=T -c user.email=t@example.invalid commit -qm Start --allow-empty &&
-        git branch other && exec "$0" --exact "$1""#,
-        root.path(),
-    );
-    again.arg(env::current_exe().unwrap()).arg(thread::current().name().unwrap()).env_clear();
-    again.env("PATH", env::var_os("PATH").unwrap()).env("HOME", root.path()).env("TEST_ROOT", root.path());
-    let said = String::from_utf8(again.env("GIT_CONFIG_NOSYSTEM", "1").output().unwrap().stdout).unwrap();
-    assert!(said.contains("ok. 1 passed"), "{said}");
-}
-
 fn new_call(repository: &Path) -> (Call, Arc<Impatient>) {
     let listener = Arc::new(Impatient::default());
     let (reporter, cancel) = (Reporter::new(listener.clone()), listener.cancel.clone());
@@ -59,7 +43,7 @@ fn new_call(repository: &Path) -> (Call, Arc<Impatient>) {
 
 #[test]
 fn each_call_gets_its_own_warnings() {
-    in_new_repository(|repository| {
+    in_clean_process(|repository| {
         let record = repository.join(".git/boop/worktrees/w/record.json");
         files::replace(&record, b"{", Access::Usual).unwrap();
         for _ in 0..2 {
@@ -72,7 +56,7 @@ fn each_call_gets_its_own_warnings() {
 
 #[test]
 fn cancelling_ends_a_wait_for_the_queue_and_no_other_call() {
-    in_new_repository(|repository| {
+    in_clean_process(|repository| {
         let ((waiting, _), (other, _)) = (new_call(repository), new_call(repository));
         let request = LandAndCleanRequest {
             wait: false,

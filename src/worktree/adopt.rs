@@ -142,6 +142,7 @@ fn register(
         start,
         set_up: true,
         task: None,
+        is_cancelled: false,
         work_and_flow: None,
         worker: Worker::default(),
     };

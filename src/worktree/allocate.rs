@@ -154,6 +154,7 @@ pub(crate) fn allocate(
             start: existing.unwrap_or(base.start),
             set_up: false,
             task: None,
+            is_cancelled: false,
             work_and_flow: None,
             worker: Worker::default(),
         });

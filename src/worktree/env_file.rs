@@ -173,7 +173,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn setting_twice_changes_nothing_more(original in "(PORT|A|export |=|=|\"|'|#| |\\\\|1|\r\n|\n){0,16}") {

@@ -114,7 +114,10 @@ impl FixMerges {
         for merge in unmerged.reached_from(tip) {
             let &[ours, theirs] = unmerged.parents(merge) else { continue };
             let begun: Vec<_> = self.merges.iter().filter(|begun| begun.theirs == theirs).collect();
-            let Some(fork) = repo.merge_base(ours, theirs)?.filter(|_| !begun.is_empty()) else { continue };
+            if begun.is_empty() {
+                continue;
+            }
+            let Some(fork) = repo.merge_base(ours, theirs)? else { continue };
             let later = unmerged.commits().filter(|&commit| commit != merge && unmerged.reaches(commit, merge));
             let later = later.filter_map(|commit| Some((*unmerged.parents(commit).first()?, commit)));
             let pairs: Vec<_> = [(fork, theirs), (fork, ours), (ours, merge)].into_iter().chain(later).collect();

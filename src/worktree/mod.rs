@@ -11,6 +11,7 @@ mod env_file;
 pub(crate) mod environment;
 pub(crate) mod fix_merges;
 mod given_branch;
+pub(crate) mod half_moved;
 pub(crate) mod hooks;
 pub(crate) mod info_exclude;
 pub(crate) mod inherited;

@@ -1,13 +1,12 @@
 //! The one way to put a worktree's branch, index and files at another state: for `rewind`, `sync` and `--after`.
 //!
-//! The present state is saved as a checkpoint first. A move that is cut short goes back to that.
+//! The present state is saved as a checkpoint first. What a move has written before it fails is taken back.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::baseline::Baseline;
 use super::checkpoints::{self, Checkpoint, Present, Purpose, Saver};
-use super::ownership;
+use super::{half_moved, ownership};
 use crate::error::{Context, Kind, Result, bail};
 use crate::git::{Capture, Change, Checkout, MergeResult, Oid, Repo, SavedWork, ScratchStore, TreeEntry};
 use crate::store::{CheckpointId, Record, Step, Store};
@@ -61,7 +60,7 @@ impl Move<'_> {
         let Some(wanted) = all.into_iter().rfind(|it| is_wanted(it, capture.work)) else { return Ok(None) };
         let opened = scratch.unpack(&wanted.id.pack(&record_dir.checkpoints()));
         let changes = opened.with_context(|| format!("cannot open checkpoint {}", wanted.id));
-        let changes = changes.and_then(|()| free_changes(&present, &capture, wanted.work))?;
+        let changes = changes.and_then(|()| present.changes_to(&capture, wanted.work))?;
         let save = || self.save(&present, &capture, &scratch, Purpose::BeforeRewindTo(wanted.id));
         let moved = self.apply(&capture, wanted.work, changes, save)?;
         Ok(Some((wanted, capture.work.head, moved)))
@@ -70,6 +69,12 @@ impl Move<'_> {
     /// Goes to the commit `head`, and takes the uncommitted work along. The error has the files in which that conflicts.
     pub(crate) fn to_commit(&self, checkout: Checkout, head: Oid, merge: Merge) -> Result<Result<Moved, Vec<PathBuf>>> {
         let (repo, scratch) = (self.repo, ScratchStore::lasting(self.repo));
+        // As after a `git stash pop`. Carried along, the markers would pass for work.
+        let conflicts = checkout.unmerged()?;
+        if !conflicts.is_empty() {
+            let message = format!("it has unresolved conflicts: {}", text::list_paths(&conflicts));
+            bail!(Kind::Refused.because(message).hint("resolve them and `git add` them, then try again"));
+        }
         let present = Present::look(repo, checkout.clone())?;
         let capture = present.capture(&scratch)?;
         let (mut now, mut carried) = (capture.work, vec![head]);
@@ -89,11 +94,16 @@ impl Move<'_> {
             });
         }
         let wanted = SavedWork { head, staged: carried[1], snapshot: carried[2] };
-        let changes = free_changes(&present, &capture, wanted)?;
+        let changes = present.changes_to(&capture, wanted)?;
         if !outdated.is_empty() && !self.dry_run {
             Store::of(repo).update(self.record.name(), |record| record.set_up = false)?;
         }
-        self.apply(&capture, wanted, changes, || self.save(&present, &capture, &scratch, Purpose::BeforeMove)).map(Ok)
+        let save = || {
+            // Taking the move back after a power cut needs them.
+            repo.sync_objects(&[wanted.snapshot], &[now.head])?;
+            self.save(&present, &capture, &scratch, Purpose::BeforeMove)
+        };
+        self.apply(&capture, wanted, changes, save).map(Ok)
     }
 
     /// The files that only `setup` has changed and that differ at `head`, each as it was before `setup`.
@@ -107,8 +117,8 @@ impl Move<'_> {
         if now.snapshot == now.staged {
             return Ok(Vec::new());
         }
-        let from_setup =
-            Baseline::of(&Store::of(self.repo), self.record)?.set_aside(&checkout.path, &mut checkout.changes()?);
+        let baseline = Baseline::of(&Store::of(self.repo), self.record)?;
+        let from_setup = baseline.set_aside(&checkout.path, &mut self.repo.changes_in(checkout)?);
         if from_setup.is_empty() {
             return Ok(Vec::new());
         }
@@ -137,50 +147,13 @@ impl Move<'_> {
         }
         let (store, record, _critical) = (Store::of(self.repo), self.record, self.repo.cancel.critical_section()?);
         let saved = save()?;
-        // The move back from one that was cut short goes by that one's journal.
-        if store.step_in(&record.worktree)?.is_none() {
-            let step = Step::Move { saved, from: capture.work.head, to: wanted.head, start: self.start };
-            store.begin_step(&record.worktree, step)?;
-        }
-        capture.put_back(wanted, &changes, &record.branch, &self.reason)?;
+        let step = Step::Move { saved, to: wanted, start: self.start };
+        store.begin_step(&record.worktree, step.clone())?;
+        capture.put_back(wanted, &changes, &record.branch, &self.reason).inspect_err(|_| {
+            self.repo.reporter.warn_on_error(half_moved::finish_or_roll_back(self.repo, record, &step));
+        })?;
         crate::crash::point("move-branch-moved");
         store.update(record.name(), |record| record.start = self.start)?;
         store.end_step(record.name()).map(|()| Moved { saved: Some(saved), changed })
     }
-}
-
-/// The files that change, unless any of them is in no checkpoint.
-fn free_changes(present: &Present, capture: &Capture, wanted: SavedWork) -> Result<Vec<Change>> {
-    let (changes, unsaved) = capture.compare(wanted)?;
-    let too_large = present.left_out.iter().filter(|path| changes.iter().any(|change| change.path == **path));
-    let in_the_way = BTreeSet::from_iter(unsaved.iter().chain(too_large));
-    if !in_the_way.is_empty() {
-        let message = format!("that would overwrite what no checkpoint holds: {}", text::list_paths(in_the_way));
-        bail!(Kind::Refused.because(message).hint("move it away, and try again"));
-    }
-    Ok(changes)
-}
-
-/// The branch moves last. If it has, the record follows; if not, the files go back.
-pub(crate) fn finish_or_roll_back(repo: &Repo, record: &Record, step: &Step) -> Result<()> {
-    let &Step::Move { saved, from, to, start } = step else { bail!("it is not a move") };
-    let (store, name) = (Store::of(repo), record.name());
-    let checkout = ownership::verify(repo, &record.worktree)?;
-    match repo.head_commit(&checkout)? {
-        Some(head) if head == from && repo.is_idle_on(&checkout, &record.branch)? => {
-            let back =
-                Move { repo, record, reason: "boop: take a move back".into(), start: record.start, dry_run: false };
-            if let Some((.., Moved { saved: Some(since), changed })) =
-                back.to_checkpoint(checkout, |it, _| it.id == saved)?
-                && !changed.is_empty()
-            {
-                let kept = format!("`git boop rewind {name} {since}` has its files as they were since");
-                repo.reporter.warn(format!("took back an interrupted change of {name}; {kept}"));
-            }
-        }
-        Some(head) if head == to => drop(store.update(name, |record| record.start = start)?),
-        // A person has committed there since.
-        _ => {}
-    }
-    store.end_step(name)
 }

@@ -59,7 +59,15 @@ pub(crate) fn verify_on_branch(repo: &Repo, record: &Record) -> Result<Checkout>
     let there = format!("git -C {}", quote(checkout.path.display()));
     let hint = match repo.operation_in(&checkout)? {
         Some(operation) => format!("finish or abort the {operation} there; `{there} status` says how"),
-        None => format!("go back with `{there} switch {}`", quote(&record.branch)),
+        None => {
+            let back = format!("go back with `{there} switch {}`", quote(&record.branch));
+            match repo.head_commit(&checkout)?.zip(repo.tip(&record.branch)?) {
+                Some((at, tip)) if !repo.contains(tip, at)? => {
+                    format!("{back}, and bring its commits along with `{there} merge --no-edit {}`", at.short())
+                }
+                _ => back,
+            }
+        }
     };
     bail!(
         Kind::Refused

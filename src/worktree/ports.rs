@@ -187,7 +187,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn no_port_is_handed_out_twice(

@@ -55,10 +55,9 @@ fn sources() -> BTreeMap<Module, String> {
     let mut sources = BTreeMap::new();
     for file in walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path()) {
         let path = file.strip_prefix(&root).unwrap().display().to_string();
-        let Some(path) = path
-            .strip_suffix(".rs")
-            .filter(|path| *path != "lib" && !path.starts_with("bin/") && !path.ends_with("/tests"))
-        else {
+        let Some(path) = path.strip_suffix(".rs").filter(|path| {
+            !["lib", "unit_tests"].contains(path) && !path.starts_with("bin/") && !path.ends_with("/tests")
+        }) else {
             continue;
         };
         let code = fs::read_to_string(&file).unwrap().split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned();

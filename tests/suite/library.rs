@@ -95,7 +95,10 @@ fn an_empty_list_means_none_and_force_needs_names() {
     as_host(prepare, || {
         let (workspace, none) = (Workspace::open(".").unwrap(), Vec::<String>::new());
         assert!(workspace.status(&StatusRequest::named(&none)).unwrap().worktrees.is_empty());
-        assert!(workspace.land(&LandRequest::named(&none)).unwrap().verdicts.is_empty());
+        // There is no remote, so any attempt to push would fail.
+        let mut pushing = LandRequest::named(&none);
+        pushing.push = true;
+        assert!(workspace.land(&pushing).is_ok_and(|report| report.verdicts.is_empty() && report.error.is_none()));
         assert!(workspace.cleanup(&CleanupRequest::named(&none)).unwrap().removed.is_empty());
 
         let (mut all, mut named) = (CleanupRequest::all(), CleanupRequest::named(["open"]));
@@ -146,6 +149,15 @@ fn opening_needs_a_git_boop_of_the_same_version() {
         }
         let workspace = Workspace::open_with_program(".", binaries().join("git-boop")).unwrap();
         assert_eq!(workspace.spawn(&task("a")).unwrap().worktree.state, WorkerState::Done);
+        let mut rivals = task("b");
+        rivals.agent = Some("shell,shell".into());
+        assert_eq!(workspace.spawn(&rivals).unwrap_err().kind(), ErrorKind::InvalidInput);
+
+        std::os::unix::fs::symlink(binaries().join("git-boop"), "../upgraded").unwrap();
+        let workspace = Workspace::open_with_program(".", "../upgraded").unwrap();
+        std::fs::remove_file("../upgraded").unwrap();
+        std::os::unix::fs::symlink("bin/git-boop", "../upgraded").unwrap();
+        assert_eq!(workspace.status(&StatusRequest::all()).unwrap_err().kind(), ErrorKind::NoProgram);
     });
 }
 

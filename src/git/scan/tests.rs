@@ -10,6 +10,7 @@ use proptest::test_runner::{Config, TestRunner};
 use crate::git::{Changes, Repo};
 use crate::process::Cancel;
 use crate::reporter::Reporter;
+use crate::unit_tests::in_clean_process;
 
 /// Its files are older than its index, as after a while at work.
 const START: &str = "git init -q; mkdir -p d/e d.x build module
@@ -39,7 +40,7 @@ const NAMES: [&str; 18] = [
     "build/sub",
 ];
 
-const RULES: [&str; 18] = [
+const RULES: [&str; 19] = [
     "*.o",
     "!new.o",
     "/new.o",
@@ -58,6 +59,7 @@ const RULES: [&str; 18] = [
     "N*\r",
     "{new,x}.o",
     "sub/",
+    "[N]ew.o",
 ];
 
 /// Each acts on the path `$p`.
@@ -113,11 +115,31 @@ fn summary(Changes { mut edited, mut untracked, mut ignored, has_staged, .. }: C
 }
 
 #[test]
+fn rules_that_gix_reads_otherwise_than_git_are_left_to_it() {
+    in_clean_process(|_| {
+        for rules in [r"*.o\n!new.o\0\n", r"*.o\n!new.o\r", r"[N]ew.o\n"] {
+            let directory = tempfile::tempdir().unwrap();
+            let top = directory.path().canonicalize().unwrap();
+            run(
+                &top,
+                &format!("{START}; git config core.ignoreCase true; printf '{rules}' >.git/info/exclude; touch new.o"),
+            );
+            let repo = Repo::discover(&top, false, &Reporter::silent(), &Cancel::default()).unwrap();
+            assert_eq!(repo.changes_in(&repo.main_worktree().unwrap()).unwrap().untracked, [Path::new("new.o")]);
+        }
+    });
+}
+
+#[test]
 fn a_scan_changes_no_answer() {
+    in_clean_process(|_| compare_with_git());
+}
+
+fn compare_with_git() {
     let cases = std::env::var("PROPTEST_CASES").map_or(64, |cases| cases.parse().unwrap());
     let (clean, narrowed) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
     let steps = prop::collection::vec(step(), 0..5);
-    let result = TestRunner::new(Config { cases, ..crate::seeded_cases() }).run(&steps, |steps| {
+    let result = TestRunner::new(Config { cases, ..crate::unit_tests::seeded_cases() }).run(&steps, |steps| {
         let directory = tempfile::tempdir().unwrap();
         let top = directory.path().canonicalize().unwrap();
         run(&top, &format!("{START}\n(set -e; {})", steps.join(")\n(set -e; ")).replace("(set -e; )", ""));

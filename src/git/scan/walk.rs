@@ -1,5 +1,6 @@
 //! Going through a checkout's directories beside its index: one `fstatat` for each file, and no link followed.
 
+use std::collections::HashSet;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,7 @@ use rustix::io::Errno;
 use crate::git::command::path;
 
 /// A directory with more files below it shares them between the cores.
-const FILES_FOR_ONE_CORE: usize = 20_000;
+const FILES_FOR_ONE_CORE: usize = if cfg!(test) { 4 } else { 20_000 };
 
 /// Where the files and the index differ, by paths from the top.
 #[derive(Default)]
@@ -66,7 +67,7 @@ impl<'a> Walk<'a> {
         entries: &'a [Entry],
         found: &mut Differences<'a>,
     ) -> Option<()> {
-        let (mut tracked, mut inner, mut rest) = (Vec::new(), Vec::new(), entries);
+        let (mut tracked, mut inner, mut rest) = (HashSet::with_capacity(entries.len().min(1024)), Vec::new(), entries);
         while let Some(first) = rest.first() {
             let below = self.name(first).strip_prefix(prefix)?;
             let slash = below.iter().position(|&byte| byte == b'/');
@@ -75,7 +76,7 @@ impl<'a> Walk<'a> {
             if matches!(name, b"" | b"." | b"..") {
                 return None;
             }
-            tracked.push(name);
+            tracked.insert(name);
             if slash.is_some() {
                 let own = &self.name(first)[..=prefix.len() + name.len()];
                 let count = rest.iter().take_while(|entry| self.name(entry).starts_with(own)).count();
@@ -105,9 +106,8 @@ impl<'a> Walk<'a> {
         } else {
             inner.into_iter().try_for_each(|directory| enter(directory, found))?;
         }
-        tracked.sort();
         list(opened, |name, kind| {
-            if tracked.binary_search(&name).is_err() && !(name == b".git" && prefix.is_empty()) {
+            if !tracked.contains(name) && !(name == b".git" && prefix.is_empty()) {
                 let is_usual = matches!(kind, FileType::Directory | FileType::RegularFile | FileType::Symlink);
                 (is_usual && !name.eq_ignore_ascii_case(b".git")).then_some(())?;
                 found.untracked.push((path(&[prefix, name].concat()), kind == FileType::Directory));

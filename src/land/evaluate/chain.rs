@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::temporary_merge::{Combined, TemporaryMerger};
 use crate::error::Result;
-use crate::git::{Branch, Oid};
+use crate::git::Oid;
 use crate::land::entrant::{Entrant, Ruling};
 use crate::store::ledger::Landing;
 use crate::text::ShownPath;
@@ -28,15 +28,14 @@ impl Link {
 /// Temporary commits, which no branch has yet.
 pub(crate) struct Chains<'a> {
     workspace: &'a Workspace,
-    target: &'a Branch,
     pub(crate) merger: TemporaryMerger<'a>,
     /// By the commit that the entrant was merged onto, and its index.
     made: HashMap<(Oid, usize), Link>,
 }
 
 impl<'a> Chains<'a> {
-    pub(crate) fn new(workspace: &'a Workspace, target: &'a Branch, merger: TemporaryMerger<'a>) -> Chains<'a> {
-        Chains { workspace, target, merger, made: HashMap::new() }
+    pub(crate) fn new(workspace: &'a Workspace, merger: TemporaryMerger<'a>) -> Chains<'a> {
+        Chains { workspace, merger, made: HashMap::new() }
     }
 
     /// Merges the `entrants` at these `indices` onto `base`, in that order.
@@ -54,14 +53,13 @@ impl<'a> Chains<'a> {
     }
 
     fn link(&mut self, head: Oid, index: usize, entrant: &Entrant) -> Result<Link> {
-        let onto = entrant.start_ahead_of(self.workspace, self.target, head)?.unwrap_or(head);
-        let combined = self.merger.combine(onto, entrant);
+        let combined = self.merger.combine(head, entrant);
         self.workspace.cancel.check()?;
         let shown = |files: Vec<_>| files.into_iter().map(ShownPath).collect();
         let ruling = match combined {
             Ok(Combined::Commit(commit, resolved)) => {
-                let Entrant { name, branch, tip, reverts, worktree, .. } = entrant.clone();
-                let landing = Landing { name, branch, tip, onto: head, commit, reverts, worktree };
+                let Entrant { name, branch, tip, reverts, pulled, worktree, .. } = entrant.clone();
+                let landing = Landing { name, branch, tip, onto: head, commit, reverts, pulled, worktree };
                 return Ok(Link {
                     index,
                     head: commit,

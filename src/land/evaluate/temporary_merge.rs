@@ -64,7 +64,13 @@ impl<'a> TemporaryMerger<'a> {
 
     pub(crate) fn combine(&mut self, onto: Oid, entrant: &Entrant) -> Result<Combined> {
         let (repo, tip) = (&self.workspace.repo, entrant.tip);
-        let base = repo.merge_base(onto, tip)?;
+        // On a busy target this walk is long, so all that follows goes by its answer.
+        let base = repo.only_merge_base(onto, tip)?;
+        if base == Some(onto)
+            && let Some(start) = entrant.start_ahead_of(self.workspace, self.target, onto)?
+        {
+            return self.combine(start, entrant);
+        }
         // Within one second, reverting the same landing again makes the same commit as before.
         if entrant.reverts.is_none() && (base == Some(tip) || self.has_landed(tip, onto)?) {
             return Ok(Combined::UpToDate);
@@ -77,12 +83,16 @@ impl<'a> TemporaryMerger<'a> {
             // A branch that has merged the target in has it as a second parent, and would take it off the main line.
             Strategy::Merge if base == Some(onto) && repo.is_on_first_parent_line(tip, onto)? => self.commit(tip),
             Strategy::Merge => {
-                self.merge(onto, tip, &format!("Merge branch '{}' into {}\n", entrant.branch, self.target))?
+                let message = format!("Merge branch '{}' into {}\n", entrant.branch, self.target);
+                self.merge_from(base, onto, tip, &message)?
             }
-            Strategy::Squash => self.squash(&self.remainder(onto, tip)?, entrant)?,
-            Strategy::Rebase => self.rebase(&self.remainder(onto, tip)?, entrant)?,
+            Strategy::Squash => self.squash(&self.remainder(base, onto, tip)?, entrant)?,
+            Strategy::Rebase => self.rebase(&self.remainder(base, onto, tip)?, entrant)?,
         };
-        if let Combined::Commit(commit, _) = combined {
+        // What has a merge also has its tip, which needs no note.
+        if let Combined::Commit(commit, _) = combined
+            && (self.strategy != Strategy::Merge || entrant.reverts.is_some())
+        {
             self.made.entry(tip).or_default().push(commit);
         }
         Ok(combined)
@@ -103,8 +113,16 @@ impl<'a> TemporaryMerger<'a> {
     }
 
     pub(crate) fn merge(&mut self, onto: Oid, tip: Oid, message: &str) -> Result<Combined> {
+        self.merge_from(None, onto, tip, message)
+    }
+
+    /// `base` is their only merge base, if that is known.
+    fn merge_from(&mut self, base: Option<Oid>, onto: Oid, tip: Oid, message: &str) -> Result<Combined> {
         self.merger.is_reverting = false;
-        Ok(match self.merger.merge(self.with_earlier_landings(onto, tip)?, tip)? {
+        let ours = self.with_earlier_landings(base, onto, tip)?;
+        let simple =
+            base.filter(|_| ours == onto).and_then(|base| self.workspace.repo.combine_changes(base, onto, tip));
+        Ok(match simple.map_or_else(|| self.merger.merge(ours, tip), |tree| Ok(MergeResult::Clean(tree)))? {
             MergeResult::Clean(tree) => self.commit(self.write(tree, &[onto, tip], message.as_bytes(), None)?),
             MergeResult::Conflict(files) => Combined::Conflict(files),
         })
@@ -113,21 +131,21 @@ impl<'a> TemporaryMerger<'a> {
     /// The other way round: `theirs` merged into the branch at `tip`.
     pub(crate) fn catch_up(&mut self, tip: Oid, theirs: Oid, message: &str) -> Result<Combined> {
         self.merger.resolved.clear();
-        Ok(match self.merger.merge(self.with_earlier_landings(theirs, tip)?, tip)? {
+        Ok(match self.merger.merge(self.with_earlier_landings(None, theirs, tip)?, tip)? {
             MergeResult::Clean(tree) => self.commit(self.write(tree, &[tip, theirs], message.as_bytes(), None)?),
             MergeResult::Conflict(files) => Combined::Conflict(files),
         })
     }
 
-    fn with_earlier_landings(&self, onto: Oid, tip: Oid) -> Result<Oid> {
+    fn with_earlier_landings(&self, base: Option<Oid>, onto: Oid, tip: Oid) -> Result<Oid> {
         let repo = &self.workspace.repo;
-        merged::with_earlier_landings(repo, onto, &repo.commits_between(onto, tip)?, |id| {
+        merged::with_earlier_landings(repo, onto, &repo.commits_between(base.unwrap_or(onto), tip)?, |id| {
             Ok(self.below.contains(&id) || self.has_landed(id, onto)?)
         })
     }
 
-    fn remainder(&self, onto: Oid, tip: Oid) -> Result<Remainder> {
-        let (repo, ours) = (&self.workspace.repo, self.with_earlier_landings(onto, tip)?);
+    fn remainder(&self, base: Option<Oid>, onto: Oid, tip: Oid) -> Result<Remainder> {
+        let (repo, ours) = (&self.workspace.repo, self.with_earlier_landings(base, onto, tip)?);
         let commits = repo.commits_between(ours, tip)?.into_iter().map(|id| repo.commit(id)).collect::<Result<_>>()?;
         Ok(Remainder { onto, ours, tip, commits })
     }

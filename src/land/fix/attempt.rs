@@ -34,7 +34,7 @@ pub(super) fn begin(workspace: &Workspace, request: &LandRequest, verdict: &Verd
     let name = &record.name().clone();
     let checkout = ownership::verify_on_branch(repo, &record)?;
     let tip = repo.tip(&record.branch)?.context("its branch is gone")?;
-    if !Leftovers::find(repo, &checkout, Some(&record))?.committable()?.work.edited.is_empty() {
+    if !Leftovers::find(repo, &checkout, Some(&record))?.committable()?.work.is_clean() {
         bail!("it has uncommitted changes");
     }
     // Later landings of the same command are part of what it has to go together with.

@@ -82,7 +82,7 @@ impl<'a> Server<'a> {
             turn,
             callers,
             delivery: deliver::choose(workspace, request, target, turn)?,
-            chains: Chains::new(workspace, target, TemporaryMerger::new(workspace, request, target)?),
+            chains: Chains::new(workspace, TemporaryMerger::new(workspace, request, target)?),
             judge: Judge { checker, guard: Guard::new(workspace, request)?, target },
             pins: turn.map(|_| Pins::new(workspace, target)),
             search: Search::new(Vec::new(), 1),

@@ -174,7 +174,7 @@ fn a_latecomer_does_not_restart_the_batch_that_is_being_checked() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded_cases())]
+    #![proptest_config(crate::unit_tests::seeded_cases())]
     #[test]
     fn exactly_what_would_land_one_by_one_lands(
         count in 0..24usize,

@@ -11,6 +11,7 @@ use crate::schedule::resume_action::{self, ResumeAction};
 use crate::schedule::step::{Event, ListedTask, Start, TaskPhase};
 use crate::schedule::task::{Task, TaskId};
 use crate::store::TaskState;
+use crate::text;
 
 impl Driver<'_> {
     /// Fails if a task that is still to be done has no agent that can do it.
@@ -130,6 +131,7 @@ impl Driver<'_> {
         }
         let Tracked { task, progress, .. } = self.tracked(id)?;
         self.attempts.retarget(progress)?;
+        self.run_store.note_cancellation(progress, progress.state_given(task) == TaskState::Cancelled)?;
         let was_running = progress.state == TaskState::Running;
         let action = match resume_action::decide(&self.attempts, task, progress)? {
             ResumeAction::Due(Start::Afresh) if progress.state == TaskState::Failed && !self.retries_failed => {
@@ -138,6 +140,15 @@ impl Driver<'_> {
             _ if task.is_held_back() && !was_running => ResumeAction::AsStored,
             action => action,
         };
+        let is_held_up = progress.state == TaskState::Blocked || progress.state.awaits_landing();
+        if is_held_up
+            && !matches!(action, ResumeAction::Due(_))
+            && progress.is_outdated_by(task)
+            && task.identity.file.is_some()
+        {
+            let retry = format!("`git boop task retry {}` starts it over", text::quote(id));
+            self.workspace.reporter.warn(format!("{id} has changed since its work was done; {retry}"));
+        }
         if !matches!(action, ResumeAction::AsStored | ResumeAction::Due(_)) {
             // The claim on a running task was made before; whether it still holds is seen when the worker has ended.
             if !was_running && !self.source.claim(id)? {

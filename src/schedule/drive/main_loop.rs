@@ -55,7 +55,8 @@ pub(crate) fn drive(
     let (reporter, cancel) = (&workspace.reporter, &workspace.cancel);
     check_request(workspace, options, policy)?;
     // A run that had to wait for another must not start again what has just failed in that one.
-    let retries_failed = !run_store.is_in_use()?;
+    // In a fleet it waits for `task retry`, as a service would otherwise try it again without end.
+    let retries_failed = !run_store.is_in_use()? && options.land.leases.is_none();
     let _lock = run_store.lock()?;
     let into = target::gathering_branch(workspace, options, run_store)?;
     let base = base::resolve(workspace, &options.base, options.dry_run)?;
@@ -91,7 +92,9 @@ pub(crate) fn drive(
     };
     let tasks = driver.source.tasks()?.unwrap_or_default();
     driver.require_agents(&tasks)?;
-    if let Some(into) = into.as_ref().filter(|into| base::target_tip(workspace, into).is_ok_and(|tip| tip.is_none())) {
+    if let Some(into) =
+        into.as_ref().filter(|into| target::exists(workspace, options, into).is_ok_and(|exists| !exists))
+    {
         workspace.repo.edit_refs(&[RefEdit::Create(into.to_ref(), base.start)], "boop: run --into")?;
         reporter.progress(format!("made the branch {into}"));
     }

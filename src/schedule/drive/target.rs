@@ -16,12 +16,18 @@ pub(super) fn gathering_branch(
     run_store: &RunStore,
 ) -> Result<Option<Branch>> {
     match run_store.meta()?.into.filter(|_| options.into.is_none() && options.base.branch.is_none()) {
-        Some(earlier) if base::target_tip(workspace, &earlier)?.is_some() => {
+        Some(earlier) if exists(workspace, options, &earlier)? => {
             workspace.reporter.progress(format!("going on with --into {earlier}; --base names another target"));
             Ok(Some(earlier))
         }
         _ => Ok(options.into.clone()),
     }
+}
+
+/// Here, or on the remote. A remote-tracking branch alone is no proof, as it stays when a forge deletes its branch.
+pub(super) fn exists(workspace: &Workspace, options: &ScheduleOptions, branch: &Branch) -> Result<bool> {
+    let is_on_remote = || base::resolve_branch(workspace, branch, options.base.network(true)).is_ok();
+    Ok(workspace.repo.tip(branch)?.is_some() || (base::target_tip(workspace, branch)?.is_some() && is_on_remote()))
 }
 
 /// A landed task stays landed. A squash by hand can hide its work, so this is no reason to run it again.

@@ -210,7 +210,7 @@ impl<'a> Editor<'a> {
             (progress.state, progress.reason, progress.wants_fresh) = (TaskState::Pending, None, true);
             Ok(())
         };
-        self.run_store.update(id, change).map(drop)
+        self.run_store.note_cancellation(&self.run_store.update(id, change)?, false)
     }
 
     fn cancel(&self, id: &TaskId, reason: Option<String>) -> Result<()> {
@@ -218,7 +218,7 @@ impl<'a> Editor<'a> {
             (progress.state, progress.reason) = (TaskState::Cancelled, reason);
             Ok(())
         };
-        self.run_store.update(id, change).map(drop)
+        self.run_store.note_cancellation(&self.run_store.update(id, change)?, true)
     }
 
     fn new_file(&self, id: &TaskId) -> PathBuf {

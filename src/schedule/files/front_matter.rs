@@ -166,7 +166,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn how_a_file_was_saved_makes_no_difference(content in "(---\n|---\n|needs: a\n|priority: 1\n|\n|é\n|: \\[\n){0,6}") {

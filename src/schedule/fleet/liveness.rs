@@ -50,7 +50,7 @@ mod tests {
     use crate::schedule::fleet::state::Heartbeat;
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn a_lease_expires_once_it_was_watched_unchanged_for_its_length(looks in prop::collection::vec((0..6u64, 0..8u8), 1..30)) {

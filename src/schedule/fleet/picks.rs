@@ -61,7 +61,7 @@ mod tests {
     use crate::store::TaskId;
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn machines_that_see_the_same_pick_apart_and_leave_no_slot_or_urgent_task_unused(

@@ -185,8 +185,11 @@ impl Source for FleetSource<'_> {
             return Err(failure);
         }
         let news = self.news.clone().context("the fleet has not been looked at")?;
-        // What has failed waits for `task retry`, as a service would otherwise try it again without end.
-        for shared in news.own.values().filter(|it| !matches!(it.state, TaskState::Pending | TaskState::Failed)) {
+        for shared in news.own.values().filter(|it| it.state != TaskState::Pending) {
+            // What has failed is looked at only to see whether a person has mended it here.
+            if shared.state == TaskState::Failed && self.stored.get(&shared.id) != shared.lease.as_ref() {
+                continue;
+            }
             let listed = self.listed.get(&shared.id).and_then(|task| task.lease.as_ref()).map(|lease| &lease.id);
             if let Some((lease, task)) = shared.lease.as_ref().zip(news.folder.task(&shared.id))
                 && listed != Some(lease)

@@ -83,7 +83,7 @@ mod tests {
     use crate::schedule::task::{Task, TaskId};
 
     proptest! {
-        #![proptest_config(crate::seeded_cases())]
+        #![proptest_config(crate::unit_tests::seeded_cases())]
 
         #[test]
         fn what_is_ready_depends_on_the_states_alone(

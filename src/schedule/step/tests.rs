@@ -241,7 +241,7 @@ enum Fate {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded_cases())]
+    #![proptest_config(crate::unit_tests::seeded_cases())]
     #[test]
     fn in_any_order_of_events_exactly_what_can_land_does_within_the_limits(
         specs in prop::collection::vec((prop::collection::vec(0..8usize, 0..3), 0..6usize), 1..=8),

@@ -1,5 +1,6 @@
 //! Saving a checkpoint, without taking a lock of git's or writing to the repository.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -8,9 +9,9 @@ use jiff::Timestamp;
 
 use super::stored::{self, Checkpoint};
 use super::thinning;
-use crate::error::{AtPath, Context, Result};
+use crate::error::{AtPath, Context, Kind, Result, bail};
 use crate::files::{self, Access, sync};
-use crate::git::{self, Capture, Changes, Checkout, Oid, RepeatedLook, Repo, ScratchStore};
+use crate::git::{self, Capture, Change, Changes, Checkout, Oid, RepeatedLook, Repo, SavedWork, ScratchStore};
 use crate::store::{CheckpointId, Record, Store, document};
 use crate::text;
 use crate::worktree::ownership;
@@ -27,7 +28,7 @@ pub(crate) struct Present {
     head: Oid,
     has_staged: bool,
     paths: Vec<PathBuf>,
-    pub(crate) left_out: Vec<PathBuf>,
+    left_out: Vec<PathBuf>,
     /// Changes with the commit and with any of the files.
     fingerprint: u64,
 }
@@ -40,6 +41,8 @@ impl Present {
     fn look_by(repo: &Repo, checkout: Checkout, look: impl FnOnce(&Checkout) -> Result<Changes>) -> Result<Present> {
         let head = repo.head_commit(&checkout)?.context("its branch has no commit")?;
         let mut changes = look(&checkout)?;
+        // The look leaves submodules out, and so does not see a new commit that is staged for one.
+        changes.has_staged |= files::exists(&checkout.path.join(".gitmodules"));
         // A tree of dependencies that nobody has ignored must not crowd out the work.
         changes.untracked.sort_by_key(|path| path.components().count());
         let (mut paths, mut left_out, mut bytes, mut hasher) = (Vec::new(), Vec::new(), 0, DefaultHasher::new());
@@ -66,6 +69,18 @@ impl Present {
 
     pub(crate) fn capture<'a>(&'a self, scratch: &'a ScratchStore) -> Result<Capture<'a>> {
         Capture::new(scratch, &self.checkout, self.head, self.has_staged, &self.paths, &self.left_out)
+    }
+
+    /// The files that change on the way to `wanted`, unless any of them is in no checkpoint.
+    pub(crate) fn changes_to(&self, capture: &Capture, wanted: SavedWork) -> Result<Vec<Change>> {
+        let (changes, unsaved) = capture.compare(wanted)?;
+        let too_large = self.left_out.iter().filter(|path| changes.iter().any(|change| change.path == **path));
+        let in_the_way = BTreeSet::from_iter(unsaved.iter().chain(too_large));
+        if !in_the_way.is_empty() {
+            let message = format!("that would overwrite what no checkpoint holds: {}", text::list_paths(in_the_way));
+            bail!(Kind::Refused.because(message).hint("move it away, and try again"));
+        }
+        Ok(changes)
     }
 }
 

@@ -145,3 +145,13 @@ fn an_outage_of_the_remote_ends_no_run_and_no_lease() {
     assert_eq!([first, second].map(|run| Ran::of(run).code), [Some(0); 2]);
     assert_eq!(fleet.remote("log --format=%s main -- a | wc -l"), "1");
 }
+
+#[test]
+fn a_failed_task_that_is_mended_on_its_machine_lands() {
+    let tasks = [("a", "", "test -e $TEST_ROOT/fixed; touch a"), ("b", "needs: a", "touch b")];
+    let fleet = Fleet::new("", &tasks, &["one"]);
+    assert_eq!(states(&fleet.on("one", "run tasks --shared").json_exiting(3)), "a:failed b:skipped");
+    fleet.world.write("../fixed", "");
+    fleet.on("one", "resume a --wait").ok();
+    assert_eq!(states(&fleet.on("one", "run tasks --shared").json()), "a:landed b:landed");
+}

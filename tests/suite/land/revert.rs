@@ -1,7 +1,7 @@
 //! `revert`, and a history that stays readable.
 
 use super::{assert_settled, branch, branches_adding, extend, follow, land_one, outcomes};
-use crate::support::{World, assert_has};
+use crate::support::{World, assert_has, column};
 
 #[test]
 fn a_branch_that_has_merged_the_target_does_not_take_landings_off_its_first_parent_line() {
@@ -117,4 +117,31 @@ fn a_union_rule_takes_the_landings_own_lines_out() {
     assert_eq!(world.read("README"), "hello\na\nc\n");
     world.commit("README", "hello\na\nc\na\n");
     assert_eq!(outcomes(&world.boop("revert a").json_exiting(3)), ["conflict"]);
+}
+
+#[test]
+fn what_the_branch_had_pulled_from_the_remote_stays() {
+    for (pull, local) in [("--rebase", "true"), ("--no-rebase --no-edit", "git commit -q --allow-empty -m Local")] {
+        let world = World::with_origin();
+        world.worked("w", "touch own");
+        world.sh("git clone -q ../origin.git ../other; cd ../other; touch theirs; git add .; git commit -qm Theirs; git push -q");
+        world.sh_in("w", &format!("git pull -q {pull} origin main"));
+        world.sh(&format!("{local}; git boop land w; git push -q; git boop revert w"));
+        assert_eq!(world.sh("echo $(ls)"), "README theirs");
+    }
+}
+
+#[test]
+fn work_that_was_gathered_on_a_branch_comes_out_of_where_that_landed() {
+    let world = World::new();
+    branches_adding(&world, "a");
+    world.sh("git branch night; git boop land a --into night; git boop land night");
+    let reported = || column(&world.boop("report").json()["items"], "outcome");
+    world.boop("revert a --into night").ok();
+    assert_eq!(reported(), ["reverted", "landed"]);
+    world.boop("revert a -m Out").ok();
+    assert!(!world.exists("a"));
+    assert_eq!(reported(), ["reverted", "reverted"]);
+    world.sh("git boop revert $(git rev-parse main)");
+    assert_eq!((world.exists("a"), reported()[1].as_str()), (true, "landed"));
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{outcomes, spawn, world};
-use crate::support::{GATE, World, assert_has};
+use crate::support::{GATE, Ran, World, assert_has};
 
 /// `w` has a commit and uncommitted work of every kind, and the target has moved on.
 fn behind() -> World {
@@ -143,4 +143,83 @@ fn what_setup_wrote_does_not_become_work_and_an_announced_file_stays_so() {
     assert_eq!(world.boop("diff w --name-only").ok().stdout, "x.ignored\n");
     world.boop("worktree add w").ok();
     assert_eq!(world.read(".worktrees/w/README"), "theirs\nlocal\n");
+}
+
+#[test]
+fn a_commit_that_is_under_way_keeps_it_from_touching_anything() {
+    for flag in ["-a", ""] {
+        let world = behind();
+        world.write_program("../editor", &format!("echo >$TEST_ROOT/editing; {GATE}echo Mine >$1"));
+        let commit = world.script(&format!("git commit -q {flag}")).env("GIT_EDITOR", world.root.join("editor"));
+        let (before, commit) = (state(&world), commit.at(world.worktree("w")).start());
+        world.await_line("../editing");
+        // Without -a, git holds no lock meanwhile, and it is the commit that fails.
+        let (outcome, code) = if flag.is_empty() { ("w synced", 0) } else { ("w refused", 1) };
+        assert_eq!(outcomes(&world, "sync w", code), [outcome]);
+        assert_eq!(state(&world) == before, code == 1);
+        world.open_gate();
+        assert_eq!(Ran::of(commit).code == Some(0), code == 1);
+        let left = if flag.is_empty() { "M  README\n M list\n?? untracked" } else { "?? untracked" };
+        assert_eq!(world.sh_in("w", "git boop status >/dev/null; git status --porcelain"), left);
+    }
+}
+
+#[test]
+fn one_that_fails_half_way_is_taken_back_at_once() {
+    let world = behind();
+    world.commit("zebra", "theirs\n");
+    world.sh("echo 'zebra filter=down' >.git/info/attributes
+        git config filter.down.clean cat; git config filter.down.smudge false; git config filter.down.required true");
+    let before = state(&world);
+    assert_eq!(outcomes(&world, "sync w", 1), ["w refused"]);
+    assert_eq!(state(&world), before);
+    assert!(!world.exists(".git/boop/steps/w.json"));
+}
+
+#[test]
+fn taking_back_one_that_was_killed_spares_later_work() {
+    let world = behind();
+    world.sh("echo theirs | tee added >edited; git add .; git commit -qm More");
+    world.boop("sync w").crashes_at("move-files-updated");
+    world.sh_in("w", "echo later | tee -a untracked edited >new");
+    assert_has(world.boop("status").ok().stderr, "took back");
+    assert_eq!(world.sh_in("w", "git status --porcelain"), "M  README\n M list\n?? edited\n?? new\n?? untracked");
+    assert_eq!(world.sh_in("w", "echo $(cat list untracked edited)"), "1 2 3 4 5 6 own later theirs later");
+}
+
+#[test]
+fn an_unresolved_conflict_is_not_turned_into_work() {
+    let world = World::new();
+    world.worked("w", "echo a >README; git stash -q; echo b >README");
+    world.sh_in("w", "! git stash pop");
+    world.commit("later", "x\n");
+    assert_has(&world.boop("sync w").json_exiting(1)["results"][0]["reason"], "unresolved conflicts: README");
+    assert_eq!(world.sh_in("w", "git status --porcelain"), "UU README");
+}
+
+#[test]
+fn what_is_staged_stays_so_where_no_checkpoint_can_hold_it() {
+    let world = World::new();
+    let point_at = |digit: &str| format!("git update-index --add --cacheinfo 160000,{},module", digit.repeat(40));
+    world.sh(&format!("touch .gitmodules; mkdir module; git add .; {}; git commit -qm Module", point_at("1")));
+    world.boop("worktree add w").ok();
+    for (edit, shown) in
+        [(point_at("2"), "M  module"), ("echo own >big; git add big; truncate -s 33M big".into(), "AM big\nM  module")]
+    {
+        world.sh_in("w", &edit);
+        world.sh("echo more >>README; git commit -qm More README");
+        assert_eq!(outcomes(&world, "sync w", 0), ["w synced"]);
+        assert_eq!(world.sh_in("w", "git status --porcelain"), shown);
+    }
+}
+
+#[test]
+fn fix_leaves_a_worktree_with_untracked_files_alone() {
+    let world = world();
+    spawn(&world, "w --wait", "echo $BOOP_PHASE >README; git commit -qam $BOOP_PHASE");
+    world.sh_in("w", "echo mine >notes");
+    world.commit("README", "theirs\n");
+    let before = state(&world);
+    assert_has(world.boop("sync --fix").exits(3).stdout, "commit its uncommitted work");
+    assert_eq!(state(&world), before);
 }

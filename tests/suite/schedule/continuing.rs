@@ -160,3 +160,37 @@ fn a_run_on_another_target_names_the_landed_work_that_it_lacks() {
     world.sh("git branch other gathered");
     assert_eq!(run("-q --base other").ok().stderr, "");
 }
+
+#[test]
+fn the_work_of_a_cancelled_task_lands_only_by_name_and_needs_nobody() {
+    let world = World::new();
+    world.task("a", "", "touch a");
+    world.run("--verify 'test ! -e a'").exits(3);
+    world.boop("task cancel a").ok();
+    let item = world.boop("report").json()["items"][0].take();
+    assert_eq!((item["outcome"].as_str(), item["needs_attention"].as_bool()), (Some("cancelled"), Some(false)));
+    assert_eq!(world.boop("land --all").json()["passed_over"][0]["cancelled"], true);
+    assert!(!world.exists("a"));
+    world.sh("git boop land a --cleanup; test -e a");
+    assert_has(world.boop("send a more").exits(1).stderr, "git boop undo a");
+}
+
+#[test]
+fn an_edit_to_a_task_whose_work_waits_is_pointed_out() {
+    let world = World::new();
+    world.task("a", "", "touch a");
+    world.run("--verify 'test ! -e a'").exits(3);
+    world.task("a", "", "touch b");
+    assert_has(world.run("--verify 'test ! -e a'").exits(3).stderr, "git boop task retry a");
+}
+
+#[test]
+fn a_gathering_branch_that_is_deleted_here_and_on_the_remote_is_not_gone_on_with() {
+    let world = World::with_origin();
+    world.task("a", "", "touch a");
+    world.run("--into night --push").ok();
+    world.sh("git merge -q night; git branch -qD night; git -C ../origin.git branch -qD night");
+    world.task("b", "", "touch b");
+    world.run("").ok();
+    assert!(world.exists("b"));
+}
