@@ -100,7 +100,7 @@ mod tests {
             let reason = |is_set: bool| is_set.then(|| CleanupCode::Locked.because("no"));
             let history = unmerged(1, &"main");
             let facts = Facts { veto: reason(veto), branch_veto: reason(branch_veto), is_boops, owns_branch: owns && is_boops, is_half_made, is_current, history, lost_to: None };
-            let request = CleanupRequest { names: Vec::new(), into: None, all_branches, force, takes_unused, can_leave: false, skips_untrusted_hook: false, dry_run: false, entry: EntryId::random() };
+            let request = CleanupRequest { names: Vec::new(), into: None, all_branches, force, takes_unused, can_leave: false, is_quiet: false, skips_untrusted_hook: false, dry_run: false, entry: EntryId::random() };
             let decision = decide(&facts, &request);
             if force && is_boops && !veto && !branch_veto {
                 prop_assert!(matches!(decision, Decision::Remove { .. }), "--force gave {decision:?}");

@@ -56,7 +56,7 @@ pub(crate) fn clean_by(
     }
     for (removable, facts) in survey::survey(workspace, request)? {
         match decide::decide(&facts, request) {
-            Decision::Keep(reason) if reason.code == CleanupCode::NoCommits => {
+            Decision::Keep(reason) if reason.code == CleanupCode::NoCommits && !request.is_quiet => {
                 let reason = inspect::uncommitted_work(workspace, &removable).unwrap_or(reason);
                 report.kept.push(Item::new(&removable, reason));
             }

@@ -23,6 +23,8 @@ pub(crate) struct CleanupRequest {
     pub(crate) can_leave: bool,
     /// An agent's hook cannot be refused, so a `pre-remove` hook that is not trusted is left out.
     pub(crate) skips_untrusted_hook: bool,
+    /// Nobody reads why a worktree is kept, so one that stays anyway is not looked into.
+    pub(crate) is_quiet: bool,
     pub(crate) dry_run: bool,
     /// The entry of the trash that the removals go into.
     pub(crate) entry: EntryId,
@@ -40,6 +42,7 @@ impl CleanupRequest {
             can_leave: false,
             takes_unused: false,
             skips_untrusted_hook: false,
+            is_quiet: false,
             dry_run: false,
             entry,
         }

@@ -45,6 +45,7 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         can_leave: shell_function::is_in_use(),
         all_branches,
         force,
+        is_quiet: common.quiet && !common.json,
         dry_run,
         ..CleanupRequest::of(args.names)
     };

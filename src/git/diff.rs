@@ -9,6 +9,9 @@ use super::command::{Git, fields, path};
 use super::{Oid, Repo};
 use crate::error::{Kind, Result, bail};
 
+/// For more, git is quicker even with the time that it takes to start.
+pub(super) const MAX_PAIRS_IN_PROCESS: usize = 200;
+
 /// A hash that is equal for two diffs that differ only in their line numbers. White space counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct PatchId([u8; 32]);
@@ -51,6 +54,16 @@ impl Repo {
 
     /// For each commit, the files at or under `paths` that it has and none of its parents does.
     pub(crate) fn added_by(&self, commits: &[Oid], paths: &[PathBuf]) -> Result<Vec<Vec<PathBuf>>> {
+        let in_process = |&commit: &Oid| {
+            let &[parent] = self.commit(commit).ok()?.parents.as_slice() else { return None };
+            let added = self.changes_in_process(&[(parent, commit)])?.concat().into_iter().filter(|it| it.is_added);
+            Some(added.map(|it| it.path).filter(|path| paths.iter().any(|top| path.starts_with(top))).collect())
+        };
+        if commits.len() <= MAX_PAIRS_IN_PROCESS
+            && let Some(added) = commits.iter().map(in_process).collect()
+        {
+            return Ok(added);
+        }
         let lines = commits.iter().map(|commit| format!("{commit}\n")).collect();
         let git = self.diff_tree().args(["--root", "-c", "--name-status", "-z", "--"]).args(paths);
         let added = |changes: Vec<Change>| {

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use super::checkouts::git_dir_of;
-use super::command::{Git, fields};
+use super::command::Git;
 use super::{Checkout, Repo, is_any_checkout};
 use crate::error::{Context, Result};
 use crate::files::{self, Access};
@@ -137,12 +137,11 @@ pub(super) fn declared_submodules(directory: &Path) -> Result<Vec<(String, PathB
     if !directory.join(".gitmodules").is_file() {
         return Ok(Vec::new());
     }
-    let git =
-        Git::at(directory).args(["config", "--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"]);
-    let listed = git.answer()?.unwrap_or_default();
-    let declared = fields(&listed).filter_map(|entry| {
-        let (key, path) = str::from_utf8(entry).ok()?.split_once('\n')?;
-        Some((key.strip_prefix("submodule.")?.strip_suffix(".path")?.to_owned(), PathBuf::from(path)))
+    let file = gix::config::File::from_path_no_includes(directory.join(".gitmodules"), gix::config::Source::Local)
+        .context("cannot read .gitmodules")?;
+    let declared = file.sections_by_name("submodule").into_iter().flatten().filter_map(|section| {
+        let (name, path) = (section.header().subsection_name()?, section.value("path")?);
+        Some((str::from_utf8(name).ok()?.to_owned(), PathBuf::from(str::from_utf8(&path).ok()?)))
     });
     Ok(declared.filter(|(_, path)| is_plain(path)).collect())
 }

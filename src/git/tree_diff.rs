@@ -6,17 +6,15 @@ use gix::objs::TreeRefIter;
 use gix::objs::tree::EntryMode;
 
 use super::command::path;
+use super::diff::MAX_PAIRS_IN_PROCESS;
 use super::{Change, EntryChange, Oid, Repo, TreeEntry};
-
-/// For more, git is quicker even with the time that it takes to start.
-const MAX_PAIRS: usize = 200;
 
 impl Repo {
     /// For each pair `(old, new)`, the entries that differ, directories included, in git's order.
     ///
     /// `None` leaves it to git, as does an object that a partial clone lacks, or that only a scratch store has.
     pub(super) fn diff_trees(&self, pairs: &[(Oid, Oid)]) -> Option<Vec<Vec<EntryChange>>> {
-        (pairs.len() <= MAX_PAIRS).then(|| pairs.iter().map(|&pair| self.diff_one_pair(pair)).collect())?
+        (pairs.len() <= MAX_PAIRS_IN_PROCESS).then(|| pairs.iter().map(|&pair| self.diff_one_pair(pair)).collect())?
     }
 
     /// Like [`Repo::diff_trees`], without the directories.
@@ -89,7 +87,7 @@ mod tests {
             let tip = repo.read_ref("refs/heads/made").unwrap().unwrap();
             let commits = repo.graph(&[tip], &[]).unwrap().reached_from(tip);
             let pairs = Vec::from_iter(commits.windows(4).map(|run| (run[0], run[3])));
-            for pairs in pairs.chunks(MAX_PAIRS) {
+            for pairs in pairs.chunks(MAX_PAIRS_IN_PROCESS) {
                 assert_eq!(repo.diff_files(pairs).unwrap(), repo.entry_changes_by_git(pairs).unwrap());
                 assert_eq!(repo.changes(pairs).unwrap(), changes_by(repo.diff_tree(), pairs).unwrap());
                 let (known, tips) = ([pairs[0].0], [pairs[pairs.len() - 1].0]);

@@ -1,7 +1,9 @@
 //! The sweeper: a background process that frees the trash's disk space, so that no command waits for it.
 
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 use super::compact;
 use super::directory::TrashDir;
@@ -14,6 +16,7 @@ use crate::workspace::Workspace;
 use crate::{files, process};
 
 pub(crate) const ROLE: &str = "sweep";
+const AT_ONCE: usize = 3;
 
 /// What is renamed into this directory is as good as deleted.
 pub(crate) fn doomed_directory(store: &Store) -> PathBuf {
@@ -87,23 +90,33 @@ fn sweep_entry(repo: &Repo, store: &Store, id: &EntryId, synced: &[usize], known
             lock.delete();
             return Ok(());
         }
-        let Some(removal) = due.into_iter().find(|removal| synced.contains(&removal.slot)) else { return Ok(()) };
-        let trashed = TrashDir::of(store, id, &removal);
-        if let Some(place) = trashed.files_if_ours().filter(|place| files::is_real_directory(place)) {
-            drop_caches(store, id, &removal, &place)?;
-            let has_stopped = AtomicBool::new(false);
-            let must_stop = || {
-                has_stopped.fetch_or(sweeper_pause.is_held().unwrap_or(false), Ordering::Relaxed);
-                has_stopped.load(Ordering::Relaxed)
-            };
-            // What cannot be slimmed is kept whole.
-            let _ = compact::drop_tracked_files(repo, &trashed, &removal, &place, known, &must_stop, &|_| false);
-            if has_stopped.into_inner() {
-                continue;
-            }
+        due.retain(|removal| synced.contains(&removal.slot));
+        if due.is_empty() {
+            return Ok(());
         }
-        trashed.mark_swept()?;
+        // While one waits for git or the disk, the others use the cores. `undo` waits for no more than these.
+        due.truncate(AT_ONCE);
+        thread::scope(|scope| {
+            let sweep = |removal| scope.spawn(move || sweep_removal(repo, store, id, removal, known));
+            let threads = Vec::from_iter(due.iter().map(sweep));
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        })?;
     }
+}
+
+/// Leaves it unswept if a command has asked the sweeper to pause.
+fn sweep_removal(repo: &Repo, store: &Store, id: &EntryId, removal: &Removal, known: &KnownBlobs) -> Result<()> {
+    let (trashed, has_stopped) = (TrashDir::of(store, id, removal), AtomicBool::new(false));
+    if let Some(place) = trashed.files_if_ours().filter(|place| files::is_real_directory(place)) {
+        drop_caches(store, id, removal, &place)?;
+        let must_stop = || {
+            has_stopped.fetch_or(store.sweeper_pause().is_held().unwrap_or(false), Ordering::Relaxed);
+            has_stopped.load(Ordering::Relaxed)
+        };
+        // What cannot be slimmed is kept whole.
+        let _ = compact::drop_tracked_files(repo, &trashed, removal, &place, known, &must_stop, &|_| false);
+    }
+    if has_stopped.into_inner() { Ok(()) } else { trashed.mark_swept() }
 }
 
 /// Caches are too large to search while the user waits, so a repository inside one is found only here.

@@ -4,20 +4,18 @@
 //! whole checkout where anything is unusual.
 
 mod ignore_rules;
+mod stamped_index;
 #[cfg(test)]
 mod tests;
 mod walk;
 
-use std::fs::File;
-use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::time::UNIX_EPOCH;
 
 use gix::index::entry::Flags;
 
 use super::{Checkout, Oid, Repo};
 use ignore_rules::IgnoreRules;
+pub(super) use stamped_index::StampedIndex;
 
 /// Git compares each path that it is given with every entry of the index, so with more it may as well look at all.
 const MAX_SUSPECTS: usize = 32;
@@ -55,8 +53,8 @@ impl Repo {
         if !self.is_ordinary(checkout).ok()? {
             return None;
         }
-        let (index, written) = self.unstaged_index(checkout)?;
-        let found = walk::walk(&checkout.path, &index, written)?;
+        let index = self.unstaged_index(checkout)?;
+        let found = walk::walk(&checkout.path, &index)?;
         let folds_case = self.is_true("core.ignorecase").ok()?;
         let folds_names = folds_case || self.is_true("core.precomposeunicode").ok()?;
         let mut scan = Scan { tracked: found.changed, folds_names, ..Scan::default() };
@@ -94,18 +92,15 @@ impl Repo {
             && checkout.merge_head().is_none())
     }
 
-    /// The index and the second of its writing, if it lists exactly HEAD's files, each in the plain way.
-    fn unstaged_index(&self, checkout: &Checkout) -> Option<(gix::index::State, u32)> {
+    /// The index, if it lists exactly HEAD's files, each in the plain way.
+    fn unstaged_index(&self, checkout: &Checkout) -> Option<StampedIndex> {
         let tree = self.commit(self.head_commit(checkout).ok()??).ok()?.tree;
-        let (mut file, mut bytes) = (File::open(checkout.git_dir.join("index")).ok()?, Vec::new());
-        let written = file.metadata().ok()?.mtime() as u32;
-        file.read_to_end(&mut bytes).ok()?;
-        let options = gix::index::decode::Options { thread_limit: Some(1), ..Default::default() };
-        let (index, _) = gix::index::State::from_bytes(&bytes, UNIX_EPOCH.into(), tree.0.kind(), options).ok()?;
+        let stamped = StampedIndex::read(&checkout.git_dir.join("index"), tree)?;
+        let index = &stamped.state;
         // Git keeps the tree that a commit would have in the index, for as long as no entry changes.
         let cached = index.tree().filter(|cached| cached.num_entries == Some(index.entries().len() as u32))?;
         let unusual = Flags::STAGE_MASK | Flags::ASSUME_VALID | Flags::SKIP_WORKTREE | Flags::INTENT_TO_ADD;
         let is_plain = index.link().is_none() && index.entries().iter().all(|entry| !entry.flags.intersects(unusual));
-        (cached.id == tree.0 && is_plain).then_some((index, written))
+        (cached.id == tree.0 && is_plain).then_some(stamped)
     }
 }

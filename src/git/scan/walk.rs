@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
+use gix::index::Entry;
 use gix::index::entry::Mode as EntryMode;
-use gix::index::{Entry, State};
 use rayon::prelude::*;
-use rustix::fs::{self as at, AtFlags, Dir, FileType, Mode, OFlags, Stat};
+use rustix::fs::{self as at, AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
+use super::stamped_index::StampedIndex;
 use crate::git::command::path;
 
 /// A directory with more files below it shares them between the cores.
@@ -26,15 +27,13 @@ pub(super) struct Differences<'a> {
 }
 
 struct Walk<'a> {
-    index: &'a State,
-    /// The second in which the index was written. A file that is as new may have changed again unnoticed.
-    written: u32,
+    index: &'a StampedIndex,
 }
 
 /// `None` if something cannot be read, or is for git to judge.
-pub(super) fn walk<'a>(top: &Path, index: &'a State, written: u32) -> Option<Differences<'a>> {
+pub(super) fn walk<'a>(top: &Path, index: &'a StampedIndex) -> Option<Differences<'a>> {
     let mut found = Differences::default();
-    Walk { index, written }.directory(open(at::CWD, top).ok()?, b"", index.entries(), &mut found)?;
+    Walk { index }.directory(open(at::CWD, top).ok()?, b"", index.state.entries(), &mut found)?;
     Some(found)
 }
 
@@ -43,8 +42,16 @@ fn open(parent: BorrowedFd, name: impl rustix::path::Arg) -> Result<OwnedFd, Err
 }
 
 /// Calls `each` for all that the directory holds. The type may be unknown.
+#[allow(clippy::while_let_on_iterator, reason = "`RawDir` is no iterator")]
 fn list(directory: OwnedFd, mut each: impl FnMut(&[u8], FileType) -> Option<()>) -> Option<()> {
-    for entry in Dir::new(directory).ok()? {
+    // Each request makes ext4 find its place again, and `Dir` begins with small ones.
+    #[cfg(target_os = "linux")]
+    let mut buffer = [std::mem::MaybeUninit::uninit(); 32 << 10];
+    #[cfg(target_os = "linux")]
+    let mut entries = at::RawDir::new(directory, &mut buffer);
+    #[cfg(not(target_os = "linux"))]
+    let mut entries = at::Dir::new(directory).ok()?;
+    while let Some(entry) = entries.next() {
         let entry = entry.ok()?;
         let name = entry.file_name().to_bytes();
         if name != b"." && name != b".." {
@@ -56,7 +63,7 @@ fn list(directory: OwnedFd, mut each: impl FnMut(&[u8], FileType) -> Option<()>)
 
 impl<'a> Walk<'a> {
     fn name(&self, entry: &'a Entry) -> &'a [u8] {
-        entry.path(self.index)
+        entry.path(&self.index.state)
     }
 
     /// `entries` are all those whose names begin with `prefix`, which is empty or ends in a slash.
@@ -126,7 +133,7 @@ impl<'a> Walk<'a> {
             return Some(());
         }
         match at::statat(parent, name, AtFlags::SYMLINK_NOFOLLOW) {
-            Ok(stat) if has_shape_of(&stat, entry) && self.has_times_of(&stat, entry) => {}
+            Ok(stat) if has_shape_of(&stat, entry) && self.index.has_times_of(&stat, entry) => {}
             Ok(stat) if has_shape_of(&stat, entry) && entry.mode != EntryMode::SYMLINK => {
                 found.touched.push((whole_name(), entry))
             }
@@ -134,14 +141,6 @@ impl<'a> Walk<'a> {
             Err(_) => return None,
         }
         Some(())
-    }
-
-    /// The index keeps the low 32 bits of each.
-    fn has_times_of(&self, stat: &Stat, Entry { stat: known, .. }: &Entry) -> bool {
-        (stat.st_mtime as u32, stat.st_mtime_nsec as u32) == (known.mtime.secs, known.mtime.nsecs)
-            && (stat.st_ctime as u32, stat.st_ctime_nsec as u32) == (known.ctime.secs, known.ctime.nsecs)
-            && (stat.st_ino as u32, stat.st_uid, stat.st_gid) == (known.ino, known.uid, known.gid)
-            && known.mtime.secs < self.written
     }
 }
 

@@ -82,7 +82,7 @@ impl Driver<'_> {
             Effect::Start(tasks) => self.start(&tasks),
             Effect::Resume(id, reason) => {
                 self.workspace.reporter.progress(format!("{id}: unfinished ({})", reason.unwrap_or_default()));
-                self.resume(&id)
+                self.resume(&[id])
             }
             Effect::Commit(id) => self.commit_in_place(&id),
             Effect::Land(tasks) => self.land_in_background(tasks),

@@ -1,6 +1,8 @@
 //! Claiming tasks, and giving each a worktree and a worker.
 
 use std::collections::HashSet;
+use std::panic::resume_unwind;
+use std::thread;
 use std::time::Duration;
 
 use super::driver::{Driver, Tracked};
@@ -16,6 +18,7 @@ use crate::worktree::spare;
 
 /// A removal that takes longer is waiting for something else, such as a lock or a server that will not end.
 const RECYCLING_PATIENCE: Duration = Duration::from_secs(5);
+const RESUMES_AT_ONCE: usize = 8;
 
 impl Driver<'_> {
     /// The facts that decide whether tasks start now.
@@ -45,12 +48,12 @@ impl Driver<'_> {
     }
 
     pub(super) fn start(&mut self, tasks: &[(TaskId, Start)]) -> Result<()> {
-        let mut afresh = Vec::new();
+        let (mut afresh, mut resuming) = (Vec::new(), Vec::new());
         for (id, start) in tasks {
             let claimed = if self.workspace.cancel.is_cancelled() { Ok(None) } else { self.claim(id, *start) };
             match claimed {
                 Ok(Some(Start::Afresh)) => afresh.push(id.clone()),
-                Ok(Some(Start::Resume)) => self.resume(id)?,
+                Ok(Some(Start::Resume)) => resuming.push(id.clone()),
                 Ok(None) => self.tell(Event::NotStarted(id.clone()))?,
                 // Whether the claim was made is unknown, so it stays stored as running, and the next run finds out.
                 Err(error) => {
@@ -59,6 +62,7 @@ impl Driver<'_> {
                 }
             }
         }
+        resuming.chunks(RESUMES_AT_ONCE).try_for_each(|ids| self.resume(ids))?;
         // Worktrees that are made together start at one commit, and work that is taken over has its own.
         let is_new = |id: &TaskId| self.tasks[id].task.handover().is_none();
         let groups = Vec::from_iter(afresh.chunk_by(|one, other| is_new(one) && is_new(other)));
@@ -108,16 +112,28 @@ impl Driver<'_> {
         Ok(Some(start))
     }
 
-    pub(super) fn resume(&mut self, id: &TaskId) -> Result<()> {
-        let Tracked { task, progress, .. } = self.tracked(id)?;
-        let attempt = progress.attempt.as_ref().context("it has no worktree");
-        match attempt.and_then(|attempt| self.attempts.resume(&attempt.name, task, self.source.brief(id))) {
-            Ok(record) => {
-                self.workspace.reporter.progress(format!("{id}: resumed on {}", record.branch));
-                self.watch(id, &record)
+    /// Side by side, as each saves a checkpoint first, and after a restart of the machine there are many.
+    pub(super) fn resume(&mut self, ids: &[TaskId]) -> Result<()> {
+        let due = ids.iter().map(|id| Ok((self.tracked(id)?, self.source.brief(id)))).collect::<Result<Vec<_>>>()?;
+        let attempts = &self.attempts;
+        let resume = |(Tracked { task, progress, .. }, brief): (&Tracked, _)| {
+            attempts.resume(&progress.attempt.as_ref().context("it has no worktree")?.name, task, brief)
+        };
+        // Not in rayon's pool, which the queue needs while one of these waits for a lock.
+        let resumed = thread::scope(|scope| {
+            let threads = Vec::from_iter(due.into_iter().map(|due| scope.spawn(move || resume(due))));
+            Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))))
+        });
+        for (id, resumed) in ids.iter().zip(resumed) {
+            match resumed {
+                Ok(record) => {
+                    self.workspace.reporter.progress(format!("{id}: resumed on {}", record.branch));
+                    self.watch(id, &record)?;
+                }
+                Err(error) => self.settle(id, TaskState::Failed, Some(format!("{error:#}")))?,
             }
-            Err(error) => self.settle(id, TaskState::Failed, Some(format!("{error:#}"))),
         }
+        Ok(())
     }
 
     fn start_afresh(&mut self, tasks: &[TaskId]) -> Result<()> {

@@ -212,3 +212,31 @@ fn a_squashed_branch_that_goes_on_still_brings_only_what_is_new_after_its_landin
     world.boop("land w --strategy squash").ok();
     assert_eq!(world.sh("ls *.txt"), "renamed.txt");
 }
+
+#[test]
+fn an_edit_that_keeps_size_and_time_is_not_swept_though_other_worktrees_had_that_file() {
+    let world = World::new();
+    world.sh("for w in a b c d e; do git boop worktree add $w; done");
+    let sweeper = std::fs::File::create(world.main.join(".git/boop/locks/sweeper")).unwrap();
+    sweeper.lock().unwrap();
+    world.boop("worktree remove a b c d e").ok();
+    world.sh("cd .git/boop/trash/*/4/files; cp -p README ../old; tr a-z A-Z <../old >README; touch -r ../old README");
+    drop(sweeper);
+    world.boop("cleanup").ok();
+    await_sweeper(&world);
+    assert_eq!(world.sh("cd .git/boop/trash/*/; echo */files/README"), "4/files/README");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs root and setpriv"]
+fn a_file_that_cannot_be_deleted_does_not_keep_the_trash_from_being_emptied() {
+    let world = World::new();
+    world.sh("git boop worktree add a; git boop worktree add b
+        mkdir .worktrees/a/foreign; touch .worktrees/a/foreign/file; chown -R 1234 .worktrees/a/foreign
+        git boop worktree remove --force a; git boop worktree remove b");
+    await_sweeper(&world);
+    let purge = world.script("setpriv --bounding-set=-dac_override,-fowner git boop cleanup --purge");
+    purge.fails(1, "files of another user");
+    assert!(trash(&world).is_empty());
+}
