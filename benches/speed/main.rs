@@ -16,6 +16,9 @@ mod idle;
 mod lab;
 mod night;
 mod queue;
+#[allow(dead_code, unused_imports, reason = "the suite uses the rest")]
+#[path = "../../tests/suite/support/mod.rs"]
+mod support;
 mod watch;
 
 use std::collections::HashMap;
@@ -24,7 +27,6 @@ use std::time::Duration;
 
 use contenders::{Contender, Work};
 use lab::Lab;
-use night::support;
 
 const FILES: usize = 5000;
 

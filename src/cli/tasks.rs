@@ -146,6 +146,7 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
         return Some(step);
     }
     let (name, id) = (task.worktree.as_ref()?, text::quote(&task.id));
+    let push = if options.land.push { " --push" } else { "" };
     Some(match task.state {
         TaskState::Failed | TaskState::Blocked if source == TaskSource::Tracker => {
             format!(
@@ -160,14 +161,14 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
             let is_fixable =
                 matches!(task.code, Some(LandCode::Conflict | LandCode::CheckFailed | LandCode::CommitRejected));
             let or_fix = if is_fixable && options.land.fix_rounds == 0 { ", or run with --fix" } else { "" };
-            format!("`git boop land {name} --verify-only` shows how to fix {id}; then run again{or_fix}")
+            format!("`git boop land {name}{push} --verify-only` shows how to fix {id}; then run again{or_fix}")
         }
         TaskState::InReview if task.code == Some(LandCode::PullRequestClosed) => {
             format!("reopen it, or commit more in {name}; then run again")
         }
         TaskState::InReview if task.code.is_none_or(LandCode::is_from_forge) => return None,
         TaskState::InReview => format!(
-            "`git boop land {name} --verify-only` shows what {id} changes; land it with --approve, then run again"
+            "`git boop land {name}{push} --verify-only` shows what {id} changes; land it with --approve, then run again"
         ),
         _ => return None,
     })

@@ -1,18 +1,18 @@
 //! Finding the files of a trashed worktree that git can write again, and writing them again.
 //!
-//! Files are compared with a commit that the trash keeps, and not with an index, whose blobs gc may take.
+//! Files are compared with a commit that the trash keeps, never with an index, whose blobs gc may take.
+//! Each is read: behind a filter, git calls a file unchanged that has bytes which no blob has.
 
 use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::changes::WHOLE_INDEX;
 use super::command::{Git, fields};
-use super::scan::StampedIndex;
 use super::{KnownBlobs, Oid};
 use crate::error::{AtPath, Context, Result, bail};
 use crate::files::{self, Access};
@@ -59,20 +59,16 @@ impl TrashedCheckout {
 
     /// The files that are exactly the commit's blobs and, if `converted_too`, those that a checkout makes of them.
     ///
-    /// It reads each file, unless `index` says that it is unchanged and another with that blob has been read.
-    /// That takes long, so it keeps asking `must_stop`, and fails when told to.
+    /// This reads every file, so it keeps asking `must_stop`, and fails when told to.
     pub(crate) fn reproducible_files(
         &self,
         converted_too: bool,
-        index: Option<&Path>,
         known: &KnownBlobs,
         must_stop: &(dyn Fn() -> bool + Sync),
     ) -> Result<Vec<DroppedFile>> {
         let listed = self.git().args(["ls-tree", "-r", "-z", "--full-tree", &self.commit.to_string()]).run()?;
         let entries = Vec::from_iter(fields(&listed).filter_map(|entry| str::from_utf8(entry).ok()?.split_once('\t')));
-        let index = index.and_then(|file| StampedIndex::read(file, self.commit));
-        let hash = |entries| self.hash_files(entries, index.as_ref(), known, must_stop);
-        let hashed = entries.par_chunks(FILES_AT_ONCE).map(hash);
+        let hashed = entries.par_chunks(FILES_AT_ONCE).map(|entries| self.hash_files(entries, known, must_stop));
         let (different, mut same): (Vec<_>, Vec<_>) =
             hashed.collect::<Result<Vec<_>>>()?.into_iter().flatten().partition(|file| file.is_converted);
         // After a power cut, a tree may name a blob whose file is empty.
@@ -93,7 +89,6 @@ impl TrashedCheckout {
     fn hash_files(
         &self,
         entries: &[(&str, &str)],
-        index: Option<&StampedIndex>,
         known: &KnownBlobs,
         must_stop: &(dyn Fn() -> bool + Sync),
     ) -> Result<Vec<DroppedFile>> {
@@ -101,9 +96,7 @@ impl TrashedCheckout {
         for &(about, path) in entries {
             let &["100644" | "100755", _, blob] = about.split(' ').collect::<Vec<_>>().as_slice() else { continue };
             let (file, blob) = (self.top.join(path), blob.parse::<Oid>()?);
-            let found = rustix::fs::lstat(&file).ok();
-            let Some(found) = found.filter(|found| FileType::from_raw_mode(found.st_mode).is_file()) else { continue };
-            let size = found.st_size as u64;
+            let Some(found) = file.symlink_metadata().ok().filter(|found| found.is_file()) else { continue };
             // A directory that became a link leads to files that are not ours to drop.
             let parent = file.parent().unwrap_or(&file);
             if parent != real_directory {
@@ -112,15 +105,11 @@ impl TrashedCheckout {
                 }
                 real_directory = parent.to_owned();
             }
-            if (hashed.is_empty() || size > LARGE_BYTES) && must_stop() {
+            if (hashed.is_empty() || found.len() > LARGE_BYTES) && must_stop() {
                 bail!("interrupted");
             }
-            // Git calls a file unchanged that a filter has made of its blob, so one of each is read.
-            let is_vouched_for =
-                known.has_seen(blob, size) && index.is_some_and(|it| it.vouches_for(path, &found, blob));
-            let Ok(hash) = (if is_vouched_for { Ok(blob) } else { known.id_of(&file, size, blob) }) else { continue };
-            #[allow(clippy::useless_conversion, reason = "it has 16 bits on macOS")]
-            let mode = u32::from(found.st_mode) & 0o7777;
+            let Ok(hash) = known.id_of(&file, found.len(), blob) else { continue };
+            let mode = found.permissions().mode() & 0o7777;
             hashed.push(DroppedFile { path: path.to_owned(), mode, hash, is_converted: hash != blob });
         }
         Ok(hashed)

@@ -57,7 +57,7 @@ impl Repo {
 
 impl Checkout {
     /// Whether the file is the first blocks of what one of `commits` has there, as a kill or a full disk leaves it.
-    fn is_cut_short(&self, path: &Path, commits: [Oid; 2]) -> Result<bool> {
+    pub(crate) fn is_cut_short(&self, path: &Path, commits: [Oid; 2]) -> Result<bool> {
         const SMALLEST_BLOCK: u64 = 512;
         let file = self.path.join(path);
         if !file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() % SMALLEST_BLOCK == 0) {

@@ -19,6 +19,7 @@ mod editor;
 mod first_checkout;
 mod gitlinks;
 mod half_switched;
+mod hidden;
 mod history;
 mod in_the_way;
 mod index_lock;

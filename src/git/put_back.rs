@@ -30,7 +30,16 @@ impl Capture<'_> {
     }
 
     /// Makes the files, the index and `branch` as in `wanted`, after [`Capture::compare`] has given its `changes`.
-    pub(crate) fn put_back(&self, wanted: SavedWork, changes: &[Change], branch: &Branch, reason: &str) -> Result<()> {
+    ///
+    /// `before_writing` is called once the locks are held. An error before that has changed nothing.
+    pub(crate) fn put_back(
+        &self,
+        wanted: SavedWork,
+        changes: &[Change],
+        branch: &Branch,
+        reason: &str,
+        before_writing: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let (repo, present) = (self.store.repo, self.work);
         // Only the commits and the staged files belong in the repository.
         let pack = self.pack_objects(wanted.staged, present.head).run()?;
@@ -49,6 +58,7 @@ impl Capture<'_> {
             }
             // A reftable has one lock for all branches, which would stop every agent's commit.
             let locked = (!repo.reftable).then(lock_branch).transpose()?;
+            before_writing()?;
             self.write_files(wanted, changes)?;
             self.write_index(index.draft(), wanted, changes)?;
             let transaction = locked.map_or_else(lock_branch, Ok)?;
@@ -56,6 +66,7 @@ impl Capture<'_> {
             transaction.commit()?.map_err(|said| cannot_move(branch, &said))
         })?;
         repo.sync_refs(&[branch.to_ref()])?;
+        crate::crash::point("move-branch-moved");
         // Left where they were, the next `git add -A` would take their update back.
         repo.update_submodules_from(self.checkout, present.head)
     }

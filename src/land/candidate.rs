@@ -1,6 +1,7 @@
 //! A branch on its way into the queue.
 
 use super::report::{LandCode, Outcome, Verdict};
+use crate::branch::base;
 use crate::error::Result;
 use crate::git::{Branch, Checkout, Oid};
 use crate::land::entrant::Entrant;
@@ -97,10 +98,17 @@ impl Candidate {
 
 /// The newest commit that the branch has from the remote's target, if the local one lacks it.
 fn pulled(workspace: &Workspace, target: &Branch, (fork, tip): (Oid, Oid)) -> Result<Option<Oid>> {
-    let repo = &workspace.repo;
-    let theirs = workspace.remote()?.map(|remote| repo.read_ref(&remote.tracking_ref(target))).transpose()?.flatten();
-    let shared = theirs.filter(|&theirs| theirs != fork).map(|theirs| repo.merge_base(theirs, tip)).transpose()?;
-    // If the remote has the whole branch, nothing tells its own commits from the others.
-    let Some(shared) = shared.flatten().filter(|&shared| shared != tip) else { return Ok(None) };
-    Ok((!repo.contains(fork, shared)?).then_some(shared))
+    let (repo, Some(remote)) = (&workspace.repo, workspace.remote()?) else { return Ok(None) };
+    // A child in a stack pulls from where its parent will land.
+    let default_target = base::default_target(workspace).ok().filter(|default| default != target);
+    for branch in [target].into_iter().chain(&default_target) {
+        // If the remote has the whole branch, nothing tells its own commits from the others.
+        if let Some(theirs) = repo.read_ref(&remote.tracking_ref(branch))?.filter(|&theirs| theirs != fork)
+            && let Some(shared) = repo.merge_base(theirs, tip)?.filter(|&shared| shared != tip)
+            && !repo.contains(fork, shared)?
+        {
+            return Ok(Some(shared));
+        }
+    }
+    Ok(None)
 }

@@ -30,6 +30,9 @@ pub(super) fn refusal(
     submission: &Submission,
     beside: &[Submission],
 ) -> Result<Option<Box<Verdict>>> {
+    // This refusal comes before anything is committed.
+    let land_again =
+        |it: &Submission| next_steps::land_again(request, it) + if request.commit { " --commit" } else { "" };
     let mut missing = Vec::new();
     for dependency @ Dependency { name, tip, .. } in &submission.after {
         let is_beside = beside.iter().any(|other| other.is(dependency));
@@ -44,7 +47,7 @@ pub(super) fn refusal(
                     format!("it has commits of {name} that were rewritten before that landed"),
                 );
                 let refusal = refusal.then(format!("git boop sync {} --rebase", quote(&submission.name)));
-                return Ok(Some(refusal.then(next_steps::land_again(request, submission)).into()));
+                return Ok(Some(refusal.then(land_again(submission)).into()));
             }
             _ => {}
         }
@@ -57,9 +60,7 @@ pub(super) fn refusal(
         *submission.refused(LandCode::DependencyNotLanded, format!("it builds on {names}, which has not landed"));
     for (name, is_there) in missing {
         refusal.next_steps.extend((!is_there).then(|| format!("git boop undo {}", quote(name))));
-        refusal
-            .next_steps
-            .push(next_steps::land_again(request, &Submission { name: name.to_string(), ..submission.clone() }));
+        refusal.next_steps.push(land_again(&Submission { name: name.to_string(), ..submission.clone() }));
     }
-    Ok(Some(refusal.then(next_steps::land_again(request, submission)).into()))
+    Ok(Some(refusal.then(land_again(submission)).into()))
 }

@@ -47,6 +47,7 @@ impl Entrant {
 /// What the queue found of one entrant. The command that submitted it makes a verdict of that, in its own terms.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[allow(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub(crate) enum Ruling {
     /// `flake` is a run that failed before the same commit passed.
     Landed {

@@ -11,7 +11,7 @@ use crate::config::Retries;
 use crate::config::{Config, Strategy, TrustScope};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Oid};
-use crate::store::{EntryId, Name};
+use crate::store::{EntryId, Name, RemoteRoute};
 use crate::worker::AgentOptions;
 use crate::workspace::Workspace;
 
@@ -91,6 +91,10 @@ impl LandOptions {
 
     pub(crate) fn retries(&self, config: &Config) -> usize {
         self.retries.unwrap_or(config.land.retries).get()
+    }
+
+    pub(crate) fn route(&self) -> Option<RemoteRoute> {
+        if self.proposes() { Some(RemoteRoute::PullRequest) } else { self.push.then_some(RemoteRoute::Push) }
     }
 
     pub(crate) fn check_jobs(&self, config: &Config) -> usize {

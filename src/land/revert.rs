@@ -132,11 +132,9 @@ fn reword(verdict: &mut Verdict, word: &str, landing: &Landing) {
     for step in verdict.next_steps.iter_mut().filter(|step| step.starts_with("git boop land ")) {
         *step = step.replacen(&format!("land {}", quote(&verdict.name)), &format!("revert {}", quote(word)), 1);
     }
-    if verdict.is_fixable() {
+    if let Some(reversal) = verdict.tip.filter(|_| verdict.is_fixable()) {
         let (name, target) = (quote(format!("revert-{}", landing.commit.short())), quote(&verdict.target));
         let there = format!("git boop worktree exec {name} --");
-        let without = landing.pulled.and(verdict.tip).unwrap_or(landing.onto);
-        let change = format!("git diff --binary {} {}", landing.commit.short(), without.short());
         let later = match text::list(&verdict.collided_with) {
             none if none.is_empty() => none,
             names => format!("revert what builds on it first, which may be {names}; or "),
@@ -144,8 +142,9 @@ fn reword(verdict: &mut Verdict, word: &str, landing: &Landing) {
         verdict.next_steps = vec![
             format!("# {later}take it out by hand"),
             format!("git boop worktree add {name} --base {target}"),
-            format!("{change} | {there} git apply --3way"),
+            format!("{there} git cherry-pick --no-commit {}", reversal.short()),
             "# make that work in the new worktree, then".to_owned(),
+            format!("{there} git add -A"),
             format!("git boop land {name} --commit -m {}", quote(format!("Revert {}", landing.name))),
         ];
     }

@@ -304,10 +304,9 @@ impl<'a> Attempts<'a> {
     ) -> Result<Record> {
         let job = Job { brief, is_watched: true, is_new_worktree: self.policy.lands(), ..self.job(task)? };
         launch::require_untracked_policy_file(self.workspace, &job, start)?;
-        if self.policy.work_and_flow.is_some() {
-            self.workspace
-                .store
-                .update(record.name(), |record| record.work_and_flow = self.policy.work_and_flow.clone())?;
+        let (work_and_flow, route) = (self.policy.work_and_flow.clone(), self.options.land.route());
+        if work_and_flow.is_some() || route.is_some() {
+            self.workspace.store.update(record.name(), |it| (it.work_and_flow, it.route) = (work_and_flow, route))?;
         }
         if task.issue.is_some() && self.policy.lands() {
             self.workspace.store.update_proposal(&record.branch, |proposal| proposal.closes = task.issue)?;

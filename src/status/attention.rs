@@ -6,7 +6,9 @@ use serde::Serialize;
 
 use super::row::Row;
 use crate::land::Outcome;
-use crate::store::{Activity, CheckState, CreatedBy, PullRequest, PullState, ReviewState, State, WorkerCode};
+use crate::store::{
+    Activity, CheckState, CreatedBy, PullRequest, PullState, RemoteRoute, ReviewState, State, WorkerCode,
+};
 use crate::text::{self, quote};
 use crate::worker::LONG_SILENCE;
 
@@ -95,8 +97,7 @@ impl Row {
             return None;
         }
         let reason = worker.reason.as_deref().unwrap_or_default();
-        let is_for_review = self.verdict.as_ref().map_or(self.pull_request.is_some(), |verdict| verdict.is_for_review);
-        let land = if is_for_review { "land NAME --pr" } else { "land NAME" };
+        let land = &format!("land NAME{}", RemoteRoute::flag(self.route()));
         let retry = &format!("{land} {}", if self.record.task.is_some() { "--fix" } else { "--verify-only" });
         let rejection = self.verdict.as_ref().map(|it| (it.outcome, it.reason.as_deref().unwrap_or_default()));
         match (worker.state, rejection) {
@@ -130,6 +131,12 @@ impl Row {
             }
             _ => None,
         }
+    }
+
+    /// The way that its work was last sent, or is meant to go.
+    pub(crate) fn route(&self) -> Option<RemoteRoute> {
+        let is_for_review = self.verdict.as_ref().map_or(self.pull_request.is_some(), |verdict| verdict.is_for_review);
+        is_for_review.then_some(RemoteRoute::PullRequest).or(self.record.route)
     }
 
     /// Its pull request, unless that is another person's, which was only checked out here.

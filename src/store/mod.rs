@@ -40,8 +40,8 @@ pub(crate) use order::EntryOrder;
 pub(crate) use proposal::{ForkTrust, Proposal};
 pub(crate) use pull_request::{CheckState, Number, PullRequest, PullState, ReviewState};
 pub(crate) use record::{
-    Activity, AssignedTask, CreatedBy, CreationStage, Phase, PlanStatus, Ports, Record, State, Terminal, Variables,
-    Worker, WorkerCode, Worktree,
+    Activity, AssignedTask, CreatedBy, CreationStage, Phase, PlanStatus, Ports, Record, RemoteRoute, State, Terminal,
+    Variables, Worker, WorkerCode, Worktree,
 };
 pub(crate) use step::{Step, StepJournal};
 pub(crate) use task_home::TaskHome;

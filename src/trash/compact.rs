@@ -59,12 +59,9 @@ pub(crate) fn drop_tracked_files(
 ) -> Result<()> {
     let mut manifest: Manifest = document::read(&trashed.dropped())?.unwrap_or_default();
     let mut due = Vec::new();
-    // Where there is work to lose, every file is read.
-    let index = (!removal.holds_work).then(|| trashed.git_dir().join("index"));
     for (within, trashed) in checkouts(repo, trashed, removal, place) {
-        let index = index.as_deref().filter(|_| within == Path::new(""));
         // A filter's own store, as LFS has, may be pruned of what only unmerged commits need.
-        let found = trashed.reproducible_files(!removal.holds_work, index, known, must_stop)?;
+        let found = trashed.reproducible_files(!removal.holds_work, known, must_stop)?;
         due.extend(found.iter().map(|file| within.join(&file.path)));
         // After a kill, what is still there is judged anew: it may have been edited meanwhile.
         let listed = manifest.files.entry(within).or_default();

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::land::{LandOptions, LandRequest, Outcome, Selection};
 use crate::present;
 use crate::spawn::SpawnRequest;
-use crate::store::Name;
+use crate::store::{Name, RemoteRoute};
 use crate::text;
 use crate::undo::UndoRequest;
 use crate::verbs::cleanup::Measure;
@@ -113,10 +113,14 @@ impl Action {
                 done(format!("resumed {name}"))
             }
             Action::Land { name, commit, fix, approve } => {
-                let pr = name.as_ref().map_or(Ok(false), |name| board::is_for_review(call, name))?.then_some(true);
+                let route = name.as_ref().map_or(Ok(None), |name| board::route(call, name))?;
+                let (pr, push) =
+                    ((route == Some(RemoteRoute::PullRequest)).then_some(true), route == Some(RemoteRoute::Push));
                 let selection = name.map_or(Selection::All, |name| Selection::Named(vec![name.to_string()]));
-                let request =
-                    LandRequest::new(selection, LandOptions { pr, fix_rounds: fix.into(), ..LandOptions::default() });
+                let request = LandRequest::new(
+                    selection,
+                    LandOptions { pr, push, fix_rounds: fix.into(), ..LandOptions::default() },
+                );
                 put_in_queue(call, LandRequest { commit, approve, ..request })?
             }
             Action::Remove { name, force } => {

@@ -19,7 +19,7 @@ use crate::schedule::TaskReport;
 use crate::schedule::files::locate;
 use crate::schedule::fleet;
 use crate::schedule::fleet::tasks::SharedFolders;
-use crate::store::{Name, TaskState};
+use crate::store::{Name, RemoteRoute, TaskState};
 use crate::trash::removed;
 use crate::workspace::Workspace;
 use crate::worktree::secrets::Secrets;
@@ -118,10 +118,11 @@ impl History {
     }
 }
 
-/// Whether it has been proposed, so that landing it again means its pull request.
-pub(crate) fn is_for_review(call: &Call, name: &Name) -> Result<bool> {
+/// The way that its work is meant to go. Once it has been proposed, landing it again means its pull request.
+pub(crate) fn route(call: &Call, name: &Name) -> Result<Option<RemoteRoute>> {
     let store = Workspace::read(call)?.store;
-    Ok(store.proposal(&store.get(name)?.branch)?.offered.is_some())
+    let record = store.get(name)?;
+    Ok(store.proposal(&record.branch)?.offered.map(|_| RemoteRoute::PullRequest).or(record.route))
 }
 
 /// The end of its transcript.

@@ -155,6 +155,7 @@ pub(crate) fn allocate(
             set_up: false,
             task: None,
             is_cancelled: false,
+            route: None,
             work_and_flow: None,
             worker: Worker::default(),
         });

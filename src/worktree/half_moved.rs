@@ -17,12 +17,13 @@ pub(crate) fn finish_or_roll_back(repo: &Repo, record: &Record, step: &Step) -> 
     let checkout = ownership::verify(repo, &record.worktree)?;
     let (record_dir, scratch) = (store.record_dir(name), ScratchStore::lasting(repo));
     let all = checkpoints::list(&record_dir, &repo.reporter)?;
-    let head = repo.head_commit(&checkout)?;
-    match all.iter().find(|it| it.id == saved).map(|it| it.work) {
-        from if head == Some(to.head) && from.is_none_or(|from| from.head != to.head) => {
+    let from = all.iter().find(|it| it.id == saved).map(|it| it.work);
+    match from.zip(repo.head_commit(&checkout)?) {
+        Some((from, head)) if has_branch_moved(repo, (from.head, to.head), head)? => {
             store.update(name, |record| record.start = start)?;
+            repo.reporter.warn_on_error(repo.update_submodules_from(&checkout, from.head));
         }
-        Some(from) if repo.is_idle_on(&checkout, &record.branch)? => {
+        Some((from, _)) if repo.is_idle_on(&checkout, &record.branch)? => {
             for it in all.iter().filter(|it| it.id == saved || it.work == to) {
                 let opened = scratch.unpack(&it.id.pack(&record_dir.checkpoints()));
                 opened.with_context(|| format!("cannot open checkpoint {}", it.id))?;
@@ -36,6 +37,11 @@ pub(crate) fn finish_or_roll_back(repo: &Repo, record: &Record, step: &Step) -> 
         _ => {}
     }
     store.end_step(name)
+}
+
+/// A person may have committed since, so `head` can be beyond either commit. A rewind goes backwards.
+fn has_branch_moved(repo: &Repo, (from, to): (Oid, Oid), head: Oid) -> Result<bool> {
+    Ok(from != to && repo.contains(head, to)? && (repo.contains(to, from)? || !repo.contains(head, from)?))
 }
 
 /// Gives the checkpoint that it saves first, or `None` if the move had written nothing.
@@ -52,7 +58,11 @@ fn roll_back(
     let now = capture.work;
     let committed = HashSet::<_>::from_iter(repo.changed_paths(&[(from.head, now.head)])?.concat());
     let mut staged = written_by_move(repo, [from.staged, to.staged, now.staged], |_| false)?;
-    let is_half_written = |path: &Path| may_be_half_written(&checkout.path.join(path));
+    // Git deletes a file before it writes it anew.
+    let is_half_written = |path: &Path| {
+        !files::exists(&checkout.path.join(path))
+            || checkout.is_cut_short(path, [to.snapshot, from.snapshot]).unwrap_or(false)
+    };
     let mut on_disk = written_by_move(repo, [from.snapshot, to.snapshot, now.snapshot], is_half_written)?;
     for edits in [&mut staged, &mut on_disk] {
         edits.retain(|(path, _)| !committed.contains(path));
@@ -66,7 +76,7 @@ fn roll_back(
     let changes = present.changes_to(&capture, wanted)?;
     let _critical = repo.cancel.critical_section();
     let kept = Saver::new(repo, record).store(&present, &capture, scratch, Purpose::BeforeRewindTo(saved))?;
-    capture.put_back(wanted, &changes, &record.branch, "boop: take a move back").map(|()| Some(kept))
+    capture.put_back(wanted, &changes, &record.branch, "boop: take a move back", || Ok(())).map(|()| Some(kept))
 }
 
 /// The paths that `now` has as the move left them, each with what `from` has there.
@@ -78,14 +88,11 @@ fn written_by_move(
     let mut both = repo.entry_changes(&[(from, to), (from, now)])?.into_iter();
     let (by_move, since) = both.next().zip(both.next()).unwrap_or_default();
     let meant: HashMap<_, _> = by_move.into_iter().map(|change| (change.path, change.new)).collect();
-    let written = since.into_iter().filter(|change| {
+    let (mut written, later): (Vec<_>, Vec<_>) = since.into_iter().partition(|change| {
         meant.get(&change.path).is_some_and(|meant| *meant == change.new || is_half_written(&change.path))
     });
-    Ok(written.map(|change| (change.path, change.old)).collect())
-}
-
-/// Git deletes a file before it writes it anew, and a kill or a full disk leaves whole blocks.
-fn may_be_half_written(file: &Path) -> bool {
-    const SMALLEST_BLOCK: u64 = 512;
-    !files::exists(file) || file.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() % SMALLEST_BLOCK == 0)
+    // A file that came back would take the place of a directory with later work in it, and the other way round.
+    let collide = |one: &Path, other: &Path| one.starts_with(other) || other.starts_with(one);
+    written.retain(|back| !later.iter().any(|work| work.new.is_some() && collide(&back.path, &work.path)));
+    Ok(written.into_iter().map(|change| (change.path, change.old)).collect())
 }

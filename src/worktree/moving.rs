@@ -147,12 +147,12 @@ impl Move<'_> {
         }
         let (store, record, _critical) = (Store::of(self.repo), self.record, self.repo.cancel.critical_section()?);
         let saved = save()?;
-        let step = Step::Move { saved, to: wanted, start: self.start };
-        store.begin_step(&record.worktree, step.clone())?;
-        capture.put_back(wanted, &changes, &record.branch, &self.reason).inspect_err(|_| {
-            self.repo.reporter.warn_on_error(half_moved::finish_or_roll_back(self.repo, record, &step));
+        let begin = || store.begin_step(&record.worktree, Step::Move { saved, to: wanted, start: self.start });
+        capture.put_back(wanted, &changes, &record.branch, &self.reason, begin).inspect_err(|_| {
+            if let Ok(Some(step)) = store.step_in(&record.worktree) {
+                self.repo.reporter.warn_on_error(half_moved::finish_or_roll_back(self.repo, record, &step));
+            }
         })?;
-        crate::crash::point("move-branch-moved");
         store.update(record.name(), |record| record.start = self.start)?;
         store.end_step(record.name()).map(|()| Moved { saved: Some(saved), changed })
     }

@@ -32,9 +32,6 @@ mod remote;
 #[allow(dead_code, reason = "the suite uses the rest")]
 #[path = "../../../tests/suite/survival/kills/stage.rs"]
 mod stage;
-#[allow(dead_code, unused_imports, reason = "the suite uses the rest")]
-#[path = "../../../tests/suite/support/mod.rs"]
-pub(crate) mod support;
 
 use std::collections::HashSet;
 use std::str::FromStr;
@@ -43,7 +40,8 @@ use patience::{PATIENCE, within};
 use scenario::Scenario;
 use serde_json::Value;
 use stage::{Stage, Variant};
-use support::World;
+
+use crate::support::{self, World};
 
 fn setting<T: FromStr>(name: &str, default: T) -> T {
     std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is no number")))

@@ -15,7 +15,7 @@ use gix::index::entry::Flags;
 
 use super::{Checkout, Oid, Repo};
 use ignore_rules::IgnoreRules;
-pub(super) use stamped_index::StampedIndex;
+use stamped_index::StampedIndex;
 
 /// Git compares each path that it is given with every entry of the index, so with more it may as well look at all.
 const MAX_SUSPECTS: usize = 32;

@@ -12,7 +12,7 @@ use rustix::fs::Stat;
 use crate::git::Oid;
 
 /// An index as it was read.
-pub(in crate::git) struct StampedIndex {
+pub(super) struct StampedIndex {
     pub(super) state: State,
     /// The second in which it was written. A file that is as new may have changed again unnoticed.
     written: u32,
@@ -20,7 +20,7 @@ pub(in crate::git) struct StampedIndex {
 
 impl StampedIndex {
     /// `like` is any id of the repository. `None` if the file cannot be read.
-    pub(in crate::git) fn read(file: &Path, like: Oid) -> Option<StampedIndex> {
+    pub(super) fn read(file: &Path, like: Oid) -> Option<StampedIndex> {
         let (mut file, mut bytes) = (File::open(file).ok()?, Vec::new());
         let written = file.metadata().ok()?.mtime() as u32;
         file.read_to_end(&mut bytes).ok()?;
@@ -35,13 +35,5 @@ impl StampedIndex {
             && (stat.st_ctime as u32, stat.st_ctime_nsec as u32) == (known.ctime.secs, known.ctime.nsecs)
             && (stat.st_ino as u32, stat.st_uid, stat.st_gid) == (known.ino, known.uid, known.gid)
             && known.mtime.secs < self.written
-    }
-
-    /// Whether the file with that `stat` has not changed since git found it to be `blob` at `name`.
-    pub(in crate::git) fn vouches_for(&self, name: &str, stat: &Stat, blob: Oid) -> bool {
-        let entry = self.state.link().is_none().then(|| self.state.entry_by_path(name.into())).flatten();
-        entry.is_some_and(|entry| {
-            entry.id == blob.0 && i64::from(entry.stat.size) == stat.st_size && self.has_times_of(stat, entry)
-        })
     }
 }

@@ -114,7 +114,8 @@ impl<'a> Walk<'a> {
             inner.into_iter().try_for_each(|directory| enter(directory, found))?;
         }
         list(opened, |name, kind| {
-            if !tracked.contains(name) && !(name == b".git" && prefix.is_empty()) {
+            let is_own_git = name == b".git" && prefix.is_empty();
+            if !tracked.contains(name) && !is_own_git {
                 let is_usual = matches!(kind, FileType::Directory | FileType::RegularFile | FileType::Symlink);
                 (is_usual && !name.eq_ignore_ascii_case(b".git")).then_some(())?;
                 found.untracked.push((path(&[prefix, name].concat()), kind == FileType::Directory));

@@ -159,8 +159,11 @@ impl<'a> Explainer<'a> {
     /// No branch is to blame, so this is a refusal. `differences` are what only the user's checkout has.
     fn broken_target(&self, candidate: &Candidate, check: &FailedCheck, differences: &[String]) -> Verdict {
         let target = &candidate.submission.target;
-        let reason =
-            format!("the target {target} already fails the check by itself, in a fresh checkout (it {})", check.how);
+        let there = if self.request.options.push { ", with what the remote has," } else { "" };
+        let reason = format!(
+            "the target {target}{there} already fails the check by itself, in a fresh checkout (it {})",
+            check.how
+        );
         let verdict = Verdict {
             check: Some(check.clone()),
             ..candidate.submission.verdict(Outcome::Refused).because(LandCode::TargetBroken, reason)

@@ -104,7 +104,9 @@ impl Driver<'_> {
         let (verdict, failure) = (verdict.take().filter(|_| state.awaits_landing()), passing_failure.take());
         let code = verdict.as_ref().and_then(|verdict| verdict.code).or(failure.as_ref().and_then(LandCode::of_error));
         let advice = verdict.as_ref().and_then(Verdict::advice).or(failure.as_ref().and_then(hint_of));
-        let hint = advice.filter(|_| code.is_some_and(LandCode::may_pass)).map(str::to_owned);
+        let hint = advice
+            .filter(|_| code.is_some_and(|code| code.may_pass() || code == LandCode::QueueStopped))
+            .map(str::to_owned);
         self.notify(id, state, code, reason.as_deref())?;
         self.update(id, |progress| {
             (progress.state, progress.reason, progress.is_unreported) = (state, reason, true);

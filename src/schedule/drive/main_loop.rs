@@ -103,7 +103,7 @@ pub(crate) fn drive(
         reporter.progress(format!("tasks start from {target}, and {way}"));
         reporter.warn_on_error(target::warn_of_work_elsewhere(workspace, run_store, &target));
     }
-    run_store.update_meta(|meta| (meta.into, meta.target) = (into, Some(target)))?;
+    run_store.update_meta(|meta| (meta.into, meta.target) = (into, Some(target.clone())))?;
 
     cancel.outlive_signals()?;
     let ended = driver.take_in(tasks).and_then(|()| driver.run(&messages, gathering.as_ref()));
@@ -113,6 +113,9 @@ pub(crate) fn drive(
         cancel.wait_for_critical_sections();
     }
     reporter.live("");
+    if options.land.push && options.land.leases.is_none() && !was_interrupted && driver.failure.is_none() {
+        target::push_what_landed_here(workspace, &options.land, &target);
+    }
     if !policy.lands() {
         reporter.warn_on_error(shared_worktree::give_back(workspace, shared_name));
     }

@@ -1,8 +1,10 @@
 //! The branch that a run lands on, given where earlier runs of the same tasks did.
 
 use crate::branch::{base, merged};
-use crate::error::Result;
+use crate::error::{Result, hint_of};
 use crate::git::Branch;
+use crate::land::deliver::remote_target;
+use crate::land::{self, LandOptions, LandRequest, Selection};
 use crate::schedule::options::ScheduleOptions;
 use crate::schedule::run_store::RunStore;
 use crate::store::TaskState;
@@ -28,6 +30,24 @@ pub(super) fn gathering_branch(
 pub(super) fn exists(workspace: &Workspace, options: &ScheduleOptions, branch: &Branch) -> Result<bool> {
     let is_on_remote = || base::resolve_branch(workspace, branch, options.base.network(true)).is_ok();
     Ok(workspace.repo.tip(branch)?.is_some() || (base::target_tip(workspace, branch)?.is_some() && is_on_remote()))
+}
+
+/// A task that a person has landed without `--push` counts as landed, so the remote has to get it too.
+pub(super) fn push_what_landed_here(workspace: &Workspace, options: &LandOptions, target: &Branch) {
+    let push = || {
+        let repo = &workspace.repo;
+        let theirs = repo.read_ref(&remote_target::required_remote(workspace)?.tracking_ref(target))?;
+        let Some((ours, theirs)) = repo.tip(target)?.zip(theirs) else { return Ok(()) };
+        if repo.contains(theirs, ours)? {
+            return Ok(());
+        }
+        let request = LandRequest::new(Selection::Named(Vec::new()), LandOptions { fix_rounds: 0, ..options.clone() });
+        land::land(workspace, &LandRequest { into: Some(target.clone()), ..request }, None)?.failure.map_or(Ok(()), Err)
+    };
+    if let Err(error) = push() {
+        let hint = hint_of(&error).map(|hint| format!("; {hint}")).unwrap_or_default();
+        workspace.reporter.warn(format!("not all of {target} is pushed: {error:#}{hint}"));
+    }
 }
 
 /// A landed task stays landed. A squash by hand can hide its work, so this is no reason to run it again.

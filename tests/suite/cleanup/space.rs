@@ -214,15 +214,12 @@ fn a_squashed_branch_that_goes_on_still_brings_only_what_is_new_after_its_landin
 }
 
 #[test]
-fn an_edit_that_keeps_size_and_time_is_not_swept_though_other_worktrees_had_that_file() {
+fn a_file_that_only_a_filter_makes_equal_to_its_blob_is_not_swept() {
     let world = World::new();
+    world.sh("git config filter.mask.clean 'tr A-Z a-z'; echo 'README filter=mask' >.git/info/attributes");
     world.sh("for w in a b c d e; do git boop worktree add $w; done");
-    let sweeper = std::fs::File::create(world.main.join(".git/boop/locks/sweeper")).unwrap();
-    sweeper.lock().unwrap();
+    world.sh_in("e", "tr a-z A-Z <../a/README >README; touch -t 202001010000 README; git add README");
     world.boop("worktree remove a b c d e").ok();
-    world.sh("cd .git/boop/trash/*/4/files; cp -p README ../old; tr a-z A-Z <../old >README; touch -r ../old README");
-    drop(sweeper);
-    world.boop("cleanup").ok();
     await_sweeper(&world);
     assert_eq!(world.sh("cd .git/boop/trash/*/; echo */files/README"), "4/files/README");
 }

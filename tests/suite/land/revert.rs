@@ -145,3 +145,29 @@ fn work_that_was_gathered_on_a_branch_comes_out_of_where_that_landed() {
     world.sh("git boop revert $(git rev-parse main)");
     assert_eq!((world.exists("a"), reported()[1].as_str()), (true, "landed"));
 }
+
+#[test]
+fn the_steps_by_hand_take_out_what_does_not_conflict() {
+    let world = World::new();
+    world.worked("w", "echo a >new; touch other");
+    world.boop("land w").ok();
+    world.commit("new", "a\nb\n");
+    let verdict = world.boop("revert w").json_exiting(3)["results"][0].take();
+    let steps = verdict["next_steps"].as_array().unwrap().iter().map(|step| step.as_str().unwrap());
+    // The cherry-pick stops at the conflict, which is left as the later commit has it.
+    world.sh(&format!("set +e\n{}", Vec::from_iter(steps).join("\n")));
+    assert_eq!(world.sh("echo $(ls)"), "README new");
+}
+
+#[test]
+fn what_a_child_in_a_stack_had_pulled_stays_too() {
+    let world = World::with_origin();
+    world.worked("parent", "touch below");
+    world.sh(
+        "git clone -q ../origin.git ../other; cd ../other; touch theirs; git add .; git commit -qm Theirs; git push -q",
+    );
+    world.boop("worktree add child --base parent").ok();
+    world.sh_in("child", "touch own; git add own; git commit -qm Own; git pull -q --no-rebase --no-edit origin main");
+    world.sh("git boop land child; git boop land parent --push; git boop revert child --push");
+    assert_eq!(world.sh("echo $(ls)"), "README below theirs");
+}

@@ -223,3 +223,26 @@ fn fix_leaves_a_worktree_with_untracked_files_alone() {
     assert_has(world.boop("sync --fix").exits(3).stdout, "commit its uncommitted work");
     assert_eq!(state(&world), before);
 }
+
+#[test]
+fn taking_it_back_spares_an_edit_of_whole_blocks_and_work_in_a_new_directory() {
+    let world = World::new();
+    world.sh("echo a | tee blocks >swapped; git add .; git commit -qm Add; git boop worktree add w");
+    world.sh("echo b >blocks; rm swapped; mkdir swapped; touch swapped/theirs; git add .; git commit -qm Swap");
+    world.boop("sync w").crashes_at("move-files-updated");
+    world.sh_in("w", "head -c 1024 /dev/zero >blocks; touch swapped/mine; git boop status");
+    assert_eq!(world.sh_in("w", "echo $(wc -c <blocks) swapped/*"), "1024 swapped/mine");
+}
+
+#[test]
+fn one_that_had_moved_the_branch_is_finished_though_a_commit_came_first() {
+    let world = World::with_origin();
+    world.worked("w", "touch own");
+    world.sh(
+        "git clone -q ../origin.git ../other; cd ../other; touch theirs; git add .; git commit -qm Theirs; git push -q",
+    );
+    world.boop("sync w").crashes_at("move-branch-moved");
+    world.sh_in("w", "touch more; git add more; git commit -qm More");
+    world.boop("land w --strategy squash").ok();
+    assert_eq!(world.sh("echo $(git show --format= --name-only)"), "more own");
+}

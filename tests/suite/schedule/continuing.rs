@@ -194,3 +194,19 @@ fn a_gathering_branch_that_is_deleted_here_and_on_the_remote_is_not_gone_on_with
     world.run("").ok();
     assert!(world.exists("b"));
 }
+
+#[test]
+fn with_push_the_advice_pushes_too_and_what_landed_without_it_is_pushed() {
+    let world = World::with_origin();
+    world.task("a", "", "test -e $TEST_ROOT/fixed; touch a");
+    world.run("--push").exits(3);
+    world.sh("touch ../fixed; git boop resume a --wait");
+    assert_eq!(world.boop("report").json()["items"][0]["next_steps"][0], "git boop land a --push --commit");
+    world.boop("land a --commit").ok();
+    world.run("--push").ok();
+    assert_eq!(world.sh("git -C ../origin.git rev-parse main"), world.rev("main"));
+
+    world.commit("mine", "x\n");
+    world.task("b", "", "touch b");
+    assert_has(world.run("--push").exits(3).stdout, "push them yourself first");
+}
