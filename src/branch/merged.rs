@@ -59,6 +59,11 @@ pub(crate) fn is_in(workspace: &Workspace, target: Oid, tip: Oid) -> Result<bool
     Ok(judge(workspace, target, &[tip])?.contains_key(&tip))
 }
 
+/// Those of `tips` whose work the commit `target` itself has.
+pub(crate) fn among(workspace: &Workspace, target: Oid, tips: &[Oid]) -> Result<HashSet<Oid>> {
+    Ok(judge(workspace, target, tips)?.into_keys().collect())
+}
+
 /// The commit of `target` that boop made of exactly `tip`.
 pub(crate) fn landing_in(workspace: &Workspace, target: Oid, tip: Oid) -> Result<Option<Oid>> {
     for commit in workspace.store.landed_as(tip)? {

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::land::LandCode;
 use crate::present;
 use crate::schedule::{RunOutcome, ScheduleOptions, TaskReport};
-use crate::store::TaskState;
+use crate::store::{RemoteRoute, TaskState};
 use crate::text;
 use crate::worker::AgentOptions;
 
@@ -146,7 +146,10 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
         return Some(step);
     }
     let (name, id) = (task.worktree.as_ref()?, text::quote(&task.id));
-    let push = if options.land.push { " --push" } else { "" };
+    let mut terms = options.land.terms();
+    // With --into, the tasks land on that branch, and only the whole gets a pull request.
+    terms.route.take_if(|route| *route == RemoteRoute::PullRequest && options.into.is_some());
+    let flags = terms.flags();
     Some(match task.state {
         TaskState::Failed | TaskState::Blocked if source == TaskSource::Tracker => {
             format!(
@@ -161,14 +164,14 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
             let is_fixable =
                 matches!(task.code, Some(LandCode::Conflict | LandCode::CheckFailed | LandCode::CommitRejected));
             let or_fix = if is_fixable && options.land.fix_rounds == 0 { ", or run with --fix" } else { "" };
-            format!("`git boop land {name}{push} --verify-only` shows how to fix {id}; then run again{or_fix}")
+            format!("`git boop land {name}{flags} --verify-only` shows how to fix {id}; then run again{or_fix}")
         }
         TaskState::InReview if task.code == Some(LandCode::PullRequestClosed) => {
             format!("reopen it, or commit more in {name}; then run again")
         }
         TaskState::InReview if task.code.is_none_or(LandCode::is_from_forge) => return None,
         TaskState::InReview => format!(
-            "`git boop land {name}{push} --verify-only` shows what {id} changes; land it with --approve, then run again"
+            "`git boop land {name}{flags} --verify-only` shows what {id} changes; land it with --approve, then run again"
         ),
         _ => return None,
     })

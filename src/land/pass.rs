@@ -89,12 +89,7 @@ impl<'a> Pass<'a> {
 
     fn admit_and_submit(&mut self, wave: Vec<(usize, Submission)>) -> Result<()> {
         let (positions, submissions): (Vec<_>, Vec<_>) = wave.into_iter().unzip();
-        let route = self.request.options.route();
-        let records = submissions.iter().filter_map(|it| it.record.as_ref()).filter(|it| it.route != route);
-        for record in records.filter(|_| self.request.moves_targets()) {
-            // Only advice rests on it, and the worktree may have just been removed.
-            let _ = self.workspace.store.update(record.name(), |record| record.route = route);
-        }
+        submissions.iter().for_each(|submission| submission.note_terms(self.workspace, self.request));
         let (mut by_target, mut refusals) = (IndexMap::<Branch, Vec<_>>::new(), Vec::new());
         for (position, admitted) in
             positions.into_iter().zip(admit::admit_all(self.workspace, self.request, submissions)?)

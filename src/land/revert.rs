@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 
 pub(super) fn revert(workspace: &Workspace, request: &LandRequest, word: &str) -> Result<LandResults> {
     let history = History::read(workspace)?;
-    let (target, landing) = find(workspace, request, &history, word)?;
+    let (ref target, landing) = find(workspace, request, &history, word)?;
     let submission = Submission {
         name: landing.name.clone(),
         branch: landing.branch.clone(),
@@ -38,7 +38,7 @@ pub(super) fn revert(workspace: &Workspace, request: &LandRequest, word: &str) -
         }
     }
     let mut results = pass.finish();
-    results.verdicts.iter_mut().for_each(|verdict| reword(verdict, word, landing));
+    results.verdicts.iter_mut().for_each(|verdict| reword(verdict, request, word, landing));
     Ok(results)
 }
 
@@ -49,7 +49,7 @@ fn find<'a>(
     request: &LandRequest,
     history: &'a History,
     word: &str,
-) -> Result<(&'a Branch, &'a Landing)> {
+) -> Result<(Branch, &'a Landing)> {
     let commit = workspace.repo.resolve(word).ok().flatten().filter(|commit| commit.to_string().starts_with(word));
     let is_named = |landing: &Landing| {
         landing.reverts.is_none() && (landing.name == word || resolve::names_branch(word, &landing.branch))
@@ -67,9 +67,12 @@ fn find<'a>(
         // A child that went along with its parent, or a task with `--into`, is wanted out of where that landed.
         let is_final =
             |target: &&&Branch| !records.iter().any(|record| record.owns_branch && record.branch == ***target);
-        let usual = targets.iter().find(|target| Some(**target) == default_target.as_ref());
-        if let Some(target) = usual.or(targets.iter().find(is_final)).or(targets.last()) {
-            return Ok((target, &found.1));
+        let has_it = |tip| workspace.repo.contains(tip, found.1.commit).unwrap_or(false);
+        let usual = default_target.as_ref().filter(|target| is_on_given(target)).filter(|target| {
+            targets.contains(target) || workspace.repo.tip(target).is_ok_and(|tip| tip.is_some_and(has_it))
+        });
+        if let Some(target) = usual.or(targets.iter().find(is_final).or(targets.last()).copied()) {
+            return Ok((target.clone(), &found.1));
         }
     }
     let hint =
@@ -128,7 +131,7 @@ fn tree_without(workspace: &Workspace, landing: &Landing) -> Result<Oid> {
 }
 
 /// The queue's next steps are for a branch that can be worked on, and a revert has none.
-fn reword(verdict: &mut Verdict, word: &str, landing: &Landing) {
+fn reword(verdict: &mut Verdict, request: &LandRequest, word: &str, landing: &Landing) {
     for step in verdict.next_steps.iter_mut().filter(|step| step.starts_with("git boop land ")) {
         *step = step.replacen(&format!("land {}", quote(&verdict.name)), &format!("revert {}", quote(word)), 1);
     }
@@ -145,7 +148,11 @@ fn reword(verdict: &mut Verdict, word: &str, landing: &Landing) {
             format!("{there} git cherry-pick --no-commit {}", reversal.short()),
             "# make that work in the new worktree, then".to_owned(),
             format!("{there} git add -A"),
-            format!("git boop land {name} --commit -m {}", quote(format!("Revert {}", landing.name))),
+            format!(
+                "git boop land {name}{} --commit -m {}",
+                request.options.terms().flags(),
+                quote(format!("Revert {}", landing.name))
+            ),
         ];
     }
 }

@@ -15,7 +15,7 @@ use crate::land::queue_history::{self, QueueEvent};
 use crate::status::{self, Row, WorkOutcome};
 use crate::store::ledger::Landing;
 use crate::store::timeline::TimelineEntry;
-use crate::store::{CreatedBy, PullRequest, PullState, Record, RemoteRoute, State};
+use crate::store::{CreatedBy, PullRequest, PullState, Record, State};
 use crate::text::{ShownPath, quote};
 use crate::trash::removed;
 use crate::workspace::Workspace;
@@ -202,13 +202,12 @@ fn open_item(workspace: &Workspace, row: &Row, rows: &[Row], item: Item) -> Opti
 
 /// `land` refuses work without what it builds on, so the command names that too. A pull request needs only itself.
 fn land_command(workspace: &Workspace, row: &Row, rows: &[Row]) -> String {
-    let route = row.own_pull_request().map(|_| RemoteRoute::PullRequest).or(row.route());
-    let is_proposed = route == Some(RemoteRoute::PullRequest);
-    let together = if is_proposed { vec![row] } else { with_unlanded_dependencies(workspace, row, rows) };
+    let terms = row.terms().proposing_if(row.own_pull_request().is_some());
+    let together = if terms.proposes() { vec![row] } else { with_unlanded_dependencies(workspace, row, rows) };
     let has_uncommitted = |row: &&Row| row.work.as_ref().is_some_and(|work| work.latest != work.tip);
     let commit = if together.iter().any(has_uncommitted) { " --commit" } else { "" };
     let names: Vec<_> = together.iter().map(|row| quote(row.record.name())).collect();
-    format!("git boop land {}{}{commit}", names.join(" "), RemoteRoute::flag(route))
+    format!("git boop land {}{}{commit}", names.join(" "), terms.flags())
 }
 
 /// Each once, and `row` last.

@@ -304,9 +304,9 @@ impl<'a> Attempts<'a> {
     ) -> Result<Record> {
         let job = Job { brief, is_watched: true, is_new_worktree: self.policy.lands(), ..self.job(task)? };
         launch::require_untracked_policy_file(self.workspace, &job, start)?;
-        let (work_and_flow, route) = (self.policy.work_and_flow.clone(), self.options.land.route());
-        if work_and_flow.is_some() || route.is_some() {
-            self.workspace.store.update(record.name(), |it| (it.work_and_flow, it.route) = (work_and_flow, route))?;
+        let (work_and_flow, terms) = (self.policy.work_and_flow.clone(), self.options.land.terms());
+        if work_and_flow.is_some() || terms != record.terms {
+            self.workspace.store.update(record.name(), |it| (it.work_and_flow, it.terms) = (work_and_flow, terms))?;
         }
         if task.issue.is_some() && self.policy.lands() {
             self.workspace.store.update_proposal(&record.branch, |proposal| proposal.closes = task.issue)?;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::row::Row;
 use crate::land::Outcome;
 use crate::store::{
-    Activity, CheckState, CreatedBy, PullRequest, PullState, RemoteRoute, ReviewState, State, WorkerCode,
+    Activity, CheckState, CreatedBy, LandTerms, PullRequest, PullState, ReviewState, State, WorkerCode,
 };
 use crate::text::{self, quote};
 use crate::worker::LONG_SILENCE;
@@ -69,7 +69,7 @@ impl Row {
     pub(crate) fn attention(&self) -> Option<Attention> {
         let (worker, name) = (&self.record.worker, quote(self.record.name()));
         let needs = |outcome, reason: &str, steps: &[&str]| {
-            let next_steps = steps.iter().map(|step| format!("git boop {}", step.replace("NAME", &name))).collect();
+            let next_steps = steps.iter().map(|step| format!("git boop {}", step.replacen("NAME", &name, 1))).collect();
             Some(Attention { outcome, reason: reason.to_owned(), next_steps })
         };
         if let Some(problem) = self.problem.as_ref().filter(|_| !worker.state.is_live()) {
@@ -97,7 +97,7 @@ impl Row {
             return None;
         }
         let reason = worker.reason.as_deref().unwrap_or_default();
-        let land = &format!("land NAME{}", RemoteRoute::flag(self.route()));
+        let land = &format!("land NAME{}", self.terms().flags());
         let retry = &format!("{land} {}", if self.record.task.is_some() { "--fix" } else { "--verify-only" });
         let rejection = self.verdict.as_ref().map(|it| (it.outcome, it.reason.as_deref().unwrap_or_default()));
         match (worker.state, rejection) {
@@ -134,9 +134,9 @@ impl Row {
     }
 
     /// The way that its work was last sent, or is meant to go.
-    pub(crate) fn route(&self) -> Option<RemoteRoute> {
+    pub(crate) fn terms(&self) -> LandTerms {
         let is_for_review = self.verdict.as_ref().map_or(self.pull_request.is_some(), |verdict| verdict.is_for_review);
-        is_for_review.then_some(RemoteRoute::PullRequest).or(self.record.route)
+        self.record.terms.clone().proposing_if(is_for_review)
     }
 
     /// Its pull request, unless that is another person's, which was only checked out here.
@@ -165,10 +165,11 @@ impl Row {
             (.., ReviewState::ChangesRequested) => WorkOutcome::ChangesRequested,
             _ => return None,
         };
+        let flags = self.terms().proposing_if(true).flags();
         let step = match (outcome, &self.record.task) {
             (WorkOutcome::Closed, _) => format!("git boop worktree remove --force {name}"),
-            (_, Some(_)) => format!("git boop land {name} --pr --fix"),
-            (_, None) => format!("git boop land {name} --pr"),
+            (_, Some(_)) => format!("git boop land {name}{flags} --fix"),
+            (_, None) => format!("git boop land {name}{flags}"),
         };
         Some(Attention { outcome, reason: format!("{}: {}", pull.summary(), pull.url), next_steps: vec![step] })
     }

@@ -4,6 +4,7 @@ mod checkpoint_id;
 pub(crate) mod document;
 mod entry_id;
 pub(crate) mod events;
+mod land_terms;
 mod landing_log;
 pub(crate) mod ledger;
 pub(crate) mod lines;
@@ -32,6 +33,7 @@ use std::path::PathBuf;
 pub(crate) use checkpoint_id::CheckpointId;
 pub(crate) use entry_id::EntryId;
 pub(crate) use events::StateChange;
+pub(crate) use land_terms::{LandTerms, RemoteRoute};
 pub(crate) use lock_file::{Lock, LockFile, LockKind};
 pub(crate) use locks::{Claim, EntryLock, MoveLock, RegistryLock, Turn};
 pub(crate) use machine::{Machine, MachineId};
@@ -40,8 +42,8 @@ pub(crate) use order::EntryOrder;
 pub(crate) use proposal::{ForkTrust, Proposal};
 pub(crate) use pull_request::{CheckState, Number, PullRequest, PullState, ReviewState};
 pub(crate) use record::{
-    Activity, AssignedTask, CreatedBy, CreationStage, Phase, PlanStatus, Ports, Record, RemoteRoute, State, Terminal,
-    Variables, Worker, WorkerCode, Worktree,
+    Activity, AssignedTask, CreatedBy, CreationStage, Phase, PlanStatus, Ports, Record, State, Terminal, Variables,
+    Worker, WorkerCode, Worktree,
 };
 pub(crate) use step::{Step, StepJournal};
 pub(crate) use task_home::TaskHome;

@@ -13,6 +13,8 @@ use crate::git::{Branch, Oid};
 use crate::process::Engine;
 use crate::process::family::ProcessId;
 
+use super::land_terms::LandTerms;
+
 /// Port numbers, by the variables that hold them.
 pub(crate) type Ports = IndexMap<String, u16>;
 /// Values of environment variables, by their names.
@@ -64,8 +66,8 @@ pub(crate) struct Record {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_cancelled: bool,
     /// As its run or its last `land` was asked, so that advice on landing it says the same.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) route: Option<RemoteRoute>,
+    #[serde(default, skip_serializing_if = "LandTerms::is_usual")]
+    pub(crate) terms: LandTerms,
     /// The files of `loop --work` and `--flow`.
     pub(crate) work_and_flow: Option<(PathBuf, PathBuf)>,
     pub(crate) worker: Worker,
@@ -78,21 +80,6 @@ impl document::Document for Record {
 impl Record {
     pub(crate) fn name(&self) -> &Name {
         &self.worktree.name
-    }
-}
-
-/// How work reaches a target that is on the remote.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum RemoteRoute {
-    Push,
-    PullRequest,
-}
-
-impl RemoteRoute {
-    /// The flag of `land`, after a space, or nothing.
-    pub(crate) fn flag(route: Option<RemoteRoute>) -> &'static str {
-        route.map_or("", |route| if route == RemoteRoute::Push { " --push" } else { " --pr" })
     }
 }
 

@@ -113,13 +113,12 @@ impl Action {
                 done(format!("resumed {name}"))
             }
             Action::Land { name, commit, fix, approve } => {
-                let route = name.as_ref().map_or(Ok(None), |name| board::route(call, name))?;
-                let (pr, push) =
-                    ((route == Some(RemoteRoute::PullRequest)).then_some(true), route == Some(RemoteRoute::Push));
+                let terms = name.as_ref().map(|name| board::land_terms(call, name)).transpose()?.unwrap_or_default();
+                let (pr, push) = (terms.proposes().then_some(true), terms.route == Some(RemoteRoute::Push));
                 let selection = name.map_or(Selection::All, |name| Selection::Named(vec![name.to_string()]));
                 let request = LandRequest::new(
                     selection,
-                    LandOptions { pr, push, fix_rounds: fix.into(), ..LandOptions::default() },
+                    LandOptions { pr, push, check: terms.check, fix_rounds: fix.into(), ..LandOptions::default() },
                 );
                 put_in_queue(call, LandRequest { commit, approve, ..request })?
             }

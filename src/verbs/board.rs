@@ -19,7 +19,7 @@ use crate::schedule::TaskReport;
 use crate::schedule::files::locate;
 use crate::schedule::fleet;
 use crate::schedule::fleet::tasks::SharedFolders;
-use crate::store::{Name, RemoteRoute, TaskState};
+use crate::store::{LandTerms, Name, TaskState};
 use crate::trash::removed;
 use crate::workspace::Workspace;
 use crate::worktree::secrets::Secrets;
@@ -119,10 +119,10 @@ impl History {
 }
 
 /// The way that its work is meant to go. Once it has been proposed, landing it again means its pull request.
-pub(crate) fn route(call: &Call, name: &Name) -> Result<Option<RemoteRoute>> {
+pub(crate) fn land_terms(call: &Call, name: &Name) -> Result<LandTerms> {
     let store = Workspace::read(call)?.store;
     let record = store.get(name)?;
-    Ok(store.proposal(&record.branch)?.offered.map(|_| RemoteRoute::PullRequest).or(record.route))
+    Ok(record.terms.proposing_if(store.proposal(&record.branch)?.offered.is_some()))
 }
 
 /// The end of its transcript.

@@ -143,7 +143,7 @@ fn register(
         set_up: true,
         task: None,
         is_cancelled: false,
-        route: None,
+        terms: Default::default(),
         work_and_flow: None,
         worker: Worker::default(),
     };

@@ -155,7 +155,7 @@ pub(crate) fn allocate(
             set_up: false,
             task: None,
             is_cancelled: false,
-            route: None,
+            terms: Default::default(),
             work_and_flow: None,
             worker: Worker::default(),
         });

@@ -113,8 +113,8 @@ pub(crate) fn drive(
         cancel.wait_for_critical_sections();
     }
     reporter.live("");
-    if options.land.push && options.land.leases.is_none() && !was_interrupted && driver.failure.is_none() {
-        target::push_what_landed_here(workspace, &options.land, &target);
+    if options.land.push && options.land.leases.is_none() && ended.is_ok() && driver.failure.is_none() {
+        driver.failure = target::push_tasks_landed_here(workspace, &options.land, run_store, &target).err();
     }
     if !policy.lands() {
         reporter.warn_on_error(shared_worktree::give_back(workspace, shared_name));

@@ -1,13 +1,13 @@
 //! The branch that a run lands on, given where earlier runs of the same tasks did.
 
 use crate::branch::{base, merged};
-use crate::error::{Result, hint_of};
-use crate::git::Branch;
+use crate::error::{Context, Result};
+use crate::git::{Branch, Oid};
 use crate::land::deliver::remote_target;
 use crate::land::{self, LandOptions, LandRequest, Selection};
 use crate::schedule::options::ScheduleOptions;
 use crate::schedule::run_store::RunStore;
-use crate::store::TaskState;
+use crate::store::{TaskId, TaskState};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -33,21 +33,38 @@ pub(super) fn exists(workspace: &Workspace, options: &ScheduleOptions, branch: &
 }
 
 /// A task that a person has landed without `--push` counts as landed, so the remote has to get it too.
-pub(super) fn push_what_landed_here(workspace: &Workspace, options: &LandOptions, target: &Branch) {
-    let push = || {
-        let repo = &workspace.repo;
-        let theirs = repo.read_ref(&remote_target::required_remote(workspace)?.tracking_ref(target))?;
-        let Some((ours, theirs)) = repo.tip(target)?.zip(theirs) else { return Ok(()) };
-        if repo.contains(theirs, ours)? {
-            return Ok(());
-        }
-        let request = LandRequest::new(Selection::Named(Vec::new()), LandOptions { fix_rounds: 0, ..options.clone() });
-        land::land(workspace, &LandRequest { into: Some(target.clone()), ..request }, None)?.failure.map_or(Ok(()), Err)
-    };
-    if let Err(error) = push() {
-        let hint = hint_of(&error).map(|hint| format!("; {hint}")).unwrap_or_default();
-        workspace.reporter.warn(format!("not all of {target} is pushed: {error:#}{hint}"));
+pub(super) fn push_tasks_landed_here(
+    workspace: &Workspace,
+    options: &LandOptions,
+    run_store: &RunStore,
+    target: &Branch,
+) -> Result<()> {
+    let repo = &workspace.repo;
+    let theirs = repo.read_ref(&remote_target::required_remote(workspace)?.tracking_ref(target))?;
+    let Some(ours) = repo.tip(target)? else { return Ok(()) };
+    if theirs.map_or(Ok(false), |theirs| repo.contains(theirs, ours))? {
+        return Ok(());
     }
+    let landed = landed_tips(workspace, run_store)?;
+    let tips = Vec::from_iter(landed.iter().map(|(tip, _)| *tip));
+    let here = merged::among(workspace, ours, &tips)?;
+    let there = theirs.map(|theirs| merged::among(workspace, theirs, &tips)).transpose()?.unwrap_or_default();
+    let unpushed = landed.iter().filter(|(tip, _)| here.contains(tip) && !there.contains(tip));
+    let unpushed = text::list(unpushed.map(|(_, id)| id));
+    if unpushed.is_empty() {
+        return Ok(());
+    }
+    workspace.reporter.progress(format!("pushing {target}, as {unpushed} landed only here"));
+    let request = LandRequest::new(Selection::Named(Vec::new()), LandOptions { fix_rounds: 0, ..options.clone() });
+    let results = land::land(workspace, &LandRequest { into: Some(target.clone()), ..request }, None)?;
+    results.failure.map_or(Ok(()), Err).with_context(|| format!("{unpushed} landed here, but not on the remote"))
+}
+
+/// Those that the repository still has.
+fn landed_tips(workspace: &Workspace, run_store: &RunStore) -> Result<Vec<(Oid, TaskId)>> {
+    let landed = run_store.read_all()?.into_iter().filter(|progress| progress.state == TaskState::Landed);
+    let tips = landed.filter_map(|progress| Some((progress.attempt?.tip?, progress.id)));
+    Ok(tips.filter(|(tip, _)| workspace.repo.has_commit(*tip)).collect())
 }
 
 /// A landed task stays landed. A squash by hand can hide its work, so this is no reason to run it again.

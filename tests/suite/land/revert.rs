@@ -147,6 +147,13 @@ fn work_that_was_gathered_on_a_branch_comes_out_of_where_that_landed() {
 }
 
 #[test]
+fn work_that_a_person_has_merged_onwards_comes_out_of_the_default_target() {
+    let world = World::new();
+    branches_adding(&world, "a");
+    world.sh("git branch night; git boop land a --into night; git merge -q night; git boop revert a; test ! -e a");
+}
+
+#[test]
 fn the_steps_by_hand_take_out_what_does_not_conflict() {
     let world = World::new();
     world.worked("w", "echo a >new; touch other");

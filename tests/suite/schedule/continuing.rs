@@ -199,14 +199,24 @@ fn a_gathering_branch_that_is_deleted_here_and_on_the_remote_is_not_gone_on_with
 fn with_push_the_advice_pushes_too_and_what_landed_without_it_is_pushed() {
     let world = World::with_origin();
     world.task("a", "", "test -e $TEST_ROOT/fixed; touch a");
-    world.run("--push").exits(3);
+    world.run("--push --verify 'test NAME'").exits(3);
     world.sh("touch ../fixed; git boop resume a --wait");
-    assert_eq!(world.boop("report").json()["items"][0]["next_steps"][0], "git boop land a --push --commit");
+    assert_has(&world.boop("report").ok().stdout, "git boop land a --push --verify 'test NAME' --commit");
     world.boop("land a --commit").ok();
+    world.run("--push --verify false").fails(1, "a landed here, but not on the remote");
     world.run("--push").ok();
     assert_eq!(world.sh("git -C ../origin.git rev-parse main"), world.rev("main"));
 
     world.commit("mine", "x\n");
     world.task("b", "", "touch b");
     assert_has(world.run("--push").exits(3).stdout, "push them yourself first");
+}
+
+#[test]
+fn with_push_a_branch_that_was_gathered_without_it_reaches_the_remote() {
+    let world = World::with_origin();
+    world.task("a", "", "touch a");
+    world.run("--into night").ok();
+    world.run("--into night --push").ok();
+    assert_eq!(world.sh("git -C ../origin.git rev-parse night"), world.rev("night"));
 }
