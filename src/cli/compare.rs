@@ -20,8 +20,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
+    let options = args.check.options();
     let call = common.call()?;
-    let report = review::compare(&call, &args.name, &args.check.options())?;
+    let report = review::compare(&call, &args.name, &options)?;
     let mut table = Table::with_headings(&["NAME", "AGENT", "STATE", "CHECK", "LINES", "COST", "TIME", "NOTE"]);
     for rival in &report.rivals {
         table.row([
@@ -41,9 +42,12 @@ pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
         text += &format!("`git boop diff {} {}` shows how two differ\n", one.name, other.name);
     }
     if let Some(first) = passing.first() {
+        let flags = options.terms().flags();
         let commit = if first.is_dirty { " --commit" } else { "" };
-        text +=
-            &format!("`git boop land {}{commit} --cleanup` lands one, and moves the others to the trash\n", first.name);
+        text += &format!(
+            "`git boop land {}{flags}{commit} --cleanup` lands one, and moves the others to the trash\n",
+            first.name
+        );
     }
     let have_all_failed = passing.is_empty() && report.rivals.iter().any(|rival| rival.passed == Some(false));
     Ok(Answer::new(&report, text).exiting(if have_all_failed { Exit::NeedsPerson } else { Exit::Done }))

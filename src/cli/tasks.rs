@@ -12,10 +12,10 @@ use super::table::{Table, cell, styled};
 use crate::call::Call;
 use crate::config::Dollars;
 use crate::error::Result;
-use crate::land::LandCode;
+use crate::land::{LandCode, LandOptions};
 use crate::present;
 use crate::schedule::{RunOutcome, ScheduleOptions, TaskReport};
-use crate::store::{RemoteRoute, TaskState};
+use crate::store::TaskState;
 use crate::text;
 use crate::worker::AgentOptions;
 
@@ -148,7 +148,9 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
     let (name, id) = (task.worktree.as_ref()?, text::quote(&task.id));
     let mut terms = options.land.terms();
     // With --into, the tasks land on that branch, and only the whole gets a pull request.
-    terms.route.take_if(|route| *route == RemoteRoute::PullRequest && options.into.is_some());
+    if options.into.is_some() && options.land.proposes() {
+        terms = LandOptions { pr: Some(false), draft: false, ..options.land.clone() }.terms();
+    }
     let flags = terms.flags();
     Some(match task.state {
         TaskState::Failed | TaskState::Blocked if source == TaskSource::Tracker => {

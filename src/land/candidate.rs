@@ -46,14 +46,6 @@ impl Submission {
         Ok(())
     }
 
-    pub(super) fn note_terms(&self, workspace: &Workspace, request: &LandRequest) {
-        let terms = request.options.terms();
-        if let Some(record) = self.record.as_ref().filter(|record| record.terms != terms && request.moves_targets()) {
-            // Only advice rests on them, and the worktree may have just been removed.
-            let _ = workspace.store.update(record.name(), |record| record.terms = terms);
-        }
-    }
-
     pub(crate) fn refused(&self, code: LandCode, reason: impl Into<String>) -> Box<Verdict> {
         Box::new(self.verdict(Outcome::Refused).because(code, reason))
     }

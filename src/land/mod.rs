@@ -39,6 +39,7 @@ mod route;
 mod search;
 mod select;
 pub(crate) mod sync;
+mod terms;
 
 pub(crate) use evaluate::check::Checker;
 pub(crate) use evaluate::resolver::Resolver;
@@ -51,3 +52,4 @@ pub(crate) use pipeline::land;
 pub(crate) use queue::presence;
 pub(crate) use report::{LandCode, LandResults, Outcome, PassedOver, Verdict};
 pub(crate) use request::{LandMode, LandOptions, LandRequest, Selection, TrustedPasses};
+pub(crate) use terms::LandTerms;

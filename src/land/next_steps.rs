@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::candidate::Submission;
-use super::request::{LandOptions, LandRequest};
+use super::request::LandRequest;
 use crate::git::{Branch, Checkout};
 use crate::text::{self, quote};
 use crate::workspace::Workspace;
@@ -14,19 +14,9 @@ pub(crate) fn git_in(directory: &Path) -> String {
 
 /// The command that lands `submission` as this request would have.
 pub(crate) fn land_again(request: &LandRequest, submission: &Submission) -> String {
-    let LandOptions { strategy, check, push, pr, draft, retries, .. } = &request.options;
-    let mut words = vec!["git boop land".to_owned(), quote(&submission.name)];
-    words.extend(request.into.as_ref().map(|into| format!("--into {}", quote(into))));
-    words.extend(strategy.map(|strategy| format!("--strategy {strategy}")));
-    match check {
-        Some(line) if line.trim().is_empty() => words.push("--no-verify".to_owned()),
-        Some(line) => words.push(format!("--verify {}", quote(line))),
-        None => {}
-    }
-    words.extend(retries.map(|retries| format!("--retries {}", retries.get())));
+    let mut words = vec![format!("git boop land {}{}", quote(&submission.name), request.terms().flags())];
+    words.extend(request.options.retries.map(|retries| format!("--retries {}", retries.get())));
     words.extend(request.message.as_ref().map(|message| format!("-m {}", quote(message))));
-    let flags = [(*push, "--push"), (*pr == Some(true), "--pr"), (*pr == Some(false), "--no-pr"), (*draft, "--draft")];
-    words.extend(flags.into_iter().filter(|(is_given, _)| *is_given).map(|(_, flag)| flag.to_owned()));
     words.join(" ")
 }
 

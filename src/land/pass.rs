@@ -13,6 +13,7 @@ use super::last_verdict::LastVerdict;
 use super::queue::{self, Served};
 use super::report::{LandCode, LandResults, Outcome, Verdict};
 use super::request::{LandMode, LandRequest};
+use super::terms::LandTerms;
 use super::{dependencies, queue_history, reverted, select};
 use crate::error::{Context, Kind, Result};
 use crate::git::Branch;
@@ -89,7 +90,6 @@ impl<'a> Pass<'a> {
 
     fn admit_and_submit(&mut self, wave: Vec<(usize, Submission)>) -> Result<()> {
         let (positions, submissions): (Vec<_>, Vec<_>) = wave.into_iter().unzip();
-        submissions.iter().for_each(|submission| submission.note_terms(self.workspace, self.request));
         let (mut by_target, mut refusals) = (IndexMap::<Branch, Vec<_>>::new(), Vec::new());
         for (position, admitted) in
             positions.into_iter().zip(admit::admit_all(self.workspace, self.request, submissions)?)
@@ -219,11 +219,25 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// For later advice. A request that was refused at the door does not replace the terms on which work was judged.
+    fn note_terms(&self) {
+        let Workspace { store, reporter, .. } = self.workspace;
+        let unlanded = self.verdicts.iter().map(|(_, verdict)| verdict).filter(|verdict| !verdict.is_on_target());
+        for verdict in unlanded.filter(|_| self.request.moves_targets()) {
+            if let Some(name) = verdict.record.as_ref().map(|record| record.name())
+                && (verdict.tip.is_some() || LandTerms::of(store, name) == LandTerms::default())
+            {
+                reporter.warn_once_on_error(self.request.terms().store(store, name));
+            }
+        }
+    }
+
     pub(super) fn finish(mut self) -> LandResults {
         self.verdicts.sort_by_key(|(position, _)| *position);
         if self.tell.is_none() {
             self.run_hooks(&self.verdicts);
         }
+        self.note_terms();
         LandResults { verdicts: self.verdicts.into_iter().map(|(_, verdict)| verdict).collect(), ..self.results }
     }
 }

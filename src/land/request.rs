@@ -11,7 +11,7 @@ use crate::config::Retries;
 use crate::config::{Config, Strategy, TrustScope};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Oid};
-use crate::store::{EntryId, LandTerms, Name, RemoteRoute};
+use crate::store::{EntryId, Name};
 use crate::worker::AgentOptions;
 use crate::workspace::Workspace;
 
@@ -91,11 +91,6 @@ impl LandOptions {
 
     pub(crate) fn retries(&self, config: &Config) -> usize {
         self.retries.unwrap_or(config.land.retries).get()
-    }
-
-    pub(crate) fn terms(&self) -> LandTerms {
-        let check = self.check.clone().filter(|line| !line.trim().is_empty());
-        LandTerms { route: self.push.then_some(RemoteRoute::Push), check }.proposing_if(self.proposes())
     }
 
     pub(crate) fn check_jobs(&self, config: &Config) -> usize {

@@ -203,7 +203,7 @@ fn open_item(workspace: &Workspace, row: &Row, rows: &[Row], item: Item) -> Opti
 /// `land` refuses work without what it builds on, so the command names that too. A pull request needs only itself.
 fn land_command(workspace: &Workspace, row: &Row, rows: &[Row]) -> String {
     let terms = row.terms().proposing_if(row.own_pull_request().is_some());
-    let together = if terms.proposes() { vec![row] } else { with_unlanded_dependencies(workspace, row, rows) };
+    let together = if terms.pr == Some(true) { vec![row] } else { with_unlanded_dependencies(workspace, row, rows) };
     let has_uncommitted = |row: &&Row| row.work.as_ref().is_some_and(|work| work.latest != work.tip);
     let commit = if together.iter().any(has_uncommitted) { " --commit" } else { "" };
     let names: Vec<_> = together.iter().map(|row| quote(row.record.name())).collect();

@@ -121,6 +121,12 @@ impl<'a> Attempts<'a> {
         Ok(())
     }
 
+    /// Like [`Attempts::work`], also after the branch has been removed.
+    pub(super) fn latest_work(&self, attempt: &Attempt) -> Result<Option<Oid>> {
+        let is_gone = self.workspace.repo.tip(&self.branch_of(attempt)?)?.is_none();
+        if is_gone { self.last_known_work(attempt) } else { self.work(attempt) }
+    }
+
     /// The tip of the attempt's branch, if that has work of its own.
     pub(super) fn work(&self, attempt: &Attempt) -> Result<Option<Oid>> {
         let branch = self.branch_of(attempt)?;
@@ -155,10 +161,7 @@ impl<'a> Attempts<'a> {
     /// The task's state and reason if all of its work has been merged, though its worktree and branch may be gone.
     pub(super) fn merged(&self, progress: &Progress, record: Option<&Record>) -> Result<Option<(TaskState, String)>> {
         let (workspace, Some(attempt)) = (self.workspace, &progress.attempt) else { return Ok(None) };
-        let is_gone = workspace.repo.tip(&self.branch_of(attempt)?)?.is_none();
-        let Some(tip) = (if is_gone { self.last_known_work(attempt)? } else { self.work(attempt)? }) else {
-            return Ok(None);
-        };
+        let Some(tip) = self.latest_work(attempt)? else { return Ok(None) };
         let checkout = record.and_then(|record| ownership::verify(&workspace.repo, &record.worktree).ok());
         let is_clean = checkout.map_or(Ok(true), |checkout| {
             Leftovers::find(&workspace.repo, &checkout, record).map(|found| found.work.is_clean())
@@ -304,10 +307,12 @@ impl<'a> Attempts<'a> {
     ) -> Result<Record> {
         let job = Job { brief, is_watched: true, is_new_worktree: self.policy.lands(), ..self.job(task)? };
         launch::require_untracked_policy_file(self.workspace, &job, start)?;
-        let (work_and_flow, terms) = (self.policy.work_and_flow.clone(), self.options.land.terms());
-        if work_and_flow.is_some() || terms != record.terms {
-            self.workspace.store.update(record.name(), |it| (it.work_and_flow, it.terms) = (work_and_flow, terms))?;
+        if self.policy.work_and_flow.is_some() {
+            self.workspace
+                .store
+                .update(record.name(), |record| record.work_and_flow = self.policy.work_and_flow.clone())?;
         }
+        self.options.land.terms().store(&self.workspace.store, record.name())?;
         if task.issue.is_some() && self.policy.lands() {
             self.workspace.store.update_proposal(&record.branch, |proposal| proposal.closes = task.issue)?;
         }

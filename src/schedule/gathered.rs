@@ -68,9 +68,9 @@ fn offer(
     let verdict = land::land(workspace, &request, None)?.verdicts.pop().context("it was not judged")?;
     if verdict.outcome != Outcome::Proposed && !verdict.is_on_target() {
         let hint = format!(
-            "`git boop land {} --into {} --pr` shows how to mend that; then run again",
+            "`git boop land {}{}` shows how to mend that; then run again",
             text::quote(branch),
-            text::quote(&verdict.target)
+            request.terms().flags()
         );
         bail!(Kind::Failed.because(verdict.reason.unwrap_or_default()).hint(hint));
     }

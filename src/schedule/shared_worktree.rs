@@ -105,7 +105,6 @@ fn borrow_current_checkout(workspace: &Workspace, policy: &SourcePolicy, name: &
         set_up: true,
         task: None,
         is_cancelled: false,
-        terms: Default::default(),
         work_and_flow: None,
         worker: Worker::default(),
     };

@@ -109,7 +109,6 @@ pub(super) fn record(workspace: &Workspace, name: &Name, checkout: &Checkout) ->
         set_up: false,
         task,
         is_cancelled: false,
-        terms: Default::default(),
         work_and_flow: None,
         worker: Worker::default(),
     })

@@ -5,10 +5,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::row::Row;
-use crate::land::Outcome;
-use crate::store::{
-    Activity, CheckState, CreatedBy, LandTerms, PullRequest, PullState, ReviewState, State, WorkerCode,
-};
+use crate::land::{LandTerms, Outcome};
+use crate::store::{Activity, CheckState, CreatedBy, PullRequest, PullState, ReviewState, State, WorkerCode};
 use crate::text::{self, quote};
 use crate::worker::LONG_SILENCE;
 
@@ -136,7 +134,7 @@ impl Row {
     /// The way that its work was last sent, or is meant to go.
     pub(crate) fn terms(&self) -> LandTerms {
         let is_for_review = self.verdict.as_ref().map_or(self.pull_request.is_some(), |verdict| verdict.is_for_review);
-        self.record.terms.clone().proposing_if(is_for_review)
+        self.stored_terms.clone().proposing_if(is_for_review)
     }
 
     /// Its pull request, unless that is another person's, which was only checked out here.

@@ -31,6 +31,7 @@ impl Row {
             work: None,
             conflicts: Default::default(),
             verdict: None,
+            stored_terms: Default::default(),
             pull_request: None,
             breaks: Vec::new(),
             silent_since: silent_since(workspace, &record),

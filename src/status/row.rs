@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::git::Branch;
 use crate::git::{LineCounts, Oid};
-use crate::land::LastVerdict;
+use crate::land::{LandTerms, LastVerdict};
 use crate::store::Name;
 use crate::store::{PullRequest, Record};
 use crate::text::ShownPath;
@@ -29,6 +29,7 @@ pub(crate) struct Row {
     pub(crate) last_activity: Option<String>,
     pub(crate) silent_since: Option<Timestamp>,
     pub(crate) verdict: Option<LastVerdict>,
+    pub(crate) stored_terms: LandTerms,
     pub(crate) pull_request: Option<PullRequest>,
     /// What the last `status --check` found, as far as that still holds.
     pub(crate) breaks: Vec<Breakage>,

@@ -12,7 +12,7 @@ use super::{listening, together};
 use crate::branch::merged;
 use crate::error::{Context, Result};
 use crate::git::{Branch, LineCounts, Oid, Repo, ScratchStore};
-use crate::land::{LandOptions, LastVerdict, Outcome};
+use crate::land::{LandOptions, LandTerms, LastVerdict, Outcome};
 use crate::store::Name;
 use crate::worker;
 use crate::workspace::Workspace;
@@ -137,6 +137,7 @@ impl<'a> Survey<'a> {
                 .work
                 .as_ref()
                 .and_then(|work| LastVerdict::of(store, &row.record, work.tip).filter(|it| holds(work, it)));
+            row.stored_terms = LandTerms::of(store, row.record.name());
             row.breaks.clear();
         }
         self.workspace.reporter.warn_once_on_error(together::recall(store, &mut self.rows));

@@ -4,7 +4,6 @@ mod checkpoint_id;
 pub(crate) mod document;
 mod entry_id;
 pub(crate) mod events;
-mod land_terms;
 mod landing_log;
 pub(crate) mod ledger;
 pub(crate) mod lines;
@@ -33,7 +32,6 @@ use std::path::PathBuf;
 pub(crate) use checkpoint_id::CheckpointId;
 pub(crate) use entry_id::EntryId;
 pub(crate) use events::StateChange;
-pub(crate) use land_terms::{LandTerms, RemoteRoute};
 pub(crate) use lock_file::{Lock, LockFile, LockKind};
 pub(crate) use locks::{Claim, EntryLock, MoveLock, RegistryLock, Turn};
 pub(crate) use machine::{Machine, MachineId};
@@ -103,6 +101,10 @@ impl RecordDir {
 
     pub(crate) fn side_effects(&self) -> PathBuf {
         self.0.join("side-effects.json")
+    }
+
+    pub(crate) fn land_terms(&self) -> PathBuf {
+        self.0.join("terms.json")
     }
 
     pub(crate) fn verdict(&self) -> PathBuf {

@@ -13,8 +13,6 @@ use crate::git::{Branch, Oid};
 use crate::process::Engine;
 use crate::process::family::ProcessId;
 
-use super::land_terms::LandTerms;
-
 /// Port numbers, by the variables that hold them.
 pub(crate) type Ports = IndexMap<String, u16>;
 /// Values of environment variables, by their names.
@@ -65,9 +63,6 @@ pub(crate) struct Record {
     /// Its task was, so only a `land` that names it takes its work.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_cancelled: bool,
-    /// As its run or its last `land` was asked, so that advice on landing it says the same.
-    #[serde(default, skip_serializing_if = "LandTerms::is_usual")]
-    pub(crate) terms: LandTerms,
     /// The files of `loop --work` and `--flow`.
     pub(crate) work_and_flow: Option<(PathBuf, PathBuf)>,
     pub(crate) worker: Worker,

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::land::{LandOptions, LandRequest, Outcome, Selection};
 use crate::present;
 use crate::spawn::SpawnRequest;
-use crate::store::{Name, RemoteRoute};
+use crate::store::Name;
 use crate::text;
 use crate::undo::UndoRequest;
 use crate::verbs::cleanup::Measure;
@@ -114,13 +114,9 @@ impl Action {
             }
             Action::Land { name, commit, fix, approve } => {
                 let terms = name.as_ref().map(|name| board::land_terms(call, name)).transpose()?.unwrap_or_default();
-                let (pr, push) = (terms.proposes().then_some(true), terms.route == Some(RemoteRoute::Push));
                 let selection = name.map_or(Selection::All, |name| Selection::Named(vec![name.to_string()]));
-                let request = LandRequest::new(
-                    selection,
-                    LandOptions { pr, push, check: terms.check, fix_rounds: fix.into(), ..LandOptions::default() },
-                );
-                put_in_queue(call, LandRequest { commit, approve, ..request })?
+                let request = LandRequest::new(selection, LandOptions { fix_rounds: fix.into(), ..terms.options() });
+                put_in_queue(call, LandRequest { commit, approve, into: terms.into, ..request })?
             }
             Action::Remove { name, force } => {
                 let request =

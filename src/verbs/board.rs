@@ -11,15 +11,15 @@ use super::{folders, logs};
 use crate::call::Call;
 use crate::error::Result;
 use crate::git::Oid;
-use crate::land::check_log;
 use crate::land::presence::{self, Presence};
 use crate::land::queue_history::{self, QueueEvent};
+use crate::land::{LandTerms, check_log};
 use crate::review::attempts;
 use crate::schedule::TaskReport;
 use crate::schedule::files::locate;
 use crate::schedule::fleet;
 use crate::schedule::fleet::tasks::SharedFolders;
-use crate::store::{LandTerms, Name, TaskState};
+use crate::store::{Name, TaskState};
 use crate::trash::removed;
 use crate::workspace::Workspace;
 use crate::worktree::secrets::Secrets;
@@ -122,7 +122,7 @@ impl History {
 pub(crate) fn land_terms(call: &Call, name: &Name) -> Result<LandTerms> {
     let store = Workspace::read(call)?.store;
     let record = store.get(name)?;
-    Ok(record.terms.proposing_if(store.proposal(&record.branch)?.offered.is_some()))
+    Ok(LandTerms::of(&store, name).proposing_if(store.proposal(&record.branch)?.offered.is_some()))
 }
 
 /// The end of its transcript.

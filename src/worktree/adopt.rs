@@ -143,7 +143,6 @@ fn register(
         set_up: true,
         task: None,
         is_cancelled: false,
-        terms: Default::default(),
         work_and_flow: None,
         worker: Worker::default(),
     };

@@ -155,7 +155,6 @@ pub(crate) fn allocate(
             set_up: false,
             task: None,
             is_cancelled: false,
-            terms: Default::default(),
             work_and_flow: None,
             worker: Worker::default(),
         });

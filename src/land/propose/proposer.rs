@@ -52,7 +52,6 @@ pub(crate) fn propose_all(workspace: &Workspace, request: &LandRequest, tell: Op
         (Proposer { workspace, request, forge, remotes, runs: 0 }, Pass::new(workspace, request, tell));
     let is_stacked_on = |one: &Submission, other: &Submission| one.builds_on(other) || one.target == other.branch;
     for (position, mut submission) in dependencies::in_order(selected.submissions, is_stacked_on) {
-        submission.note_terms(workspace, request);
         let refusal = |submission: &Submission, error: &Error| {
             submission.verdict(Outcome::Refused).due_to(LandCode::Error, error)
         };

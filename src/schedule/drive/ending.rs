@@ -5,6 +5,7 @@ use crate::config::Hook;
 use crate::crash;
 use crate::error::hint_of;
 use crate::error::{Context, Kind, Result};
+use crate::git::Oid;
 use crate::land::LandCode;
 use crate::land::Verdict;
 use crate::schedule::drive::driver::Tracked;
@@ -100,6 +101,7 @@ impl Driver<'_> {
             Some(why) => format!("{id}: {state}: {why}"),
             None => format!("{id}: {state}"),
         });
+        let landed = if state == TaskState::Landed { self.landed_tip(id)? } else { None };
         let Tracked { verdict, passing_failure, .. } = self.tracked_mut(id)?;
         let (verdict, failure) = (verdict.take().filter(|_| state.awaits_landing()), passing_failure.take());
         let code = verdict.as_ref().and_then(|verdict| verdict.code).or(failure.as_ref().and_then(LandCode::of_error));
@@ -111,6 +113,7 @@ impl Driver<'_> {
         self.update(id, |progress| {
             (progress.state, progress.reason, progress.is_unreported) = (state, reason, true);
             (progress.code, progress.hint) = (code, hint);
+            progress.attempt.iter_mut().for_each(|attempt| attempt.tip = landed.or(attempt.tip));
         })?;
         if let Some(error) = failure {
             self.halt(error)?;
@@ -118,6 +121,15 @@ impl Driver<'_> {
         self.tell(Event::AtRest(id.clone()))?;
         crash::point("run-unreported");
         self.tell_source(id)
+    }
+
+    /// A fix or a person may have changed the work since its worker ended.
+    fn landed_tip(&self, id: &TaskId) -> Result<Option<Oid>> {
+        let Tracked { verdict, progress, .. } = self.tracked(id)?;
+        match (verdict.as_ref().and_then(|verdict| verdict.tip), &progress.attempt) {
+            (None, Some(attempt)) => self.attempts.latest_work(attempt),
+            (judged, _) => Ok(judged),
+        }
     }
 
     fn notify(&self, id: &TaskId, state: TaskState, code: Option<LandCode>, reason: Option<&str>) -> Result<()> {

@@ -99,3 +99,15 @@ fn a_target_that_only_the_remote_has_is_created() {
     land_one(&world, "work --into release", 0, "landed");
     assert_eq!(world.rev("refs/heads/release"), world.rev("refs/heads/work"));
 }
+
+#[test]
+fn the_report_advises_landing_on_the_terms_on_which_the_work_was_judged() {
+    let world = World::new();
+    world.worked("w", "touch bad");
+    world.sh("git branch other");
+    world.boop("land w --into other --strategy squash --verify 'test ! -e bad'").exits(3);
+    assert_has(
+        world.boop("report").ok().stdout,
+        "git boop land w --into other --strategy squash --verify 'test ! -e bad'",
+    );
+}

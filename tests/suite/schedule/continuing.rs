@@ -201,7 +201,8 @@ fn with_push_the_advice_pushes_too_and_what_landed_without_it_is_pushed() {
     world.task("a", "", "test -e $TEST_ROOT/fixed; touch a");
     world.run("--push --verify 'test NAME'").exits(3);
     world.sh("touch ../fixed; git boop resume a --wait");
-    assert_has(&world.boop("report").ok().stdout, "git boop land a --push --verify 'test NAME' --commit");
+    world.boop("land a").exits(1);
+    assert_has(world.boop("report").ok().stdout, "git boop land a --verify 'test NAME' --push --commit");
     world.boop("land a --commit").ok();
     world.run("--push --verify false").fails(1, "a landed here, but not on the remote");
     world.run("--push").ok();
