@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::report::{LandCode, Outcome, Verdict};
+use super::terms::LandTerms;
 use crate::error::Result;
 use crate::git::{Branch, Oid};
 use crate::store::{Record, Store, document};
@@ -37,10 +38,13 @@ impl LastVerdict {
         document::write_anew(&record_dir.verdict(), &LastVerdict { tip, target, outcome, reason, code, is_for_review })
     }
 
-    /// The one for the worktree's present `tip` and target.
+    /// The one for the worktree's present `tip`, and for its target or the one that it was last sent to.
     pub(crate) fn of(store: &Store, record: &Record, tip: Oid) -> Option<LastVerdict> {
         let stored: LastVerdict =
             store.reporter.warn_once_on_error(document::read(&store.record_dir(record.name()).verdict()))??;
-        Some(stored).filter(|stored| stored.tip == tip && stored.target == record.target)
+        let is_for = |target: &Branch| {
+            *target == record.target || LandTerms::of(store, record.name()).into.as_ref() == Some(target)
+        };
+        Some(stored).filter(|stored| stored.tip == tip && is_for(&stored.target))
     }
 }

@@ -13,7 +13,6 @@ use super::last_verdict::LastVerdict;
 use super::queue::{self, Served};
 use super::report::{LandCode, LandResults, Outcome, Verdict};
 use super::request::{LandMode, LandRequest};
-use super::terms::LandTerms;
 use super::{dependencies, queue_history, reverted, select};
 use crate::error::{Context, Kind, Result};
 use crate::git::Branch;
@@ -219,25 +218,11 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// For later advice. A request that was refused at the door does not replace the terms on which work was judged.
-    fn note_terms(&self) {
-        let Workspace { store, reporter, .. } = self.workspace;
-        let unlanded = self.verdicts.iter().map(|(_, verdict)| verdict).filter(|verdict| !verdict.is_on_target());
-        for verdict in unlanded.filter(|_| self.request.moves_targets()) {
-            if let Some(name) = verdict.record.as_ref().map(|record| record.name())
-                && (verdict.tip.is_some() || LandTerms::of(store, name) == LandTerms::default())
-            {
-                reporter.warn_once_on_error(self.request.terms().store(store, name));
-            }
-        }
-    }
-
     pub(super) fn finish(mut self) -> LandResults {
         self.verdicts.sort_by_key(|(position, _)| *position);
         if self.tell.is_none() {
             self.run_hooks(&self.verdicts);
         }
-        self.note_terms();
         LandResults { verdicts: self.verdicts.into_iter().map(|(_, verdict)| verdict).collect(), ..self.results }
     }
 }

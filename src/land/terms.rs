@@ -54,6 +54,10 @@ impl LandTerms {
         document::write_anew(&record_dir.land_terms(), &self)
     }
 
+    pub(super) fn with_check_of(self, other: LandTerms) -> LandTerms {
+        LandTerms { check: other.check.filter(|line| !line.trim().is_empty()).or(self.check), ..self }
+    }
+
     pub(crate) fn proposing_if(self, is_proposed: bool) -> LandTerms {
         if is_proposed { LandTerms { pr: Some(true), push: false, ..self } } else { self }
     }

@@ -112,6 +112,10 @@ impl Action {
                 )?;
                 done(format!("resumed {name}"))
             }
+            Action::Land { name: None, .. } if let names @ [_, ..] = &board::with_own_terms(call)?[..] => Reply::Said(
+                Tone::Needy,
+                format!("nothing landed: l keeps the flags that were given for {}, and L would not", text::list(names)),
+            ),
             Action::Land { name, commit, fix, approve } => {
                 let terms = name.as_ref().map(|name| board::land_terms(call, name)).transpose()?.unwrap_or_default();
                 let selection = name.map_or(Selection::All, |name| Selection::Named(vec![name.to_string()]));

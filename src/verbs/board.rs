@@ -13,13 +13,13 @@ use crate::error::Result;
 use crate::git::Oid;
 use crate::land::presence::{self, Presence};
 use crate::land::queue_history::{self, QueueEvent};
-use crate::land::{LandTerms, check_log};
+use crate::land::{LandOptions, LandTerms, check_log};
 use crate::review::attempts;
 use crate::schedule::TaskReport;
 use crate::schedule::files::locate;
 use crate::schedule::fleet;
 use crate::schedule::fleet::tasks::SharedFolders;
-use crate::store::{Name, TaskState};
+use crate::store::{Name, State, TaskState};
 use crate::trash::removed;
 use crate::workspace::Workspace;
 use crate::worktree::secrets::Secrets;
@@ -123,6 +123,14 @@ pub(crate) fn land_terms(call: &Call, name: &Name) -> Result<LandTerms> {
     let store = Workspace::read(call)?.store;
     let record = store.get(name)?;
     Ok(LandTerms::of(&store, name).proposing_if(store.proposal(&record.branch)?.offered.is_some()))
+}
+
+/// The finished worktrees that a plain `land --all` would land otherwise than was last asked.
+pub(crate) fn with_own_terms(call: &Call) -> Result<Vec<Name>> {
+    let Workspace { store, config, .. } = &Workspace::read(call)?;
+    let usual = [LandTerms::default(), LandOptions::default().with_configured_route(config)?.terms()];
+    let done = store.records()?.into_iter().filter(|record| record.worker.state == State::Done && !record.is_cancelled);
+    Ok(done.map(|record| record.worktree.name).filter(|name| !usual.contains(&LandTerms::of(store, name))).collect())
 }
 
 /// The end of its transcript.

@@ -11,7 +11,8 @@ use crate::land::candidate::{Admitted, Candidate, Submission};
 use crate::land::dependencies;
 use crate::land::next_steps;
 use crate::land::report::{LandCode, Outcome, Verdict};
-use crate::land::request::LandRequest;
+use crate::land::request::{LandMode, LandRequest};
+use crate::land::terms::LandTerms;
 use crate::store::Lock;
 use crate::store::Record;
 use crate::store::{CreationStage, State};
@@ -44,7 +45,25 @@ pub(crate) fn admit_all(
     locks.into_iter().for_each(Lock::delete);
     seeded::refuse(workspace, request, &mut admitted)?;
     judge_changes(workspace, request, &mut admitted)?;
+    // Before the check, which may be interrupted.
+    for entry in &admitted {
+        workspace.reporter.warn_once_on_error(note_terms(workspace, request, entry));
+    }
     Ok(admitted)
+}
+
+/// For later advice. Only a request that could land the work replaces earlier terms, and only a real check their check.
+fn note_terms(workspace: &Workspace, request: &LandRequest, entry: &Admitted) -> Result<()> {
+    let record = entry.as_ref().map_or_else(|refusal| &refusal.record, |candidate| &candidate.submission.record);
+    let Some(record) = record.as_ref().filter(|_| request.mode != LandMode::MergeOnly) else { return Ok(()) };
+    let (earlier, asked) = (LandTerms::of(&workspace.store, record.name()), request.terms());
+    let terms = match entry {
+        _ if earlier == LandTerms::default() => asked,
+        Ok(_) if request.moves_targets() => asked,
+        Ok(_) => earlier.with_check_of(asked),
+        Err(_) => earlier,
+    };
+    terms.store(&workspace.store, record.name())
 }
 
 /// Looks at what each candidate changes, with one git process for all.

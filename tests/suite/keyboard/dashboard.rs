@@ -229,3 +229,17 @@ fn the_terminal_is_restored_after_a_signal_and_after_a_panic() {
     pane.shows("at dashboard-drawn");
     pane.assert_restored();
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn landing_all_does_not_drop_the_check_that_a_worktree_has_failed() {
+    let world = World::new();
+    world.worked("red", "touch bad");
+    world.boop("land red --verify 'test ! -e bad'").exits(3);
+    let pane = open(&world);
+    pane.press("L");
+    pane.shows("Land all");
+    pane.press("y");
+    pane.shows("nothing landed");
+    assert!(!world.exists("bad"));
+}

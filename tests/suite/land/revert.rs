@@ -67,10 +67,12 @@ fn a_revert_that_breaks_the_check_or_conflicts_moves_nothing_and_its_steps_work(
     branch(&world, "user", "touch user");
     world.boop("land user").ok();
     let before = world.rev("main");
-    let report = world.boop("revert library --verify '[ ! -e user ] || [ -e library ]'").json_exiting(3);
+    let report = world
+        .boop("revert library --verify '[ ! -e user ] || [ -e library ] || [ -e $TEST_ROOT/mended ]'")
+        .json_exiting(3);
     assert_eq!((outcomes(&report), world.rev("main")), (vec!["verify-failed".to_owned()], before));
     assert_has(&report["results"][0]["next_steps"][0], "which may be user");
-    follow(&world, &report["results"][0], "");
+    follow(&world, &report["results"][0], "touch $TEST_ROOT/mended");
     assert_eq!(world.sh("echo $(ls)"), "README user");
 
     world.commit("user", "edited\n");

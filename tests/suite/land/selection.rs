@@ -105,7 +105,9 @@ fn the_report_advises_landing_on_the_terms_on_which_the_work_was_judged() {
     let world = World::new();
     world.worked("w", "touch bad");
     world.sh("git branch other");
-    world.boop("land w --into other --strategy squash --verify 'test ! -e bad'").exits(3);
+    world.boop("land w --into other --strategy squash --verify true").crashes_at("land-merged");
+    world.boop("land w --into other --verify 'test ! -e bad' --verify-only").exits(3);
+    assert_eq!(world.boop("report").json()["items"][0]["outcome"], "verify-failed");
     assert_has(
         world.boop("report").ok().stdout,
         "git boop land w --into other --strategy squash --verify 'test ! -e bad'",
