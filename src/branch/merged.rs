@@ -56,7 +56,7 @@ pub(crate) fn find(workspace: &Workspace, target: &Branch, tips: &[Oid]) -> Resu
 
 /// Whether the commit `target` itself has the work of `tip`.
 pub(crate) fn is_in(workspace: &Workspace, target: Oid, tip: Oid) -> Result<bool> {
-    Ok(judge(workspace, target, &[tip])?.contains_key(&tip))
+    Ok(among(workspace, target, &[tip])?.contains(&tip))
 }
 
 /// Those of `tips` whose work the commit `target` itself has.

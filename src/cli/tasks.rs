@@ -12,7 +12,7 @@ use super::table::{Table, cell, styled};
 use crate::call::Call;
 use crate::config::Dollars;
 use crate::error::Result;
-use crate::land::{LandCode, LandOptions};
+use crate::land::LandCode;
 use crate::present;
 use crate::schedule::{RunOutcome, ScheduleOptions, TaskReport};
 use crate::store::TaskState;
@@ -146,12 +146,8 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
         return Some(step);
     }
     let (name, id) = (task.worktree.as_ref()?, text::quote(&task.id));
-    let mut terms = options.land.terms();
-    // With --into, the tasks land on that branch, and only the whole gets a pull request.
-    if options.into.is_some() && options.land.proposes() {
-        terms = LandOptions { pr: Some(false), draft: false, ..options.land.clone() }.terms();
-    }
-    let flags = terms.flags();
+    let is_gathered = options.into.is_some() && options.land.proposes();
+    let flags = if is_gathered { options.land.for_gathering().terms() } else { options.land.terms() }.flags();
     Some(match task.state {
         TaskState::Failed | TaskState::Blocked if source == TaskSource::Tracker => {
             format!(

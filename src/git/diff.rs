@@ -1,4 +1,4 @@
-//! Differences between many pairs of commits, each kind in one git process.
+//! Differences between many pairs of commits, each kind in at most one git process.
 
 use std::io::BufRead;
 use std::path::PathBuf;

@@ -76,6 +76,11 @@ impl LandOptions {
         Ok(options)
     }
 
+    /// For tasks that are gathered on a branch: they land there, and only the whole gets a pull request.
+    pub(crate) fn for_gathering(&self) -> LandOptions {
+        LandOptions { pr: Some(false), draft: false, ..self.clone() }
+    }
+
     pub(crate) fn proposes(&self) -> bool {
         self.pr == Some(true)
     }

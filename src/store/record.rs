@@ -60,7 +60,7 @@ pub(crate) struct Record {
     /// Whether the `setup` hook has ever succeeded here.
     pub(crate) set_up: bool,
     pub(crate) task: Option<AssignedTask>,
-    /// Its task was, so only a `land` that names it takes its work.
+    /// Its task was cancelled, so only a `land` that names it takes its work.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_cancelled: bool,
     /// The files of `loop --work` and `--flow`.

@@ -66,7 +66,7 @@ fn note_terms(workspace: &Workspace, request: &LandRequest, entry: &Admitted) ->
     terms.store(&workspace.store, record.name())
 }
 
-/// Looks at what each candidate changes, with one git process for all.
+/// Looks at what each candidate changes, with at most one git process for all.
 fn judge_changes(workspace: &Workspace, request: &LandRequest, admitted: &mut [Admitted]) -> Result<()> {
     let spans: Vec<_> = admitted.iter().flatten().map(|candidate| (candidate.fork, candidate.tip())).collect();
     for (entry, changes) in admitted.iter_mut().filter(|entry| entry.is_ok()).zip(workspace.repo.entry_changes(&spans)?)

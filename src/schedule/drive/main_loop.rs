@@ -16,7 +16,6 @@ use crate::config::TrustScope;
 use crate::error::Result;
 use crate::forge::Connection;
 use crate::git::RefEdit;
-use crate::land::LandOptions;
 use crate::land::deliver::remote_target;
 use crate::land::propose::Follower;
 use crate::schedule::attempt::Attempts;
@@ -68,7 +67,7 @@ pub(crate) fn drive(
         options: options.land.clone(),
         closes_issues: policy.mode == CreatedBy::Label,
     });
-    let land = LandOptions { pr: Some(false), draft: false, ..options.land.clone() };
+    let land = options.land.for_gathering();
     let options = &if gathering.is_some() { ScheduleOptions { land, ..options.clone() } } else { options.clone() };
     let (sender, messages) = mpsc::channel();
     let mut driver = Driver {

@@ -45,8 +45,8 @@ pub(super) fn push_tasks_landed_here(
     if theirs.map_or(Ok(false), |theirs| repo.contains(theirs, ours))? {
         return Ok(());
     }
-    let landed = landed_tips(workspace, run_store)?;
-    let tips = Vec::from_iter(landed.iter().map(|(tip, _)| *tip));
+    let landed = landed_tips(run_store)?;
+    let tips = still_there(workspace, &landed);
     let here = merged::among(workspace, ours, &tips)?;
     let there = theirs.map(|theirs| merged::among(workspace, theirs, &tips)).transpose()?.unwrap_or_default();
     let unpushed = landed.iter().filter(|(tip, _)| here.contains(tip) && !there.contains(tip));
@@ -60,20 +60,21 @@ pub(super) fn push_tasks_landed_here(
     results.failure.map_or(Ok(()), Err).with_context(|| format!("{unpushed} landed here, but not on the remote"))
 }
 
-/// Those that the repository still has.
-fn landed_tips(workspace: &Workspace, run_store: &RunStore) -> Result<Vec<(Oid, TaskId)>> {
+fn landed_tips(run_store: &RunStore) -> Result<Vec<(Oid, TaskId)>> {
     let landed = run_store.read_all()?.into_iter().filter(|progress| progress.state == TaskState::Landed);
-    let tips = landed.filter_map(|progress| Some((progress.attempt?.tip?, progress.id)));
-    Ok(tips.filter(|(tip, _)| workspace.repo.has_commit(*tip)).collect())
+    Ok(landed.filter_map(|progress| Some((progress.attempt?.tip?, progress.id))).collect())
+}
+
+/// The tip of a squashed task may have been pruned.
+fn still_there(workspace: &Workspace, landed: &[(Oid, TaskId)]) -> Vec<Oid> {
+    landed.iter().map(|(tip, _)| *tip).filter(|&tip| workspace.repo.has_commit(tip)).collect()
 }
 
 /// A landed task stays landed. A squash by hand can hide its work, so this is no reason to run it again.
 pub(super) fn warn_of_work_elsewhere(workspace: &Workspace, run_store: &RunStore, target: &Branch) -> Result<()> {
     let Some(earlier) = run_store.meta()?.target.filter(|earlier| earlier != target) else { return Ok(()) };
-    let landed = run_store.read_all()?.into_iter().filter(|progress| progress.state == TaskState::Landed);
-    let landed: Vec<_> = landed.filter_map(|progress| Some((progress.attempt?.tip?, progress.id))).collect();
-    let tips: Vec<_> = landed.iter().map(|(tip, _)| *tip).filter(|&tip| workspace.repo.has_commit(tip)).collect();
-    let merged = merged::find(workspace, target, &tips)?;
+    let landed = landed_tips(run_store)?;
+    let merged = merged::find(workspace, target, &still_there(workspace, &landed))?;
     let missing = text::list(landed.iter().filter(|(tip, _)| !merged.contains_key(tip)).map(|(_, id)| id));
     if !missing.is_empty() {
         workspace.reporter.warn(format!(
