@@ -91,6 +91,8 @@ impl ProcessFamily {
     }
 
     /// The living members, leaving out this process, those that wait for it, and servers that others may use.
+    ///
+    /// Parents come first: a script whose command was ended before it would go on to its next line.
     pub(crate) fn members(&self) -> Vec<ProcessId> {
         if self.marks.is_empty() && self.known.is_empty() {
             return Vec::new();
@@ -140,6 +142,7 @@ impl ProcessFamily {
         }
         let callers = callers(&system);
         members.retain(|member| !callers.contains(&member.pid()));
+        members.sort_by_cached_key(|member| lineage(&system, Some(member.pid())).count());
         let servers = shared_servers::among(&members);
         // All that such a server starts for other people inherits the mark from it.
         let is_for_others =
@@ -202,7 +205,12 @@ fn acts_like_macos() -> bool {
 
 /// This process, its parent, and so on.
 pub(super) fn callers(system: &System) -> Vec<sysinfo::Pid> {
-    std::iter::successors(sysinfo::get_current_pid().ok(), |pid| system.process(*pid)?.parent()).collect()
+    lineage(system, sysinfo::get_current_pid().ok()).collect()
+}
+
+/// The processes are read one after another, so a reused pid can close a circle.
+fn lineage(system: &System, pid: Option<sysinfo::Pid>) -> impl Iterator<Item = sysinfo::Pid> {
+    std::iter::successors(pid, |pid| system.process(*pid)?.parent()).take(system.processes().len())
 }
 
 pub(super) fn look(which: ProcessesToUpdate, details: ProcessRefreshKind) -> Option<System> {

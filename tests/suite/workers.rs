@@ -146,6 +146,17 @@ fn stop_asks_first_and_then_kills() {
 }
 
 #[test]
+fn a_stopped_script_does_not_go_on_to_its_next_line() {
+    let world = World::new();
+    let script =
+        "for n in $(seq 20); do (sh -c 'echo >>$TEST_ROOT/ready; exec sleep 1000'; echo >went-on) & done; wait";
+    world.spawn("w", script);
+    eventually("the scripts", || world.exists("../ready") && world.read("../ready").len() == 20);
+    world.boop("stop w").ok();
+    assert!(!world.exists(".worktrees/w/went-on"));
+}
+
+#[test]
 #[ignore = "needs perl"]
 fn stop_and_removal_end_a_server_that_left_its_session_and_free_its_port() {
     let server = "use IO::Socket::INET; use POSIX; exit if fork; setsid; $s = IO::Socket::INET->new(Listen => 1, LocalAddr => '127.0.0.1');
