@@ -64,6 +64,23 @@ pub(crate) fn among(workspace: &Workspace, target: Oid, tips: &[Oid]) -> Result<
     Ok(judge(workspace, target, tips)?.into_keys().collect())
 }
 
+/// Whether `target` has had the work of `tip` only as a copy, which it has taken out of every file again.
+///
+/// Nothing is lost with such a branch, but merging it would bring the work back, so it has not landed.
+pub(crate) fn is_taken_out(workspace: &Workspace, target: Oid, tip: Oid) -> Result<bool> {
+    let repo = &workspace.repo;
+    if !matches!(judge(workspace, target, &[tip])?.get(&tip), Some(How::Rebased | How::Squashed(_))) {
+        return Ok(false);
+    }
+    let (Some(base), [MergeResult::Clean(tree)]) =
+        (repo.merge_base(target, tip)?, &repo.merge_plainly(&[(target, tip)])?[..])
+    else {
+        return Ok(false);
+    };
+    let paths = repo.changed_paths(&[(base, tip), (target, repo.private_commit(*tree, &[target], "merged again")?)])?;
+    Ok(!paths[0].is_empty() && paths[0].len() == paths[1].len())
+}
+
 /// The commit of `target` that boop made of exactly `tip`.
 pub(crate) fn landing_in(workspace: &Workspace, target: Oid, tip: Oid) -> Result<Option<Oid>> {
     for commit in workspace.store.landed_as(tip)? {

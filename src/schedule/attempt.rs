@@ -170,6 +170,12 @@ impl<'a> Attempts<'a> {
         if !is_clean || merged::find(workspace, target, &[tip])?.is_empty() {
             return Ok(None);
         }
+        // Someone may have taken it out on purpose, so it does not land unasked either.
+        if base::target_tip(workspace, target)?.map_or(Ok(false), |now| merged::is_taken_out(workspace, now, tip))? {
+            let way = record.map_or(format!("task retry {}", progress.id), |it| format!("land {}", it.name()));
+            let reason = format!("{target} had the same change, and has taken it out; `git boop {way}` brings it back");
+            return Ok(Some((TaskState::Conflict, reason)));
+        }
         // The tasks that need it start from the local branch.
         let local = workspace.repo.tip(target)?.filter(|_| !self.options.land.is_remote());
         Ok(Some(if local.map_or(Ok(true), |local| merged::is_in(workspace, local, tip))? {

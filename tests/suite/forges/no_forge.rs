@@ -44,6 +44,16 @@ fn a_branch_is_checked_on_the_remotes_target_and_pushed_and_no_target_moves() {
 }
 
 #[test]
+fn work_that_the_target_has_had_and_taken_out_is_offered() {
+    let world = with_colleague();
+    colleague(&world, "main", "echo one >w");
+    assert_eq!(result(&world, "land w --pr", 0)["outcome"], "up-to-date");
+    colleague(&world, "main", "rm w");
+    assert_eq!(result(&world, "land w --pr", 0)["outcome"], "proposed");
+    assert_eq!(pushed(&world, &world.branch_of("w")), world.rev(&world.branch_of("w")));
+}
+
+#[test]
 #[ignore = "slow: many commands"]
 fn only_commits_that_boop_has_pushed_are_overwritten() {
     let world = with_colleague();

@@ -108,6 +108,20 @@ fn a_task_that_was_merged_by_hand_is_not_repeated() {
 
 #[test]
 #[ignore = "slow: many commands"]
+fn a_task_whose_change_was_copied_and_taken_out_again_has_not_landed() {
+    let world = World::new();
+    world.task("a", "", "echo a >a; git add a; git commit -qm A; exit 1");
+    world.task("b", "needs: a", "cp a b");
+    world.run("").exits(3);
+    world.sh("echo a >a; git add a; git commit -qm Copy; git revert --no-edit HEAD");
+    let report = world.run("").json_exiting(3);
+    assert_eq!((states(&report).as_str(), world.exists("a")), ("a:conflict b:skipped", false));
+    world.sh(report["tasks"][0]["reason"].as_str().unwrap().split('`').nth(1).unwrap());
+    assert_eq!((states(&world.run("").json()).as_str(), world.read("b").as_str()), ("a:landed b:landed", "a\n"));
+}
+
+#[test]
+#[ignore = "slow: many commands"]
 fn stopped_and_lost_workers_are_resumed_in_their_worktrees() {
     for is_lost in [false, true] {
         let world = World::new();
