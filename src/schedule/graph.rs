@@ -1,5 +1,6 @@
 //! How tasks depend on each other, and what follows from that. Nothing here has an effect.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::report::TaskReport;
@@ -16,6 +17,13 @@ pub(crate) struct TaskGraph {
     pub(super) priorities: Vec<i64>,
     /// Each task after all that it needs.
     pub(super) order: Vec<usize>,
+}
+
+/// Sorts the most urgent task first: by priority, then by the longest chain of tasks that wait for it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Urgency {
+    priority: i64,
+    chain: Reverse<usize>,
 }
 
 impl TaskGraph {
@@ -47,6 +55,16 @@ impl TaskGraph {
                 )
             }
         }
+    }
+
+    pub(super) fn urgencies(&self) -> impl Iterator<Item = Urgency> {
+        let mut chains = vec![0; self.needs.len()];
+        for &index in self.order.iter().rev() {
+            for &needed in &self.needs[index] {
+                chains[needed] = usize::max(chains[needed], chains[index] + 1);
+            }
+        }
+        self.priorities.iter().zip(chains).map(|(&priority, chain)| Urgency { priority, chain: Reverse(chain) })
     }
 
     /// For each pending task that cannot start in this run, the task at the root of that.

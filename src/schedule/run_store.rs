@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::step::CheckTally;
 use super::task::{Progress, TaskId};
 use crate::error::Result;
 use crate::files;
@@ -42,6 +43,8 @@ pub(crate) struct RunMeta {
     pub(super) feature: Option<TaskId>,
     /// The name under which a loop last claimed issues of beads.
     pub(super) actor: Option<String>,
+    #[serde(default)]
+    pub(super) check_tally: CheckTally,
 }
 
 impl document::Document for RunMeta {

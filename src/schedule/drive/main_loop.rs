@@ -76,7 +76,7 @@ pub(crate) fn drive(
         source,
         run_store,
         attempts: Attempts::new(workspace, options, policy, target.clone(), shared_name),
-        scheduler: Scheduler::new(rules(workspace, options, policy)),
+        scheduler: Scheduler::new(rules(workspace, options, policy), run_store.meta()?.check_tally),
         tasks: IndexMap::new(),
         graph: TaskGraph::default(),
         retries_failed,
@@ -184,7 +184,7 @@ impl Driver<'_> {
                 match message {
                     Message::WorkerEnded(id) => self.worker_ended(&id)?,
                     Message::Judged(verdicts, failure) => self.queue_answered(verdicts, failure)?,
-                    Message::BatchEnded => self.tell(Event::BatchEnded)?,
+                    Message::BatchEnded => self.batch_ended()?,
                     Message::Followed(follower, stirred) => self.followed(follower, stirred)?,
                     Message::Removed => {
                         self.tell(Event::WorktreesRemoved)?;

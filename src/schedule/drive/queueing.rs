@@ -52,6 +52,13 @@ impl Driver<'_> {
         Ok(())
     }
 
+    pub(super) fn batch_ended(&mut self) -> Result<()> {
+        // A run that was killed finds a backlog when it starts again, which is when the tally matters most.
+        let stored = self.run_store.update_meta(|meta| meta.check_tally = self.scheduler.check_tally);
+        self.workspace.reporter.warn_once_on_error(stored);
+        self.tell(Event::BatchEnded)
+    }
+
     /// Starts from the verdict that the queue has given, so that no failing check is run again first.
     pub(super) fn fix_in_background(&mut self, id: TaskId) -> Result<()> {
         let (tasks, request) = self.land_request(vec![id.clone()])?;

@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a file, starts a process or looks at a clock. `drive` does that, and tells what it found.
 
+mod check_tally;
 mod ending;
 mod messages;
 mod queueing;
@@ -10,6 +11,7 @@ mod scheduler;
 #[cfg(test)]
 mod tests;
 
+pub(super) use check_tally::CheckTally;
 pub(super) use ending::{Rules, WorkerEnd};
 
 pub(super) use messages::{Effect, Event, ListedTask, QueueAnswer, Remedy, Start};

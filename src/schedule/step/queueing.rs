@@ -12,13 +12,18 @@ const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
 impl Scheduler {
-    /// All finished tasks as one batch, if the queue has room for another.
+    /// The finished tasks as one batch, if the queue has room for another. Of too many, the most urgent go first.
     pub(super) fn next_batch(&mut self) -> Option<Effect> {
         let is_due = |id: &&TaskId| self.tasks[*id].back_off.is_none_or(|back_off| back_off.until <= self.now);
         let is_any_due = self.in_phase(TaskPhase::BackingOff).any(|id| is_due(&id));
         // Those that wait are likely to wait for the same thing, so they share a try.
         let waiting = self.in_phase(TaskPhase::BackingOff).filter(|_| is_any_due);
-        let batch: Vec<_> = waiting.chain(self.in_phase(TaskPhase::AwaitingQueue)).cloned().collect();
+        let mut finished = Vec::from_iter(self.in_phase(TaskPhase::AwaitingQueue));
+        if finished.len() > self.check_tally.longest_batch() {
+            finished.sort_by_cached_key(|id| self.tasks[*id].urgency);
+            finished.truncate(self.check_tally.longest_batch());
+        }
+        let batch: Vec<_> = waiting.chain(finished).cloned().collect();
         if batch.is_empty() || self.batches >= self.rules.batches {
             return None;
         }
@@ -36,6 +41,7 @@ impl Scheduler {
         let (mut effects, mut landed, has_other_work) = (Vec::new(), Vec::new(), self.has_other_work());
         for answer in answers {
             let id = answer.id.clone();
+            self.check_tally.count(&answer);
             match answer.remedy {
                 Remedy::Fix(_) if answer.has_worktree && self.may_fix() && self.phase(&id) == TaskPhase::InQueue => {
                     self.enter(&id, TaskPhase::AwaitingFix);

@@ -3,10 +3,11 @@
 use indexmap::{IndexMap, IndexSet};
 use std::time::Duration;
 
+use super::check_tally::CheckTally;
 use super::ending::{self, Judgement, Rules, WorkerEnd};
 use super::messages::{Effect, Event, ListedTask, QueueAnswer, Start};
 use super::ready_set::ReadySet;
-use crate::schedule::graph::TaskGraph;
+use crate::schedule::graph::{TaskGraph, Urgency};
 use crate::schedule::halt::Halt;
 use crate::schedule::source::Load;
 use crate::schedule::task::TaskId;
@@ -56,6 +57,7 @@ pub(super) struct TaskEntry {
     /// The queue's last one, while it is being fixed or waited out.
     pub(super) answer: Option<QueueAnswer>,
     pub(super) back_off: Option<BackOff>,
+    pub(super) urgency: Urgency,
     phase: TaskPhase,
     stored: TaskState,
     is_cancelled: bool,
@@ -83,6 +85,7 @@ pub(crate) struct Scheduler {
     pub(super) now: Duration,
     /// Those that are in the queue.
     pub(super) batches: usize,
+    pub(in crate::schedule) check_tally: CheckTally,
     /// In the order of the graph.
     pub(super) tasks: IndexMap<TaskId, TaskEntry>,
     ready: ReadySet,
@@ -94,9 +97,9 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    pub(crate) fn new(rules: Rules) -> Scheduler {
-        let (tasks, ready, active) = Default::default();
-        Scheduler { rules, now: Duration::ZERO, batches: 0, tasks, ready, active, starts: 0, removals: 0, halt: None }
+    pub(crate) fn new(rules: Rules, check_tally: CheckTally) -> Scheduler {
+        let (now, tasks, ready, active) = Default::default();
+        Scheduler { rules, now, batches: 0, check_tally, tasks, ready, active, starts: 0, removals: 0, halt: None }
     }
 
     /// Takes an event in, and gives what is to be done about it, in order.
@@ -208,10 +211,10 @@ impl Scheduler {
     fn replace_tasks(&mut self, listed: Vec<ListedTask>, graph: &TaskGraph) {
         let mut earlier = std::mem::take(&mut self.tasks);
         self.ready = ReadySet::new(graph);
-        for ListedTask { id, stored, is_cancelled } in listed {
+        for (ListedTask { id, stored, is_cancelled }, urgency) in listed.into_iter().zip(graph.urgencies()) {
             self.tasks.insert(id.clone(), earlier.swap_remove(&id).unwrap_or_default());
             self.change(&id, |task| {
-                (task.stored, task.is_cancelled) = (stored, is_cancelled);
+                (task.stored, task.is_cancelled, task.urgency) = (stored, is_cancelled, urgency);
                 if task.phase == TaskPhase::Elsewhere {
                     task.phase = TaskPhase::AtRest;
                 }

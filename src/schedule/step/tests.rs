@@ -40,7 +40,7 @@ fn scheduler(rules: Rules, needs: &[Vec<usize>]) -> Scheduler {
     };
     let tasks: Vec<_> = needs.iter().enumerate().map(task).collect();
     let listed = |task: &Task| ListedTask { id: task.id.clone(), stored: TaskState::Pending, is_cancelled: false };
-    let mut scheduler = Scheduler::new(rules);
+    let mut scheduler = Scheduler::new(rules, CheckTally::default());
     scheduler.step(Event::Listed(tasks.iter().map(listed).collect(), TaskGraph::new(&tasks).unwrap()));
     scheduler
 }
@@ -104,6 +104,24 @@ fn tasks_that_finish_while_the_queue_is_busy_share_the_next_batch() {
     tell(run, Event::QueueAnswered(vec![answer(id(0), TaskState::Landed)]));
     tell(run, Event::BatchEnded);
     assert_eq!(tell(run, TICK), [Effect::Land(vec![id(2), id(1)])]);
+}
+
+#[test]
+fn once_tasks_fail_the_check_a_backlog_lands_in_parts_and_long_chains_first() {
+    // One task needs 12, and a chain of two needs 13.
+    let needs = [vec![vec![]; 14], vec![vec![12], vec![13], vec![15]]].concat();
+    for (second, batch) in
+        [(TaskState::VerifyFailed, vec![13, 12, 2, 3, 4, 5, 6, 7]), (TaskState::Conflict, Vec::from_iter(2..14))]
+    {
+        let run = &mut scheduler(Rules { jobs: 14, ..RULES }, &needs);
+        tell(run, TICK);
+        (0..2).for_each(|number| drop(tell(run, Event::WorkerEnded(id(number), end(State::Done)))));
+        tell(run, TICK);
+        (2..14).for_each(|number| drop(tell(run, Event::WorkerEnded(id(number), end(State::Done)))));
+        tell(run, Event::QueueAnswered(vec![answer(id(0), TaskState::VerifyFailed), answer(id(1), second)]));
+        tell(run, Event::BatchEnded);
+        assert_eq!(tell(run, TICK), [Effect::Land(batch.into_iter().map(id).collect())]);
+    }
 }
 
 #[test]
