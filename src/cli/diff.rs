@@ -58,22 +58,27 @@ impl Args {
 }
 
 pub(super) fn run(args: Args, common: &Common) -> Result<Answer> {
-    let (call, request) = (common.call()?, args.request(common));
+    let is_quiet = common.quiet || args.before_paths().any(|word| word == "-q" || word == "--quiet");
+    let (call, mut request) = (common.call()?, args.request(common));
     if common.json {
         return diff::report(&call, &request).map(|report| Answer::new(&report, ""));
     }
-    diff::print(&call, &request, |printing| print(&call, printing)).map(|exit| Answer::nothing().exiting(exit))
+    // As for git, the exit code is then the whole answer.
+    request.options.extend(is_quiet.then(|| "--quiet".into()));
+    let exit = diff::print(&call, &request, |printing| print(&call, printing, is_quiet))?;
+    Ok(Answer::nothing().exiting(exit))
 }
 
 /// All diffs go through one pager.
-fn print(call: &Call, Printing { pager, commands }: Printing) -> Result<Exit> {
+fn print(call: &Call, Printing { pager, commands }: Printing, is_quiet: bool) -> Result<Exit> {
     // Ctrl-C is for the pager, which would be left with a terminal that the shell has taken back.
     let _critical = call.cancel.critical_section()?;
-    let pager = pager.filter(|_| io::stdout().is_terminal() && !commands.is_empty());
+    let pager = pager.filter(|_| io::stdout().is_terminal() && !commands.is_empty() && !is_quiet);
     let (mut pager, mut pipe) = pager.map(|line| start_pager(call, &line)).transpose()?.unzip();
     let mut exit = Exit::Done;
     for (name, mut command) in commands {
         let heading = name
+            .filter(|_| !is_quiet)
             .map(|name| format!("{}\n", output::paint(BUSY.effects(BOLD.get_effects()), format!("==== {name} ===="))));
         let mut heading = heading.unwrap_or_default();
         if anstream::AutoStream::choice(&io::stdout()) == ColorChoice::Never {

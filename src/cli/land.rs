@@ -200,7 +200,10 @@ pub(super) fn render(
         let (target, reason) = (&verdict.target, verdict.reason.clone());
         let (style, summary) = match verdict.outcome {
             Outcome::Landed if let Some(pull) = &verdict.pull_request => (GOOD, reason.unwrap_or(pull.summary())),
-            Outcome::Landed => (GOOD, format!("on {target} as {}", verdict.commit.map(Oid::short).unwrap_or_default())),
+            Outcome::Landed => {
+                let place = format!("on {target} as {}", verdict.commit.map(Oid::short).unwrap_or_default());
+                (GOOD, place + &reason.map(|reason| format!("; {reason}")).unwrap_or_default())
+            }
             Outcome::WouldLand if verify_runs > 0 => (GOOD, format!("on {target}; the check passed")),
             Outcome::WouldLand => (GOOD, format!("on {target}")),
             Outcome::Proposed => (GOOD, verdict.proposal_summary()),

@@ -135,6 +135,9 @@ fn reword(verdict: &mut Verdict, request: &LandRequest, word: &str, landing: &La
     for step in verdict.next_steps.iter_mut().filter(|step| step.starts_with("git boop land ")) {
         *step = step.replacen(&format!("land {}", quote(&verdict.name)), &format!("revert {}", quote(word)), 1);
     }
+    if landing.reverts.is_some() && verdict.outcome == Outcome::Landed {
+        verdict.reason.get_or_insert_with(|| "that was a revert, so the work is back".to_owned());
+    }
     if let Some(reversal) = verdict.tip.filter(|_| verdict.is_fixable()) {
         let (name, target) = (quote(format!("revert-{}", landing.commit.short())), quote(&verdict.target));
         let there = format!("git boop worktree exec {name} --");

@@ -134,8 +134,8 @@ impl SyncResult {
         }
     }
 
-    fn conflicts(&mut self, what: &str, files: Vec<std::path::PathBuf>, hint: String) {
-        self.reason = Some(format!("{what} with {} in {}", self.target, text::list_paths(&files)));
+    fn conflicts(&mut self, what: String, files: Vec<std::path::PathBuf>, hint: String) {
+        self.reason = Some(format!("{what} in {}", text::list_paths(&files)));
         (self.outcome, self.hint) = (SyncOutcome::Conflict, Some(hint));
         self.files = files.into_iter().map(ShownPath).collect();
     }
@@ -148,6 +148,12 @@ impl Syncer<'_> {
             self.tips.insert(target.clone(), base::resolve_branch(self.workspace, target, network)?.start);
         }
         Ok(self.tips[target])
+    }
+
+    /// The remote's branch, where that is ahead: merging the local one by hand would show no conflict.
+    fn name_of(&self, target: &Branch, tip: Oid) -> Result<String> {
+        let is_local = self.workspace.repo.tip(target)? == Some(tip);
+        Ok(self.workspace.remote()?.filter(|_| !is_local).map_or(target.to_string(), |it| format!("{it}/{target}")))
     }
 
     fn sync(&mut self, name: &Name, result: &mut SyncResult) -> Result<()> {
@@ -184,7 +190,7 @@ impl Syncer<'_> {
                     Some(_) if !self.options.fix => fix,
                     _ => format!("merge {} there yourself", theirs.short()),
                 };
-                result.conflicts("it conflicts", files, hint);
+                result.conflicts(format!("it conflicts with {}", self.name_of(&record.target, theirs)?), files, hint);
                 return Ok(());
             }
         };
@@ -202,7 +208,8 @@ impl Syncer<'_> {
         match moved? {
             Ok(_) => result.outcome = if dry_run { SyncOutcome::WouldSync } else { SyncOutcome::Synced },
             Err(files) => {
-                result.conflicts("its uncommitted work conflicts", files, "commit that, and try again".into())
+                let what = format!("its uncommitted work conflicts with {}", self.name_of(&record.target, theirs)?);
+                result.conflicts(what, files, "commit that, and try again".into())
             }
         }
         Ok(())

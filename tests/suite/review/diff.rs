@@ -82,6 +82,15 @@ fn what_has_landed_is_shown_for_good() {
 }
 
 #[test]
+fn quiet_prints_nothing_and_answers_by_its_exit_code() {
+    let world = with_work();
+    for arguments in ["--quiet", "-q w", "w --quiet", "w -q"] {
+        assert_eq!(world.boop(&format!("diff {arguments}")).exits(1).stdout, "", "{arguments}");
+    }
+    world.boop("diff --quiet w -- no-such-file").ok();
+}
+
+#[test]
 fn what_was_thrown_away_is_shown_with_its_uncommitted_part() {
     let world = with_work();
     world.boop("worktree remove --force w").ok();

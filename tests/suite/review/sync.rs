@@ -97,6 +97,16 @@ fn the_remotes_commits_are_fetched_once_and_never_count_as_the_worktrees() {
 }
 
 #[test]
+fn a_conflict_with_the_remotes_commits_names_the_remote() {
+    let world = World::with_origin();
+    world.worked("w", "echo own >both");
+    world.sh(
+        "git clone -q ../origin.git ../other; cd ../other; echo x >both; git add .; git commit -qm Theirs; git push -q",
+    );
+    assert_has(&world.boop("sync").json_exiting(3)["results"][0]["reason"], "conflicts with origin/main in both");
+}
+
+#[test]
 fn one_that_was_never_used_does_not_count_as_landed_after_it() {
     let world = World::new();
     world.boop("worktree add idle").ok();
