@@ -52,4 +52,5 @@ pub(crate) use pipeline::land;
 pub(crate) use queue::presence;
 pub(crate) use report::{LandCode, LandResults, Outcome, PassedOver, Verdict};
 pub(crate) use request::{LandMode, LandOptions, LandRequest, Selection, TrustedPasses};
+pub(crate) use search::Order;
 pub(crate) use terms::LandTerms;

@@ -11,6 +11,7 @@ use crate::config::Retries;
 use crate::config::{Config, Strategy, TrustScope};
 use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Oid};
+use crate::land::search::Order;
 use crate::store::{EntryId, Name};
 use crate::worker::AgentOptions;
 use crate::workspace::Workspace;
@@ -116,6 +117,7 @@ impl LandOptions {
 #[derive(Debug, Clone)]
 pub(crate) struct LandRequest {
     pub(crate) selection: Selection,
+    pub(crate) order: Order,
     /// The branch to land on, in place of each worktree's own target.
     pub(crate) into: Option<Branch>,
     pub(crate) mode: LandMode,
@@ -147,6 +149,7 @@ impl LandRequest {
     pub(crate) fn new(selection: Selection, options: LandOptions) -> LandRequest {
         LandRequest {
             selection,
+            order: Order::AsGiven,
             into: None,
             mode: LandMode::Land,
             commit: false,

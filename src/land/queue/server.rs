@@ -85,7 +85,7 @@ impl<'a> Server<'a> {
             chains: Chains::new(workspace, TemporaryMerger::new(workspace, request, target)?),
             judge: Judge { checker, guard: Guard::new(workspace, request)?, target },
             pins: turn.map(|_| Pins::new(workspace, target)),
-            search: Search::new(Vec::new(), 1),
+            search: Search::new(Vec::new(), request.order, 1),
             start: None,
             base: None,
             broken: None,
@@ -132,7 +132,7 @@ impl<'a> Server<'a> {
         let batch =
             self.request.options.batch.or(self.workspace.config.land.batch).filter(|_| self.judge.checker.is_active());
         let longest_batch = if self.broken.is_some() { 1 } else { batch.map_or(usize::MAX, usize::from) };
-        self.search = Search::new(self.callers.open().collect(), longest_batch);
+        self.search = Search::new(self.callers.open().collect(), self.request.order, longest_batch);
     }
 
     /// Whether any entrant has come or gone.
@@ -169,7 +169,7 @@ impl<'a> Server<'a> {
             }
         }
         if self.base.replace(start.commit) != Some(start.commit) {
-            self.search.forget_runs();
+            self.search.target_moved();
             self.forget_breakage();
         }
         Ok(*self.start.insert(start))

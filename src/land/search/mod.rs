@@ -1,7 +1,7 @@
 //! Which branches to check together next, so that few runs tell the good from the bad. Nothing here has an effect.
 //!
-//! Branches keep their order. Each run checks the first so many of those that are open, and a branch is blamed only
-//! when all before it have passed and adding it fails. The odds choose the runs, and never a verdict.
+//! Each run checks the first so many of the branches that are open, and a branch is blamed only when all before it
+//! have passed and adding it fails. The odds choose the runs, and never a verdict.
 
 mod odds;
 pub(crate) mod suspects;
@@ -24,7 +24,7 @@ const BLAME_HOLDS: f64 = 0.9;
 pub(crate) enum Step {
     /// Check the first so many together.
     Try(usize),
-    /// The first fails, on top of all that has landed.
+    /// The first should fail, on top of all that has landed. Only a run of exactly that commit proves it.
     Blame,
     Done,
 }
@@ -39,11 +39,20 @@ pub(crate) enum Lookup {
     Enough,
 }
 
-/// The search among some branches, each known by a number that grows with its place in the order.
+/// Whether branches have to land in the order in which they came.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    AsGiven,
+    /// Suspects go to the end of their batch, so that one run can pass all the others.
+    Any,
+}
+
+/// The search among some branches, each known by a number.
 #[derive(Debug, Clone)]
 pub(crate) struct Search {
     open: Vec<usize>,
-    /// The first so many are known to fail together.
+    order: Order,
+    /// The first so many have failed together, though perhaps before the target moved.
     failing: Option<usize>,
     suspects: BTreeSet<usize>,
     /// Each starts a batch, as it came when those before it were being checked already.
@@ -53,9 +62,9 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    pub(crate) fn new(open: Vec<usize>, longest_batch: usize) -> Search {
+    pub(crate) fn new(open: Vec<usize>, order: Order, longest_batch: usize) -> Search {
         let (suspects, latecomers, odds) = Default::default();
-        Search { open, failing: None, suspects, latecomers, longest_batch, odds }
+        Search { open, order, failing: None, suspects, latecomers, longest_batch, odds }
     }
 
     pub(crate) fn open(&self) -> &[usize] {
@@ -84,8 +93,12 @@ impl Search {
         }
     }
 
-    /// For when the target has moved, so that no run so far says anything.
-    pub(crate) fn forget_runs(&mut self) {
+    /// No run so far proves anything then, but what has failed is still the best place to look.
+    pub(crate) fn target_moved(&mut self) {
+        self.latecomers.clear();
+    }
+
+    fn forget_runs(&mut self) {
         self.failing = None;
         self.latecomers.clear();
     }
@@ -113,6 +126,9 @@ impl Search {
         // Output that names most of a batch, as a list of all tests does, tells nothing.
         if named.len() <= count.div_ceil(3) {
             self.suspects.extend(named);
+            if self.order == Order::Any {
+                self.open[..count].sort_by_key(|branch| self.suspects.contains(branch));
+            }
         }
     }
 

@@ -63,13 +63,20 @@ impl Branches {
     }
 
     fn play(&self, jobs: usize, longest_batch: usize) -> Played {
-        let (mut search, mut played) = (Search::new((0..self.count).collect(), longest_batch), Played::default());
+        self.play_in(Order::AsGiven, jobs, longest_batch)
+    }
+
+    fn play_in(&self, order: Order, jobs: usize, longest_batch: usize) -> Played {
+        let (mut search, mut played) =
+            (Search::new((0..self.count).collect(), order, longest_batch), Played::default());
         let (mut results, mut merged) = (HashMap::<Vec<usize>, Option<Vec<usize>>>::new(), BTreeSet::new());
         loop {
             let count = match search.next() {
                 Step::Done => return Played { merges: merged.len(), ..played },
                 Step::Blame => {
-                    assert!(results[&[&played.landed, &search.open[..1]].concat()].is_some(), "blamed on no run");
+                    let commit = [&played.landed, &search.open[..1]].concat();
+                    assert!(self.check(&commit).is_some(), "blamed wrongly");
+                    played.runs += usize::from(!results.contains_key(&commit));
                     search.blamed();
                     continue;
                 }
@@ -165,12 +172,29 @@ fn batches_shrink_when_all_fail_and_grow_again() {
 
 #[test]
 fn a_latecomer_does_not_restart_the_batch_that_is_being_checked() {
-    let mut search = Search::new(vec![0, 1], usize::MAX);
+    let mut search = Search::new(vec![0, 1], Order::AsGiven, usize::MAX);
     search.add(2, Some(1));
     search.add(3, Some(1));
     assert_eq!(search.next(), Step::Try(2));
     search.passed(2);
     assert_eq!((search.next(), search.open()), (Step::Try(2), &[2, 3][..]));
+}
+
+#[test]
+fn in_any_order_one_run_passes_all_but_the_suspect() {
+    for bad in 0..16 {
+        let branches = Branches { count: 16, faults: vec![vec![bad]], output: Output::NamesAll };
+        // One that came last has failed on top of the others already.
+        assert_eq!(branches.play_in(Order::Any, 1, usize::MAX).runs, if bad == 15 { 2 } else { 3 });
+    }
+}
+
+#[test]
+fn a_search_goes_on_where_it_was_when_the_target_moves() {
+    let mut search = Search::new((0..16).collect(), Order::AsGiven, usize::MAX);
+    search.failed(4, Vec::new());
+    search.target_moved();
+    assert_eq!(search.next(), Step::Try(2));
 }
 
 proptest! {
@@ -191,5 +215,11 @@ proptest! {
             }
         }
         prop_assert_eq!(branches.play(jobs, longest_batch).landed, expected);
+
+        let landed = branches.play_in(Order::Any, jobs, longest_batch).landed;
+        prop_assert!(branches.check(&landed).is_none());
+        for rejected in (0..count).filter(|branch| !landed.contains(branch)) {
+            prop_assert!(branches.check(&[&landed[..], &[rejected]].concat()).is_some());
+        }
     }
 }

@@ -12,7 +12,7 @@ use crate::error::{Context, Result};
 use crate::land::LandCode;
 use crate::land::fix::footprint::Footprint;
 use crate::land::fix::rounds;
-use crate::land::{self, LandRequest, LandResults, Outcome, Selection, Verdict};
+use crate::land::{self, LandRequest, LandResults, Order, Outcome, Selection, Verdict};
 use crate::schedule::removal;
 use crate::schedule::step::Remedy;
 use crate::schedule::step::{Event, QueueAnswer};
@@ -97,6 +97,8 @@ impl Driver<'_> {
         Ok((
             tasks,
             LandRequest {
+                // Tasks finish in an order that nobody has chosen.
+                order: Order::Any,
                 commit: true,
                 checks_proposed: false,
                 is_check_flaky: self.is_check_flaky,
