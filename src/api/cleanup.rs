@@ -69,8 +69,8 @@ impl CleanupItem {
 impl Workspace {
     /// Moves the worktrees and branches whose work has landed to the trash, as `git boop cleanup` does.
     ///
-    /// Without [`CleanupRequest::force`], any other is kept, as is the one that this workspace was opened in.
-    /// A worktree with a live worker is always kept.
+    /// Unless [`CleanupRequest::force`] is set, it keeps those with work that has not landed, and the worktree that
+    /// this workspace was opened in. A worktree with a live worker is always kept.
     ///
     /// # Examples
     ///

@@ -19,17 +19,20 @@ enum How {
     Rebased,
     Squashed(Oid),
     AddsNothing,
+    /// It was rebased or squashed, and the target has taken that out of every file again.
+    TakenOut,
 }
 
 impl How {
-    fn describe(self, target: &str) -> String {
-        match self {
+    fn describe(self, target: &str) -> Option<String> {
+        Some(match self {
             How::Ancestor => format!("merged: an ancestor of {target}"),
             How::Landed(commit) => format!("merged: landed on {target} as {}", commit.short()),
             How::Rebased => format!("merged: rebased, the same patches are on {target}"),
             How::Squashed(commit) => format!("merged: squashed into {target} as {}", commit.short()),
             How::AddsNothing => format!("merged: merging it would add nothing to {target}"),
-        }
+            How::TakenOut => return None,
+        })
     }
 }
 
@@ -49,7 +52,9 @@ pub(crate) fn find(workspace: &Workspace, target: &Branch, tips: &[Oid]) -> Resu
     }
     for (name, head) in heads {
         let open: Vec<_> = tips.iter().copied().filter(|tip| !reasons.contains_key(tip)).collect();
-        reasons.extend(judge(workspace, head, &open)?.into_iter().map(|(tip, how)| (tip, how.describe(&name))));
+        reasons.extend(
+            judge(workspace, head, &open)?.into_iter().filter_map(|(tip, how)| Some((tip, how.describe(&name)?))),
+        );
     }
     Ok(reasons)
 }
@@ -61,24 +66,12 @@ pub(crate) fn is_in(workspace: &Workspace, target: Oid, tip: Oid) -> Result<bool
 
 /// Those of `tips` whose work the commit `target` itself has.
 pub(crate) fn among(workspace: &Workspace, target: Oid, tips: &[Oid]) -> Result<HashSet<Oid>> {
-    Ok(judge(workspace, target, tips)?.into_keys().collect())
+    Ok(judge(workspace, target, tips)?.into_iter().filter(|(_, how)| *how != How::TakenOut).map(|it| it.0).collect())
 }
 
-/// Whether `target` has had the work of `tip` only as a copy, which it has taken out of every file again.
-///
-/// Nothing is lost with such a branch, but merging it would bring the work back, so it has not landed.
+/// Whether `target` has had a copy of the work of `tip`, and has taken it out again. Merging would bring it back.
 pub(crate) fn is_taken_out(workspace: &Workspace, target: Oid, tip: Oid) -> Result<bool> {
-    let repo = &workspace.repo;
-    if !matches!(judge(workspace, target, &[tip])?.get(&tip), Some(How::Rebased | How::Squashed(_))) {
-        return Ok(false);
-    }
-    let (Some(base), [MergeResult::Clean(tree)]) =
-        (repo.merge_base(target, tip)?, &repo.merge_plainly(&[(target, tip)])?[..])
-    else {
-        return Ok(false);
-    };
-    let paths = repo.changed_paths(&[(base, tip), (target, repo.private_commit(*tree, &[target], "merged again")?)])?;
-    Ok(!paths[0].is_empty() && paths[0].len() == paths[1].len())
+    Ok(judge(workspace, target, &[tip])?.get(&tip) == Some(&How::TakenOut))
 }
 
 /// The commit of `target` that boop made of exactly `tip`.
@@ -220,8 +213,11 @@ fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, H
         commits_with.entry(id).or_default().push(commit);
     }
 
-    let touched: HashSet<_> = on_target.iter().copied().flatten().collect();
-    let mut likely = Vec::new();
+    // `landed` has the newest first.
+    let ages: HashMap<_, _> = landed.iter().map(|&(_, commit)| commit).zip(0..).collect();
+    let touches = landed.iter().enumerate().rev().flat_map(|(age, pair)| paths[pair].iter().map(move |it| (it, age)));
+    let touched: HashMap<_, _> = touches.collect();
+    let (mut likely, mut changed_since) = (Vec::new(), Vec::new());
     for fork in forks {
         // An equal patch from before the fork is no proof: the branch may bring back what was reverted.
         let equivalent = |pair: &(Oid, Oid), used: &HashSet<Oid>| {
@@ -231,8 +227,7 @@ fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, H
         let mut used = HashSet::new();
         let mut steps = fork.steps.iter().flatten().filter(|step| !paths[*step].is_empty());
         let all_have_equivalents = steps.all(|step| equivalent(step, &used).is_some_and(|commit| used.insert(commit)));
-        // `landed` has the newest first.
-        let last_equivalent = || landed.iter().map(|&(_, commit)| commit).find(|commit| used.contains(commit));
+        let last_equivalent = || used.iter().copied().min_by_key(|commit| ages[commit]);
         let guess = if let Some(commit) = all_have_equivalents.then(last_equivalent).flatten() {
             Some((How::Rebased, commit))
         } else if let Some(commit) = equivalent(&(fork.base, fork.tip), &HashSet::new()) {
@@ -241,12 +236,34 @@ fn by_content(repo: &Repo, target: Oid, forks: &[Fork]) -> Result<HashMap<Oid, H
             let total: HashSet<_> = paths[&(fork.base, fork.tip)].iter().collect();
             // The target may have a change, by an earlier squash, that the branch has taken back since.
             let mut by_steps = fork.steps.iter().flatten().flat_map(|step| &paths[step]);
-            let takes_back = by_steps.any(|path| !total.contains(path) && touched.contains(path));
-            (!takes_back && total.is_subset(&touched)).then_some((How::AddsNothing, target))
+            let takes_back = by_steps.any(|path| !total.contains(path) && touched.contains_key(path));
+            (!takes_back && total.iter().all(|path| touched.contains_key(path))).then_some((How::AddsNothing, target))
         };
-        likely.extend(guess.map(|(how, at)| Guess { base: fork.base, tip: fork.tip, how, at }));
+        let Some((how, at)) = guess else { continue };
+        let is_changed_since = |path| touched.get(path).is_some_and(|age| *age < ages[&at]);
+        let total = &paths[&(fork.base, fork.tip)];
+        if how != How::AddsNothing && !total.is_empty() && total.iter().all(is_changed_since) {
+            changed_since.push(fork);
+        }
+        likely.push(Guess { base: fork.base, tip: fork.tip, how, at });
     }
-    confirm(repo, target, likely)
+    let mut found = confirm(repo, target, likely)?;
+    changed_since.retain(|fork| found.contains_key(&fork.tip));
+    found.extend(taken_out(repo, target, &changed_since)?.into_iter().map(|tip| (tip, How::TakenOut)));
+    Ok(found)
+}
+
+/// The tips of the forks whose work `target` lacks altogether, so that reverting it there would change nothing.
+fn taken_out(repo: &Repo, target: Oid, forks: &[&Fork]) -> Result<Vec<Oid>> {
+    let mut pairs = Vec::new();
+    for fork in forks {
+        // With the tip as their merge base, going to the fork's base is the revert.
+        let after_tip = |commit| repo.private_commit(repo.commit(commit)?.tree, &[fork.tip], "revert");
+        pairs.push((after_tip(target)?, after_tip(fork.base)?));
+    }
+    let unchanged = MergeResult::Clean(repo.commit(target)?.tree);
+    let reverted = forks.iter().zip(repo.merge_plainly(&pairs)?);
+    Ok(reverted.filter(|(_, result)| *result == unchanged).map(|(fork, _)| fork.tip).collect())
 }
 
 /// A branch whose work the commit `at` seems to have.

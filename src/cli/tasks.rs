@@ -158,6 +158,8 @@ fn next_step(task: &TaskReport, source: TaskSource, options: &ScheduleOptions) -
         TaskState::Blocked => format!("`git boop send {name} TEXT` answers {id}; then run again"),
         _ if let Some(hint) = &task.hint => format!("{id} is not at fault: {hint}; then run again"),
         _ if task.code == Some(LandCode::TargetBroken) => "make the target pass its check; then run again".to_owned(),
+        // The queue has not judged it, and its reason says what to do.
+        TaskState::Conflict if task.code.is_none() => return None,
         TaskState::Conflict | TaskState::VerifyFailed => {
             let is_fixable =
                 matches!(task.code, Some(LandCode::Conflict | LandCode::CheckFailed | LandCode::CommitRejected));

@@ -86,6 +86,7 @@ impl Candidate {
             pulled: pulled(workspace, target, (fork, tip))?,
             worktree: record.as_ref().map(|record| record.worktree.id.clone()),
             builds_on: submission.after.iter().filter_map(|dependency| dependency.tip).collect(),
+            order: request.order,
         };
         let fork = entrant.start_ahead_of(workspace, target, fork)?.unwrap_or(fork);
         Ok(Candidate { submission: submission.clone(), entrant, fork, checkout })

@@ -6,6 +6,7 @@ use super::report::{FailedCheck, LandCode};
 use crate::branch::base;
 use crate::error::{self, Error, Result};
 use crate::git::{Branch, Oid};
+use crate::land::search::Order;
 use crate::store::ledger::Landing;
 use crate::text::ShownPath;
 use crate::workspace::Workspace;
@@ -32,6 +33,8 @@ pub(crate) struct Entrant {
     /// Commits of other worktrees below its own, which count as landed in whatever form they have.
     #[serde(default)]
     pub(crate) builds_on: Vec<Oid>,
+    #[serde(default)]
+    pub(crate) order: Order,
 }
 
 impl Entrant {

@@ -251,6 +251,7 @@ impl Syncer<'_> {
                     pulled: None,
                     worktree: None,
                     builds_on: below,
+                    order: self.request.order,
                 };
                 (merger.combine(theirs, &entrant)?, format!("boop sync (finish): onto {theirs}"))
             }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::request::{LandOptions, LandRequest};
-use crate::config::Strategy;
+use crate::config::{Config, Strategy};
 use crate::error::Result;
 use crate::git::Branch;
 use crate::store::{Name, Store, document};
@@ -52,6 +52,11 @@ impl LandTerms {
             return Ok(());
         }
         document::write_anew(&record_dir.land_terms(), &self)
+    }
+
+    /// Whether a `land` with no flags does the same.
+    pub(crate) fn is_usual(&self, config: &Config) -> Result<bool> {
+        Ok([LandTerms::default(), LandOptions::default().with_configured_route(config)?.terms()].contains(self))
     }
 
     pub(super) fn with_check_of(self, other: LandTerms) -> LandTerms {

@@ -98,6 +98,16 @@ impl<'a> Attempts<'a> {
         Ok(self.policy.lands() && launch::is_fix(self.workspace, record)?)
     }
 
+    /// Whether someone has resumed the worker since its work was found complete, so that this may be half done now.
+    pub(super) fn was_resumed(&self, progress: &Progress, record: &Record) -> Result<bool> {
+        let has_changed = match record.worker.state {
+            State::Done => progress.attempt.as_ref().is_some_and(|attempt| attempt.ended != record.worker.ended),
+            State::Failed | State::Blocked | State::Limited | State::Stopped | State::Lost => true,
+            state => state.is_live() && !worker::is_waiting(&self.workspace.store, record),
+        };
+        Ok(has_changed && !self.is_fix(record)?)
+    }
+
     /// Whether a killed run has landed the work, but has yet to run the hook or to follow its own push.
     pub(super) fn is_half_landed(&self, record: &Record) -> Result<bool> {
         let (workspace, repo) = (self.workspace, &self.workspace.repo);
@@ -162,19 +172,19 @@ impl<'a> Attempts<'a> {
     pub(super) fn merged(&self, progress: &Progress, record: Option<&Record>) -> Result<Option<(TaskState, String)>> {
         let (workspace, Some(attempt)) = (self.workspace, &progress.attempt) else { return Ok(None) };
         let Some(tip) = self.latest_work(attempt)? else { return Ok(None) };
-        let checkout = record.and_then(|record| ownership::verify(&workspace.repo, &record.worktree).ok());
-        let is_clean = checkout.map_or(Ok(true), |checkout| {
-            Leftovers::find(&workspace.repo, &checkout, record).map(|found| found.work.is_clean())
-        })?;
         let target = record.map_or(&self.target, |record| &record.target);
-        if !is_clean || merged::find(workspace, target, &[tip])?.is_empty() {
-            return Ok(None);
-        }
         // Someone may have taken it out on purpose, so it does not land unasked either.
         if base::target_tip(workspace, target)?.map_or(Ok(false), |now| merged::is_taken_out(workspace, now, tip))? {
             let way = record.map_or(format!("task retry {}", progress.id), |it| format!("land {}", it.name()));
             let reason = format!("{target} had the same change, and has taken it out; `git boop {way}` brings it back");
             return Ok(Some((TaskState::Conflict, reason)));
+        }
+        let checkout = record.and_then(|record| ownership::verify(&workspace.repo, &record.worktree).ok());
+        let is_clean = checkout.map_or(Ok(true), |checkout| {
+            Leftovers::find(&workspace.repo, &checkout, record).map(|found| found.work.is_clean())
+        })?;
+        if !is_clean || merged::find(workspace, target, &[tip])?.is_empty() {
+            return Ok(None);
         }
         // The tasks that need it start from the local branch.
         let local = workspace.repo.tip(target)?.filter(|_| !self.options.land.is_remote());

@@ -7,7 +7,7 @@ use crate::branch::base::BaseOptions;
 use crate::call::Call;
 use crate::cleanup::CleanupRequest;
 use crate::error::Result;
-use crate::land::{LandOptions, LandRequest, Outcome, Selection};
+use crate::land::{LandOptions, LandRequest, LandTerms, Outcome, Selection};
 use crate::present;
 use crate::spawn::SpawnRequest;
 use crate::store::Name;
@@ -39,6 +39,8 @@ pub(super) enum Action {
         commit: bool,
         fix: bool,
         approve: bool,
+        /// The worktree's own, once the user has agreed to them.
+        terms: Option<LandTerms>,
     },
     Remove {
         name: Name,
@@ -116,8 +118,15 @@ impl Action {
                 Tone::Needy,
                 format!("nothing landed: l keeps the flags that were given for {}, and L would not", text::list(names)),
             ),
-            Action::Land { name, commit, fix, approve } => {
-                let terms = name.as_ref().map(|name| board::land_terms(call, name)).transpose()?.unwrap_or_default();
+            // They may be those of a trial, or long forgotten.
+            Action::Land { name: Some(name), commit, fix, approve, terms: None }
+                if let Some(terms) = board::unusual_terms(call, &name)? =>
+            {
+                let text = format!("Land {name} with{}, as it was last given?", text::printable(terms.flags()));
+                ask(text, Action::Land { name: Some(name), commit, fix, approve, terms: Some(terms) })
+            }
+            Action::Land { name, commit, fix, approve, terms } => {
+                let terms = terms.unwrap_or_default();
                 let selection = name.map_or(Selection::All, |name| Selection::Named(vec![name.to_string()]));
                 let request = LandRequest::new(selection, LandOptions { fix_rounds: fix.into(), ..terms.options() });
                 put_in_queue(call, LandRequest { commit, approve, into: terms.into, ..request })?

@@ -144,7 +144,7 @@ impl State {
                 let rows = self.entries.iter().filter_map(|entry| entry.row.as_ref());
                 let done = rows.filter(|row| row.status.worktree.state == store::State::Done);
                 let uncommitted = done.filter_map(|row| row.status.uncommitted_files).sum();
-                let all = Action::Land { name: None, commit: uncommitted > 0, fix: false, approve: false };
+                let all = Action::Land { name: None, commit: uncommitted > 0, fix: false, approve: false, terms: None };
                 return self.ask(format!("Land all that is done{}?", with_files(uncommitted)), Intent::Run(all));
             }
             KeyCode::Enter => return self.act_on_selected('a'),
@@ -162,6 +162,7 @@ impl State {
             commit: uncommitted > 0,
             fix: letter == 'f',
             approve: letter == 'A',
+            terms: None,
         };
         let commit = with_files(uncommitted);
         match letter {

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::git::Oid;
 use crate::land::presence::{self, Presence};
 use crate::land::queue_history::{self, QueueEvent};
-use crate::land::{LandOptions, LandTerms, check_log};
+use crate::land::{LandTerms, check_log};
 use crate::review::attempts;
 use crate::schedule::TaskReport;
 use crate::schedule::files::locate;
@@ -118,19 +118,24 @@ impl History {
     }
 }
 
-/// The way that its work is meant to go. Once it has been proposed, landing it again means its pull request.
-pub(crate) fn land_terms(call: &Call, name: &Name) -> Result<LandTerms> {
-    let store = Workspace::read(call)?.store;
-    let record = store.get(name)?;
-    Ok(LandTerms::of(&store, name).proposing_if(store.proposal(&record.branch)?.offered.is_some()))
+/// The way that its work was last meant to go, unless a plain `land` takes the same. Once it has been proposed,
+/// landing it again means its pull request.
+pub(crate) fn unusual_terms(call: &Call, name: &Name) -> Result<Option<LandTerms>> {
+    let Workspace { store, config, .. } = &Workspace::read(call)?;
+    let terms = LandTerms::of(store, name).proposing_if(store.proposal(&store.get(name)?.branch)?.offered.is_some());
+    Ok((!terms.is_usual(config)?).then_some(terms))
 }
 
 /// The finished worktrees that a plain `land --all` would land otherwise than was last asked.
 pub(crate) fn with_own_terms(call: &Call) -> Result<Vec<Name>> {
-    let Workspace { store, config, .. } = &Workspace::read(call)?;
-    let usual = [LandTerms::default(), LandOptions::default().with_configured_route(config)?.terms()];
-    let done = store.records()?.into_iter().filter(|record| record.worker.state == State::Done && !record.is_cancelled);
-    Ok(done.map(|record| record.worktree.name).filter(|name| !usual.contains(&LandTerms::of(store, name))).collect())
+    let (workspace, mut names) = (Workspace::read(call)?, Vec::new());
+    for row in crate::status::survey(&workspace, &[], None)? {
+        let is_to_land = row.record.worker.state == State::Done && row.work.as_ref().is_none_or(|work| work.is_open());
+        if is_to_land && !row.record.is_cancelled && !row.stored_terms.is_usual(&workspace.config)? {
+            names.push(row.record.worktree.name);
+        }
+    }
+    Ok(names)
 }
 
 /// The end of its transcript.

@@ -89,7 +89,7 @@ impl Judge<'_> {
         self.checker.retry(fault.commit, &fault.label)
     }
 
-    /// `commit` has one branch on top of `base`, and has failed. With `is_broken`, `base` is known to fail too.
+    /// `commit` has one branch on top of `base`, and is expected to fail. With `is_broken`, `base` is known to fail too.
     pub(crate) fn blame(&mut self, base: Oid, commit: Oid, name: &str, is_broken: bool) -> Result<Finding<Blame>> {
         let fault = match self.fault(base, commit, name)? {
             Finding::Needs(run) => return Ok(Finding::Needs(run)),

@@ -49,6 +49,5 @@ pub(super) fn in_base(
     if entrant.owns_branch && entrant.start == Some(tip) && proposal.pull_request.is_none() {
         return Ok(Some(verdict.because(LandCode::NoCommits, "it has no commits yet")));
     }
-    let has_work = merged::is_in(workspace, base, tip)? && !merged::is_taken_out(workspace, base, tip)?;
-    Ok(has_work.then_some(Verdict { commit: Some(base), ..verdict }))
+    Ok(merged::is_in(workspace, base, tip)?.then_some(Verdict { commit: Some(base), ..verdict }))
 }

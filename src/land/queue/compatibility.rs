@@ -44,8 +44,7 @@ pub(super) fn key(workspace: &Workspace, request: &LandRequest) -> String {
     let environment: BTreeMap<_, _> = env::vars_os().filter(|(name, _)| name.to_str().is_none_or(matters)).collect();
     let program = (env!("CARGO_PKG_VERSION"), rustix::process::geteuid());
     let check = (request.check(config), options.retries(config), options.check_jobs(config), request.trusted_passes);
-    let batches = (options.batch.or(config.land.batch), request.order);
-    let landing = (options.strategy(config), batches, options.push, request.approve);
+    let landing = (options.strategy(config), options.batch.or(config.land.batch), options.push, request.approve);
     // No other process can release a run's leases.
     let holder = options.leases.as_ref().map(|_| std::process::id());
     text::digest(format!("{:?}", (program, check, landing, holder, config.digest(), environment)))

@@ -45,13 +45,13 @@ pub(super) struct Server<'a> {
     search: Search,
     /// Where the target was last seen, unless it is time to look again.
     start: Option<RoundStart>,
-    /// The commit on which the search's runs stand.
+    /// Where the target stood at the last look, or where the last delivery has put it.
     base: Option<Oid>,
     /// If that fails the check by itself: the ruling for the entrants that do not fix it.
     broken: Option<Ruling>,
     /// The last entrant that a run under way has.
     checking: Option<usize>,
-    /// The heads of the batches whose branches were still there, and overwrote none of the user's files.
+    /// The commits on top of `base` that [`Server::passes_screen`] has let through.
     screened: HashSet<Oid>,
     /// The entrants for which the target has been looked at again before they were blamed.
     reprieved: HashSet<usize>,
@@ -85,7 +85,7 @@ impl<'a> Server<'a> {
             chains: Chains::new(workspace, TemporaryMerger::new(workspace, request, target)?),
             judge: Judge { checker, guard: Guard::new(workspace, request)?, target },
             pins: turn.map(|_| Pins::new(workspace, target)),
-            search: Search::new(Vec::new(), request.order, 1),
+            search: Search::new(1),
             start: None,
             base: None,
             broken: None,
@@ -132,7 +132,8 @@ impl<'a> Server<'a> {
         let batch =
             self.request.options.batch.or(self.workspace.config.land.batch).filter(|_| self.judge.checker.is_active());
         let longest_batch = if self.broken.is_some() { 1 } else { batch.map_or(usize::MAX, usize::from) };
-        self.search = Search::new(self.callers.open().collect(), self.request.order, longest_batch);
+        self.search = Search::new(longest_batch);
+        self.callers.open().for_each(|index| self.search.add(index, self.callers.entrants[index].order, None));
     }
 
     /// Whether any entrant has come or gone.
@@ -141,7 +142,7 @@ impl<'a> Server<'a> {
         let (withdrawn, new) =
             (self.callers.drop_withdrawn(), self.callers.take_tickets(turn, self.judge.checker.runs)?);
         withdrawn.iter().for_each(|&index| self.search.remove(index));
-        new.clone().for_each(|index| self.search.add(index, self.checking));
+        new.clone().for_each(|index| self.search.add(index, self.callers.entrants[index].order, self.checking));
         if !self.must_push {
             self.callers.dismiss_served(self.runs());
         }
@@ -170,6 +171,7 @@ impl<'a> Server<'a> {
         }
         if self.base.replace(start.commit) != Some(start.commit) {
             self.search.target_moved();
+            self.screened.clear();
             self.forget_breakage();
         }
         Ok(*self.start.insert(start))
@@ -194,25 +196,10 @@ impl<'a> Server<'a> {
         if unmerged > 0 {
             return self.deliver(start, &links[..unmerged]).map(|()| None);
         }
-        let head = links[count - 1].head;
-        if self.search.is_between_batches() && !self.screened.contains(&head) {
-            // A trial with --commit has commits that are on no branch.
-            let mut refusals =
-                if self.request.moves_targets() { screen::discarded(self.workspace, &links)? } else { Vec::new() };
-            // Found now, an obstacle costs no run of the check and reaches no remote.
-            let is_worth_a_look = self.judge.checker.is_active() || self.request.options.push || self.turn.is_none();
-            if refusals.is_empty()
-                && is_worth_a_look
-                && let Some((checkout, paths)) = advance::obstacles(self.workspace, self.target, start.local, head)?
-            {
-                refusals = screen::blocked(self.workspace, &links, &checkout, &paths)?;
-            }
-            if !refusals.is_empty() {
-                self.refuse(refusals);
-                return Ok(None);
-            }
-            self.screened.insert(head);
+        if !self.passes_screen(start, &links)? {
+            return Ok(None);
         }
+        let head = links[count - 1].head;
         match self.judge.fault(start.commit, head, &speculation::names(&links))? {
             Finding::Needs(run) => return Ok(Some(run)),
             Finding::Known(None) => self.deliver(start, &links)?,
@@ -232,8 +219,36 @@ impl<'a> Server<'a> {
         Ok(None)
     }
 
+    /// Before a commit's first run, refuses those of its entrants that must not land whatever the check would say.
+    fn passes_screen(&mut self, start: &RoundStart, links: &[Link]) -> Result<bool> {
+        let Some(head) = links.last().map(|link| link.head).filter(|head| !self.screened.contains(head)) else {
+            return Ok(true);
+        };
+        // A trial with --commit has commits that are on no branch.
+        let mut refusals =
+            if self.request.moves_targets() { screen::discarded(self.workspace, links)? } else { Vec::new() };
+        // Found now, an obstacle costs no run of the check and reaches no remote. A batch's parts have no new ones.
+        let is_worth_a_look = self.judge.checker.is_active() || self.request.options.push || self.turn.is_none();
+        if refusals.is_empty()
+            && is_worth_a_look
+            && (self.search.is_between_batches() || self.screened.is_empty())
+            && let Some((checkout, paths)) = advance::obstacles(self.workspace, self.target, start.local, head)?
+        {
+            refusals = screen::blocked(self.workspace, links, &checkout, &paths)?;
+        }
+        if refusals.is_empty() {
+            self.screened.insert(head);
+            return Ok(true);
+        }
+        self.refuse(refusals);
+        Ok(false)
+    }
+
     fn blame(&mut self, start: &RoundStart) -> Result<Option<WantedRun>> {
         let links = self.chains.merge(start.commit, &self.callers.entrants, &self.search.open()[..1])?;
+        if !self.passes_screen(start, &links)? {
+            return Ok(None);
+        }
         let Link { index, head, .. } = links[0];
         let blame = match self.judge.blame(start.commit, head, &speculation::names(&links), self.broken.is_some())? {
             Finding::Needs(run) => return Ok(Some(run)),

@@ -48,7 +48,8 @@ pub(super) fn wanted_runs(
             Finding::Known(None) => Lookup::Passes,
             Finding::Known(Some(fault)) => Lookup::Fails(suspects(&fault, &links[landed.len()..], entrants)),
             Finding::Needs(run) => {
-                last = last.max(tried.last().copied());
+                let place = |index: &usize| search.open().iter().position(|open| open == index);
+                last = last.into_iter().chain(tried.last().copied()).max_by_key(place);
                 if wanted.iter().all(|earlier| earlier.commit != run.commit) {
                     wanted.push(run);
                 }

@@ -11,6 +11,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use odds::Odds;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 
@@ -39,11 +40,12 @@ pub(crate) enum Lookup {
     Enough,
 }
 
-/// Whether branches have to land in the order in which they came.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Whether a branch has to land in the order in which it came.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Order {
+    #[default]
     AsGiven,
-    /// Suspects go to the end of their batch, so that one run can pass all the others.
+    /// As a suspect it goes to the end of its batch, so that one run can pass all the others.
     Any,
 }
 
@@ -51,7 +53,8 @@ pub(crate) enum Order {
 #[derive(Debug, Clone)]
 pub(crate) struct Search {
     open: Vec<usize>,
-    order: Order,
+    /// Those with [`Order::Any`].
+    movable: BTreeSet<usize>,
     /// The first so many have failed together, though perhaps before the target moved.
     failing: Option<usize>,
     suspects: BTreeSet<usize>,
@@ -62,9 +65,9 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    pub(crate) fn new(open: Vec<usize>, order: Order, longest_batch: usize) -> Search {
-        let (suspects, latecomers, odds) = Default::default();
-        Search { open, order, failing: None, suspects, latecomers, longest_batch, odds }
+    pub(crate) fn new(longest_batch: usize) -> Search {
+        let (open, movable, suspects, latecomers, odds) = Default::default();
+        Search { open, movable, failing: None, suspects, latecomers, longest_batch, odds }
     }
 
     pub(crate) fn open(&self) -> &[usize] {
@@ -77,10 +80,11 @@ impl Search {
     }
 
     /// Adds a branch at the end. `checking` is the last that a run under way has, which is not to start again.
-    pub(crate) fn add(&mut self, branch: usize, checking: Option<usize>) {
+    pub(crate) fn add(&mut self, branch: usize, order: Order, checking: Option<usize>) {
         if checking.is_some() && checking == self.open.last().copied() {
             self.latecomers.insert(branch);
         }
+        self.movable.extend((order == Order::Any).then_some(branch));
         self.open.push(branch);
     }
 
@@ -126,9 +130,7 @@ impl Search {
         // Output that names most of a batch, as a list of all tests does, tells nothing.
         if named.len() <= count.div_ceil(3) {
             self.suspects.extend(named);
-            if self.order == Order::Any {
-                self.open[..count].sort_by_key(|branch| self.suspects.contains(branch));
-            }
+            self.open[..count].sort_by_key(|branch| self.suspects.contains(branch) && self.movable.contains(branch));
         }
     }
 

@@ -42,6 +42,12 @@ struct Played {
     merges: usize,
 }
 
+fn search_among(count: usize, order: Order, longest_batch: usize) -> Search {
+    let mut search = Search::new(longest_batch);
+    (0..count).for_each(|branch| search.add(branch, order, None));
+    search
+}
+
 impl Branches {
     fn every_tenth(count: usize, first: usize, output: Output) -> Branches {
         Branches { count, faults: (first..count).step_by(10).map(|bad| vec![bad]).collect(), output }
@@ -67,8 +73,7 @@ impl Branches {
     }
 
     fn play_in(&self, order: Order, jobs: usize, longest_batch: usize) -> Played {
-        let (mut search, mut played) =
-            (Search::new((0..self.count).collect(), order, longest_batch), Played::default());
+        let (mut search, mut played) = (search_among(self.count, order, longest_batch), Played::default());
         let (mut results, mut merged) = (HashMap::<Vec<usize>, Option<Vec<usize>>>::new(), BTreeSet::new());
         loop {
             let count = match search.next() {
@@ -172,9 +177,9 @@ fn batches_shrink_when_all_fail_and_grow_again() {
 
 #[test]
 fn a_latecomer_does_not_restart_the_batch_that_is_being_checked() {
-    let mut search = Search::new(vec![0, 1], Order::AsGiven, usize::MAX);
-    search.add(2, Some(1));
-    search.add(3, Some(1));
+    let mut search = search_among(2, Order::AsGiven, usize::MAX);
+    search.add(2, Order::AsGiven, Some(1));
+    search.add(3, Order::AsGiven, Some(1));
     assert_eq!(search.next(), Step::Try(2));
     search.passed(2);
     assert_eq!((search.next(), search.open()), (Step::Try(2), &[2, 3][..]));
@@ -191,7 +196,7 @@ fn in_any_order_one_run_passes_all_but_the_suspect() {
 
 #[test]
 fn a_search_goes_on_where_it_was_when_the_target_moves() {
-    let mut search = Search::new((0..16).collect(), Order::AsGiven, usize::MAX);
+    let mut search = search_among(16, Order::AsGiven, usize::MAX);
     search.failed(4, Vec::new());
     search.target_moved();
     assert_eq!(search.next(), Step::Try(2));

@@ -41,6 +41,8 @@ pub(super) struct Tracked {
     pub(super) verdict: Option<Verdict>,
     /// What stopped the queue then, if that may pass. It stops the run only once the task is given up.
     pub(super) passing_failure: Option<Error>,
+    /// Its worker had changed nothing when it last ended, which is no failure for an issue that it has closed.
+    pub(super) has_ended_empty: bool,
 }
 
 /// Acts for one run.

@@ -45,6 +45,7 @@ impl Driver<'_> {
             allow_empty: tracked.task.allow_empty,
             lacks_setup: has_setup_hook && worker.pid.is_none() && !record.set_up,
         };
+        self.tracked_mut(id)?.has_ended_empty = end.has_changes == Ok(false);
         self.tell(Event::WorkerEnded(id.clone(), end))
     }
 

@@ -67,19 +67,19 @@ impl Driver<'_> {
         let graph = TaskGraph::new(&tasks)?;
         let (mut tracked, mut listed) = (IndexMap::new(), Vec::new());
         for task in tasks {
-            let (progress, verdict, passing_failure) =
+            let (progress, verdict, passing_failure, has_ended_empty) =
                 match self.tasks.get_mut(&task.id).filter(|it| it.task.lease == task.lease) {
-                    Some(earlier) => {
-                        (earlier.progress.clone(), earlier.verdict.clone(), earlier.passing_failure.take())
+                    Some(it) => {
+                        (it.progress.clone(), it.verdict.clone(), it.passing_failure.take(), it.has_ended_empty)
                     }
-                    None => (self.run_store.read(&task.id)?, None, None),
+                    None => (self.run_store.read(&task.id)?, None, None, false),
                 };
             listed.push(ListedTask {
                 id: task.id.clone(),
                 stored: progress.state_given(&task),
                 is_cancelled: task.cancelled,
             });
-            tracked.insert(task.id.clone(), Tracked { task, progress, verdict, passing_failure });
+            tracked.insert(task.id.clone(), Tracked { task, progress, verdict, passing_failure, has_ended_empty });
         }
         (self.tasks, self.graph) = (tracked, graph.clone());
         self.tell(Event::Listed(listed, graph))?;

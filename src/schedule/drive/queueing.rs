@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Instant;
 
-use super::driver::{Driver, Message};
+use super::driver::{Driver, Message, Tracked};
 use crate::crash;
 use crate::error::{Context, Result};
 use crate::land::LandCode;
@@ -78,7 +78,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// The request for those of the tasks that still have their worktrees. The others are settled.
+    /// The request for those of the tasks that are as they were when they finished. The others are judged anew.
     fn land_request(&mut self, wanted: Vec<TaskId>) -> Result<(Vec<TaskId>, LandRequest)> {
         let (mut tasks, mut branches, mut task_agents) = (Vec::new(), Vec::new(), HashMap::new());
         for id in wanted {
@@ -86,6 +86,10 @@ impl Driver<'_> {
                 self.settle_removed(&id)?;
                 continue;
             };
+            if self.attempts.was_resumed(&self.tracked(&id)?.progress, &record)? {
+                self.worker_ended(&id)?;
+                continue;
+            }
             if let Some(agent) = &self.tracked(&id)?.task.agent {
                 task_agents.insert(record.name().clone(), agent.clone());
             }
@@ -126,7 +130,13 @@ impl Driver<'_> {
             if let Some(record) = &record {
                 self.note_totals(&id, record)?;
             }
-            let (state, reason) = verdict.as_ref().map_or((TaskState::Conflict, cause.clone()), task_ending);
+            let (state, reason) = match &verdict {
+                Some(verdict) if verdict.outcome == Outcome::UpToDate && self.has_lost_its_changes(&id)? => {
+                    (TaskState::Failed, Some("its changes were taken back before it could land".to_owned()))
+                }
+                Some(verdict) => task_ending(verdict),
+                None => (TaskState::Conflict, cause.clone()),
+            };
             let remedy = match &verdict {
                 Some(verdict) if verdict.is_fixable() => Remedy::Fix(Footprint::of(verdict, &self.workspace.config)),
                 _ if verdict.as_ref().map_or(is_passing, may_pass) => Remedy::Wait,
@@ -142,6 +152,13 @@ impl Driver<'_> {
             self.halt(error)?;
         }
         self.tell(Event::QueueAnswered(answers))
+    }
+
+    /// The queue calls a branch with no work up to date, as after a `git stash` there.
+    fn has_lost_its_changes(&self, id: &TaskId) -> Result<bool> {
+        let Tracked { task, progress, has_ended_empty, .. } = self.tracked(id)?;
+        let attempt = progress.attempt.as_ref().filter(|_| !task.allow_empty && !has_ended_empty);
+        attempt.map_or(Ok(false), |attempt| Ok(self.attempts.latest_work(attempt)?.is_none()))
     }
 
     /// Removes the worktrees of landed tasks. A `pre-remove` hook may be slow, so the main loop does not wait.
@@ -164,8 +181,9 @@ fn or_failure(results: Result<LandResults>) -> LandResults {
     results.unwrap_or_else(|error| LandResults { failure: Some(error), ..LandResults::default() })
 }
 
+/// A worktree is busy while a command such as `sync` acts on it.
 fn may_pass(verdict: &Verdict) -> bool {
-    verdict.code.is_some_and(LandCode::may_pass)
+    verdict.code.is_some_and(|code| code.may_pass() || code == LandCode::Busy)
 }
 
 /// The state and the reason that a verdict gives its task.

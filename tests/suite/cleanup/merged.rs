@@ -101,6 +101,23 @@ fn a_difference_in_white_space_alone() {
 }
 
 #[test]
+fn a_copy_that_the_target_has_reverted() {
+    for copy in [SQUASH, "git cherry-pick main..w"] {
+        let world = forked();
+        world.sh(&format!("git tag before; {copy}; git checkout before list; git commit -qm Reverted"));
+        assert_is_work(&world, "2 unmerged commits");
+        assert_eq!(world.status("w")["merged"], false);
+    }
+}
+
+#[test]
+fn a_copy_whose_file_was_renamed_later() {
+    let world = forked();
+    world.sh(&format!("{SQUASH}; git mv list numbers; git commit -qm Renamed"));
+    assert_goes_and_returns(&world, "cleanup", "squashed into main");
+}
+
+#[test]
 fn bringing_back_what_was_reverted() {
     let world = World::new();
     world.commit("feature", "feature\n");

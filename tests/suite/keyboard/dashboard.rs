@@ -243,3 +243,22 @@ fn landing_all_does_not_drop_the_check_that_a_worktree_has_failed() {
     pane.shows("nothing landed");
     assert!(!world.exists("bad"));
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn the_flags_of_a_trial_are_shown_before_they_are_repeated_and_do_not_outlast_the_landing() {
+    let world = World::new();
+    world.worked("w", "touch w");
+    world.boop("land w --verify-only --verify true").ok();
+    let pane = open(&world);
+    pane.press("l");
+    pane.shows("Land w with --verify true");
+    assert!(!world.exists("w"));
+    pane.press("y");
+    pane.shows("landed w");
+    world.worked("x", "touch x");
+    pane.press("L");
+    pane.shows("Land all");
+    pane.press("y");
+    eventually("the landing", || world.exists("x"));
+}

@@ -203,3 +203,13 @@ fn a_caller_whose_push_did_not_happen_is_told_so() {
     assert_eq!(ran.code, Some(1));
     assert_has(ran.stdout, "were not pushed");
 }
+
+#[test]
+fn a_branch_that_is_deleted_during_a_search_is_not_checked_again() {
+    let world = world_with("p q bad");
+    let land = start_with(&world, "", "p", "q bad");
+    await_runs(&world, 1);
+    world.sh("git branch -D q; touch ../all");
+    assert_eq!(Ran::of(land).json()["results"][1]["code"], "branch-gone");
+    assert!(world.exists("p") && !world.exists("q"));
+}

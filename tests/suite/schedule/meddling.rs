@@ -108,3 +108,40 @@ fn a_branch_that_the_agent_renames_is_followed() {
     assert_eq!(task(&answer, "a")["branch"], "better");
     assert_eq!(world.branches(), ["idle", "main"]);
 }
+
+#[test]
+#[ignore = "slow: each way"]
+fn work_that_is_spoilt_while_it_waits_for_the_queue_does_not_land() {
+    let send = "git boop send b more; git boop wait b || true";
+    for (then, meddling, expected) in [
+        ("echo half >b; exit 1", send, "b:failed c:skipped"),
+        ("rm b", send, "b:failed c:skipped"),
+        ("", "git -C .worktrees/b stash -qu", "b:failed c:skipped"),
+        ("echo more >b", send, "b:landed c:landed"),
+    ] {
+        let world = World::new();
+        world.task("a", "", "touch a");
+        let first = "until test -e $TEST_ROOT/checking; do sleep 0.02; done; echo good >b";
+        world.task("b", "", &format!("if test -e b; then :; {then}\nelse {first}; fi"));
+        world.task("c", "needs: b", "cp b c");
+        let run = world.run("--json --verify").arg(format!("touch $TEST_ROOT/checking; {GATE}")).start();
+        eventually("the run to hear of b's end", || {
+            world.sh("cat .git/boop/runs/*/tasks/*.json 2>/dev/null | grep -c '\"ended\": \"' || true") == "2"
+        });
+        world.sh(meddling);
+        world.open_gate();
+        assert_eq!(states(&Ran::of(run).json()), format!("a:landed {expected}"), "{then}");
+        assert_eq!(world.sh("cat b 2>/dev/null || true"), if expected.contains("failed") { "" } else { "more" });
+    }
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_rejected_task_whose_resumed_worker_fails_does_not_land_in_the_next_run() {
+    let world = World::new();
+    world.task("a", "", "test ! -e bad || { rm bad; echo half >a; exit 1; }; touch a bad");
+    let run = || states(&world.run("--verify 'test ! -e bad'").json_exiting(3));
+    assert_eq!(run(), "a:verify-failed");
+    world.sh("git boop resume a; git boop wait a || true");
+    assert_eq!((run().as_str(), world.exists("a")), ("a:failed", false));
+}
