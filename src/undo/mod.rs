@@ -31,7 +31,7 @@ pub(crate) struct UndoRequest {
 }
 
 /// The part of an entry that was asked for.
-fn choose(workspace: &Workspace, which: Option<&str>) -> Result<Entry> {
+fn choose(workspace: &Workspace, UndoRequest { which, rename, .. }: &UndoRequest) -> Result<Entry> {
     let mut entries = workspace.store.entries()?;
     let Some(word) = which else {
         return Ok(entries.pop().ok_or(
@@ -52,6 +52,9 @@ fn choose(workspace: &Workspace, which: Option<&str>) -> Result<Entry> {
         if entry.removals.iter().any(is_named) {
             entry.removals.retain(is_named);
             return Ok(Entry { moves: Vec::new(), ..entry });
+        }
+        if rename.is_some() && is_in_trash {
+            continue;
         }
         entry.syncs.retain(|synced| synced.name.as_str() == word || resolve::names_branch(word, &synced.branch));
         if !entry.syncs.is_empty() {
@@ -93,7 +96,7 @@ pub(crate) fn undo(workspace: &Workspace, request: &UndoRequest, has_just_recove
         let (which, rename) = (request.which.clone(), request.rename.clone());
         undo_journal::write(&workspace.store, &UndoJournal { which, rename, plan: plan.clone() })
     };
-    reverse(workspace, request, choose(workspace, request.which.as_deref())?, begin)
+    reverse(workspace, request, choose(workspace, request)?, begin)
 }
 
 /// Does what is left of the `plan` of an `undo` that was cut short, and nothing more.

@@ -121,7 +121,7 @@ impl Rivalry {
 }
 
 /// The landings that `target` has gained since `start`: those that stand, and those that were reverted.
-fn landings_since(
+pub(crate) fn landings_since(
     workspace: &Workspace,
     target: &Branch,
     start: Oid,
@@ -133,7 +133,12 @@ fn landings_since(
     let gained: Vec<_> =
         landings.into_iter().map(|(_, landing)| landing).filter(|it| gained.contains(it.commit)).collect();
     let wanted = gained.iter().filter(|landing| landing.reverts.is_none() && is_wanted(landing)).cloned();
-    Ok(wanted.partition(|landing| gained.iter().all(|it| it.reverts != Some(landing.commit))))
+    Ok(wanted.partition(|landing| stands(landing, &gained)))
+}
+
+/// A revert may have been reverted in its turn.
+fn stands(landing: &Landing, all: &[Landing]) -> bool {
+    !all.iter().any(|other| other.reverts == Some(landing.commit) && stands(other, all))
 }
 
 /// The other worktrees that are still there with the same task.

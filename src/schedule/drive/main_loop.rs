@@ -100,7 +100,10 @@ pub(crate) fn drive(
     if policy.lands() {
         let way = if options.land.proposes() { "each gets a pull request" } else { "land there" };
         reporter.progress(format!("tasks start from {target}, and {way}"));
-        reporter.warn_on_error(target::warn_of_work_elsewhere(workspace, run_store, &target));
+        reporter.warn_on_error(match run_store.meta()?.target.filter(|earlier| *earlier != target) {
+            Some(earlier) => target::warn_of_work_elsewhere(workspace, run_store, &target, &earlier),
+            None => target::warn_of_needs_taken_back(workspace, run_store, &target, &tasks),
+        });
     }
     run_store.update_meta(|meta| (meta.into, meta.target) = (into, Some(target.clone())))?;
 

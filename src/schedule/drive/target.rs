@@ -1,5 +1,7 @@
 //! The branch that a run lands on, given where earlier runs of the same tasks did.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::branch::{base, merged};
 use crate::error::{Context, Result};
 use crate::git::{Branch, Oid};
@@ -7,9 +9,11 @@ use crate::land::deliver::remote_target;
 use crate::land::{self, LandOptions, LandRequest, Selection};
 use crate::schedule::options::ScheduleOptions;
 use crate::schedule::run_store::RunStore;
+use crate::schedule::task::{Attempt, Task};
 use crate::store::{TaskId, TaskState};
 use crate::text;
 use crate::workspace::Workspace;
+use crate::worktree::relations;
 
 /// `--into`, or that of an earlier run, for as long as its branch exists and `--base` names no other.
 pub(super) fn gathering_branch(
@@ -71,8 +75,12 @@ fn still_there(workspace: &Workspace, landed: &[(Oid, TaskId)]) -> Vec<Oid> {
 }
 
 /// A landed task stays landed. A squash by hand can hide its work, so this is no reason to run it again.
-pub(super) fn warn_of_work_elsewhere(workspace: &Workspace, run_store: &RunStore, target: &Branch) -> Result<()> {
-    let Some(earlier) = run_store.meta()?.target.filter(|earlier| earlier != target) else { return Ok(()) };
+pub(super) fn warn_of_work_elsewhere(
+    workspace: &Workspace,
+    run_store: &RunStore,
+    target: &Branch,
+    earlier: &Branch,
+) -> Result<()> {
     let landed = landed_tips(run_store)?;
     let merged = merged::find(workspace, target, &still_there(workspace, &landed))?;
     let missing = text::list(landed.iter().filter(|(tip, _)| !merged.contains_key(tip)).map(|(_, id)| id));
@@ -80,6 +88,37 @@ pub(super) fn warn_of_work_elsewhere(workspace: &Workspace, run_store: &RunStore
         workspace.reporter.warn(format!(
             "{target} seems to lack what landed on {earlier}: {missing}; merge {earlier}, or use `git boop task retry`"
         ));
+    }
+    Ok(())
+}
+
+/// `revert` and `undo` leave a task landed, so those that need it would start without a word.
+pub(super) fn warn_of_needs_taken_back(
+    workspace: &Workspace,
+    run_store: &RunStore,
+    target: &Branch,
+    tasks: &[Task],
+) -> Result<()> {
+    let landed = run_store.read_all()?.into_iter().filter(|progress| progress.state == TaskState::Landed);
+    let landed: BTreeMap<_, _> = landed.map(|progress| (progress.id, progress.attempt)).collect();
+    let open = tasks.iter().filter(|task| !landed.contains_key(&task.id) && !task.is_held_back());
+    let needed: BTreeSet<_> = open.flat_map(|task| &task.needs).collect();
+    let work_of = |id| {
+        let attempt = landed.get(id)?.as_ref()?;
+        Some((id, attempt, attempt.tip.filter(|&tip| workspace.repo.has_commit(tip))?))
+    };
+    let needed = Vec::from_iter(needed.into_iter().filter_map(work_of));
+    let merged = merged::find(workspace, target, &Vec::from_iter(needed.iter().map(|(_, _, tip)| *tip)))?;
+    for (id, Attempt { branch, start, .. }, tip) in needed {
+        let is_reverted = workspace.store.was_reverted(branch)
+            && relations::landings_since(workspace, target, *start, |landing| landing.branch == *branch)?.0.is_empty();
+        let is_merged = merged.contains_key(&tip) || workspace.store.pull_request_of(branch).is_some();
+        if is_reverted || !is_merged {
+            let retry = format!("`git boop task retry {}` does it again", text::quote(id));
+            workspace
+                .reporter
+                .warn(format!("{target} seems to lack the work of {id}, which other tasks need; {retry}"));
+        }
     }
     Ok(())
 }

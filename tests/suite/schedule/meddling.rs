@@ -145,3 +145,30 @@ fn a_rejected_task_whose_resumed_worker_fails_does_not_land_in_the_next_run() {
     world.sh("git boop resume a; git boop wait a || true");
     assert_eq!((run().as_str(), world.exists("a")), ("a:failed", false));
 }
+
+#[test]
+#[ignore = "slow: each way"]
+fn a_run_says_when_the_target_has_lost_what_a_task_needs() {
+    let bring_back = "git boop revert a; git boop revert $(git rev-parse main)";
+    for (then, is_lost) in [("git boop revert a", true), ("git reset -q --hard main~", true), (bring_back, false)] {
+        let world = World::new();
+        world.task("a", "", "touch a");
+        world.run("").ok();
+        world.sh(then);
+        world.task("b", "needs: a", "touch b");
+        let said = world.run("").ok().stderr;
+        assert_eq!(said.contains("main seems to lack the work of a"), is_lost, "{then}: {said}");
+    }
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_failed_attempt_comes_back_under_a_new_name_after_the_next_has_landed() {
+    let world = World::new();
+    world.task("a", "", "test -e $TEST_ROOT/gate || { echo half >notes; exit 1; }; touch a");
+    world.run("").exits(3);
+    world.open_gate();
+    world.run("").ok();
+    world.sh("git boop undo a; git boop undo a --as old");
+    assert_eq!(world.read(".worktrees/old/notes"), "half\n");
+}
