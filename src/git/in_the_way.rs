@@ -22,7 +22,7 @@ impl Repo {
             is_above || path.ancestors().any(|above| touched.contains(above))
         };
         let mut found = BTreeSet::from_iter(checkout.untracked_in_the_way_of(changes)?);
-        if self.scan(checkout).is_none_or(|scan| !scan.tracked.is_empty()) {
+        if !self.is_unedited_around(checkout, &Vec::from_iter(touched.iter().copied())) {
             let (edited, hidden) = rayon::join(|| checkout.tracked_edits(), || checkout.hidden_edits());
             found.extend(edited?.into_iter().chain(hidden?).filter(overlaps));
         }

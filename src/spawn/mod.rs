@@ -131,7 +131,7 @@ pub(crate) fn spawn(workspace: &Workspace, request: &SpawnRequest) -> Result<Spa
         }));
     }
     let mut report = Spawned::default();
-    for started in start::start_all(workspace, to_start, request.jobs) {
+    for started in start::start_all(workspace, to_start, request.jobs)? {
         match started {
             Ok(record) => report.records.push(record),
             Err(error) => report.failures.push(error),

@@ -14,6 +14,9 @@ use crate::workspace::Workspace;
 use crate::worktree::create;
 use crate::worktree::relations::{Dependency, Relations, Rivalry};
 
+/// More than there are cores, as a start mostly waits for its supervisor.
+const STARTS_AT_ONCE: usize = 8;
+
 /// A worktree of the batch, on its way to having a worker.
 pub(super) struct PendingStart<'a> {
     pub(super) spec: &'a SpawnSpec,
@@ -33,7 +36,7 @@ pub(super) fn start_all(
     workspace: &Workspace,
     batch: Vec<Result<PendingStart>>,
     jobs: Option<NonZeroUsize>,
-) -> Vec<Result<Record>> {
+) -> Result<Vec<Result<Record>>> {
     let (repo, store) = (&workspace.repo, &workspace.store);
     let starting = || batch.iter().flatten().filter(|pending| !pending.is_skipped);
     let first_tasks = starting().filter(|pending| pending.record.task.is_none());
@@ -49,11 +52,13 @@ fn start_each(
     workspace: &Workspace,
     batch: Vec<Result<PendingStart>>,
     jobs: Option<NonZeroUsize>,
-) -> Vec<Result<Record>> {
+) -> Result<Vec<Result<Record>>> {
     // Windows come in the order of the specs.
     let has_windows = batch.iter().flatten().flat_map(|pending| &pending.job).any(|job| job.terminal.is_some());
     let Some(jobs) = jobs.or(has_windows.then_some(NonZeroUsize::MAX)) else {
-        return batch.into_par_iter().map(|pending| pending?.start(workspace, None)).collect();
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(batch.len().clamp(1, STARTS_AT_ONCE)).build()?;
+        let start = |pending: Result<PendingStart>| pending?.start(workspace, None);
+        return Ok(threads.install(|| batch.into_par_iter().with_max_len(1).map(start).collect()));
     };
     let mut ahead: Vec<Name> = Vec::new();
     let start_next = |pending: Result<PendingStart>| {
@@ -64,7 +69,7 @@ fn start_each(
         }
         Ok(record)
     };
-    batch.into_iter().map(start_next).collect()
+    Ok(batch.into_iter().map(start_next).collect())
 }
 
 impl PendingStart<'_> {

@@ -9,8 +9,11 @@ mod stamped_index;
 mod tests;
 mod walk;
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
+use gix::index::Entry;
 use gix::index::entry::Flags;
 
 use super::{Checkout, Oid, Repo};
@@ -25,7 +28,7 @@ const MAX_HASHED_BYTES: u64 = 1 << 20;
 #[derive(Debug, Default)]
 pub(super) struct Scan {
     /// Tracked files, or directories of them, that may have changed.
-    pub(super) tracked: Vec<PathBuf>,
+    tracked: Vec<PathBuf>,
     /// Files and directories that are neither tracked nor ignored.
     untracked: Vec<PathBuf>,
     /// Files that are exactly their blobs, though their times do not show it.
@@ -50,17 +53,13 @@ impl Scan {
 impl Repo {
     /// `None` if only git can tell. Otherwise nothing is staged, and no flag in the index hides an edit.
     pub(super) fn scan(&self, checkout: &Checkout) -> Option<Scan> {
-        if !self.is_ordinary(checkout).ok()? {
-            return None;
-        }
         let index = self.unstaged_index(checkout)?;
-        let found = walk::walk(&checkout.path, &index)?;
+        let found = walk::walk(&checkout.path, &index, index.state.entries())?;
         let folds_case = self.is_true("core.ignorecase").ok()?;
         let folds_names = folds_case || self.is_true("core.precomposeunicode").ok()?;
         let mut scan = Scan { tracked: found.changed, folds_names, ..Scan::default() };
         for (name, entry) in found.touched {
-            let is_worth_reading = scan.reread.len() < MAX_SUSPECTS && u64::from(entry.stat.size) <= MAX_HASHED_BYTES;
-            if is_worth_reading && Oid(entry.id).is_content_of(&checkout.path.join(&name)) {
+            if scan.reread.len() < MAX_SUSPECTS && is_small_and_same(checkout, &name, entry) {
                 scan.reread.push(name);
             } else {
                 scan.tracked.push(name);
@@ -75,6 +74,24 @@ impl Repo {
         }
         scan.ignored.sort();
         Some(scan)
+    }
+
+    /// Whether nothing is staged, and the tracked files at, above and below `paths` are known to be unchanged.
+    pub(super) fn is_unedited_around(&self, checkout: &Checkout, paths: &[&Path]) -> bool {
+        let Some(index) = self.unstaged_index(checkout) else { return false };
+        let exact: HashSet<_> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
+        let above: HashSet<_> =
+            paths.iter().flat_map(|it| it.ancestors()).map(|it| it.as_os_str().as_bytes()).collect();
+        let is_near = |entry: &&Entry| {
+            let name: &[u8] = entry.path(&index.state);
+            above.contains(name) || (0..name.len()).any(|end| name[end] == b'/' && exact.contains(&name[..end]))
+        };
+        let near: Vec<_> = index.state.entries().iter().filter(is_near).cloned().collect();
+        walk::walk(&checkout.path, &index, &near).is_some_and(|found| {
+            found.changed.is_empty()
+                && found.touched.len() <= MAX_SUSPECTS
+                && found.touched.iter().all(|(name, entry)| is_small_and_same(checkout, name, entry))
+        })
     }
 
     /// Whether it is a checkout of this repository, with that one's settings, and with no merge to conclude.
@@ -92,8 +109,11 @@ impl Repo {
             && checkout.merge_head().is_none())
     }
 
-    /// The index, if it lists exactly HEAD's files, each in the plain way.
+    /// The index of an ordinary checkout, if it lists exactly HEAD's files, each in the plain way.
     fn unstaged_index(&self, checkout: &Checkout) -> Option<StampedIndex> {
+        if !self.is_ordinary(checkout).ok()? {
+            return None;
+        }
         let tree = self.commit(self.head_commit(checkout).ok()??).ok()?.tree;
         let stamped = StampedIndex::read(&checkout.git_dir.join("index"), tree)?;
         let index = &stamped.state;
@@ -103,4 +123,8 @@ impl Repo {
         let is_plain = index.link().is_none() && index.entries().iter().all(|entry| !entry.flags.intersects(unusual));
         (cached.id == tree.0 && is_plain).then_some(stamped)
     }
+}
+
+fn is_small_and_same(checkout: &Checkout, name: &Path, entry: &Entry) -> bool {
+    u64::from(entry.stat.size) <= MAX_HASHED_BYTES && Oid(entry.id).is_content_of(&checkout.path.join(name))
 }

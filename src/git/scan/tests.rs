@@ -152,6 +152,11 @@ fn compare_with_git() {
         if !scan.is_clean() {
             prop_assert_eq!(ours.as_ref().map(|it| &it.unnormalised), gits.as_ref().map(|it| &it.unnormalised));
         }
+        for edited in gits.iter().flat_map(|changes| &changes.edited) {
+            let (below, mut above) = (edited.join("new"), edited.ancestors().filter(|it| *it != Path::new("")));
+            prop_assert!(!repo.is_unedited_around(&checkout, &[&below]), "{below:?}");
+            prop_assert!(!above.any(|path| repo.is_unedited_around(&checkout, &[path])), "{edited:?}");
+        }
         prop_assert_eq!(ours.map(summary), gits.map(summary));
         if scan.is_clean() {
             let (ours, hidden) = repo.everything_in(&checkout).unwrap();

@@ -30,10 +30,10 @@ struct Walk<'a> {
     index: &'a StampedIndex,
 }
 
-/// `None` if something cannot be read, or is for git to judge.
-pub(super) fn walk<'a>(top: &Path, index: &'a StampedIndex) -> Option<Differences<'a>> {
+/// Compares those `entries` of the index. `None` if something cannot be read, or is for git to judge.
+pub(super) fn walk<'a>(top: &Path, index: &'a StampedIndex, entries: &'a [Entry]) -> Option<Differences<'a>> {
     let mut found = Differences::default();
-    Walk { index }.directory(open(at::CWD, top).ok()?, b"", index.state.entries(), &mut found)?;
+    Walk { index }.directory(open(at::CWD, top).ok()?, b"", entries, &mut found)?;
     Some(found)
 }
 
