@@ -38,11 +38,23 @@ impl How {
 
 /// For each of `tips` whose work is on `target` or on its remote branch, the reason to say so.
 pub(crate) fn find(workspace: &Workspace, target: &Branch, tips: &[Oid]) -> Result<HashMap<Oid, String>> {
+    let found = judge_here_and_there(workspace, target, tips)?.into_iter();
+    Ok(found.filter_map(|(tip, (how, name))| Some((tip, how.describe(&name)?))).collect())
+}
+
+/// Those of `tips` whose work neither `target` nor its remote branch has, or has had and taken out.
+pub(crate) fn never_in(workspace: &Workspace, target: &Branch, tips: &[Oid]) -> Result<HashSet<Oid>> {
+    let found = judge_here_and_there(workspace, target, tips)?;
+    Ok(tips.iter().copied().filter(|tip| !found.contains_key(tip)).collect())
+}
+
+/// Each finding comes with the name of the branch that it is about.
+fn judge_here_and_there(workspace: &Workspace, target: &Branch, tips: &[Oid]) -> Result<HashMap<Oid, (How, String)>> {
     let repo = &workspace.repo;
     let mut heads = Vec::from_iter(repo.tip(target)?.map(|tip| (target.to_string(), tip)));
-    let mut reasons = HashMap::new();
+    let mut found = HashMap::new();
     if tips.is_empty() {
-        return Ok(reasons);
+        return Ok(found);
     }
     if let Some(remote) = workspace.remote()?
         && let Some(tip) = repo.read_ref(&remote.tracking_ref(target))?
@@ -51,12 +63,11 @@ pub(crate) fn find(workspace: &Workspace, target: &Branch, tips: &[Oid]) -> Resu
         heads.push((format!("{remote}/{target}"), tip));
     }
     for (name, head) in heads {
-        let open: Vec<_> = tips.iter().copied().filter(|tip| !reasons.contains_key(tip)).collect();
-        reasons.extend(
-            judge(workspace, head, &open)?.into_iter().filter_map(|(tip, how)| Some((tip, how.describe(&name)?))),
-        );
+        let is_open = |tip: &Oid| matches!(found.get(tip), None | Some((How::TakenOut, _)));
+        let open: Vec<_> = tips.iter().copied().filter(is_open).collect();
+        found.extend(judge(workspace, head, &open)?.into_iter().map(|(tip, how)| (tip, (how, name.clone()))));
     }
-    Ok(reasons)
+    Ok(found)
 }
 
 /// Whether the commit `target` itself has the work of `tip`.

@@ -168,11 +168,26 @@ impl<'a> Attempts<'a> {
         Ok(landed.or(attempt.tip).filter(|&tip| self.workspace.repo.has_commit(tip)))
     }
 
+    /// The tips of unlanded tasks that the run's target has never had. One search of its history serves them all.
+    pub(super) fn never_merged<'p>(&self, all: impl Iterator<Item = &'p Progress>) -> Result<HashSet<Oid>> {
+        let open = all.filter(|progress| self.policy.lands() && !progress.state.satisfies());
+        let tips = open.filter_map(|progress| self.workspace.repo.tip(&progress.attempt.as_ref()?.branch).transpose());
+        merged::never_in(self.workspace, &self.target, &tips.collect::<Result<Vec<_>>>()?)
+    }
+
     /// The task's state and reason if all of its work has been merged, though its worktree and branch may be gone.
-    pub(super) fn merged(&self, progress: &Progress, record: Option<&Record>) -> Result<Option<(TaskState, String)>> {
+    pub(super) fn merged(
+        &self,
+        progress: &Progress,
+        record: Option<&Record>,
+        never_merged: &HashSet<Oid>,
+    ) -> Result<Option<(TaskState, String)>> {
         let (workspace, Some(attempt)) = (self.workspace, &progress.attempt) else { return Ok(None) };
         let Some(tip) = self.latest_work(attempt)? else { return Ok(None) };
         let target = record.map_or(&self.target, |record| &record.target);
+        if *target == self.target && never_merged.contains(&tip) {
+            return Ok(None);
+        }
         // Someone may have taken it out on purpose, so it does not land unasked either.
         if base::target_tip(workspace, target)?.map_or(Ok(false), |now| merged::is_taken_out(workspace, now, tip))? {
             let way = record.map_or(format!("task retry {}", progress.id), |it| format!("land {}", it.name()));

@@ -1,9 +1,12 @@
 //! What a run has to do about a task's earlier attempt.
 
+use std::collections::HashSet;
+
 use super::attempt::Attempts;
 use super::step::Start;
 use super::task::{Progress, Task};
 use crate::error::Result;
+use crate::git::Oid;
 use crate::store::{CreationStage, Record, State, TaskState, WorkerCode};
 
 /// How a run goes on with a task.
@@ -18,7 +21,12 @@ pub(super) enum ResumeAction {
     MergedByHand(TaskState, String),
 }
 
-pub(super) fn decide(attempts: &Attempts, task: &Task, progress: &Progress) -> Result<ResumeAction> {
+pub(super) fn decide(
+    attempts: &Attempts,
+    task: &Task,
+    progress: &Progress,
+    never_merged: &HashSet<Oid>,
+) -> Result<ResumeAction> {
     let stored = progress.state;
     if stored == TaskState::Newer {
         return Ok(ResumeAction::AsStored);
@@ -37,7 +45,7 @@ pub(super) fn decide(attempts: &Attempts, task: &Task, progress: &Progress) -> R
         return Ok(ResumeAction::AsStored);
     }
     if attempts.policy.lands()
-        && let Some((state, reason)) = attempts.merged(progress, record.as_ref())?
+        && let Some((state, reason)) = attempts.merged(progress, record.as_ref(), never_merged)?
     {
         return Ok(match record.filter(|_| stored == TaskState::Running) {
             Some(record) if attempts.is_half_landed(&record)? => ResumeAction::ToLandAgain,

@@ -87,7 +87,7 @@ impl Driver<'_> {
 
     /// Settles a task whose worktree someone has removed, perhaps after landing it.
     pub(super) fn settle_removed(&mut self, id: &TaskId) -> Result<()> {
-        let merged = self.attempts.merged(&self.tracked(id)?.progress, None)?;
+        let merged = self.attempts.merged(&self.tracked(id)?.progress, None, &Default::default())?;
         let (state, reason) = merged.unwrap_or((TaskState::Stopped, "its worktree was removed".to_owned()));
         self.settle(id, state, Some(reason))
     }

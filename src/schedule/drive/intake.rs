@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::driver::{Driver, Tracked};
 use crate::error::Result;
+use crate::git::Oid;
 use crate::schedule::graph::TaskGraph;
 use crate::schedule::resume_action::{self, ResumeAction};
 use crate::schedule::step::{Event, ListedTask, Start, TaskPhase};
@@ -83,9 +84,10 @@ impl Driver<'_> {
         }
         (self.tasks, self.graph) = (tracked, graph.clone());
         self.tell(Event::Listed(listed, graph))?;
+        let never_merged = self.attempts.never_merged(to_pick_up.iter().map(|id| &self.tasks[id].progress))?;
         let mut landed = Vec::new();
         for id in to_pick_up {
-            self.pick_up(&id)?;
+            self.pick_up(&id, &never_merged)?;
             // A killed run may have left the worktree of a landed task.
             if self.scheduler.state(&id) == TaskState::Landed && self.record_of(&id)?.is_some() {
                 landed.push(id);
@@ -124,7 +126,7 @@ impl Driver<'_> {
         }
     }
 
-    fn pick_up(&mut self, id: &TaskId) -> Result<()> {
+    fn pick_up(&mut self, id: &TaskId, never_merged: &HashSet<Oid>) -> Result<()> {
         self.tell(Event::AtRest(id.clone()))?;
         if self.tracked(id)?.progress.is_unreported {
             self.tell_source(id)?;
@@ -133,7 +135,7 @@ impl Driver<'_> {
         self.attempts.retarget(progress)?;
         self.run_store.note_cancellation(progress, progress.state_given(task) == TaskState::Cancelled)?;
         let was_running = progress.state == TaskState::Running;
-        let action = match resume_action::decide(&self.attempts, task, progress)? {
+        let action = match resume_action::decide(&self.attempts, task, progress, never_merged)? {
             ResumeAction::Due(Start::Afresh) if progress.state == TaskState::Failed && !self.retries_failed => {
                 ResumeAction::AsStored
             }
