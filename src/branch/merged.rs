@@ -80,9 +80,9 @@ pub(crate) fn among(workspace: &Workspace, target: Oid, tips: &[Oid]) -> Result<
     Ok(judge(workspace, target, tips)?.into_iter().filter(|(_, how)| *how != How::TakenOut).map(|it| it.0).collect())
 }
 
-/// Whether `target` has had a copy of the work of `tip`, and has taken it out again. Merging would bring it back.
-pub(crate) fn is_taken_out(workspace: &Workspace, target: Oid, tip: Oid) -> Result<bool> {
-    Ok(judge(workspace, target, &[tip])?.get(&tip) == Some(&How::TakenOut))
+/// Whether `target` or its remote branch has had a copy of the work of `tip`, and has taken it out again.
+pub(crate) fn is_taken_out(workspace: &Workspace, target: &Branch, tip: Oid) -> Result<bool> {
+    Ok(matches!(judge_here_and_there(workspace, target, &[tip])?.get(&tip), Some((How::TakenOut, _))))
 }
 
 /// The commit of `target` that boop made of exactly `tip`.

@@ -1,6 +1,6 @@
 //! What the queue is asked to do.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
@@ -132,6 +132,8 @@ pub(crate) struct LandRequest {
     pub(crate) agent: AgentOptions,
     /// The agents that task files name, by their worktrees.
     pub(crate) task_agents: HashMap<Name, String>,
+    /// The branches that are not to land if their commits change nothing together.
+    pub(crate) must_change: HashSet<Branch>,
     /// The entry of the ledger that records the landings.
     pub(crate) entry: EntryId,
     pub(crate) trusted_passes: TrustedPasses,
@@ -160,6 +162,7 @@ impl LandRequest {
             checks_proposed: true,
             options,
             task_agents: HashMap::new(),
+            must_change: HashSet::new(),
             entry: EntryId::random(),
             trusted_passes: TrustedPasses::None,
             is_check_flaky: false,

@@ -11,9 +11,10 @@ use crate::error::{Kind, Result, bail};
 use crate::git::{Branch, Head};
 use crate::store::{CreatedBy, Name, Record, State};
 use crate::text::{self, quote};
+use crate::trash::removed;
 use crate::worker;
 use crate::workspace::Workspace;
-use crate::worktree::relations::{self, Relations};
+use crate::worktree::relations::{self, Relations, Rivalry};
 
 /// The branches to land, in order.
 pub(crate) struct Selected {
@@ -117,9 +118,22 @@ fn rivalry(workspace: &Workspace, record: &Record) -> Result<Option<Name>> {
     let Some(rivalry) = Relations::of(&workspace.store, record)?.rivals else { return Ok(None) };
     let is_choice = match rivalry.winner(workspace, &record.target)? {
         Some(winner) => winner.name != record.name().as_str(),
-        None => !relations::rivals_of(&workspace.store, record)?.is_empty(),
+        None => !relations::rivals_of(&workspace.store, record)?.is_empty() || has_merged_rival(workspace, &rivalry)?,
     };
     Ok(is_choice.then_some(rivalry.name))
+}
+
+/// Whether one was cleaned up after it had been merged by hand or on a forge, of which boop has no landing.
+fn has_merged_rival(workspace: &Workspace, rivalry: &Rivalry) -> Result<bool> {
+    let is_member = |name: &str| rivalry.members.iter().any(|member| member.as_str() == name);
+    for gone in removed::list(workspace, |removal, _| is_member(&removal.name) && !removal.holds_work)? {
+        let had_commits = gone.removal.branch.is_some_and(|branch| branch.tip != gone.record.start);
+        if had_commits && Relations::in_directory(&gone.record_dir)?.rivals.is_some_and(|it| it.start == rivalry.start)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 const NAME_ONE: &str = "name a worktree or a branch, or take every finished worker with --all";

@@ -151,7 +151,24 @@ impl<'a> Attempts<'a> {
             && (repo.contains(start, tip)? || repo.commit(start)?.tree == repo.commit(tip)?.tree);
         let follows = |reflog: &[String]| !reflog.is_empty() && merged::only_follows(reflog, &self.target, true);
         let last_reset = reflog.iter().rposition(|message| message.starts_with("reset: "));
-        Ok((!is_as_at_start && !follows(&reflog[last_reset.unwrap_or(0)..])).then_some(tip))
+        let is_empty = is_as_at_start || follows(&reflog[last_reset.unwrap_or(0)..]) || self.cancels_out(tip)?;
+        Ok((!is_empty).then_some(tip))
+    }
+
+    /// Whether a branch has commits of its own that change nothing together, however often it has caught up.
+    fn cancels_out(&self, tip: Oid) -> Result<bool> {
+        let repo = &self.workspace.repo;
+        let Some(target) = base::target_tip(self.workspace, &self.target)? else { return Ok(false) };
+        let is_as_at_fork = |commit| match repo.merge_base(target, commit)? {
+            Some(fork) if fork != commit => Ok(repo.commit(fork)?.tree == repo.commit(commit)?.tree),
+            _ => Result::<bool>::Ok(false),
+        };
+        // Once it has merged its own squash, it differs no more from the target, though it has work.
+        let mut before_merges = tip;
+        while let [own, _, ..] = repo.commit(before_merges)?.parents[..] {
+            before_merges = own;
+        }
+        Ok(is_as_at_fork(tip)? && is_as_at_fork(before_merges)?)
     }
 
     /// Like [`Attempts::work`], for a branch that is gone.
@@ -189,7 +206,7 @@ impl<'a> Attempts<'a> {
             return Ok(None);
         }
         // Someone may have taken it out on purpose, so it does not land unasked either.
-        if base::target_tip(workspace, target)?.map_or(Ok(false), |now| merged::is_taken_out(workspace, now, tip))? {
+        if merged::is_taken_out(workspace, target, tip)? {
             let way = record.map_or(format!("task retry {}", progress.id), |it| format!("land {}", it.name()));
             let reason = format!("{target} had the same change, and has taken it out; `git boop {way}` brings it back");
             return Ok(Some((TaskState::Conflict, reason)));

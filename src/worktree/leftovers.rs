@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::baseline::Baseline;
 use super::managed_files;
 use super::secrets::Secrets;
-use crate::error::Result;
+use crate::error::{Kind, Result, bail};
 use crate::git::{self, Branch, Changes, Checkout, Repo};
 use crate::git::{Oid, ScratchStore};
 use crate::store::{Record, Store};
@@ -131,6 +131,18 @@ impl<'a> Leftovers<'a> {
 pub(crate) fn commit(workspace: &Workspace, checkout: &Checkout, record: &Record) -> Result<()> {
     let message = message(workspace, record.name().as_str(), &record.branch, Some(record));
     Leftovers::find(&workspace.repo, checkout, Some(record))?.commit(workspace, &message).map(drop)
+}
+
+/// Like [`commit`], for work that will count as complete. `git add` would take conflict markers for resolved.
+pub(crate) fn commit_finished(workspace: &Workspace, checkout: &Checkout, record: &Record) -> Result<()> {
+    if let Some(operation) = workspace.repo.operation_in(checkout)? {
+        bail!(Kind::Refused.because(format!("a {operation} is in progress in its worktree")));
+    }
+    let conflicts = checkout.unmerged()?;
+    if !conflicts.is_empty() {
+        bail!(Kind::Refused.because(format!("it has unresolved conflicts: {}", text::list_paths(&conflicts))));
+    }
+    commit(workspace, checkout, record)
 }
 
 /// `land.message`, filled in.

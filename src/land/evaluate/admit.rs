@@ -72,6 +72,12 @@ fn judge_changes(workspace: &Workspace, request: &LandRequest, admitted: &mut [A
     for (entry, changes) in admitted.iter_mut().filter(|entry| entry.is_ok()).zip(workspace.repo.entry_changes(&spans)?)
     {
         let Ok(candidate) = entry else { continue };
+        let Candidate { submission, fork, entrant, .. } = &*candidate;
+        if changes.is_empty() && *fork != entrant.tip && request.must_change.contains(&submission.branch) {
+            let verdict = submission.verdict(Outcome::UpToDate).because(LandCode::NoCommits, "it changes nothing");
+            *entry = Err(Box::new(Verdict { tip: Some(entrant.tip), ..verdict }));
+            continue;
+        }
         candidate.entrant.files = changes.iter().map(|change| ShownPath(change.path.clone())).collect();
         check_changes::warn(workspace, request, candidate, &changes)?;
         if let Some(refusal) = gitlinks::refusal(workspace, request, candidate, &changes)? {

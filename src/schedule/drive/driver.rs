@@ -45,6 +45,12 @@ pub(super) struct Tracked {
     pub(super) has_ended_empty: bool,
 }
 
+impl Tracked {
+    pub(super) fn must_change(&self) -> bool {
+        !self.task.allow_empty && !self.has_ended_empty
+    }
+}
+
 /// Acts for one run.
 pub(super) struct Driver<'a> {
     pub(super) workspace: &'a Arc<Workspace>,

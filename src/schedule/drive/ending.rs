@@ -68,7 +68,7 @@ impl Driver<'_> {
     pub(super) fn commit_in_place(&mut self, id: &TaskId) -> Result<()> {
         let Some(record) = self.record_of(id)? else { return self.settle_removed(id) };
         let committed = ownership::verify_on_branch(&self.workspace.repo, &record)
-            .and_then(|checkout| leftovers::commit(self.workspace, &checkout, &record));
+            .and_then(|checkout| leftovers::commit_finished(self.workspace, &checkout, &record));
         if let Err(error) = committed {
             return self.settle(id, TaskState::Failed, Some(format!("{error:#}")));
         }

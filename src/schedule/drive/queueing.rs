@@ -3,10 +3,10 @@
 use crate::error::Error;
 use crate::land::TrustedPasses;
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
-use super::driver::{Driver, Message, Tracked};
+use super::driver::{Driver, Message};
 use crate::crash;
 use crate::error::{Context, Result};
 use crate::land::LandCode;
@@ -81,6 +81,7 @@ impl Driver<'_> {
     /// The request for those of the tasks that are as they were when they finished. The others are judged anew.
     fn land_request(&mut self, wanted: Vec<TaskId>) -> Result<(Vec<TaskId>, LandRequest)> {
         let (mut tasks, mut branches, mut task_agents) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut must_change = HashSet::new();
         for id in wanted {
             let Some(record) = self.record_of(&id)? else {
                 self.settle_removed(&id)?;
@@ -92,6 +93,10 @@ impl Driver<'_> {
             }
             if let Some(agent) = &self.tracked(&id)?.task.agent {
                 task_agents.insert(record.name().clone(), agent.clone());
+            }
+            // A pull request is for its reviewers to judge.
+            if self.tracked(&id)?.must_change() && !self.options.land.proposes() {
+                must_change.insert(record.branch.clone());
             }
             // By branch, as the name of a worktree that is removed meanwhile may come to mean something else.
             branches.push(record.branch.to_string());
@@ -109,6 +114,7 @@ impl Driver<'_> {
                 feedback_rounds: self.feedback_rounds(),
                 agent: self.options.agent.clone(),
                 task_agents,
+                must_change,
                 ..request
             },
         ))
@@ -156,8 +162,8 @@ impl Driver<'_> {
 
     /// The queue calls a branch with no work up to date, as after a `git stash` there.
     fn has_lost_its_changes(&self, id: &TaskId) -> Result<bool> {
-        let Tracked { task, progress, has_ended_empty, .. } = self.tracked(id)?;
-        let attempt = progress.attempt.as_ref().filter(|_| !task.allow_empty && !has_ended_empty);
+        let tracked = self.tracked(id)?;
+        let attempt = tracked.progress.attempt.as_ref().filter(|_| tracked.must_change());
         attempt.map_or(Ok(false), |attempt| Ok(self.attempts.latest_work(attempt)?.is_none()))
     }
 

@@ -102,7 +102,7 @@ impl Supervisor<'_> {
                     return Ok(Err(blocked(format!("{name}, which it comes after, is {state}"))));
                 }
                 let committed = ownership::verify_on_branch(self.repo, &record)
-                    .and_then(|checkout| leftovers::commit(workspace, &checkout, &record));
+                    .and_then(|checkout| leftovers::commit_finished(workspace, &checkout, &record));
                 return Ok(match committed {
                     Ok(()) => Ok(self.repo.tip(&record.branch)?),
                     Err(error) => Err(self.blocked_aloud(format!("the work of {name} cannot be committed: {error:#}"))),

@@ -153,3 +153,14 @@ fn a_namesake_or_a_reverted_landing_does_not_stand_for_the_other() {
         assert_eq!(outcomes(&world, "land second", 1), ["second refused"]);
     }
 }
+
+#[test]
+fn nothing_is_built_on_unresolved_conflicts() {
+    let world = world();
+    let task = "echo 1 >README; git stash -q; echo 2 >README; git commit -qam Two; git stash pop || say Done";
+    spawn(&world, "a --wait", task);
+    spawn(&world, "b --after a", "touch b; say Done");
+    world.boop("wait b").exits(3);
+    assert_has(&world.status("b")["reason"], "unresolved conflicts: README");
+    assert_eq!(world.sh_in("a", "git show HEAD:README"), "2");
+}

@@ -91,3 +91,15 @@ fn a_loser_that_is_in_use_stays_and_a_namesake_is_no_rival() {
     world.open_gate();
     Ran::of(visitor);
 }
+
+#[test]
+#[ignore = "slow: many commands"]
+fn the_last_one_left_lands_only_if_the_others_were_thrown_away() {
+    for (then, lands) in [("git merge -q $BRANCH; git boop cleanup", false), ("git boop cleanup --force try-1", true)] {
+        let world = world();
+        spawn(&world, "try --count 2 --wait", "touch $BOOP_NAME; git add .; git commit -qm Try; say Done");
+        world.script(then).env("BRANCH", world.branch_of("try-1")).ok();
+        world.boop("land --all").run();
+        assert_eq!(world.exists("try-2"), lands, "{then}");
+    }
+}

@@ -172,3 +172,30 @@ fn a_failed_attempt_comes_back_under_a_new_name_after_the_next_has_landed() {
     world.sh("git boop undo a; git boop undo a --as old");
     assert_eq!(world.read(".worktrees/old/notes"), "half\n");
 }
+
+#[test]
+#[ignore = "slow: each way"]
+fn work_that_cancels_out_has_not_landed_though_the_target_has_moved() {
+    let revert = "git -C .worktrees/a revert --no-edit HEAD";
+    for (flags, then) in [("--fix", "true"), ("", revert), ("", &format!("{revert}; git boop sync a"))] {
+        let world = World::new();
+        let move_main = "touch $BOOP_MAIN/other; git -C $BOOP_MAIN add other; git -C $BOOP_MAIN commit -qm Other";
+        world.task("a", "", &format!("if test -e a; then rm a; else {COMMIT}; {move_main}; fi"));
+        world.task("b", "needs: a", "touch b");
+        let run = || states(&world.run(&format!("{flags} --verify 'test ! -e a'")).json_exiting(3));
+        let first = run();
+        world.sh(then);
+        assert_eq!(if flags.is_empty() { run() } else { first }, "a:failed b:skipped", "{flags} {then}");
+        assert_eq!(world.sh("git log -1 --format=%s"), "Other");
+    }
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_task_that_has_merged_its_own_squash_has_landed() {
+    let world = World::new();
+    world.task("a", "", &format!("{COMMIT}; exit 1"));
+    world.run("").exits(3);
+    world.sh("touch a; git add a; git commit -qm Squashed; git boop sync a");
+    assert_eq!((states(&world.run("").json()), world.starts()), ("a:landed".to_owned(), "a".to_owned()));
+}
