@@ -151,24 +151,30 @@ impl<'a> Attempts<'a> {
             && (repo.contains(start, tip)? || repo.commit(start)?.tree == repo.commit(tip)?.tree);
         let follows = |reflog: &[String]| !reflog.is_empty() && merged::only_follows(reflog, &self.target, true);
         let last_reset = reflog.iter().rposition(|message| message.starts_with("reset: "));
-        let is_empty = is_as_at_start || follows(&reflog[last_reset.unwrap_or(0)..]) || self.cancels_out(tip)?;
+        let is_empty = is_as_at_start || follows(&reflog[last_reset.unwrap_or(0)..]) || self.cancels_out(start, tip)?;
         Ok((!is_empty).then_some(tip))
     }
 
     /// Whether a branch has commits of its own that change nothing together, however often it has caught up.
-    fn cancels_out(&self, tip: Oid) -> Result<bool> {
-        let repo = &self.workspace.repo;
-        let Some(target) = base::target_tip(self.workspace, &self.target)? else { return Ok(false) };
-        let is_as_at_fork = |commit| match repo.merge_base(target, commit)? {
-            Some(fork) if fork != commit => Ok(repo.commit(fork)?.tree == repo.commit(commit)?.tree),
-            _ => Result::<bool>::Ok(false),
+    fn cancels_out(&self, start: Oid, tip: Oid) -> Result<bool> {
+        let (workspace, repo) = (self.workspace, &self.workspace.repo);
+        let remote = workspace.remote()?.filter(|_| self.options.land.is_remote());
+        let theirs = remote.map(|remote| repo.read_ref(&remote.tracking_ref(&self.target))).transpose()?.flatten();
+        let Some(target) = theirs.or(base::target_tip(workspace, &self.target)?) else { return Ok(false) };
+        let is_as_at_fork = |commit| match repo.merge_base(target, commit)?.filter(|&fork| fork != commit) {
+            // Going back to before its start is work: it reverts what that had.
+            Some(fork) => Ok(repo.commit(fork)?.tree == repo.commit(commit)?.tree && repo.contains(fork, start)?),
+            None => Result::<bool>::Ok(false),
         };
-        // Once it has merged its own squash, it differs no more from the target, though it has work.
+        if !is_as_at_fork(tip)? {
+            return Ok(false);
+        }
+        // A merge may have dropped its work, or have brought in the squash of it.
         let mut before_merges = tip;
         while let [own, _, ..] = repo.commit(before_merges)?.parents[..] {
             before_merges = own;
         }
-        Ok(is_as_at_fork(tip)? && is_as_at_fork(before_merges)?)
+        Ok(is_as_at_fork(before_merges)? || !merged::is_in(workspace, target, before_merges)?)
     }
 
     /// Like [`Attempts::work`], for a branch that is gone.

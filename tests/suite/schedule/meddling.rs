@@ -199,3 +199,23 @@ fn a_task_that_has_merged_its_own_squash_has_landed() {
     world.sh("touch a; git add a; git commit -qm Squashed; git boop sync a");
     assert_eq!((states(&world.run("").json()), world.starts()), ("a:landed".to_owned(), "a".to_owned()));
 }
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_fix_that_drops_all_of_the_work_in_its_merge_fails_the_task() {
+    let world = World::new();
+    let work = "echo mine >README; echo theirs >$BOOP_MAIN/README; git -C $BOOP_MAIN commit -qam Theirs";
+    world.task("a", "", &format!("if [ $BOOP_PHASE = fix ]; then git checkout main README; else {work}; fi"));
+    assert_eq!(states(&world.run("--fix").json_exiting(3)), "a:failed");
+    assert_eq!(world.sh("git log -1 --format=%s"), "Theirs");
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn reverting_what_only_the_remote_has_is_work() {
+    let world = World::with_origin();
+    world.sh("git clone -q ../origin.git ../other; cd ../other; touch bad; git add .; git commit -qm Bad; git push -q");
+    world.task("a", "", "git revert --no-edit HEAD");
+    assert_eq!(states(&world.run("--push").json()), "a:landed");
+    assert_eq!(world.sh("git -C ../origin.git ls-tree --name-only main bad"), "");
+}
