@@ -170,14 +170,22 @@ impl Syncer<'_> {
         result.env = refresh_env(self.workspace, record, dry_run)?;
         let (tip, theirs) = (repo.tip(&record.branch)?.context("its branch is gone")?, self.tip_of(&record.target)?);
         (result.onto, result.commits) = (Some(theirs), repo.commits_between(tip, theirs)?.len());
-        let (below, rewritten) = self.landed_dependencies(record, tip)?;
-        if let Some(other) = rewritten.as_ref().filter(|_| !self.options.rebase) {
+        let built_on = self.built_on(record, tip)?;
+        let first_that_is = |wanted| built_on.iter().find(|(.., standing)| *standing == wanted).map(|it| &it.0);
+        let rewritten = first_that_is(Standing::Rewritten);
+        if let Some(other) = rewritten.filter(|_| !self.options.rebase) {
             let message = format!("it has commits of {other} that were rewritten before that landed");
             bail!(Kind::Refused.because(message).hint(format!("`git boop sync {name} --rebase` drops them")));
         }
         if result.commits == 0 && rewritten.is_none() {
             return Ok(());
         }
+        // The copies would pass for its own commits, and bring back whatever the other takes out later.
+        if let Some(other) = first_that_is(Standing::Missing).filter(|_| self.options.rebase) {
+            let message = format!("a rebase would copy the commits of {other}, which has not landed");
+            bail!(Kind::Refused.because(message).hint(format!("land {other} first, or sync without --rebase")));
+        }
+        let below = built_on.iter().filter(|(.., standing)| *standing != Standing::Missing).map(|it| it.1).collect();
         let (head, reason) = match self.combine(record, tip, theirs, below)? {
             (Combined::Commit(head, _), reason) => (head, reason),
             (Combined::UpToDate, reason) => (theirs, reason),
@@ -215,19 +223,16 @@ impl Syncer<'_> {
         Ok(())
     }
 
-    /// The commits that it was built on and whose worktrees have landed, and one of those that was rewritten first.
-    fn landed_dependencies(&self, record: &Record, tip: Oid) -> Result<(Vec<Oid>, Option<Name>)> {
-        let (mut below, mut rewritten) = (Vec::new(), None);
+    /// The worktrees whose commits it still has below its own, each with the last of those and what became of them.
+    fn built_on(&self, record: &Record, tip: Oid) -> Result<Vec<(Name, Oid, Standing)>> {
+        let mut found = Vec::new();
         for dependency in Relations::of(&self.workspace.store, record)?.after {
-            let Some(old) = dependency.tip.filter(|old| self.workspace.repo.contains(tip, *old).unwrap_or(false))
-            else {
-                continue;
-            };
-            let standing = dependency.standing(self.workspace, &record.target, Some(old))?;
-            below.extend((standing != Standing::Missing).then_some(old));
-            rewritten = rewritten.or((standing == Standing::Rewritten).then_some(dependency.name));
+            if let Some(old) = dependency.tip.filter(|old| self.workspace.repo.contains(tip, *old).unwrap_or(false)) {
+                let standing = dependency.standing(self.workspace, &record.target, Some(old))?;
+                found.push((dependency.name, old, standing));
+            }
         }
-        Ok((below, rewritten))
+        Ok(found)
     }
 
     /// The branch with `theirs`, and what git would write in the reflog, by which `cleanup` knows an unused branch.

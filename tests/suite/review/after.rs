@@ -164,3 +164,19 @@ fn nothing_is_built_on_unresolved_conflicts() {
     assert_has(&world.status("b")["reason"], "unresolved conflicts: README");
     assert_eq!(world.sh_in("a", "git show HEAD:README"), "2");
 }
+
+#[test]
+#[ignore = "slow: many commands"]
+fn a_commit_that_the_other_has_dropped_does_not_come_back_by_a_rebase() {
+    let world = world();
+    spawn(&world, "first", &format!("touch good; {COMMIT}; touch bad; {COMMIT}"));
+    spawn(&world, "second --after first --wait", &format!("touch own; {COMMIT}"));
+    world.commit("other", "x\n");
+    assert_eq!(outcomes(&world, "sync second --rebase", 1), ["second refused"]);
+    world.sh_in("first", "git reset -q --hard HEAD~");
+    let results = world.boop("land first second").json_exiting(1)["results"].take();
+    for step in results[1]["next_steps"].as_array().unwrap() {
+        world.sh(step.as_str().unwrap());
+    }
+    assert_eq!(world.sh("echo $(ls)"), "README good other own");
+}
