@@ -182,8 +182,9 @@ impl Syncer<'_> {
         }
         // The copies would pass for its own commits, and bring back whatever the other takes out later.
         if let Some(other) = first_that_is(Standing::Missing).filter(|_| self.options.rebase) {
+            let or_merge = if rewritten.is_none() { ", or sync without --rebase" } else { "" };
             let message = format!("a rebase would copy the commits of {other}, which has not landed");
-            bail!(Kind::Refused.because(message).hint(format!("land {other} first, or sync without --rebase")));
+            bail!(Kind::Refused.because(message).hint(format!("land {other} first{or_merge}")));
         }
         let below = built_on.iter().filter(|(.., standing)| *standing != Standing::Missing).map(|it| it.1).collect();
         let (head, reason) = match self.combine(record, tip, theirs, below)? {

@@ -20,6 +20,7 @@ use crate::text::{ShownPath, quote};
 use crate::trash::removed;
 use crate::workspace::Workspace;
 use crate::worktree::relations::Standing;
+use crate::worktree::{leftovers, ownership};
 
 /// What has happened, and what it cost.
 #[derive(Serialize, JsonSchema)]
@@ -183,6 +184,16 @@ fn open_item(workspace: &Workspace, row: &Row, rows: &[Row], item: Item) -> Opti
     if let Some(status::Attention { outcome, reason, next_steps }) = row.attention() {
         return Some(Item { outcome, needs_attention: true, reason: Some(reason), next_steps, ..item });
     }
+    if let Some(reason) = why_unfinished(workspace, row) {
+        let next_steps = vec![format!("git boop worktree exec {name} -- git status")];
+        return Some(Item {
+            outcome: WorkOutcome::Conflict,
+            needs_attention: true,
+            reason: Some(reason),
+            next_steps,
+            ..item
+        });
+    }
     let (outcome, next_steps) = match (worker.state, &row.relations.rivals) {
         // What a planning session has done is on the timeline.
         (state, _) if !state.is_live() && row.record.mode == CreatedBy::Design => return None,
@@ -198,6 +209,15 @@ fn open_item(workspace: &Workspace, row: &Row, rows: &[Row], item: Item) -> Opti
         _ => return None,
     };
     Some(Item { outcome, next_steps, ..item })
+}
+
+/// An agent may call itself done in the middle of a merge, which `land` refuses.
+fn why_unfinished(workspace: &Workspace, Row { record, work, .. }: &Row) -> Option<String> {
+    let has_uncommitted = work.as_ref()?.uncommitted.is_some_and(|files| files > 0);
+    if record.worker.state != State::Done || record.is_cancelled || !has_uncommitted {
+        return None;
+    }
+    leftovers::why_unfinished(&workspace.repo, &ownership::verify(&workspace.repo, &record.worktree).ok()?).ok()?
 }
 
 /// `land` refuses work without what it builds on, so the command names that too. A pull request needs only itself.

@@ -1,5 +1,7 @@
 //! `sync`.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -8,7 +10,8 @@ use crate::branch::resolve;
 use crate::call::Call;
 use crate::error::Result;
 use crate::land::sync::{self, SyncOptions, SyncResult};
-use crate::store::EntryId;
+use crate::store::{EntryId, Record};
+use crate::workspace::Workspace;
 
 /// What `sync` is asked to do.
 pub(crate) struct SyncRequest {
@@ -28,13 +31,30 @@ pub(crate) struct SyncReport {
 
 pub(crate) fn sync(call: &Call, request: &SyncRequest) -> Result<SyncReport> {
     let workspace = open(call)?;
-    let records = match resolve::find_worktree(&workspace, ".")? {
+    let mut records = match resolve::find_worktree(&workspace, ".")? {
         Some(current) if request.names.is_empty() && !request.all => vec![current],
         _ => workspace.store.select(&resolve::names(&workspace, &request.names)?)?,
     };
+    if request.names.is_empty() {
+        leave_out_targets(&workspace, &mut records)?;
+    }
     if records.is_empty() {
         call.reporter.progress("there is no worktree to sync");
     }
     let (results, undo) = sync::sync(&workspace, &records, &request.options)?;
     Ok(SyncReport { results, undo })
+}
+
+/// A sync runs no check, so it moves a branch of the user's on which work lands only if they name it.
+fn leave_out_targets(workspace: &Workspace, records: &mut Vec<Record>) -> Result<()> {
+    if records.iter().all(|record| record.owns_branch) {
+        return Ok(());
+    }
+    let mut targets = HashSet::<_>::from_iter(workspace.store.all_landings()?.into_iter().map(|(target, _)| target));
+    targets.extend(workspace.store.records()?.into_iter().map(|record| record.target));
+    for record in records.extract_if(.., |record| !record.owns_branch && targets.contains(&record.branch)) {
+        let (name, branch) = (record.name(), &record.branch);
+        workspace.reporter.warn(format!("{name} is left out, as work lands on {branch}; name it to sync it unchecked"));
+    }
+    Ok(())
 }

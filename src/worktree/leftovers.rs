@@ -135,14 +135,19 @@ pub(crate) fn commit(workspace: &Workspace, checkout: &Checkout, record: &Record
 
 /// Like [`commit`], for work that will count as complete. `git add` would take conflict markers for resolved.
 pub(crate) fn commit_finished(workspace: &Workspace, checkout: &Checkout, record: &Record) -> Result<()> {
-    if let Some(operation) = workspace.repo.operation_in(checkout)? {
-        bail!(Kind::Refused.because(format!("a {operation} is in progress in its worktree")));
-    }
-    let conflicts = checkout.unmerged()?;
-    if !conflicts.is_empty() {
-        bail!(Kind::Refused.because(format!("it has unresolved conflicts: {}", text::list_paths(&conflicts))));
+    if let Some(reason) = why_unfinished(&workspace.repo, checkout)? {
+        bail!(Kind::Refused.because(reason));
     }
     commit(workspace, checkout, record)
+}
+
+/// What git is in the middle of there, if anything.
+pub(crate) fn why_unfinished(repo: &Repo, checkout: &Checkout) -> Result<Option<String>> {
+    if let Some(operation) = repo.operation_in(checkout)? {
+        return Ok(Some(format!("a {operation} is in progress in its worktree")));
+    }
+    let conflicts = checkout.unmerged()?;
+    Ok((!conflicts.is_empty()).then(|| format!("it has unresolved conflicts: {}", text::list_paths(&conflicts))))
 }
 
 /// `land.message`, filled in.

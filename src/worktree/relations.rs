@@ -101,13 +101,15 @@ impl Dependency {
             landings_since(workspace, target, self.start, |it| it.worktree.as_ref() == Some(&self.id))?;
         let has = |commit, other| repo.contains(commit, other).unwrap_or(false);
         let has_tip = |landing: &Landing| tip.is_none_or(|tip| has(landing.tip, tip));
-        let has_dropped = |tip| repo.tip(&self.branch).is_ok_and(|now| now.is_some_and(|now| !has(now, tip)));
+        let now = repo.tip(&self.branch)?;
         Ok(match tip {
             _ if landed.iter().any(has_tip) => Standing::Landed,
             _ if reverted.iter().any(has_tip) => Standing::Missing,
             Some(tip) if !merged::find(workspace, target, &[tip])?.is_empty() => Standing::Landed,
-            // An earlier landing of the same worktree only lacks what it has done since, unless that is gone again.
-            Some(tip) if landed.iter().any(|landing| !has(tip, landing.tip) || has_dropped(tip)) => Standing::Rewritten,
+            // An earlier landing of the same worktree only lacks what it has done since, unless it has gone back to that.
+            Some(tip) if landed.iter().any(|landing| !has(tip, landing.tip) || now == Some(landing.tip)) => {
+                Standing::Rewritten
+            }
             _ => Standing::Missing,
         })
     }

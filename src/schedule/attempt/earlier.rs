@@ -118,7 +118,8 @@ impl Attempts<'_> {
         while let [own, _, ..] = repo.commit(before_merges)?.parents[..] {
             before_merges = own;
         }
-        Ok(is_as_at_fork(before_merges)? || !merged::is_in(workspace, target, before_merges)?)
+        let merged_in = repo.merge_base(target, tip)?.unwrap_or(target);
+        Ok(is_as_at_fork(before_merges)? || !merged::is_in(workspace, merged_in, before_merges)?)
     }
 
     /// Like [`Attempts::work`], for a branch that is gone.

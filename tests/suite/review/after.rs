@@ -163,6 +163,8 @@ fn nothing_is_built_on_unresolved_conflicts() {
     world.boop("wait b").exits(3);
     assert_has(&world.status("b")["reason"], "unresolved conflicts: README");
     assert_eq!(world.sh_in("a", "git show HEAD:README"), "2");
+    let item = world.boop("report").json()["items"][0].take();
+    assert_eq!((&item["name"], &item["outcome"]), (&json!("a"), &json!("conflict")));
 }
 
 #[test]
@@ -179,4 +181,17 @@ fn a_commit_that_the_other_has_dropped_does_not_come_back_by_a_rebase() {
         world.sh(step.as_str().unwrap());
     }
     assert_eq!(world.sh("echo $(ls)"), "README good other own");
+}
+
+#[test]
+#[ignore = "slow: many commands"]
+fn an_earlier_landing_does_not_stand_for_later_work_that_was_rebased() {
+    let world = world();
+    spawn(&world, "first --wait", &format!("touch early; {COMMIT}"));
+    world.boop("land first").ok();
+    world.sh_in("first", "touch lib; git add lib; git commit -qm Lib");
+    spawn(&world, "second --after first --wait", &format!("touch own; {COMMIT}"));
+    world.commit("other", "x\n");
+    assert_eq!(outcomes(&world, "sync --rebase", 1), ["first synced", "second refused"]);
+    assert_eq!(outcomes(&world, "land second", 1), ["second refused"]);
 }

@@ -256,3 +256,14 @@ fn one_that_had_moved_the_branch_is_finished_though_a_commit_came_first() {
     world.boop("land w --strategy squash").ok();
     assert_eq!(world.sh("echo $(git show --format= --name-only)"), "more own");
 }
+
+#[test]
+fn an_adopted_branch_on_which_work_lands_moves_only_by_name() {
+    let world = world();
+    world.sh("git worktree add -q -b develop ../develop; git boop worktree adopt --all");
+    world.boop("worktree add w --base develop").ok();
+    world.commit("unchecked", "x\n");
+    assert_has(world.boop("sync").ok().stderr, "develop is left out");
+    assert_ne!(world.rev("develop"), world.rev("main"));
+    assert_eq!(outcomes(&world, "sync develop", 0), ["develop synced"]);
+}

@@ -196,7 +196,8 @@ fn a_task_that_has_merged_its_own_squash_has_landed() {
     let world = World::new();
     world.task("a", "", &format!("{COMMIT}; exit 1"));
     world.run("").exits(3);
-    world.sh("touch a; git add a; git commit -qm Squashed; git boop sync a");
+    world.sh("touch a more; git add a more; git commit -qm Squashed; git boop sync a");
+    world.commit("a", "edited\n");
     assert_eq!((states(&world.run("").json()), world.starts()), ("a:landed".to_owned(), "a".to_owned()));
 }
 
