@@ -213,11 +213,12 @@ fn open_item(workspace: &Workspace, row: &Row, rows: &[Row], item: Item) -> Opti
 
 /// An agent may call itself done in the middle of a merge, which `land` refuses.
 fn why_unfinished(workspace: &Workspace, Row { record, work, .. }: &Row) -> Option<String> {
-    let has_uncommitted = work.as_ref()?.uncommitted.is_some_and(|files| files > 0);
-    if record.worker.state != State::Done || record.is_cancelled || !has_uncommitted {
-        return None;
-    }
-    leftovers::why_unfinished(&workspace.repo, &ownership::verify(&workspace.repo, &record.worktree).ok()?).ok()?
+    let is_done = record.worker.state == State::Done && !record.is_cancelled;
+    let (repo, has_uncommitted) = (&workspace.repo, work.as_ref()?.uncommitted? > 0);
+    let checkout = is_done.then(|| ownership::verify(repo, &record.worktree))?.ok()?;
+    // Looking for conflicts starts a git.
+    let may_be = has_uncommitted || repo.operation_in(&checkout).ok()?.is_some();
+    may_be.then(|| leftovers::why_unfinished(repo, &checkout))?.ok()?
 }
 
 /// `land` refuses work without what it builds on, so the command names that too. A pull request needs only itself.

@@ -101,13 +101,15 @@ impl Dependency {
             landings_since(workspace, target, self.start, |it| it.worktree.as_ref() == Some(&self.id))?;
         let has = |commit, other| repo.contains(commit, other).unwrap_or(false);
         let has_tip = |landing: &Landing| tip.is_none_or(|tip| has(landing.tip, tip));
-        let now = repo.tip(&self.branch)?;
+        let is_merged = |tip| merged::find(workspace, target, &[tip]).map(|found| !found.is_empty());
         Ok(match tip {
             _ if landed.iter().any(has_tip) => Standing::Landed,
             _ if reverted.iter().any(has_tip) => Standing::Missing,
-            Some(tip) if !merged::find(workspace, target, &[tip])?.is_empty() => Standing::Landed,
-            // An earlier landing of the same worktree only lacks what it has done since, unless it has gone back to that.
-            Some(tip) if landed.iter().any(|landing| !has(tip, landing.tip) || now == Some(landing.tip)) => {
+            Some(tip) if is_merged(tip)? => Standing::Landed,
+            // An earlier landing of the same worktree only lacks what it has done since.
+            Some(tip) if landed.iter().any(|landing| !has(tip, landing.tip)) => Standing::Rewritten,
+            // It has dropped that again, and has nothing left to land.
+            Some(_) if !landed.is_empty() && repo.tip(&self.branch)?.map_or(Ok(false), is_merged)? => {
                 Standing::Rewritten
             }
             _ => Standing::Missing,

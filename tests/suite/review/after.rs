@@ -194,4 +194,17 @@ fn an_earlier_landing_does_not_stand_for_later_work_that_was_rebased() {
     world.commit("other", "x\n");
     assert_eq!(outcomes(&world, "sync --rebase", 1), ["first synced", "second refused"]);
     assert_eq!(outcomes(&world, "land second", 1), ["second refused"]);
+
+    world.sh_in("first", "git reset -q --hard main");
+    world.sh("git boop sync second --rebase; git boop land second");
+    assert!(world.exists("own") && !world.exists("lib"));
+}
+
+#[test]
+fn a_merge_that_was_left_open_needs_a_person_though_no_file_differs() {
+    let world = world();
+    spawn(&world, "a --wait", &format!("touch own; {COMMIT}"));
+    world.commit("other", "x\n");
+    world.sh_in("a", "git merge -q --no-commit -s ours main");
+    assert_has(&world.boop("report").json()["items"][0]["reason"], "a merge is in progress");
 }
