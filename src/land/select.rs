@@ -8,10 +8,9 @@ use super::request::{LandRequest, Selection};
 use crate::branch::base::{self, target_tip};
 use crate::branch::resolve::{self, Named};
 use crate::error::{Kind, Result, bail};
-use crate::git::{Branch, Head};
+use crate::git::{Branch, Head, Oid};
 use crate::store::{CreatedBy, Name, Record, State};
 use crate::text::{self, quote};
-use crate::trash::removed;
 use crate::worker;
 use crate::workspace::Workspace;
 use crate::worktree::relations::{self, Relations, Rivalry};
@@ -126,14 +125,11 @@ fn rivalry(workspace: &Workspace, record: &Record) -> Result<Option<Name>> {
 /// Whether one was cleaned up after it had been merged by hand or on a forge, of which boop has no landing.
 fn has_merged_rival(workspace: &Workspace, rivalry: &Rivalry) -> Result<bool> {
     let is_member = |name: &str| rivalry.members.iter().any(|member| member.as_str() == name);
-    for gone in removed::list(workspace, |removal, _| is_member(&removal.name) && !removal.holds_work)? {
-        let had_commits = gone.removal.branch.is_some_and(|branch| branch.tip != gone.record.start);
-        if had_commits && Relations::in_directory(&gone.record_dir)?.rivals.is_some_and(|it| it.start == rivalry.start)
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    let removals = workspace.store.entries()?.into_iter().flat_map(|entry| entry.removals);
+    let merged = removals.filter(|removal| is_member(&removal.name) && !removal.holds_work);
+    // An earlier worktree of the same name has no commits on top of the start.
+    let has_commits = |tip: Oid| tip != rivalry.start && workspace.repo.contains(tip, rivalry.start).unwrap_or(false);
+    Ok(merged.filter_map(|removal| removal.branch).any(|branch| has_commits(branch.tip)))
 }
 
 const NAME_ONE: &str = "name a worktree or a branch, or take every finished worker with --all";
