@@ -23,6 +23,7 @@ use crate::schedule::fleet::tasks::SharedFolders;
 use crate::status::WorkOutcome;
 use crate::store::TaskState;
 use crate::text;
+use crate::workspace::Workspace;
 
 /// The worktrees with the same task, side by side.
 #[derive(Serialize, JsonSchema)]
@@ -45,6 +46,8 @@ pub(crate) fn report(call: &Call, period: Duration) -> Result<Report> {
         Vec::from_iter(folders.into_iter().filter_map(|(name, it)| Some((name, call.reporter.warn_on_error(it)?))));
     for (folder, tasks) in &folders {
         items.extend(tasks.iter().filter_map(|task| task_elsewhere(task, shared.landing(folder, &task.id), since)));
+        let emptied = Vec::from_iter(tasks.iter().filter_map(|task| emptied_task(&workspace, task, &items)));
+        items.extend(emptied);
     }
     let is_held_up = items.iter().any(|item| item.needs_attention);
     for (folder, tasks) in folders {
@@ -79,6 +82,20 @@ fn task_elsewhere(task: &TaskReport, landing: Option<(Timestamp, Option<Oid>)>, 
         seconds: task.total_seconds,
         next_steps: next_steps.filter(|_| needs_attention).collect(),
         ..Item::new(task.id.to_string(), outcome)
+    })
+}
+
+/// A failed task whose commits cancel out looks merged, so its worktree is not among the `items`.
+fn emptied_task(workspace: &Workspace, task: &TaskReport, items: &[Item]) -> Option<Item> {
+    let name = task.worktree.as_ref().filter(|_| task.state == TaskState::Failed)?;
+    let is_missed = items.iter().all(|item| item.name != name.as_str()) && workspace.store.find(name).ok()?.is_some();
+    is_missed.then(|| Item {
+        needs_attention: true,
+        reason: task.reason.clone(),
+        cost: task.total_cost,
+        seconds: task.total_seconds,
+        next_steps: vec![format!("git boop logs {}", text::quote(name))],
+        ..Item::new(name.to_string(), WorkOutcome::Failed)
     })
 }
 

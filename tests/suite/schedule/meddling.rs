@@ -187,6 +187,8 @@ fn work_that_cancels_out_has_not_landed_though_the_target_has_moved() {
         world.sh(then);
         assert_eq!(if flags.is_empty() { run() } else { first }, "a:failed b:skipped", "{flags} {then}");
         assert_eq!(world.sh("git log -1 --format=%s"), "Other");
+        let items = world.boop("report").json()["items"].take();
+        assert_eq!((&items[0]["needs_attention"], &items[1]["outcome"]), (&true.into(), &"skipped".into()), "{items}");
     }
 }
 
