@@ -42,10 +42,18 @@ pub(crate) fn find(workspace: &Workspace, target: &Branch, tips: &[Oid]) -> Resu
     Ok(found.filter_map(|(tip, (how, name))| Some((tip, how.describe(&name)?))).collect())
 }
 
-/// Those of `tips` whose work neither `target` nor its remote branch has, or has had and taken out.
-pub(crate) fn never_in(workspace: &Workspace, target: &Branch, tips: &[Oid]) -> Result<HashSet<Oid>> {
-    let found = judge_here_and_there(workspace, target, tips)?;
-    Ok(tips.iter().copied().filter(|tip| !found.contains_key(tip)).collect())
+/// What a target has done with some work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Merged,
+    /// It has had a copy, and has taken that out again.
+    TakenOut,
+}
+
+/// For each of `tips` whose work `target` or its remote branch has ever had.
+pub(crate) fn fates(workspace: &Workspace, target: &Branch, tips: &[Oid]) -> Result<HashMap<Oid, Fate>> {
+    let found = judge_here_and_there(workspace, target, tips)?.into_iter();
+    Ok(found.map(|(tip, (how, _))| (tip, if how == How::TakenOut { Fate::TakenOut } else { Fate::Merged })).collect())
 }
 
 /// Each finding comes with the name of the branch that it is about.
@@ -78,11 +86,6 @@ pub(crate) fn is_in(workspace: &Workspace, target: Oid, tip: Oid) -> Result<bool
 /// Those of `tips` whose work the commit `target` itself has.
 pub(crate) fn among(workspace: &Workspace, target: Oid, tips: &[Oid]) -> Result<HashSet<Oid>> {
     Ok(judge(workspace, target, tips)?.into_iter().filter(|(_, how)| *how != How::TakenOut).map(|it| it.0).collect())
-}
-
-/// Whether `target` or its remote branch has had a copy of the work of `tip`, and has taken it out again.
-pub(crate) fn is_taken_out(workspace: &Workspace, target: &Branch, tip: Oid) -> Result<bool> {
-    Ok(matches!(judge_here_and_there(workspace, target, &[tip])?.get(&tip), Some((How::TakenOut, _))))
 }
 
 /// The commit of `target` that boop made of exactly `tip`.

@@ -124,9 +124,8 @@ fn rivalry(workspace: &Workspace, record: &Record) -> Result<Option<Name>> {
 
 /// Whether one was cleaned up after it had been merged by hand or on a forge, of which boop has no landing.
 fn has_merged_rival(workspace: &Workspace, rivalry: &Rivalry) -> Result<bool> {
-    let is_member = |name: &str| rivalry.members.iter().any(|member| member.as_str() == name);
     let removals = workspace.store.entries()?.into_iter().flat_map(|entry| entry.removals);
-    let merged = removals.filter(|removal| is_member(&removal.name) && !removal.holds_work);
+    let merged = removals.filter(|removal| rivalry.has_member(&removal.name) && !removal.holds_work);
     // An earlier worktree of the same name has no commits on top of the start.
     let has_commits = |tip: Oid| tip != rivalry.start && workspace.repo.contains(tip, rivalry.start).unwrap_or(false);
     Ok(merged.filter_map(|removal| removal.branch).any(|branch| has_commits(branch.tip)))

@@ -118,10 +118,13 @@ impl Dependency {
 }
 
 impl Rivalry {
+    pub(crate) fn has_member(&self, name: &str) -> bool {
+        self.members.iter().any(|member| member.as_str() == name)
+    }
+
     /// The member that has landed on `target`, if any has.
     pub(crate) fn winner(&self, workspace: &Workspace, target: &Branch) -> Result<Option<Landing>> {
-        let is_member = |landing: &Landing| self.members.iter().any(|member| member.as_str() == landing.name);
-        Ok(landings_since(workspace, target, self.start, is_member)?.0.pop())
+        Ok(landings_since(workspace, target, self.start, |landing| self.has_member(&landing.name))?.0.pop())
     }
 }
 

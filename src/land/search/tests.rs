@@ -81,6 +81,8 @@ impl Branches {
                 Step::Blame => {
                     let commit = [&played.landed, &search.open[..1]].concat();
                     assert!(self.check(&commit).is_some(), "blamed wrongly");
+                    // One that was moved gives a new commit, which the queue runs before it blames.
+                    assert!(order == Order::Any || results.contains_key(&commit), "blamed on no run");
                     played.runs += usize::from(!results.contains_key(&commit));
                     search.blamed();
                     continue;

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::Attempts;
-use crate::branch::{base, merged};
+use crate::branch::base;
+use crate::branch::merged::{self, Fate};
 use crate::error::Result;
 use crate::git::{Branch, Oid};
 use crate::land;
@@ -143,7 +144,9 @@ impl Attempts<'_> {
     ) -> Result<HashSet<Oid>> {
         let open = all.filter(|progress| self.policy.lands() && !progress.state.satisfies());
         let tips = open.filter_map(|progress| self.workspace.repo.tip(&progress.attempt.as_ref()?.branch).transpose());
-        merged::never_in(self.workspace, &self.target, &tips.collect::<Result<Vec<_>>>()?)
+        let tips = tips.collect::<Result<Vec<_>>>()?;
+        let fates = merged::fates(self.workspace, &self.target, &tips)?;
+        Ok(tips.into_iter().filter(|tip| !fates.contains_key(tip)).collect())
     }
 
     /// The task's state and reason if all of its work has been merged, though its worktree and branch may be gone.
@@ -159,8 +162,9 @@ impl Attempts<'_> {
         if *target == self.target && never_merged.contains(&tip) {
             return Ok(None);
         }
+        let Some(fate) = merged::fates(workspace, target, &[tip])?.remove(&tip) else { return Ok(None) };
         // Someone may have taken it out on purpose, so it does not land unasked either.
-        if merged::is_taken_out(workspace, target, tip)? {
+        if fate == Fate::TakenOut {
             let way = record.map_or(format!("task retry {}", progress.id), |it| format!("land {}", it.name()));
             let reason = format!("{target} had the same change, and has taken it out; `git boop {way}` brings it back");
             return Ok(Some((TaskState::Conflict, reason)));
@@ -169,7 +173,7 @@ impl Attempts<'_> {
         let is_clean = checkout.map_or(Ok(true), |checkout| {
             Leftovers::find(&workspace.repo, &checkout, record).map(|found| found.work.is_clean())
         })?;
-        if !is_clean || merged::find(workspace, target, &[tip])?.is_empty() {
+        if !is_clean {
             return Ok(None);
         }
         // The tasks that need it start from the local branch.
