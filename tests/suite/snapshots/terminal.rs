@@ -56,7 +56,8 @@ impl<'a> Terminal<'a> {
             // A command that names no verb fails as every verb can.
             assert_fits(&format!("output/{}", verb.unwrap_or("status")), &ran.json());
         }
-        let (stdout, stderr) = (self.placeholders.apply(&ran.stdout), self.placeholders.apply(&ran.stderr));
+        let stderr = if arguments.starts_with("land ") { checks_first(&ran.stderr) } else { ran.stderr.clone() };
+        let (stdout, stderr) = (self.placeholders.apply(&ran.stdout), self.placeholders.apply(&stderr));
         self.transcript += &screen(&line, &Ran { stdout, stderr, ..ran });
     }
 
@@ -71,6 +72,13 @@ impl<'a> Terminal<'a> {
         let path = std::env::join_paths([bin, binaries()]).unwrap();
         command.env("PATH", path).env("GIT_AUTHOR_DATE", COMMIT_DATE).env("GIT_COMMITTER_DATE", COMMIT_DATE)
     }
+}
+
+/// The queue starts its next check while another thread tells the last verdicts, so either may be printed first.
+fn checks_first(stderr: &str) -> String {
+    let mut lines: Vec<_> = stderr.split_inclusive('\n').collect();
+    lines.sort_by_key(|line| !line.starts_with("checking "));
+    lines.concat()
 }
 
 pub(super) fn screen(line: &str, ran: &Ran) -> String {
