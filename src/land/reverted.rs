@@ -4,7 +4,7 @@ use super::report::{LandCode, Outcome, Verdict};
 use crate::branch::base;
 use crate::error::Result;
 use crate::git::{Branch, Oid};
-use crate::store::ledger::Landing;
+use crate::store::ledger::{Landing, reversal_among};
 use crate::workspace::Workspace;
 
 /// Every landing that was ever recorded, with its target.
@@ -54,10 +54,13 @@ impl<'a> History<'a> {
 
     /// The commit that has taken the landing `commit` out of `target`, unless that was reverted in its turn.
     pub(super) fn reversal_of(&self, target: &Branch, commit: Oid) -> Result<Option<Oid>> {
-        let Some((_, reversal)) = self.last(|on, landing| on == target && landing.reverts == Some(commit))? else {
-            return Ok(None);
-        };
-        Ok(self.reversal_of(target, reversal.commit)?.is_none().then_some(reversal.commit))
+        let mut reversals = Vec::new();
+        for found @ (on, landing) in &self.landings {
+            if on == target && landing.reverts.is_some() && !self.targets_with(found)?.is_empty() {
+                reversals.push(landing);
+            }
+        }
+        Ok(reversal_among(&reversals, commit).map(|reversal| reversal.commit))
     }
 }
 

@@ -10,10 +10,10 @@ use serde::Serialize;
 use super::attempts::{self, Attempt};
 use crate::branch::base;
 use crate::error::Result;
-use crate::git::{LineCounts, Oid, ScratchStore};
+use crate::git::{Branch, LineCounts, Oid, ScratchStore};
 use crate::land::queue_history::{self, QueueEvent};
 use crate::status::{self, Row, WorkOutcome};
-use crate::store::ledger::Landing;
+use crate::store::ledger::{Landing, reversal_among};
 use crate::store::timeline::TimelineEntry;
 use crate::store::{CreatedBy, PullRequest, PullState, Record, State};
 use crate::text::{ShownPath, quote};
@@ -281,21 +281,12 @@ fn landings(workspace: &Workspace, since: Timestamp) -> Result<Vec<Landed>> {
             all.extend(step.landings.into_iter().map(|landing| (step.target.clone(), landing)));
         }
     }
-    // Newest first, as a revert may have been reverted. Two landings share a commit if the second was a fast-forward.
-    let mut reverted = HashSet::new();
-    for (target, Landing { name, commit, reverts, .. }) in all.iter().rev() {
-        if let Some(reverts) = reverts.filter(|_| !reverted.contains(&(*commit, name.clone()))) {
-            let undone = all.iter().filter(|(on, it)| it.commit == reverts && (on == target || it.name == *name));
-            reverted.extend(undone.map(|(_, it)| (reverts, it.name.clone())));
-        }
-    }
-    let all = Vec::from_iter(all.into_iter().map(|(_, landing)| landing).filter(|landing| landing.reverts.is_none()));
-    let lines =
-        ScratchStore::new(repo).lines(&Vec::from_iter(all.iter().map(|landing| (landing.onto, landing.commit))))?;
-    let landed = |(landing, lines): (Landing, _)| Landed {
-        is_reverted: reverted.contains(&(landing.commit, landing.name.clone())),
-        landing,
-        lines,
+    let (reversals, all): (Vec<_>, Vec<_>) = all.into_iter().partition(|(_, landing)| landing.reverts.is_some());
+    let lines = ScratchStore::new(repo).lines(&Vec::from_iter(all.iter().map(|(_, it)| (it.onto, it.commit))))?;
+    let landed = |((target, landing), lines): ((Branch, Landing), _)| {
+        // Two landings on different targets share a commit if the second was a fast-forward.
+        let related = reversals.iter().filter(|(on, it)| *on == target || it.name == landing.name).map(|(_, it)| it);
+        Landed { is_reverted: reversal_among(&Vec::from_iter(related), landing.commit).is_some(), landing, lines }
     };
     Ok(all.into_iter().zip(lines).map(landed).collect())
 }

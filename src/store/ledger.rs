@@ -71,6 +71,12 @@ pub(crate) struct Landing {
     pub(crate) worktree: Option<String>,
 }
 
+/// The one of `landings` that takes out the landing `commit`, unless another takes that out in its turn.
+pub(crate) fn reversal_among<'a>(landings: &[&'a Landing], commit: Oid) -> Option<&'a Landing> {
+    let stands = |landing: &Landing| reversal_among(landings, landing.commit).is_none();
+    landings.iter().copied().find(|landing| landing.reverts == Some(commit) && stands(landing))
+}
+
 /// The commits from which an entry's moves start, and which were checked only as a part of a larger batch.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct UncheckedStarts {

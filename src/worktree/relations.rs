@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::branch::{base, merged};
 use crate::error::Result;
 use crate::git::{Branch, Oid};
-use crate::store::ledger::Landing;
+use crate::store::ledger::{Landing, reversal_among};
 use crate::store::{Name, Record, RecordDir, Store, document};
 use crate::workspace::Workspace;
 
@@ -140,13 +140,9 @@ pub(crate) fn landings_since(
     let gained = repo.graph(&[tip], &Vec::from_iter(Some(start).filter(|start| repo.has_commit(*start))))?;
     let gained: Vec<_> =
         landings.into_iter().map(|(_, landing)| landing).filter(|it| gained.contains(it.commit)).collect();
-    let wanted = gained.iter().filter(|landing| landing.reverts.is_none() && is_wanted(landing)).cloned();
-    Ok(wanted.partition(|landing| stands(landing, &gained)))
-}
-
-/// A revert may have been reverted in its turn.
-fn stands(landing: &Landing, all: &[Landing]) -> bool {
-    !all.iter().any(|other| other.reverts == Some(landing.commit) && stands(other, all))
+    let (reversals, others): (Vec<_>, Vec<_>) = gained.iter().partition(|landing| landing.reverts.is_some());
+    let wanted = others.into_iter().filter(|landing| is_wanted(landing)).cloned();
+    Ok(wanted.partition(|landing| reversal_among(&reversals, landing.commit).is_none()))
 }
 
 /// The other worktrees that are still there with the same task.
