@@ -18,6 +18,8 @@ pub(crate) struct Commit {
     pub(super) author_name: BString,
     pub(super) author_email: BString,
     pub(super) author_date: String,
+    /// When it was committed, in seconds since 1970.
+    pub(super) time: i64,
 }
 
 impl Commit {
@@ -99,6 +101,7 @@ impl Repo {
             author_name: author.name.to_owned(),
             author_email: author.email.to_owned(),
             author_date: author.time.to_owned(),
+            time: fields.committer().map_or(0, |committer| committer.seconds()),
         })
     }
 

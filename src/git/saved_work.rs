@@ -39,7 +39,7 @@ impl<'a> Capture<'a> {
         paths: &[PathBuf],
         left_out: &[PathBuf],
     ) -> Result<Capture<'a>> {
-        let index = store.copy_of_index(checkout)?;
+        let index = store.copy_of_index(checkout, head)?;
         if has_staged {
             index.unstage(left_out)?;
         }

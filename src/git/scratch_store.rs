@@ -77,15 +77,16 @@ impl<'a> ScratchStore<'a> {
             Ok(found) => (found.is_file() || found.is_symlink()) && found.len() <= bytes,
             Err(_) => true,
         };
-        let index = self.copy_of_index(checkout)?;
+        let index = self.copy_of_index(checkout, head)?;
         index.add(changes.uncommitted().filter(|path| is_taken(&checkout.path.join(path))))?;
         index.commit(&[head])
     }
 
-    pub(super) fn copy_of_index(&'a self, checkout: &'a Checkout) -> Result<IndexCopy<'a>> {
+    pub(super) fn copy_of_index(&'a self, checkout: &'a Checkout, head: Oid) -> Result<IndexCopy<'a>> {
         let file = NamedTempFile::new_in(self.room()?)?;
         super::changes::copy_index(&checkout.git_dir.join("index"), file.as_file())?;
-        Ok(IndexCopy { store: self, checkout, file, without_hooks: self.repo.without_hooks()? })
+        let time = self.repo.commit(head)?.time.max(1);
+        Ok(IndexCopy { store: self, checkout, file, time, without_hooks: self.repo.without_hooks()? })
     }
 
     pub(crate) fn changes(&self, pairs: &[(Oid, Oid)]) -> Result<Vec<Vec<Change>>> {
@@ -129,6 +130,9 @@ pub(super) struct IndexCopy<'a> {
     store: &'a ScratchStore<'a>,
     checkout: &'a Checkout,
     file: NamedTempFile,
+    /// The date of its commits, which is that of HEAD. Git walks history newest first, and would read all of it
+    /// before it came to a commit with an early date.
+    time: i64,
     without_hooks: Vec<String>,
 }
 
@@ -160,7 +164,8 @@ impl IndexCopy<'_> {
     pub(super) fn commit(&self, parents: &[Oid]) -> Result<(Oid, Oid)> {
         let tree = self.git().arg("write-tree").text()?;
         let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
-        let commit = format!("tree {tree}\n{parents}author boop <> 1 +0000\ncommitter boop <> 1 +0000\n\nsnapshot\n");
+        let boop = format!("boop <> {} +0000", self.time);
+        let commit = format!("tree {tree}\n{parents}author {boop}\ncommitter {boop}\n\nsnapshot\n");
         let id = self.git().args(["hash-object", "-w", "-t", "commit", "--stdin"]).input(commit).run()?;
         Ok((Oid::from_hex(&id)?, tree.parse()?))
     }
