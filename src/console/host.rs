@@ -18,12 +18,14 @@ use super::frames::Frame;
 use super::screen::Screen;
 use crate::error::{Context, Result};
 use crate::process::terminal::{Pty, Size};
-use crate::{files, text};
+use crate::{files, process, text};
 
 /// A viewer that takes no output for so long is dropped, so that it does not hold the agent up.
 const VIEWER_PATIENCE: Duration = Duration::from_secs(5);
 /// An Enter that follows text at once is taken for a part of it, and a key that follows Escape for Alt.
 const BETWEEN_KEYS: Duration = Duration::from_millis(300);
+/// How long an agent may take to read and show boop's keys. A person's keys wait for that too.
+const ECHO_PATIENCE: Duration = Duration::from_secs(4);
 /// How much is still read once the agent has ended. What it left running may never stop printing.
 const LAST_READS: usize = 64;
 
@@ -40,8 +42,14 @@ pub(crate) struct Host {
 struct Shared {
     pty: Pty,
     /// Typing blocks while the agent does not read, so one thread does it for all.
-    typist: Sender<(Vec<u8>, Duration)>,
+    typist: Sender<Typing>,
     state: Mutex<State>,
+}
+
+enum Typing {
+    Keys(Vec<u8>),
+    /// Keeps the keys before it apart from those that follow.
+    Pause,
 }
 
 struct State {
@@ -91,9 +99,15 @@ impl Host {
 
         let shared = Arc::clone(&host.shared);
         thread::spawn(move || {
-            for (keys, pause) in to_type {
-                let _ = (&shared.pty.outside).write_all(&keys);
-                thread::sleep(pause);
+            let mut typed_at = Instant::now();
+            for typing in to_type {
+                match typing {
+                    Typing::Keys(keys) => {
+                        typed_at = Instant::now();
+                        let _ = (&shared.pty.outside).write_all(&keys);
+                    }
+                    Typing::Pause => shared.pause_after(typed_at),
+                }
             }
         });
         let shared = Arc::clone(&host.shared);
@@ -151,7 +165,8 @@ impl Host {
             message = format!("\x1b[200~{message}\x1b[201~");
         }
         for keys in [keys, &message, "\r"].into_iter().filter(|keys| !keys.is_empty()) {
-            let _ = self.shared.typist.send((keys.into(), BETWEEN_KEYS));
+            let _ = self.shared.typist.send(Typing::Keys(keys.into()));
+            let _ = self.shared.typist.send(Typing::Pause);
         }
     }
 
@@ -181,6 +196,15 @@ impl Shared {
         poll(&mut [PollFd::new(&self.pty.outside, PollFlags::IN)], within).is_ok_and(|ready| ready > 0)
     }
 
+    /// A busy agent would read the next keys together with these, so the pause begins once it has shown them.
+    fn pause_after(&self, typed_at: Instant) {
+        let is_shown = || !self.pty.has_unread_keys() && self.state().times.output > Some(typed_at);
+        while !is_shown() && typed_at.elapsed() < ECHO_PATIENCE {
+            thread::sleep(process::POLL);
+        }
+        thread::sleep(BETWEEN_KEYS);
+    }
+
     /// False if the terminal is gone.
     fn pass_output(&self) -> bool {
         let (mut state, mut buffer) = (self.state(), [0; 1 << 14]);
@@ -195,7 +219,7 @@ impl Shared {
         state.times.output = Some(Instant::now());
         let answers = state.screen.take_answers();
         if state.viewers.is_empty() && !answers.is_empty() {
-            let _ = self.typist.send((answers.into(), Duration::ZERO));
+            let _ = self.typist.send(Typing::Keys(answers.into()));
         }
         true
     }
@@ -219,7 +243,7 @@ impl Shared {
                 }
                 Frame::Bytes(keys) => {
                     state.times.note(&keys);
-                    self.typist.send((keys, Duration::ZERO))?;
+                    self.typist.send(Typing::Keys(keys))?;
                 }
                 Frame::Title(_) | Frame::End | Frame::Unknown => {}
             }

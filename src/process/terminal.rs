@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::pty::{self, OpenptFlags};
@@ -57,6 +58,11 @@ impl Pty {
 
     pub(crate) fn show(&self, text: &str) {
         let _ = rustix::io::write(&self.inside, text.as_bytes());
+    }
+
+    /// Whether something was typed that the child could read, and has not.
+    pub(crate) fn has_unread_keys(&self) -> bool {
+        poll(&mut [PollFd::new(&self.inside, PollFlags::IN)], Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
     }
 
     /// Makes it the child's own terminal, in a new session.

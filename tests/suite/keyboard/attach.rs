@@ -157,6 +157,21 @@ fn a_message_does_not_submit_what_the_person_is_typing() {
 }
 
 #[test]
+fn an_agent_that_is_slow_to_read_gets_the_enter_apart_from_the_message() {
+    let world = world();
+    let is_busy =
+        "until grep -q 'message: Go on' $BOOP_MAIN/.git/boop/worktrees/w/worker.log; do sleep 0.05; done; sleep 1";
+    let reads = "for part in text enter; do dd bs=99 count=1 of=$part; done";
+    world.boop("spawn -i --agent shell w -m").arg(format!("stty raw -echo; echo >ready; {is_busy}; {reads}")).ok();
+    world.await_line(".worktrees/w/ready");
+    world.boop("send w 'Go on'").ok();
+    eventually("the second read", || world.exists(".worktrees/w/enter"));
+    assert_eq!(world.read(".worktrees/w/text"), "Go on");
+    world.boop("wait w").ok();
+    assert_eq!(world.read(".worktrees/w/enter"), "\r");
+}
+
+#[test]
 fn a_line_that_a_terminal_would_cut_goes_by_a_file_and_quitting_by_a_message_is_done() {
     let world = world();
     world.write_program("../bin/Do", "cp \"$2\" $TEST_ROOT/long; echo >>$TEST_ROOT/long");
