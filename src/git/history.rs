@@ -113,18 +113,6 @@ impl Repo {
         self.objects().try_find_header(id.0).is_ok_and(|header| header.is_some_and(|header| header.kind().is_commit()))
     }
 
-    pub(crate) fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
-        Ok(self.objects().merge_base(one.0, other.0)?.map(|base| Oid(base.detach())))
-    }
-
-    /// The merge base, unless there are several, which a merge would first have to combine.
-    pub(crate) fn only_merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
-        Ok(match self.objects().merge_bases_many(one.0, &[other.0])?.as_slice() {
-            [base] => Some(Oid(base.detach())),
-            _ => None,
-        })
-    }
-
     /// A commit that all of `commits` contain.
     pub(crate) fn common_ancestor(&self, commits: &[Oid]) -> Result<Option<Oid>> {
         let Some((&first, rest)) = commits.split_first() else { return Ok(None) };
@@ -149,7 +137,7 @@ impl Repo {
     /// A commit contains itself. One that was pruned is contained in nothing.
     pub(crate) fn contains(&self, descendant: Oid, ancestor: Oid) -> Result<bool> {
         Ok(descendant == ancestor
-            || (self.has_commit(ancestor) && self.merge_base(descendant, ancestor)? == Some(ancestor)))
+            || (self.has_commit(ancestor) && self.objects().is_ancestor(ancestor.0, descendant.0)?))
     }
 
     /// The commits that `tips` reach and `hidden` do not.

@@ -28,6 +28,7 @@ mod links;
 mod lock_files;
 mod lock_scope;
 mod merge;
+mod merge_base;
 mod names;
 mod nested;
 mod populate;

@@ -54,21 +54,6 @@ fn what_an_agent_has_reset_and_cleaned_away_comes_back() {
 }
 
 #[test]
-fn uncommitted_work_is_saved_and_tried_without_reading_old_history() {
-    let world = World::new();
-    let commit = "GIT_COMMITTER_DATE=\"$((2000 + year))-01-01 12:00\" git commit -q --allow-empty -m Later";
-    world.sh(&format!("for year in $(seq 20); do {commit}; done"));
-    // Whatever reads this commit fails.
-    world.sh("old=.git/objects/$(git rev-parse main~15 | sed 's|..|&/|'); rm -f $old; echo unreadable >$old");
-    work(&world, "w", "echo staged >file; git add file; echo edited >>file");
-    assert_eq!(column(&json!(list(&world, "w")), "uncommitted"), ["1"]);
-    world.commit("other", "other\n");
-    assert_eq!(world.boop("status").ok().stderr, "");
-    assert_has(world.boop("diff w").ok().stdout, "+edited");
-    assert_has(world.boop("land w --commit --dry-run").ok().stdout, "would-land");
-}
-
-#[test]
 fn saving_takes_no_lock_and_leaves_the_repository_alone() {
     let world = World::new();
     let look =

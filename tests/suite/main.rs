@@ -25,6 +25,7 @@ mod layers;
 mod library;
 mod like_git;
 mod links;
+mod long_history;
 mod macos;
 mod main_job;
 mod mcp;
