@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
+use foldhash::fast::RandomState;
 use gix::index::Entry;
 use gix::index::entry::Mode as EntryMode;
 use rayon::prelude::*;
@@ -74,7 +75,8 @@ impl<'a> Walk<'a> {
         entries: &'a [Entry],
         found: &mut Differences<'a>,
     ) -> Option<()> {
-        let (mut tracked, mut inner, mut rest) = (HashSet::with_capacity(entries.len().min(1024)), Vec::new(), entries);
+        let mut tracked = HashSet::with_capacity_and_hasher(entries.len().min(1024), RandomState::default());
+        let (mut inner, mut rest) = (Vec::new(), entries);
         while let Some(first) = rest.first() {
             let below = self.name(first).strip_prefix(prefix)?;
             let slash = below.iter().position(|&byte| byte == b'/');
