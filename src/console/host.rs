@@ -6,6 +6,7 @@ use std::net::Shutdown;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -43,13 +44,14 @@ struct Shared {
     pty: Pty,
     /// Typing blocks while the agent does not read, so one thread does it for all.
     typist: Sender<Typing>,
+    is_typing_message: AtomicBool,
     state: Mutex<State>,
 }
 
 enum Typing {
     Keys(Vec<u8>),
-    /// Keeps the keys before it apart from those that follow.
-    Pause,
+    /// The agent has to get each part by itself, and then Enter.
+    Message(Vec<String>),
 }
 
 struct State {
@@ -93,20 +95,17 @@ impl Host {
         let (directory, (typist, to_type)) = (files::scratch_directory()?, mpsc::channel());
         files::set_mode(directory.path(), 0o700)?;
         let state = State { screen: Screen::new(size)?, log, viewers: Vec::new(), title, times: Times::default() };
-        let host = Host { shared: Arc::new(Shared { pty: Pty::open(size)?, typist, state: state.into() }), directory };
+        let shared = Shared { pty: Pty::open(size)?, typist, is_typing_message: false.into(), state: state.into() };
+        let host = Host { shared: Arc::new(shared), directory };
         let listener = UnixListener::bind(host.socket())
             .with_context(|| format!("cannot listen on {}", host.socket().display()))?;
 
         let shared = Arc::clone(&host.shared);
         thread::spawn(move || {
-            let mut typed_at = Instant::now();
             for typing in to_type {
                 match typing {
-                    Typing::Keys(keys) => {
-                        typed_at = Instant::now();
-                        let _ = (&shared.pty.outside).write_all(&keys);
-                    }
-                    Typing::Pause => shared.pause_after(typed_at),
+                    Typing::Keys(keys) => shared.write(&keys),
+                    Typing::Message(parts) => shared.type_message(&parts),
                 }
             }
         });
@@ -164,10 +163,12 @@ impl Host {
         if self.shared.state().screen.takes_pastes() {
             message = format!("\x1b[200~{message}\x1b[201~");
         }
-        for keys in [keys, &message, "\r"].into_iter().filter(|keys| !keys.is_empty()) {
-            let _ = self.shared.typist.send(Typing::Keys(keys.into()));
-            let _ = self.shared.typist.send(Typing::Pause);
-        }
+        self.shared.is_typing_message.store(true, Ordering::Relaxed);
+        let _ = self.shared.typist.send(Typing::Message(vec![keys.to_owned(), message]));
+    }
+
+    pub(crate) fn is_typing_message(&self) -> bool {
+        self.shared.is_typing_message.load(Ordering::Relaxed)
     }
 
     /// Once a program has ended: shows the last of its output, and moves its screen to the log.
@@ -196,13 +197,25 @@ impl Shared {
         poll(&mut [PollFd::new(&self.pty.outside, PollFlags::IN)], within).is_ok_and(|ready| ready > 0)
     }
 
-    /// A busy agent would read the next keys together with these, so the pause begins once it has shown them.
-    fn pause_after(&self, typed_at: Instant) {
-        let is_shown = || !self.pty.has_unread_keys() && self.state().times.output > Some(typed_at);
-        while !is_shown() && typed_at.elapsed() < ECHO_PATIENCE {
-            thread::sleep(process::POLL);
+    fn write(&self, keys: &[u8]) {
+        let _ = (&self.pty.outside).write_all(keys);
+    }
+
+    fn type_message(&self, parts: &[String]) {
+        for part in parts.iter().filter(|part| !part.is_empty()) {
+            let typed_at = Instant::now();
+            self.write(part.as_bytes());
+            // A busy agent would read the next keys together with these, so the pause begins once it has shown them.
+            let is_shown = || !self.pty.has_unread_keys() && self.state().times.output > Some(typed_at);
+            while !self.pty.collects_lines() && !is_shown() && typed_at.elapsed() < ECHO_PATIENCE {
+                thread::sleep(process::POLL);
+            }
+            thread::sleep(BETWEEN_KEYS);
         }
+        self.state().times.enter = Some(Instant::now());
+        self.write(b"\r");
         thread::sleep(BETWEEN_KEYS);
+        self.is_typing_message.store(false, Ordering::Relaxed);
     }
 
     /// False if the terminal is gone.

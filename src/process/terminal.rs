@@ -60,6 +60,11 @@ impl Pty {
         let _ = rustix::io::write(&self.inside, text.as_bytes());
     }
 
+    /// Whether the child gets whole lines, and not each key.
+    pub(crate) fn collects_lines(&self) -> bool {
+        termios::tcgetattr(&self.inside).is_ok_and(|modes| modes.local_modes.contains(termios::LocalModes::ICANON))
+    }
+
     /// Whether something was typed that the child could read, and has not.
     pub(crate) fn has_unread_keys(&self) -> bool {
         poll(&mut [PollFd::new(&self.inside, PollFlags::IN)], Some(&Timespec::default())).is_ok_and(|ready| ready > 0)

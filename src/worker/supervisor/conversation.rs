@@ -169,6 +169,7 @@ impl<'a> Conversation<'a> {
         let has_draft = self.console.times().draft > self.answered_at;
         let is_ready = activity.is_none_or(|activity| activity == Activity::Waiting) && !has_draft;
         if messages.is_empty()
+            || self.console.is_typing_message()
             || !supervisor.job.agent.reads_keys()
             || !(is_ready || messages.iter().any(|it| it.is_urgent))
         {
