@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::folders;
 use super::open::open;
 use super::task::open_with_drafts;
+use crate::branch::base;
 use crate::call::Call;
 use crate::error::Result;
 use crate::git::Oid;
@@ -88,8 +89,12 @@ fn task_elsewhere(task: &TaskReport, landing: Option<(Timestamp, Option<Oid>)>, 
 /// A failed task whose commits cancel out looks merged, so its worktree is not among the `items`.
 fn emptied_task(workspace: &Workspace, task: &TaskReport, items: &[Item]) -> Option<Item> {
     let name = task.worktree.as_ref().filter(|_| task.state == TaskState::Failed)?;
-    let is_missed = items.iter().all(|item| item.name != name.as_str()) && workspace.store.find(name).ok()?.is_some();
-    is_missed.then(|| Item {
+    let record = workspace.store.find(name).ok()?.filter(|_| items.iter().all(|item| item.name != name.as_str()))?;
+    let (repo, target) = (&workspace.repo, base::target_tip(workspace, &record.target).ok()??);
+    let tip = repo.tip(&record.branch).ok()??;
+    let fork = repo.merge_base(target, tip).ok()??;
+    let tree_of = |commit| repo.commit(commit).ok().map(|commit| commit.tree);
+    (fork != tip && tree_of(fork) == tree_of(tip)).then(|| Item {
         needs_attention: true,
         reason: task.reason.clone(),
         cost: task.total_cost,

@@ -222,3 +222,12 @@ fn reverting_what_only_the_remote_has_is_work() {
     assert_eq!(states(&world.run("--push").json()), "a:landed");
     assert_eq!(world.sh("git -C ../origin.git ls-tree --name-only main bad"), "");
 }
+
+#[test]
+fn a_failed_task_that_was_landed_by_hand_needs_nobody_once_that_is_old_news() {
+    let world = World::new();
+    world.task("a", "", &format!("{COMMIT}; exit 1"));
+    world.run("").exits(3);
+    world.boop("land a").ok();
+    assert_eq!(world.boop("report --since 1ms").json()["items"], serde_json::json!([]));
+}
