@@ -8,7 +8,7 @@ use super::request::{LandRequest, Selection};
 use crate::branch::base::{self, target_tip};
 use crate::branch::resolve::{self, Named};
 use crate::error::{Kind, Result, bail};
-use crate::git::{Branch, Head, Oid};
+use crate::git::{Branch, Head};
 use crate::store::{CreatedBy, Name, Record, State};
 use crate::text::{self, quote};
 use crate::worker;
@@ -117,18 +117,20 @@ fn rivalry(workspace: &Workspace, record: &Record) -> Result<Option<Name>> {
     let Some(rivalry) = Relations::of(&workspace.store, record)?.rivals else { return Ok(None) };
     let is_choice = match rivalry.winner(workspace, &record.target)? {
         Some(winner) => winner.name != record.name().as_str(),
-        None => !relations::rivals_of(&workspace.store, record)?.is_empty() || has_merged_rival(workspace, &rivalry)?,
+        None => {
+            !relations::rivals_of(&workspace.store, record)?.is_empty()
+                || has_merged_rival(workspace, record, &rivalry)?
+        }
     };
     Ok(is_choice.then_some(rivalry.name))
 }
 
 /// Whether one was cleaned up after it had been merged by hand or on a forge, of which boop has no landing.
-fn has_merged_rival(workspace: &Workspace, rivalry: &Rivalry) -> Result<bool> {
-    let removals = workspace.store.entries()?.into_iter().flat_map(|entry| entry.removals);
-    let merged = removals.filter(|removal| rivalry.has_member(&removal.name) && !removal.holds_work);
-    // An earlier worktree of the same name has no commits on top of the start.
-    let has_commits = |tip: Oid| tip != rivalry.start && workspace.repo.contains(tip, rivalry.start).unwrap_or(false);
-    Ok(merged.filter_map(|removal| removal.branch).any(|branch| has_commits(branch.tip)))
+fn has_merged_rival(workspace: &Workspace, record: &Record, rivalry: &Rivalry) -> Result<bool> {
+    // What was removed earlier only had the same name.
+    let entries = workspace.store.entries()?.into_iter().filter(|entry| entry.time >= record.created);
+    let merged = entries.flat_map(|entry| entry.removals).filter(|it| rivalry.has_member(&it.name) && !it.holds_work);
+    Ok(merged.filter_map(|removal| removal.branch).any(|branch| branch.tip != rivalry.start))
 }
 
 const NAME_ONE: &str = "name a worktree or a branch, or take every finished worker with --all";

@@ -103,3 +103,14 @@ fn the_last_one_left_lands_only_if_the_others_were_thrown_away() {
         assert_eq!(world.exists("try-2"), lands, "{then}");
     }
 }
+
+#[test]
+fn a_namesake_that_has_landed_elsewhere_does_not_hold_the_last_one_back() {
+    let (world, task) = (world(), "touch $BOOP_NAME; git add .; git commit -qm Try; say Done");
+    world.sh("git branch dev");
+    spawn(&world, "try --count 2 --base dev --wait", task);
+    world.sh("git boop land try-1; git boop cleanup");
+    spawn(&world, "try --count 2 --wait", task);
+    world.sh("git boop cleanup --force try-1; git boop land --all");
+    assert!(world.exists("try-2"));
+}
