@@ -102,6 +102,10 @@ impl Dependency {
         let has = |commit, other| repo.contains(commit, other).unwrap_or(false);
         let has_tip = |landing: &Landing| tip.is_none_or(|tip| has(landing.tip, tip));
         let is_merged = |tip| merged::find(workspace, target, &[tip]).map(|found| !found.is_empty());
+        let has_nothing_left = || match repo.tip(&self.branch)? {
+            Some(tip) => is_merged(tip),
+            None => Ok(self.record(&workspace.store)?.is_none()),
+        };
         Ok(match tip {
             _ if landed.iter().any(has_tip) => Standing::Landed,
             _ if reverted.iter().any(has_tip) => Standing::Missing,
@@ -109,9 +113,7 @@ impl Dependency {
             // An earlier landing of the same worktree only lacks what it has done since.
             Some(tip) if landed.iter().any(|landing| !has(tip, landing.tip)) => Standing::Rewritten,
             // It has dropped that again, and has nothing left to land.
-            Some(_) if !landed.is_empty() && repo.tip(&self.branch)?.map_or(Ok(false), is_merged)? => {
-                Standing::Rewritten
-            }
+            Some(_) if !landed.is_empty() && has_nothing_left()? => Standing::Rewritten,
             _ => Standing::Missing,
         })
     }

@@ -208,3 +208,18 @@ fn a_merge_that_was_left_open_needs_a_person_though_no_file_differs() {
     world.sh_in("a", "git merge -q --no-commit -s ours main");
     assert_has(&world.boop("report").json()["items"][0]["reason"], "a merge is in progress");
 }
+
+#[test]
+fn a_commit_that_the_other_has_dropped_can_be_left_behind_once_that_is_cleaned_up() {
+    let world = world();
+    spawn(&world, "first --wait", &format!("touch good; {COMMIT}"));
+    world.boop("land first").ok();
+    world.sh_in("first", "touch bad; git add bad; git commit -qm Bad");
+    spawn(&world, "second --after first --wait", &format!("touch own; {COMMIT}"));
+    world.sh_in("first", "git reset -q --hard HEAD~");
+    world.boop("cleanup first").ok();
+    for step in world.boop("land second").json_exiting(1)["results"][0]["next_steps"].as_array().unwrap() {
+        world.sh(step.as_str().unwrap());
+    }
+    assert_eq!(world.sh("echo $(ls)"), "README good own");
+}
