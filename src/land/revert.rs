@@ -24,9 +24,9 @@ pub(super) fn revert(workspace: &Workspace, request: &LandRequest, word: &str) -
     };
     // So repeating the command takes out nothing more.
     let reversal = history.reversal_of(target, landing.commit)?;
-    let mut pass = Pass::new(workspace, request, None);
+    let (mut pass, brings_back) = (Pass::new(workspace, request, None), history.takes_work_out(landing));
     match reversal {
-        None => pass.submit(target, vec![(0, candidate(workspace, request, submission, landing)?)]),
+        None => pass.submit(target, vec![(0, candidate(workspace, request, submission, landing, brings_back)?)]),
         Some(reversal) => {
             if request.options.push {
                 pass.submit(target, Vec::new());
@@ -38,7 +38,12 @@ pub(super) fn revert(workspace: &Workspace, request: &LandRequest, word: &str) -
         }
     }
     let mut results = pass.finish();
-    results.verdicts.iter_mut().for_each(|verdict| reword(verdict, request, word, landing));
+    for verdict in &mut results.verdicts {
+        if brings_back && verdict.outcome == Outcome::Landed {
+            verdict.reason.get_or_insert_with(|| "that was a revert, so the work is back".to_owned());
+        }
+        reword(verdict, request, word, landing);
+    }
     Ok(results)
 }
 
@@ -85,12 +90,11 @@ fn candidate(
     request: &LandRequest,
     submission: Submission,
     landing: &Landing,
+    brings_back: bool,
 ) -> Result<Candidate> {
     let (repo, name) = (&workspace.repo, &landing.name);
-    let subject = request
-        .message
-        .clone()
-        .unwrap_or(format!("{} {name}", if landing.reverts.is_some() { "Bring back" } else { "Revert" }));
+    let subject =
+        request.message.clone().unwrap_or(format!("{} {name}", if brings_back { "Bring back" } else { "Revert" }));
     let message = format!(
         "{}\n\nThis reverts commit {}, reversing\nchanges made to {}.\n",
         subject.trim_end(),
@@ -134,9 +138,6 @@ fn tree_without(workspace: &Workspace, landing: &Landing) -> Result<Oid> {
 fn reword(verdict: &mut Verdict, request: &LandRequest, word: &str, landing: &Landing) {
     for step in verdict.next_steps.iter_mut().filter(|step| step.starts_with("git boop land ")) {
         *step = step.replacen(&format!("land {}", quote(&verdict.name)), &format!("revert {}", quote(word)), 1);
-    }
-    if landing.reverts.is_some() && verdict.outcome == Outcome::Landed {
-        verdict.reason.get_or_insert_with(|| "that was a revert, so the work is back".to_owned());
     }
     if let Some(reversal) = verdict.tip.filter(|_| verdict.is_fixable()) {
         let (name, target) = (quote(format!("revert-{}", landing.commit.short())), quote(&verdict.target));

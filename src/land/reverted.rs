@@ -24,20 +24,35 @@ impl<'a> History<'a> {
         for found @ (_, landing) in self.landings.iter().filter(|(target, landing)| is_wanted(target, landing)) {
             let is_earlier =
                 last.map_or(Ok(false), |(_, last)| self.workspace.repo.contains(last.commit, landing.commit))?;
-            if !is_earlier && !self.targets_with(found)?.is_empty() {
+            if !is_earlier && self.is_kept(found)? {
                 last = Some(found);
             }
         }
         Ok(last)
     }
 
+    fn is_kept(&self, found: &(Branch, Landing)) -> Result<bool> {
+        Ok(self.is_on_own_target(found)? || !self.targets_with(found)?.is_empty())
+    }
+
+    fn is_on_own_target(&self, (target, landing): &(Branch, Landing)) -> Result<bool> {
+        let tip = base::target_tip(self.workspace, target)?;
+        tip.map_or(Ok(false), |tip| self.workspace.repo.contains(tip, landing.commit))
+    }
+
+    /// A revert does, a revert of that does not, and so on.
+    pub(super) fn takes_work_out(&self, landing: &Landing) -> bool {
+        let undone = |commit| self.landings.iter().map(|(_, it)| it).find(|it| it.commit == commit);
+        landing.reverts.is_some_and(|commit| undone(commit).is_none_or(|it| !self.takes_work_out(it)))
+    }
+
     /// The branches that have the landing now: its own target, and then those on which that has landed with it.
     pub(super) fn targets_with<'h>(&'h self, found: &'h (Branch, Landing)) -> Result<Vec<&'h Branch>> {
         let (repo, mut carriers, mut targets) = (&self.workspace.repo, vec![found], Vec::new());
         let mut next = 0;
-        while let Some((target, landing)) = carriers.get(next).copied() {
+        while let Some(carrier @ (target, landing)) = carriers.get(next).copied() {
             next += 1;
-            if base::target_tip(self.workspace, target)?.map_or(Ok(false), |tip| repo.contains(tip, landing.commit))? {
+            if self.is_on_own_target(carrier)? {
                 targets.push(target);
             }
             for other in self.landings.iter().filter(|(_, other)| other.branch == *target && other.reverts.is_none()) {
@@ -56,7 +71,7 @@ impl<'a> History<'a> {
     pub(super) fn reversal_of(&self, target: &Branch, commit: Oid) -> Result<Option<Oid>> {
         let mut reversals = Vec::new();
         for found @ (on, landing) in &self.landings {
-            if on == target && landing.reverts.is_some() && !self.targets_with(found)?.is_empty() {
+            if on == target && landing.reverts.is_some() && self.is_kept(found)? {
                 reversals.push(landing);
             }
         }
@@ -71,13 +86,8 @@ pub(super) fn mention(workspace: &Workspace, verdict: &mut Verdict) -> Result<()
     }
     let history = History::read(workspace)?;
     let is_its = |target: &Branch, landing: &Landing| *target == verdict.target && landing.branch == verdict.branch;
-    let last_reversal = history.last(|target, landing| is_its(target, landing) && landing.reverts.is_some())?;
-    let Some(landed) = history.last(|target, landing| {
-        is_its(target, landing)
-            && landing.reverts.is_none()
-            && last_reversal.is_some_and(|(_, it)| it.reverts == Some(landing.commit))
-    })?
-    else {
+    let is_reverted = |commit| history.landings.iter().any(|(on, it)| is_its(on, it) && it.reverts == Some(commit));
+    let Some(landed) = history.last(|on, it| is_its(on, it) && it.reverts.is_none() && is_reverted(it.commit))? else {
         return Ok(());
     };
     let is_in_branch = verdict.tip.map_or(Ok(false), |tip| workspace.repo.contains(tip, landed.1.tip))?;

@@ -180,3 +180,18 @@ fn what_a_child_in_a_stack_had_pulled_stays_too() {
     world.sh("git boop land child; git boop land parent --push; git boop revert child --push");
     assert_eq!(world.sh("echo $(ls)"), "README below theirs");
 }
+
+#[test]
+fn each_revert_of_a_revert_says_which_way_it_went() {
+    let world = World::new();
+    branches_adding(&world, "a");
+    world.boop("land a").ok();
+    for (subject, is_there) in [("Revert a", false), ("Bring back a", true), ("Revert a", false)] {
+        let said = world.boop(&format!("revert {}", world.rev("main"))).ok().stdout;
+        assert_eq!((world.sh("git log -1 --format=%s").as_str(), world.exists("a")), (subject, is_there));
+        assert_eq!(said.contains("the work is back"), is_there, "{said}");
+        assert_eq!(land_one(&world, "a", 0, "up-to-date")["code"].is_null(), is_there);
+    }
+    follow(&world, &land_one(&world, "a", 0, "up-to-date"), "");
+    assert!(world.exists("a"));
+}
