@@ -68,9 +68,11 @@ pub(super) fn last_look(
     }
     if let Some(checkout) = &removable.checkout {
         contents.submodules = checkout.submodules()?;
-        let named = Vec::from_iter(repo.commits_named_in(checkout)?);
-        let stray = repo.graph(&named, &Vec::from_iter(removable.tip))?;
-        contents.stray_commits = named.into_iter().filter(|&commit| stray.contains(commit)).collect();
+        contents.stray_commits = Vec::from_iter(repo.commits_named_in(checkout)?);
+        if let Some(tip) = removable.tip {
+            let stray = repo.graph(&contents.stray_commits, &[tip])?;
+            contents.stray_commits.retain(|&commit| stray.contains(commit));
+        }
     }
     // A rival that has lost goes with what it has left uncommitted, unless somebody is in the middle of something there.
     let is_at_rest =

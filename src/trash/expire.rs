@@ -9,7 +9,7 @@ use crate::branch::merged;
 use crate::error::{Kind, Result};
 use crate::files::{self, Access};
 use crate::git::RefEdit;
-use crate::store::ledger::{Removal, is_untouched_for};
+use crate::store::ledger::{Landing, Removal, is_untouched_for};
 use crate::store::{EntryId, EntryLock, Store};
 use crate::workspace::Workspace;
 use crate::{crash, text};
@@ -60,21 +60,24 @@ fn expire_entry(workspace: &Workspace, lock: &EntryLock, id: &EntryId) -> Result
         }
     }
     drop_removals(workspace, lock, id, &due)?;
-    // A landing's own record serves for as long as its branch is there, or in the trash.
-    for landing in entry.moves.iter().flat_map(|step| &step.landings) {
-        let is_in_trash = || -> Result<bool> {
-            Ok(workspace
-                .repo
-                .refs_under("refs/boop/trash/")?
-                .values()
-                .any(|&kept| workspace.repo.contains(kept, landing.tip).unwrap_or(true)))
-        };
-        let is_on_branch = |tip| workspace.repo.contains(tip, landing.tip);
-        if !workspace.repo.tip(&landing.branch)?.map_or(Ok(false), is_on_branch)? && !is_in_trash()? {
-            files::remove(&store.landing_file(landing.tip))?;
+    forget_landings(workspace, entry.moves.iter().flat_map(|step| &step.landings).collect())?;
+    store.update_entry(id, |entry| (entry.moves, entry.syncs) = (Vec::new(), Vec::new()))
+}
+
+/// A landing's own record serves for as long as its branch is there, or in the trash.
+fn forget_landings(workspace: &Workspace, landings: Vec<&Landing>) -> Result<()> {
+    let repo = &workspace.repo;
+    let tips: Vec<_> = landings.iter().map(|landing| landing.tip).filter(|&tip| repo.has_commit(tip)).collect();
+    let trashed = Vec::from_iter(repo.refs_under("refs/boop/trash/")?.into_values());
+    // If the trash cannot be read, it may have them all.
+    let Ok(outside) = (!trashed.is_empty()).then(|| repo.graph(&tips, &trashed)).transpose() else { return Ok(()) };
+    for Landing { branch, tip, .. } in landings {
+        let is_in_trash = tips.contains(tip) && outside.as_ref().is_some_and(|outside| !outside.contains(*tip));
+        if !is_in_trash && !repo.tip(branch)?.map_or(Ok(false), |head| repo.contains(head, *tip))? {
+            files::remove(&workspace.store.landing_file(*tip))?;
         }
     }
-    store.update_entry(id, |entry| (entry.moves, entry.syncs) = (Vec::new(), Vec::new()))
+    Ok(())
 }
 
 /// Whether a branch that was merged when it went no longer is, as after a reset of its target.

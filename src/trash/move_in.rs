@@ -49,10 +49,10 @@ pub(crate) fn take(workspace: &Workspace, id: &EntryId, group: &[&PendingRemoval
         .iter()
         .filter(|pending| pending.keep_commit != pending.removable.tip)
         .filter_map(|pending| pending.keep_commit);
-    repo.sync_objects(
-        &Vec::from_iter(made),
-        &Vec::from_iter(group.iter().filter_map(|pending| pending.removable.tip)),
-    )?;
+    // With the branch gone and nothing else known, every object of the repository would count as new.
+    let known =
+        |pending: &&PendingRemoval| pending.removable.tip.or_else(|| repo.tip(&pending.removable.target).ok()?);
+    repo.sync_objects(&Vec::from_iter(made), &Vec::from_iter(group.iter().filter_map(known)))?;
     EntryList::Unsettled.add(store, id)?;
     store.update_entry(id, |entry| entry.removals.extend(removals.iter().cloned()))?;
     crash::point("trash-recorded");

@@ -40,3 +40,13 @@ fn branches_land_again_after_an_undo_and_with_several_merge_bases() {
     assert_has(world.boop("report").ok().stdout, "Landed");
     assert_eq!(world.sh("cat a b both"), "a\nb\nboth");
 }
+
+#[test]
+fn a_worktree_whose_branch_is_gone_is_removed_and_restored() {
+    let world = world();
+    world.worked("w", "echo work >file");
+    world.sh_in("w", &format!("git checkout -q --detach; git branch -qD {}; git add -A", world.branch_of("w")));
+    world.boop("worktree remove --force w").ok();
+    world.boop("undo").ok();
+    assert_eq!(world.sh_in("w", "git show HEAD:file"), "work");
+}

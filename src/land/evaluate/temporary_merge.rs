@@ -223,6 +223,10 @@ impl<'a> TemporaryMerger<'a> {
             .map(|id| (theirs.parents(id)[0], id))
             .collect();
         pairs.push((commit.parents[0], commit.id));
+        // Equal patches touch equal paths, so most diffs need never be read.
+        let paths = repo.changed_paths(&pairs)?;
+        let alike = pairs.into_iter().zip(&paths).filter(|(_, touched)| Some(*touched) == paths.last());
+        let pairs: Vec<_> = alike.map(|(pair, _)| pair).collect();
         Ok(repo.patch_ids(&pairs)?.split_last().is_some_and(|(patch, others)| others.contains(patch)))
     }
 
