@@ -18,6 +18,7 @@ pub(crate) enum Work {
     Warm,
     MakeFromSpares,
     Status,
+    StatusUncommitted,
     Land,
     CleanUp,
     CleanUpWhole,
@@ -102,9 +103,13 @@ impl Contender {
         let by_git = format!(
             "for w in {all}; do echo $w; git -C .worktrees/$w status --porcelain; git rev-list --left-right --count main...$w; done"
         );
-        times.push((Work::Status, lab.time_repeatedly(self.choose(&by_git, "wt list", "git boop status"), 15)));
+        let status = self.choose(&*by_git, "wt list", "git boop status");
+        times.push((Work::Status, lab.time_repeatedly(status, 15)));
         let is_one_ahead = self.choose("^0.1$", "w[0-9].*↑1", "^w[0-9].* 1  *+1 -0");
         lab.expect(&format!("grep -c '{is_one_ahead}' ../output"), 16);
+        lab.sh(&format!("for w in {all}; do echo $w >.worktrees/$w/$w.draft; done"));
+        times.push((Work::StatusUncommitted, lab.time_repeatedly(status, 15)));
+        lab.sh("rm .worktrees/*/*.draft");
 
         times.push((
             Work::Land,

@@ -73,6 +73,7 @@ fn main() {
         (Work::Warm, "Prepare 8 spares", (Work::Make, Contender::Git), ""),
         (Work::MakeFromSpares, "Make 8 from spares", (Work::Make, Contender::Git), "0.05"),
         (Work::Status, "Status of 16 worktrees", (Work::Status, Contender::Worktrunk), "0.6"),
+        (Work::StatusUncommitted, "The same, each with a new file", (Work::StatusUncommitted, Contender::Git), ""),
         (Work::Land, "Land 16 one-commit branches", (Work::Land, Contender::Git), "0.3"),
         (Work::CleanUp, "Clean up 16 merged worktrees", (Work::CleanUp, Contender::Worktrunk), "0.18"),
         (Work::CleanUpWhole, "The same, until the disk space is free", (Work::CleanUpWhole, Contender::Worktrunk), "1"),
