@@ -64,12 +64,14 @@ impl Repo {
         }
         let lock = checkout.lock_filling()?;
         files::remove(&index.with_extension("lock"))?;
-        let workers = self.setting("checkout.workers")?.map_or_else(|| cores.to_string(), str::to_owned);
-        let git = checkout.git().holding(lock).env("GIT_INDEX_FILE", index);
-        // Unlike `reset --hard`, this locks no ref, so a kill leaves none locked.
-        git.args(["-c", &format!("checkout.workers={workers}")])
-            .args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"])
-            .run()?;
+        if !self.is_checked_out_as(checkout, index) {
+            let workers = self.setting("checkout.workers")?.map_or_else(|| cores.to_string(), str::to_owned);
+            let git = checkout.git().holding(lock).env("GIT_INDEX_FILE", index);
+            // Unlike `reset --hard`, this locks no ref, so a kill leaves none locked.
+            git.args(["-c", &format!("checkout.workers={workers}")])
+                .args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"])
+                .run()?;
+        }
         files::rename(index, &checkout.git_dir.join("index"))?;
         checkout.mark_checkout_finished()
     }

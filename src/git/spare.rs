@@ -1,7 +1,10 @@
 //! Indexing a directory of files that belongs to no worktree, and judging whether a checkout can start from it.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
+
+use jiff::Timestamp;
 
 use super::changes::WHOLE_INDEX;
 use super::command::{Git, fields, path};
@@ -10,7 +13,7 @@ use crate::error::Result;
 use crate::{files, text};
 
 impl Repo {
-    /// Writes a new `index` of `commit` for the files under `top`, each of which is exactly its blob.
+    /// Makes a checkout of `commit`, with a new `index`, out of the files under `top`, which are some of its files.
     pub(crate) fn index_spare(&self, top: &Path, index: &Path, commit: Oid) -> Result<()> {
         let git = || {
             Git::at(top)
@@ -20,18 +23,32 @@ impl Repo {
                 .args(WHOLE_INDEX)
         };
         git().args(["read-tree", &commit.to_string()]).run()?;
-        // A checkout would have converted these, so their blobs are not what a new worktree has.
+        if !self.writes_files_alike(commit, commit)? {
+            // They are of no use with these settings, and would be wrong with others.
+            return files::children(top)?.iter().try_for_each(|child| files::remove(child));
+        }
+        let (listed, filters) = (git().args(["ls-files", "-z"]).run()?, self.smudge_filters()?);
         let asked = ["check-attr", "--cached", "--stdin", "-z", "eol", "filter", "ident", "working-tree-encoding"];
-        let answers = git().args(asked).input(git().args(["ls-files", "-z"]).run()?).run()?;
-        let filters = self.smudge_filters()?;
+        let answers = git().args(asked).input(listed.clone()).run()?;
+        let mut filtered = HashSet::new();
         for answer in fields(&answers).collect::<Vec<_>>().chunks_exact(3) {
             let converts = match answer[1] {
-                b"filter" => filters.iter().any(|name| name.as_bytes() == answer[2]),
+                b"filter" => filters.iter().any(|name| name.as_bytes() == answer[2]) && filtered.insert(answer[0]),
                 _ => !matches!(answer[2], b"unspecified" | b"unset" | b"lf"),
             };
+            // It may be its bare blob, which is not what a new worktree has.
             if converts {
                 files::remove(&top.join(path(answer[0])))?;
             }
+        }
+        // What a filter writes may depend on where it runs, so those are left to the worktree.
+        let unfiltered = fields(&listed).filter(|name| !filtered.contains(name)).map(path);
+        let missing: Vec<_> = unfiltered.filter(|name| !files::exists(&top.join(name))).collect();
+        if !missing.is_empty() {
+            git().args(["checkout-index", "--quiet", "--stdin", "-z"]).input_paths(&missing).attempt()?;
+            // Git trusts no file that is as new as the index.
+            let earlier = Timestamp::now().as_second() - 2;
+            missing.iter().for_each(|name| drop(files::set_time(&top.join(name), earlier)));
         }
         // A file with the wrong execute bit stays stale, and so is written again, whatever the user's git overlooks.
         git()

@@ -58,6 +58,27 @@ fn unchanged_files_are_moved_and_not_written_again() {
 }
 
 #[test]
+fn a_spare_at_the_start_needs_no_checkout_unless_it_was_touched() {
+    for (touch, needs_git) in [("true", false), ("echo x >src/a", true), ("rm link", true), ("chmod -x tool", true)] {
+        let world = furnished();
+        world.sh("mkdir module; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module; git commit -qm Module");
+        world.boop("worktree warm 1").ok();
+        world.sh(&format!("cd .git/boop/spares/*/files; {touch}"));
+        assert_eq!(world.boop("-v worktree add warm").ok().stderr.contains("read-tree"), needs_git, "{touch}");
+        world.boop("worktree add new").ok();
+        assert_eq!(world.sh_in("warm", DESCRIBE), world.sh_in("new", DESCRIBE), "{touch}");
+    }
+}
+
+#[test]
+fn line_ends_that_git_no_longer_converts_do_not_come_from_a_spare() {
+    let world = furnished();
+    world.sh("git config core.autocrlf true; git boop worktree warm 1; git config --unset core.autocrlf");
+    world.boop("worktree add w").ok();
+    assert_eq!(world.read(".worktrees/w/src/a"), "a\n");
+}
+
+#[test]
 fn new_attributes_or_ignore_rules_apply_to_a_spare() {
     let world = furnished();
     world.configure("hooks.setup = 'mkdir node_modules; touch node_modules/file'");

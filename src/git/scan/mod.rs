@@ -53,7 +53,7 @@ impl Scan {
 impl Repo {
     /// `None` if only git can tell. Otherwise nothing is staged, and no flag in the index hides an edit.
     pub(super) fn scan(&self, checkout: &Checkout) -> Option<Scan> {
-        let index = self.unstaged_index(checkout)?;
+        let index = self.unstaged_index(checkout, &checkout.git_dir.join("index"))?;
         let found = walk::walk(&checkout.path, &index, index.state.entries())?;
         let folds_case = self.is_true("core.ignorecase").ok()?;
         let folds_names = folds_case || self.is_true("core.precomposeunicode").ok()?;
@@ -78,7 +78,7 @@ impl Repo {
 
     /// Whether nothing is staged, and the tracked files at, above and below `paths` are known to be unchanged.
     pub(super) fn is_unedited_around(&self, checkout: &Checkout, paths: &[&Path]) -> bool {
-        let Some(index) = self.unstaged_index(checkout) else { return false };
+        let Some(index) = self.unstaged_index(checkout, &checkout.git_dir.join("index")) else { return false };
         let exact: HashSet<_> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
         let above: HashSet<_> =
             paths.iter().flat_map(|it| it.ancestors()).map(|it| it.as_os_str().as_bytes()).collect();
@@ -91,6 +91,14 @@ impl Repo {
             found.changed.is_empty()
                 && found.touched.len() <= MAX_SUSPECTS
                 && found.touched.iter().all(|(name, entry)| is_small_and_same(checkout, name, entry))
+        })
+    }
+
+    /// Whether the file `index` lists exactly HEAD's files, and shows by their times that each is in place.
+    pub(super) fn is_checked_out_as(&self, checkout: &Checkout, index: &Path) -> bool {
+        self.unstaged_index(checkout, index).is_some_and(|index| {
+            let found = walk::walk(&checkout.path, &index, index.state.entries());
+            found.is_some_and(|found| found.changed.is_empty() && found.touched.is_empty())
         })
     }
 
@@ -109,13 +117,13 @@ impl Repo {
             && checkout.merge_head().is_none())
     }
 
-    /// The index of an ordinary checkout, if it lists exactly HEAD's files, each in the plain way.
-    fn unstaged_index(&self, checkout: &Checkout) -> Option<StampedIndex> {
+    /// The index in `file`, if the checkout is ordinary and that lists exactly HEAD's files, each in the plain way.
+    fn unstaged_index(&self, checkout: &Checkout, file: &Path) -> Option<StampedIndex> {
         if !self.is_ordinary(checkout).ok()? {
             return None;
         }
         let tree = self.commit(self.head_commit(checkout).ok()??).ok()?.tree;
-        let stamped = StampedIndex::read(&checkout.git_dir.join("index"), tree)?;
+        let stamped = StampedIndex::read(file, tree)?;
         let index = &stamped.state;
         // Git keeps the tree that a commit would have in the index, for as long as no entry changes.
         let cached = index.tree().filter(|cached| cached.num_entries == Some(index.entries().len() as u32))?;
