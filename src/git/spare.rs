@@ -1,4 +1,4 @@
-//! Indexing a directory of files that belongs to no worktree, and judging whether a checkout can start from it.
+//! Completing and indexing a directory of files that belongs to no worktree, and judging whether a checkout can start from it.
 
 use std::collections::HashSet;
 use std::fs;
@@ -14,7 +14,7 @@ use crate::{files, text};
 
 impl Repo {
     /// Makes a checkout of `commit`, with a new `index`, out of the files under `top`, which are some of its files.
-    pub(crate) fn index_spare(&self, top: &Path, index: &Path, commit: Oid) -> Result<()> {
+    pub(crate) fn complete_spare(&self, top: &Path, index: &Path, commit: Oid, was_sparse: bool) -> Result<()> {
         let git = || {
             Git::at(top)
                 .env("GIT_DIR", &self.common_dir)
@@ -23,8 +23,8 @@ impl Repo {
                 .args(WHOLE_INDEX)
         };
         git().args(["read-tree", &commit.to_string()]).run()?;
-        if !self.writes_files_alike(commit, commit)? {
-            // They are of no use with these settings, and would be wrong with others.
+        if was_sparse || !self.writes_files_alike(commit, commit)? {
+            // No worktree with these settings takes the files, and with others they would be too few or wrong.
             return files::children(top)?.iter().try_for_each(|child| files::remove(child));
         }
         let (listed, filters) = (git().args(["ls-files", "-z"]).run()?, self.smudge_filters()?);

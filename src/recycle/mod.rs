@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::cleanup::{self, Cleaned, CleanupRequest};
 use crate::error::{Context, Result};
-use crate::git::KnownBlobs;
+use crate::git::{Checkout, KnownBlobs};
 use crate::store::EntryId;
 use crate::store::ledger::Removal;
 use crate::trash::directory::TrashDir;
@@ -112,7 +112,7 @@ fn recycle(
             && files::rename(&place.join(file), &spare.files().join(file)).is_ok()
     };
     compact::drop_tracked_files(&workspace.repo, &trashed, removal, &place, known, &|| false, &keep)?;
-    spare.finish(workspace, &label)
+    spare.finish(workspace, &label, Checkout { path: place, git_dir: trashed.git_dir() }.is_sparse())
 }
 
 /// Drops the spares of `owner`, or with none given all, the unfinished ones too. Gives how many.

@@ -60,8 +60,8 @@ impl Spare {
         files::make_directories(&spare.files()).map(|()| spare)
     }
 
-    pub(crate) fn finish(&self, workspace: &Workspace, label: &SpareLabel) -> Result<()> {
-        workspace.repo.index_spare(&self.files(), &self.index(), label.commit)?;
+    pub(crate) fn finish(&self, workspace: &Workspace, label: &SpareLabel, was_sparse: bool) -> Result<()> {
+        workspace.repo.complete_spare(&self.files(), &self.index(), label.commit, was_sparse)?;
         document::write(&self.label_file(), label)
     }
 

@@ -86,6 +86,8 @@ fn in_a_sparse_clone() {
     let world = cloned("--filter=blob:none --sparse");
     world.sh("git sparse-checkout set --sparse-index src");
     main_job(&world);
+    world.boop("worktree warm 1").ok();
+    assert_eq!(world.sh("find .git/boop/spares -name docs"), "");
     world.boop("worktree add narrow").ok();
     assert!(
         world.exists(".worktrees/narrow/src/lib.txt")
