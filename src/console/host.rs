@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::Timespec;
 use tempfile::TempDir;
 
 use super::frames::Frame;
@@ -110,7 +110,7 @@ impl Host {
             }
         });
         let shared = Arc::clone(&host.shared);
-        thread::spawn(move || while !shared.has_output(None) || shared.pass_output() {});
+        thread::spawn(move || while !shared.pty.has_output(None) || shared.pass_output() {});
         let shared = Arc::clone(&host.shared);
         thread::spawn(move || {
             for (viewer, shared) in listener.incoming().map_while(Result::ok).zip(std::iter::repeat(shared)) {
@@ -173,7 +173,7 @@ impl Host {
 
     /// Once a program has ended: shows the last of its output, and moves its screen to the log.
     pub(crate) fn finish_program(&self) {
-        for _ in (0..LAST_READS).take_while(|_| self.shared.has_output(Some(&Timespec::default()))) {
+        for _ in (0..LAST_READS).take_while(|_| self.shared.pty.has_output(Some(&Timespec::default()))) {
             self.shared.pass_output();
         }
         let mut state = self.shared.state();
@@ -191,10 +191,6 @@ impl Host {
 impl Shared {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn has_output(&self, within: Option<&Timespec>) -> bool {
-        poll(&mut [PollFd::new(&self.pty.outside, PollFlags::IN)], within).is_ok_and(|ready| ready > 0)
     }
 
     fn write(&self, keys: &[u8]) {
@@ -222,7 +218,7 @@ impl Shared {
     fn pass_output(&self) -> bool {
         let (mut state, mut buffer) = (self.state(), [0; 1 << 14]);
         // Another thread may have read it meanwhile, and a read must not wait with the lock.
-        if !self.has_output(Some(&Timespec::default())) {
+        if !self.pty.has_output(Some(&Timespec::default())) {
             return true;
         }
         let Ok(length @ 1..) = (&self.pty.outside).read(&mut buffer) else { return false };

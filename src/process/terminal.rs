@@ -38,6 +38,10 @@ pub(crate) struct Pty {
     inside: OwnedFd,
 }
 
+fn is_readable(end: impl AsFd, within: Option<&Timespec>) -> bool {
+    poll(&mut [PollFd::new(&end, PollFlags::IN)], within).is_ok_and(|ready| ready > 0)
+}
+
 impl Pty {
     pub(crate) fn open(size: Size) -> Result<Pty> {
         let open = || -> io::Result<Pty> {
@@ -67,7 +71,12 @@ impl Pty {
 
     /// Whether something was typed that the child could read, and has not.
     pub(crate) fn has_unread_keys(&self) -> bool {
-        poll(&mut [PollFd::new(&self.inside, PollFlags::IN)], Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
+        is_readable(&self.inside, Some(&Timespec::default()))
+    }
+
+    /// Waits up to `within` for the child to show something, or with `None` for as long as that takes.
+    pub(crate) fn has_output(&self, within: Option<&Timespec>) -> bool {
+        is_readable(&self.outside, within)
     }
 
     /// Makes it the child's own terminal, in a new session.
