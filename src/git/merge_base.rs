@@ -28,6 +28,12 @@ impl Repo {
         Ok(bases.first().copied().filter(|_| bases.len() == 1))
     }
 
+    /// The merge base, if `tip` has commits beyond it that change nothing together.
+    pub(crate) fn fork_if_unchanged(&self, target: Oid, tip: Oid) -> Result<Option<Oid>> {
+        let Some(fork) = self.merge_base(target, tip)?.filter(|&fork| fork != tip) else { return Ok(None) };
+        Ok((self.commit(fork)?.tree == self.commit(tip)?.tree).then_some(fork))
+    }
+
     /// What `git merge-base --all` lists.
     fn merge_bases(&self, one: Oid, other: Oid) -> Result<Vec<Oid>> {
         if self.is_shallow() || self.objects().commit_graph_if_enabled()?.is_some() {

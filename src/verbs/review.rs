@@ -92,9 +92,7 @@ fn emptied_task(workspace: &Workspace, task: &TaskReport, items: &[Item]) -> Opt
     let record = workspace.store.find(name).ok()?.filter(|_| items.iter().all(|item| item.name != name.as_str()))?;
     let (repo, target) = (&workspace.repo, base::target_tip(workspace, &record.target).ok()??);
     let tip = repo.tip(&record.branch).ok()??;
-    let fork = repo.merge_base(target, tip).ok()??;
-    let tree_of = |commit| repo.commit(commit).ok().map(|commit| commit.tree);
-    (fork != tip && tree_of(fork) == tree_of(tip)).then(|| Item {
+    repo.fork_if_unchanged(target, tip).ok()?.map(|_| Item {
         needs_attention: true,
         reason: task.reason.clone(),
         cost: task.total_cost,

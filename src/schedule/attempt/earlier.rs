@@ -106,21 +106,18 @@ impl Attempts<'_> {
         let remote = workspace.remote()?.filter(|_| self.options.land.is_remote());
         let theirs = remote.map(|remote| repo.read_ref(&remote.tracking_ref(&self.target))).transpose()?.flatten();
         let Some(target) = theirs.or(base::target_tip(workspace, &self.target)?) else { return Ok(false) };
-        let is_as_at_fork = |commit| match repo.merge_base(target, commit)?.filter(|&fork| fork != commit) {
+        let unchanged_fork = |commit| match repo.fork_if_unchanged(target, commit)? {
             // Going back to before its start is work: it reverts what that had.
-            Some(fork) => Ok(repo.commit(fork)?.tree == repo.commit(commit)?.tree && repo.contains(fork, start)?),
-            None => Result::<bool>::Ok(false),
+            Some(fork) => Ok(repo.contains(fork, start)?.then_some(fork)),
+            None => Result::<_>::Ok(None),
         };
-        if !is_as_at_fork(tip)? {
-            return Ok(false);
-        }
+        let Some(fork) = unchanged_fork(tip)? else { return Ok(false) };
         // A merge may have dropped its work, or have brought in the squash of it.
         let mut before_merges = tip;
         while let [own, _, ..] = repo.commit(before_merges)?.parents[..] {
             before_merges = own;
         }
-        let merged_in = repo.merge_base(target, tip)?.unwrap_or(target);
-        Ok(is_as_at_fork(before_merges)? || !merged::is_in(workspace, merged_in, before_merges)?)
+        Ok(unchanged_fork(before_merges)?.is_some() || !merged::is_in(workspace, fork, before_merges)?)
     }
 
     /// Like [`Attempts::work`], for a branch that is gone.
