@@ -66,6 +66,9 @@ fn expire_entry(workspace: &Workspace, lock: &EntryLock, id: &EntryId) -> Result
 
 /// A landing's own record serves for as long as its branch is there, or in the trash.
 fn forget_landings(workspace: &Workspace, landings: Vec<&Landing>) -> Result<()> {
+    if landings.is_empty() {
+        return Ok(());
+    }
     let repo = &workspace.repo;
     let tips: Vec<_> = landings.iter().map(|landing| landing.tip).filter(|&tip| repo.has_commit(tip)).collect();
     let trashed = Vec::from_iter(repo.refs_under("refs/boop/trash/")?.into_values());
