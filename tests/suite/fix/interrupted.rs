@@ -1,6 +1,7 @@
 //! A `--fix` that is killed, and repeated.
 
 use super::conflicting;
+use crate::land::follow;
 use crate::support::{GATE, Ran, World, assert_has, column, eventually, is_alive};
 
 /// Like [`conflicting`], and `main` has a file more that `w` has never seen.
@@ -117,9 +118,7 @@ fn the_queue_refuses_such_a_merge_whoever_committed_it_and_says_how_to_bring_the
         (column(&results, "outcome"), &results[0]["files"]),
         (vec!["refused".to_owned()], &serde_json::json!(["feature"]))
     );
-    for step in results[0]["next_steps"].as_array().unwrap() {
-        world.sh(step.as_str().unwrap());
-    }
+    follow(&world, &results[0], "");
     assert_eq!(world.sh("cat README feature"), "second\nlanded");
 }
 

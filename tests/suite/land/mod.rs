@@ -77,7 +77,7 @@ fn land_one(world: &World, arguments: &str, code: i32, outcome: &str) -> Value {
 
 /// Pastes a result's commands into a shell. At the first sentence, `by_hand` runs where they work.
 #[track_caller]
-fn follow(world: &World, result: &Value, by_hand: &str) {
+pub(crate) fn follow(world: &World, result: &Value, by_hand: &str) {
     let steps: Vec<_> = result["next_steps"].as_array().unwrap().iter().map(|step| step.as_str().unwrap()).collect();
     let place = steps.iter().find(|step| step.starts_with("git -C")).map(|step| shlex::split(step).unwrap().remove(2));
     let mut by_hand = Some(by_hand);

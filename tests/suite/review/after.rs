@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{outcomes, spawn, world};
+use crate::land::follow;
 use crate::support::{GATE, World, assert_has};
 
 const COMMIT: &str = "git add -A; git commit -qm \"Work of $BOOP_NAME\"";
@@ -123,9 +124,7 @@ fn commits_that_the_other_has_rewritten_do_not_land_with_it() {
     let results = world.boop("land first second").json_exiting(1)["results"].take();
     assert_eq!(results[1]["code"], "dependency-not-landed");
     world.boop("sync second").exits(1);
-    for step in results[1]["next_steps"].as_array().unwrap() {
-        world.sh(step.as_str().unwrap());
-    }
+    follow(&world, &results[1], "");
     assert_eq!(world.sh("git log --format=%s; ls"), "Work of second\nBetter\nChange README\nREADME\nbetter\ntwo");
 }
 
@@ -177,9 +176,7 @@ fn a_commit_that_the_other_has_dropped_does_not_come_back_by_a_rebase() {
     assert_eq!(outcomes(&world, "sync second --rebase", 1), ["second refused"]);
     world.sh_in("first", "git reset -q --hard HEAD~");
     let results = world.boop("land first second").json_exiting(1)["results"].take();
-    for step in results[1]["next_steps"].as_array().unwrap() {
-        world.sh(step.as_str().unwrap());
-    }
+    follow(&world, &results[1], "");
     assert_eq!(world.sh("echo $(ls)"), "README good other own");
 }
 
@@ -218,8 +215,6 @@ fn a_commit_that_the_other_has_dropped_can_be_left_behind_once_that_is_cleaned_u
     spawn(&world, "second --after first --wait", &format!("touch own; {COMMIT}"));
     world.sh_in("first", "git reset -q --hard HEAD~");
     world.boop("cleanup first").ok();
-    for step in world.boop("land second").json_exiting(1)["results"][0]["next_steps"].as_array().unwrap() {
-        world.sh(step.as_str().unwrap());
-    }
+    follow(&world, &world.boop("land second").json_exiting(1)["results"][0], "");
     assert_eq!(world.sh("echo $(ls)"), "README good own");
 }
